@@ -1,0 +1,201 @@
+//! From a request to a game in the map.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tracing::Instrument;
+use uuid::Uuid;
+
+use super::host::{self, Bots};
+use super::table::Table;
+use super::{Arena, Bot, Error, Limits, Pool, Role, check_limit};
+use crate::game::{self, Attendance, Entrant, Game, GameId, Labels, Receipt, Record, Setup, TimeControl, WallTime};
+use crate::random::{Rng, fresh_seed};
+use crate::rules::{BySide, Rules, Side};
+use crate::text::{self, quoted};
+
+/// How long creation waits for a bot to start up, so that its remote opponent can move at once.
+const START_UP_WAIT: Duration = Duration::from_millis(250);
+
+/// The stream of a game's seed that assigns the sides.
+const ASSIGNMENT_STREAM: u64 = 0;
+
+#[derive(Clone, Default)]
+pub struct GameRequest {
+    pub retry_key: Option<RetryKey>,
+    pub rules: Rules,
+    pub players: [Player; 2],
+    pub random_assignment: bool,
+    pub time_control: TimeControl,
+    pub join_timeout: Option<Duration>,
+    pub illegal_moves_allowed: u32,
+    pub opening: Vec<String>,
+    pub seed: Option<u64>,
+    pub labels: Labels,
+}
+
+/// A caller's id for a request, and the request's own bytes.
+#[derive(Clone, Debug)]
+pub struct RetryKey {
+    pub request_id: Vec<u8>,
+    pub request: Vec<u8>,
+}
+
+#[derive(Clone, Default)]
+pub struct Player {
+    /// Empty for the default.
+    pub name: String,
+    /// `None` for a remote player.
+    pub bot: Option<String>,
+    /// Plays in place of the arena's bot of that name. No request can give one.
+    pub driver: Option<Arc<dyn Bot>>,
+    /// Frees a person from the time control.
+    pub untimed: bool,
+}
+
+impl Player {
+    pub fn driven_by(name: &str, driver: Arc<dyn Bot>) -> Self {
+        Self { bot: Some(name.into()), driver: Some(driver), ..Self::default() }
+    }
+}
+
+pub struct Created {
+    pub record: Record,
+    /// `None` for a bot's seat.
+    pub seat_tokens: BySide<Option<String>>,
+    pub organizer_token: String,
+}
+
+impl Arena {
+    pub async fn create(self: &Arc<Self>, request: GameRequest) -> Result<Created, Error> {
+        let receipt = request.retry_key.as_ref().map(|key| self.secret.receipt(&key.request_id, &key.request));
+        let earlier = self.games.lock().made_by(receipt)?;
+        let table = match earlier {
+            Some(table) => table,
+            None => self.open_table(request, receipt)?,
+        };
+        let setup = &table.setup;
+        let is_starting_up = |game: &Game| game.is_waiting() && host::nobody_is_absent(game);
+        if Side::BOTH.into_iter().any(|side| setup.is_remote(side)) && table.read(is_starting_up) {
+            let _ = tokio::time::timeout(START_UP_WAIT, table.wait_until(|game| !is_starting_up(game))).await;
+        }
+        Ok(Created {
+            record: table.read(Game::to_record),
+            seat_tokens: BySide::from_fn(|side| {
+                setup.is_remote(side).then(|| self.secret.token(setup.id, Role::Seat(side)))
+            }),
+            organizer_token: self.secret.token(setup.id, Role::Organizer),
+        })
+    }
+
+    fn open_table(self: &Arc<Self>, request: GameRequest, receipt: Option<Receipt>) -> Result<Arc<Table>, Error> {
+        request.check_sizes(&self.limits)?;
+        let join_timeout = request.join_timeout;
+        let now = self.clock.now();
+        let (setup, bots) = self.set_up(request, receipt, now.wall)?;
+        let attendance = BySide::from_fn(|side| match (&bots[side], join_timeout) {
+            (Some(bot), _) if bot.terms().pool.is_some() => Attendance::Preparing,
+            (None, Some(patience)) => Attendance::Absent { since: now.tick, patience },
+            _ => Attendance::Ready,
+        });
+        let table = Table::new(Game::new(Arc::new(setup), attendance, self.limits.idle_timeout, now));
+        {
+            let mut games = self.games.lock();
+            if let Some(twin) = games.made_by(receipt)? {
+                return Ok(twin);
+            }
+            if games.is_closed {
+                return Err(Error::ShuttingDown);
+            }
+            check_limit("unfinished games", games.unfinished() + 1, self.limits.max_games, "max-games")?;
+            games.insert(table.clone());
+        }
+        self.update(&table, |_| ());
+        if bots.iter().any(Option::is_some) {
+            let span = tracing::info_span!("game", game_id = %table.setup.id);
+            self.hosts.spawn(host::run(self.clone(), table.clone(), bots).instrument(span));
+        }
+        Ok(table)
+    }
+
+    fn set_up(
+        &self,
+        request: GameRequest,
+        receipt: Option<Receipt>,
+        created: WallTime,
+    ) -> Result<(Setup, Bots), Error> {
+        let opening = game::check_opening(&request.rules, &request.opening)
+            .map_err(|problem| Error::invalid("opening", problem))?;
+        let [(first, first_bot), (second, second_bot)] = [self.enter(&request, 0)?, self.enter(&request, 1)?];
+        let seed = request.seed.unwrap_or_else(fresh_seed);
+        let is_swapped = request.random_assignment && Rng::new(seed, ASSIGNMENT_STREAM).coin();
+        let player1_side = if is_swapped { Side::O } else { Side::X };
+        let bots = BySide::starting_with(player1_side, [first_bot, second_bot]);
+        self.check_capacity(&bots)?;
+        let setup = Setup {
+            id: GameId(Uuid::now_v7()),
+            rules: request.rules,
+            entrants: BySide::starting_with(player1_side, [first, second]),
+            player1_side,
+            time_control: request.time_control,
+            illegal_moves_allowed: request.illegal_moves_allowed,
+            opening,
+            seed,
+            labels: request.labels,
+            created,
+            receipt,
+        };
+        Ok((setup, bots))
+    }
+
+    fn enter(&self, request: &GameRequest, index: usize) -> Result<(Entrant, Option<Arc<dyn Bot>>), Error> {
+        let (player, field) = (&request.players[index], ["player1", "player2"][index]);
+        let name = if player.name.is_empty() { player.bot.as_deref().unwrap_or(field) } else { &player.name };
+        let remote = Entrant { name: name.into(), takes_back: true, untimed: player.untimed, ..Entrant::default() };
+        let Some(bot_name) = &player.bot else { return Ok((remote, None)) };
+        let bot = player.driver.clone().map_or_else(|| self.bot(bot_name), Ok)?;
+        bot.check(&request.rules, !request.opening.is_empty())
+            .map_err(|why| Error::invalid(format!("{field}.bot"), format!("{} {why}", quoted(bot_name))))?;
+        let terms = bot.terms();
+        Ok((
+            Entrant { bot: Some(bot_name.clone()), startup: terms.startup, takes_back: terms.takes_back, ..remote },
+            Some(bot),
+        ))
+    }
+
+    /// Refuses a game that would wait for its places for ever.
+    fn check_capacity(&self, bots: &Bots) -> Result<(), Error> {
+        let processes = bots.iter().flatten().filter(|bot| bot.terms().pool == Some(Pool::Processes)).count();
+        check_limit("processes for this game", processes, self.limits.max_processes, "max-processes")
+    }
+}
+
+impl GameRequest {
+    fn check_sizes(&self, limits: &Limits) -> Result<(), Error> {
+        for player in &self.players {
+            check_limit("bytes in a player's name", player.name.len(), limits.max_name_bytes, "max-name-bytes")?;
+        }
+        check_limit("labels", self.labels.len(), limits.max_labels, "max-labels")?;
+        for (key, value) in &self.labels {
+            check_limit("bytes in a label", key.len() + value.len(), limits.max_label_bytes, "max-label-bytes")?;
+        }
+        check_limit("moves in the opening", self.opening.len(), limits.max_opening, "max-opening")?;
+        let allowance = self.illegal_moves_allowed as usize;
+        check_limit("illegal_moves_allowed", allowance, limits.max_illegal_moves, "max-illegal-moves")?;
+        let TimeControl { move_timeout, initial, increment, margin } = self.time_control;
+        let spans = [
+            ("time_control.move_timeout", move_timeout),
+            ("time_control.initial", initial),
+            ("time_control.increment", Some(increment)),
+            ("time_control.margin", Some(margin)),
+            ("join_timeout", self.join_timeout),
+        ];
+        match spans.into_iter().find(|&(_, span)| span > Some(limits.max_duration)) {
+            None => Ok(()),
+            Some((field, _)) => Err(Error::LimitReached {
+                flag: "max-duration",
+                problem: format!("{field} is over the limit of {}", text::duration(limits.max_duration)),
+            }),
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! Every way in which the arena refuses a call.
+
+use crate::game::Refusal;
+use crate::rules::SpecError;
+use crate::text::{printable, quoted};
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("{field}: {problem}")]
+    InvalidField { field: String, problem: String },
+    #[error(transparent)]
+    Rules(#[from] SpecError),
+    #[error("there is no bot named {}; the bots include {}", quoted(name), printable(known))]
+    UnknownBot { name: String, known: String },
+    #[error("there is no game {}; an id comes from CreateGame, and a finished game is kept only for a time", quoted(.0))]
+    GameNotFound(String),
+    #[error("seat_token is not a seat's in this game; pass player1_token or player2_token from CreateGame")]
+    BadSeatToken,
+    #[error("organizer_token is not this game's; pass organizer_token from CreateGame")]
+    BadOrganizerToken,
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error("request_id was used for a different request; repeat that request exactly, or use a new id")]
+    RequestIdReused,
+    #[error("after_sequence is {given}, but the game's last event is {last}; pass the last sequence received")]
+    SequenceOutOfRange { given: u64, last: u64 },
+    #[error("{problem} (the server's --{flag})")]
+    LimitReached { flag: &'static str, problem: String },
+    #[error("the server is shutting down; try again once it is back")]
+    ShuttingDown,
+}
+
+impl Error {
+    pub fn invalid(field: impl Into<String>, problem: impl Into<String>) -> Self {
+        Self::InvalidField { field: field.into(), problem: problem.into() }
+    }
+}

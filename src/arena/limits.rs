@@ -1,0 +1,51 @@
+//! The bounds on what an arena holds.
+
+use std::time::Duration;
+
+use super::Error;
+
+/// Each field is set by the `serve` flag of the same name.
+#[derive(Clone, Debug)]
+pub struct Limits {
+    /// Unfinished games.
+    pub max_games: usize,
+    pub max_streams: usize,
+    pub max_processes: usize,
+    pub max_name_bytes: usize,
+    pub max_labels: usize,
+    pub max_label_bytes: usize,
+    pub max_duration: Duration,
+    pub max_opening: usize,
+    pub max_illegal_moves: usize,
+    /// How long a turn with no deadline may last.
+    pub idle_timeout: Duration,
+    /// How long a finished game stays in memory.
+    pub keep_finished: Duration,
+    /// How many finished games stay in memory.
+    pub max_finished: usize,
+}
+
+impl Limits {
+    pub const DEFAULT: Self = Self {
+        max_games: 200_000,
+        max_streams: 100_000,
+        max_processes: 64,
+        max_name_bytes: 256,
+        max_labels: 32,
+        max_label_bytes: 512,
+        max_duration: Duration::from_hours(30 * 24),
+        max_opening: 1_000,
+        max_illegal_moves: 1_000,
+        idle_timeout: Duration::from_hours(1),
+        keep_finished: Duration::from_hours(1),
+        max_finished: 10_000,
+    };
+}
+
+/// Refuses an `amount` of `what` that is over the `limit` set by `flag`.
+pub fn check_limit(what: &str, amount: usize, limit: usize, flag: &'static str) -> Result<(), Error> {
+    if amount <= limit {
+        return Ok(());
+    }
+    Err(Error::LimitReached { flag, problem: format!("{what}: {amount} is over the limit of {limit}") })
+}

@@ -1,0 +1,241 @@
+//! The games in memory, with their timers, tokens, watchers, limits and retention. Knows nothing
+//! of gRPC, HTTP or any kind of bot.
+
+mod bot;
+mod clock;
+mod create;
+mod error;
+mod games;
+mod host;
+mod limits;
+mod places;
+mod table;
+#[cfg(test)]
+mod tests;
+mod timer;
+mod tokens;
+mod watch;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use parking_lot::{Mutex, RwLock};
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
+use tokio_util::task::TaskTracker;
+
+pub use bot::{Bot, Seat, Terms};
+pub use clock::{Clock, Stamp};
+pub use create::{Created, GameRequest, Player, RetryKey};
+pub use error::Error;
+pub use limits::{Limits, check_limit};
+pub use places::Pool;
+pub use tokens::Secret;
+pub use watch::{Update, Watch};
+
+use self::games::Games;
+use self::places::Places;
+use self::table::Table;
+use self::timer::Alarms;
+use self::tokens::Role;
+use crate::game::{Attendance, Finish, Game, GameId, Record, State};
+use crate::rules::{Board, Side};
+use crate::text;
+
+/// How much of an organizer's reason for an abort is kept.
+const MAX_ABORT_MESSAGE_BYTES: usize = 1024;
+
+pub struct Arena {
+    limits: Limits,
+    secret: Secret,
+    clock: Clock,
+    alarms: Alarms,
+    games: Mutex<Games>,
+    game_ended: Notify,
+    bots: RwLock<BTreeMap<String, Arc<dyn Bot>>>,
+    places: Places,
+    hosts: TaskTracker,
+    streams: Arc<Semaphore>,
+}
+
+pub struct Submission<'a> {
+    pub game: GameId,
+    pub seat_token: &'a str,
+    pub text: &'a str,
+    pub ply: Option<u32>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Played {
+    pub ply: u32,
+    pub board: Board,
+    /// Set if the move ended the game.
+    pub end: Option<Ended>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Ended {
+    pub finish: Arc<Finish>,
+    pub player1_side: Side,
+}
+
+struct AbortOnDrop<'a> {
+    arena: &'a Arena,
+    id: GameId,
+}
+
+impl Drop for AbortOnDrop<'_> {
+    fn drop(&mut self) {
+        if let Ok(table) = self.arena.table(self.id) {
+            self.arena.abort_for_shutdown(&table);
+        }
+    }
+}
+
+impl Arena {
+    /// Starts the timer on the current runtime.
+    pub fn start(limits: Limits, secret: Secret) -> Arc<Self> {
+        let arena = Arc::new(Self {
+            secret,
+            clock: Clock::new(),
+            alarms: Alarms::default(),
+            games: Mutex::default(),
+            game_ended: Notify::new(),
+            bots: RwLock::default(),
+            places: Places::default(),
+            hosts: TaskTracker::new(),
+            streams: Arc::new(Semaphore::new(limits.max_streams.min(Semaphore::MAX_PERMITS))),
+            limits,
+        });
+        arena.places.add(Pool::Processes, arena.limits.max_processes.try_into().unwrap_or(isize::MAX));
+        tokio::spawn(timer::run(Arc::downgrade(&arena)));
+        arena
+    }
+
+    pub fn clock(&self) -> &Clock {
+        &self.clock
+    }
+
+    pub fn add_bot(&self, name: &str, bot: Arc<dyn Bot>) {
+        self.bots.write().insert(name.into(), bot);
+    }
+
+    pub async fn submit(&self, submission: Submission<'_>, stamp: Stamp<'_>) -> Result<Played, Error> {
+        let table = self.table(submission.game)?;
+        let side = self.seat_of(submission.game, submission.seat_token)?;
+        self.update(&table, |game| {
+            let ply = game.submit(side, submission.text, submission.ply, stamp.now())?;
+            let (board, finish) = game.result_of(ply);
+            Ok(Played { ply, board, end: finish.map(|finish| table.ended(finish)) })
+        })
+    }
+
+    pub async fn resign(&self, id: GameId, seat_token: &str) -> Result<Ended, Error> {
+        let table = self.table(id)?;
+        let side = self.seat_of(id, seat_token)?;
+        let now = self.clock.now();
+        Ok(table.ended(self.update(&table, |game| game.resign(side, now))?))
+    }
+
+    pub async fn abort(&self, id: GameId, organizer_token: &str, why: &str) -> Result<Ended, Error> {
+        let table = self.table(id)?;
+        if !self.secret.grants(organizer_token, id, Role::Organizer) {
+            return Err(Error::BadOrganizerToken);
+        }
+        let why = if why.is_empty() { "its organizer stopped it" } else { text::cut(why, MAX_ABORT_MESSAGE_BYTES) };
+        let now = self.clock.now();
+        Ok(table.ended(self.update(&table, |game| game.abort("organizer", why, now))?))
+    }
+
+    pub async fn get(&self, id: GameId) -> Result<Record, Error> {
+        Ok(self.table(id)?.read(Game::to_record))
+    }
+
+    /// Waits for a game's end.
+    pub async fn finished(&self, id: GameId) -> Result<Record, Error> {
+        let table = self.table(id)?;
+        Ok(table.wait_for(|game| game.is_finished().then(|| game.to_record())).await)
+    }
+
+    /// Ties a game to the task that made it.
+    pub fn abort_on_drop(&self, id: GameId) -> impl Drop {
+        AbortOnDrop { arena: self, id }
+    }
+
+    /// With a seat token, this also joins the game.
+    pub async fn watch(
+        self: &Arc<Self>,
+        id: GameId,
+        after_sequence: u64,
+        seat_token: Option<&str>,
+    ) -> Result<Watch, Error> {
+        let table = self.table(id)?;
+        let seat = seat_token.map(|token| self.seat_of(id, token)).transpose()?;
+        let state = table.read(|game| {
+            let seen = usize::try_from(after_sequence).ok().and_then(|count| game.log().get(..count));
+            let out_of_range = Error::SequenceOutOfRange { given: after_sequence, last: game.state().sequence };
+            seen.map(|events| State::after(game.setup(), events)).ok_or(out_of_range)
+        })?;
+        if let Some(side) = seat {
+            let now = self.clock.now();
+            self.update(&table, |game| game.attend(side, Attendance::Ready, now));
+        }
+        Ok(Watch::new(self.clone(), table, state, seat))
+    }
+
+    /// Counts one of a caller's streams against the limit, until the permit is dropped.
+    pub fn open_stream(&self) -> Result<OwnedSemaphorePermit, Error> {
+        self.streams.clone().try_acquire_owned().map_err(|_| Error::LimitReached {
+            flag: "max-streams",
+            problem: format!("all {} streams are in use", self.limits.max_streams),
+        })
+    }
+
+    /// Refuses new games from now on. Returns how many are unfinished.
+    pub fn close(&self) -> usize {
+        let mut games = self.games.lock();
+        games.is_closed = true;
+        games.unfinished()
+    }
+
+    /// Waits until no game is unfinished.
+    pub async fn drained(&self) {
+        loop {
+            let game_ended = self.game_ended.notified();
+            if self.games.lock().unfinished() == 0 {
+                return;
+            }
+            game_ended.await;
+        }
+    }
+
+    /// Aborts every unfinished game, and waits until their bots have been cleared away.
+    pub async fn shut_down(&self) {
+        self.close();
+        let tables = self.games.lock().all();
+        tables.iter().for_each(|table| self.abort_for_shutdown(table));
+        self.hosts.close();
+        self.hosts.wait().await;
+    }
+
+    fn abort_for_shutdown(&self, table: &Arc<Table>) {
+        let now = self.clock.now();
+        let _ = self.update(table, |game| game.abort("shutdown", "the referee was shut down", now));
+    }
+
+    fn table(&self, id: GameId) -> Result<Arc<Table>, Error> {
+        self.games.lock().get(id).ok_or_else(|| Error::GameNotFound(id.to_string()))
+    }
+
+    fn seat_of(&self, id: GameId, token: &str) -> Result<Side, Error> {
+        let holds = |&side: &Side| self.secret.grants(token, id, Role::Seat(side));
+        Side::BOTH.into_iter().find(holds).ok_or(Error::BadSeatToken)
+    }
+
+    fn bot(&self, name: &str) -> Result<Arc<dyn Bot>, Error> {
+        let bots = self.bots.read();
+        bots.get(name).cloned().ok_or_else(|| {
+            let known: Vec<_> = bots.keys().take(10).map(String::as_str).collect();
+            Error::UnknownBot { name: name.into(), known: known.join(", ") }
+        })
+    }
+}

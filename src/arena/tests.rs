@@ -1,0 +1,147 @@
+//! The arena's timer, on the runtime's virtual clock.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, advance, sleep};
+
+use super::*;
+use crate::game::{EndReason, Refusal, TimeControl};
+
+fn ms(millis: u64) -> Duration {
+    Duration::from_millis(millis)
+}
+
+struct Fixture {
+    arena: Arc<Arena>,
+    id: GameId,
+    x_token: String,
+}
+
+impl Fixture {
+    async fn new() -> Self {
+        Self::on(Arena::start(Limits::DEFAULT, Secret::draw().unwrap()), ms(1000)).await
+    }
+
+    async fn on(arena: Arc<Arena>, limit: Duration) -> Self {
+        let request = GameRequest { time_control: TimeControl::per_move(limit), ..GameRequest::default() };
+        let created = arena.create(request).await.unwrap();
+        Self { arena, id: created.record.setup.id, x_token: created.seat_tokens.x.unwrap() }
+    }
+
+    async fn submit(&self, stamp: Stamp<'_>) -> Result<u32, Error> {
+        let submission = Submission { game: self.id, seat_token: &self.x_token, text: "b2", ply: None };
+        self.arena.submit(submission, stamp).await.map(|played| played.ply)
+    }
+
+    async fn move_now(&self) -> Result<u32, Error> {
+        self.submit(self.arena.clock().stamp()).await
+    }
+
+    async fn end(&self) -> EndReason {
+        let mut watch = self.arena.watch(self.id, 0, None).await.unwrap();
+        while watch.next().await.is_some() {}
+        watch.state().outcome().unwrap().reason
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_timer_fires_just_after_the_deadline_and_never_before() {
+    for limit in [ms(3), ms(1000), ms(1005)] {
+        let arena = Arena::start(Limits::DEFAULT, Secret::draw().unwrap());
+        sleep(ms(1)).await;
+        let start = Instant::now();
+        assert_eq!(Fixture::on(arena, limit).await.end().await, EndReason::Timeout);
+        assert!(start.elapsed() > limit && start.elapsed() <= limit + ms(2), "{:?}", start.elapsed());
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_move_at_its_deadline_counts() {
+    let game = Fixture::new().await;
+    sleep(ms(1000)).await;
+    assert_eq!(game.move_now().await, Ok(0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_move_after_its_deadline_is_answered_with_the_result() {
+    let game = Fixture::new().await;
+    sleep(ms(1001)).await;
+    assert!(matches!(game.move_now().await, Err(Error::Refused(Refusal::GameOver(_)))));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_timely_move_that_the_timer_overtakes_counts() {
+    let game = Fixture::new().await;
+    sleep(ms(999)).await;
+    let stamp = game.arena.clock().stamp();
+    sleep(ms(500)).await;
+    assert_eq!(game.submit(stamp).await, Ok(0));
+
+    let handed_over = Instant::now();
+    assert_eq!(game.end().await, EndReason::Timeout);
+    assert!(handed_over.elapsed() > ms(1000));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_move_that_waits_unread_while_the_timer_is_overdue_counts() {
+    let game = Fixture::new().await;
+    sleep(ms(998)).await;
+    advance(ms(20)).await;
+    assert_eq!(game.move_now().await, Ok(0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stall_is_charged_to_nobody_and_a_silent_player_still_times_out() {
+    let prompt = Fixture::new().await;
+    let silent = Fixture::on(prompt.arena.clone(), ms(1000)).await;
+    sleep(ms(995)).await;
+    advance(ms(2000)).await;
+    sleep(ms(20)).await;
+    assert_eq!(prompt.move_now().await, Ok(0));
+    let resumed = Instant::now();
+    assert_eq!(silent.end().await, EndReason::Timeout);
+    assert!(resumed.elapsed() < ms(50));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_machine_that_only_stalls_still_ends_its_games() {
+    let game = Fixture::new().await;
+    for _ in 0..1000 {
+        advance(ms(100)).await;
+    }
+    assert!(game.arena.table(game.id).unwrap().read(Game::is_finished));
+}
+
+#[tokio::test(start_paused = true)]
+async fn finished_games_are_dropped_by_count_and_by_age() {
+    let limits = Limits { max_finished: 2, keep_finished: ms(5000), ..Limits::DEFAULT };
+    let arena = Arena::start(limits, Secret::draw().unwrap());
+    let mut ids = Vec::new();
+    for limit in [100, 200, 1000, 60_000] {
+        ids.push(Fixture::on(arena.clone(), ms(limit)).await.id);
+    }
+    let kept = || ids.iter().map(|&id| arena.table(id).is_ok()).collect::<Vec<_>>();
+    sleep(ms(1100)).await;
+    assert_eq!(kept(), [false, true, true, true]);
+    sleep(ms(4500)).await;
+    assert_eq!(kept(), [false, false, true, true]);
+}
+
+#[tokio::test]
+async fn of_two_moves_racing_on_two_threads_exactly_one_is_played() {
+    use futures_util::FutureExt;
+    let arena = Arena::start(Limits::DEFAULT, Secret::draw().unwrap());
+    for _ in 0..200 {
+        let game = Fixture::on(arena.clone(), ms(60_000)).await;
+        let gate = std::sync::Barrier::new(2);
+        let race = |text| {
+            gate.wait();
+            let submission = Submission { game: game.id, seat_token: &game.x_token, text, ply: Some(0) };
+            arena.submit(submission, arena.clock().stamp()).now_or_never().unwrap().is_ok()
+        };
+        let played = std::thread::scope(|scope| {
+            [scope.spawn(|| race("a1")), scope.spawn(|| race("c3"))].map(|racer| racer.join().unwrap())
+        });
+        assert_ne!(played[0], played[1]);
+    }
+}

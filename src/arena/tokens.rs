@@ -1,0 +1,49 @@
+//! Tokens and receipts: keyed hashes under the server's secret, so that none is ever stored.
+
+use crate::game::{GameId, Receipt};
+use crate::rules::Side;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Seat(Side),
+    Organizer,
+}
+
+/// Has no `Debug`, so that it cannot reach a log.
+pub struct Secret([u8; blake3::KEY_LEN]);
+
+impl Secret {
+    pub fn draw() -> std::io::Result<Self> {
+        let mut key = [0; blake3::KEY_LEN];
+        getrandom::fill(&mut key).map_err(std::io::Error::other)?;
+        Ok(Self(key))
+    }
+
+    pub(super) fn token(&self, game: GameId, role: Role) -> String {
+        self.token_hash(game, role).to_hex().to_string()
+    }
+
+    pub(super) fn grants(&self, token: &str, game: GameId, role: Role) -> bool {
+        // Equality of BLAKE3 hashes takes constant time.
+        blake3::Hash::from_hex(token).is_ok_and(|given| given == self.token_hash(game, role))
+    }
+
+    fn token_hash(&self, game: GameId, role: Role) -> blake3::Hash {
+        let purpose = match role {
+            Role::Seat(Side::X) => b'x',
+            Role::Seat(Side::O) => b'o',
+            Role::Organizer => b'g',
+        };
+        self.hash(purpose, game.0.as_bytes())
+    }
+
+    pub(super) fn receipt(&self, request_id: &[u8], request: &[u8]) -> Receipt {
+        let shorten = |hash: blake3::Hash| std::array::from_fn(|index| hash.as_bytes()[index]);
+        Receipt { request_id: shorten(self.hash(b'i', request_id)), request: shorten(self.hash(b'r', request)) }
+    }
+
+    /// The first byte keeps each use of the key apart from the others.
+    fn hash(&self, purpose: u8, data: &[u8]) -> blake3::Hash {
+        blake3::Hasher::new_keyed(&self.0).update(&[purpose]).update(data).finalize()
+    }
+}

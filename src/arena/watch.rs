@@ -1,0 +1,57 @@
+//! A cursor into a game's log. A slow one costs no memory, delays nobody and misses nothing.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Arena;
+use super::table::Table;
+use crate::game::{Event, State};
+use crate::rules::Side;
+
+pub struct Watch {
+    pub(super) arena: Arc<Arena>,
+    pub(super) table: Arc<Table>,
+    state: State,
+    seat: Option<Side>,
+    /// The sequence at which the seat was last told to move.
+    prompted_at: u64,
+}
+
+pub enum Update {
+    /// [`Watch::state`] includes it.
+    Event(Event),
+    /// The seat has caught up, and is to move.
+    Turn { time_left: Option<Duration> },
+}
+
+impl Watch {
+    /// Starts after the events that `state` includes.
+    pub(super) fn new(arena: Arc<Arena>, table: Arc<Table>, state: State, seat: Option<Side>) -> Self {
+        Self { arena, table, state, seat, prompted_at: 0 }
+    }
+
+    /// The game as of the latest event returned or skipped.
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    /// `None` once the game has finished and no event is left. Cancel-safe.
+    pub async fn next(&mut self) -> Option<Update> {
+        if self.state.finish.is_some() {
+            return None;
+        }
+        let update = self.table.wait_for(|game| {
+            if let Some(event) = game.log().get(self.state.sequence as usize) {
+                return Some(Update::Event(event.clone()));
+            }
+            let is_due = self.prompted_at < self.state.sequence && game.is_turn_of(self.seat?);
+            is_due.then(|| Update::Turn { time_left: game.time_left(self.arena.clock.tick()) })
+        });
+        let update = update.await;
+        match &update {
+            Update::Event(event) => self.state.apply(event),
+            Update::Turn { .. } => self.prompted_at = self.state.sequence,
+        }
+        Some(update)
+    }
+}

@@ -1,0 +1,31 @@
+//! The kinds of bot that the arena can seat.
+
+mod builtin;
+pub mod cs4341;
+mod process;
+mod protocol;
+mod search;
+mod spawned;
+
+use std::sync::Arc;
+
+pub use builtin::{BuiltIn, Strategy, thinking_time};
+pub use process::{Direction, Tracer, raise_descriptor_limit};
+pub use protocol::Protocol;
+pub use spawned::{CANNOT_START, Program, start_failure, variables};
+
+use crate::arena::{Bot, Player};
+
+/// The player that a word on a command line means: a built-in bot's name, or else a command,
+/// whose defaults `configure` may change.
+pub fn player_from(word: &str, configure: impl FnOnce(&mut Program)) -> Result<Player, String> {
+    let driver: Arc<dyn Bot> = match word.parse() {
+        Ok(strategy) => Arc::new(BuiltIn::new(strategy)),
+        Err(_) => {
+            let mut program = Program::new(word.parse()?);
+            configure(&mut program);
+            Arc::new(program)
+        }
+    };
+    Ok(Player::driven_by(word, driver))
+}

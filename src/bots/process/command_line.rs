@@ -1,0 +1,28 @@
+//! A command, split into words as a shell would. No shell runs it.
+
+use std::str::FromStr;
+
+use crate::text::quoted;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CommandLine {
+    pub program: String,
+    pub arguments: Vec<String>,
+}
+
+impl CommandLine {
+    pub fn from_words(words: Vec<String>) -> Result<Self, String> {
+        let mut words = words.into_iter();
+        let program = words.next().filter(|word| !word.is_empty()).ok_or("the command is empty")?;
+        Ok(Self { program, arguments: words.collect() })
+    }
+}
+
+impl FromStr for CommandLine {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let unfinished = || format!("the command {} has an unclosed quote or ends in a backslash", quoted(text));
+        Self::from_words(shlex::split(text).ok_or_else(unfinished)?)
+    }
+}

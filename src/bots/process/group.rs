@@ -1,0 +1,141 @@
+//! A program in a process group of its own, which cannot outlive the referee.
+//!
+//! The group's leader is a guardian: a shell that waits for the end of a pipe which only the
+//! referee holds, and then kills the group. It starts first, so there is no moment at which
+//! `kill -9` on the referee would orphan the program. It also keeps the group's id from reuse.
+
+use std::io::{self, PipeReader, PipeWriter, Write};
+use std::process::{ExitStatus, Stdio};
+
+use rustix::io::Errno;
+use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process_group, setrlimit};
+use tokio::process::{Child, Command};
+
+/// It is told the program's id, for the sake of programs such as `timeout` that leave the group
+/// to lead their own.
+const GUARDIAN_SCRIPT: &str =
+    r#"trap '' HUP INT QUIT TERM; read -r id; read -r _; [ "$id" ] && kill -9 "-$id"; kill -9 0"#;
+
+/// Three pipes, the guardian's pipe and two process handles, with room for starting up.
+const DESCRIPTORS_PER_PROCESS: u64 = 8;
+const DESCRIPTORS_FOR_THE_REST: u64 = 32;
+
+pub enum SpawnError {
+    /// The program's fault, for people.
+    Program(String),
+    /// Not the program's fault.
+    Referee(io::Error),
+    Cancelled,
+}
+
+impl SpawnError {
+    /// Whether trying again may help, once other games have ended.
+    pub fn is_shortage(&self) -> bool {
+        matches!(self, Self::Referee(error) if is_shortage(error))
+    }
+}
+
+impl From<io::Error> for SpawnError {
+    fn from(error: io::Error) -> Self {
+        Self::Referee(error)
+    }
+}
+
+fn is_shortage(error: &io::Error) -> bool {
+    matches!(
+        Errno::from_io_error(error),
+        Some(Errno::MFILE | Errno::NFILE | Errno::AGAIN | Errno::NOMEM | Errno::NOSPC)
+    )
+}
+
+fn blame(error: io::Error) -> SpawnError {
+    if is_shortage(&error) {
+        return SpawnError::Referee(error);
+    }
+    SpawnError::Program(match Errno::from_io_error(&error) {
+        Some(Errno::NOENT) => "no such program, or no such interpreter as its first line names".into(),
+        Some(Errno::ACCESS) => "permission denied; make it executable, or name its interpreter".into(),
+        Some(Errno::NOEXEC) => "not a program for this machine; give it a #! line, or name its interpreter".into(),
+        _ => error.to_string(),
+    })
+}
+
+pub struct Group {
+    program: Child,
+    guardian: Child,
+    /// The guardian's group, and the one that the program may have made.
+    ids: Vec<Pid>,
+    _lifeline: PipeWriter,
+}
+
+/// The referee's ends of the program's standard streams.
+pub struct Streams {
+    pub stdin: PipeWriter,
+    pub stdout: PipeReader,
+    pub stderr: PipeReader,
+}
+
+impl Group {
+    /// Blocks. Uses no `pre_exec` hook, which would force a slow `fork`.
+    pub fn spawn(mut command: Command) -> Result<(Self, Streams), SpawnError> {
+        let (its_stdin, stdin) = io::pipe()?;
+        let (stdout, its_stdout) = io::pipe()?;
+        let (stderr, its_stderr) = io::pipe()?;
+        let (its_lifeline, mut lifeline) = io::pipe()?;
+        let guardian = Command::new("/bin/sh")
+            .args(["-c", GUARDIAN_SCRIPT, "referee-guardian"])
+            .env_clear()
+            .stdin(its_lifeline)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .process_group(0)
+            .spawn()?;
+        let group = id_of(&guardian).ok_or_else(|| io::Error::other("the guardian has no process id"))?;
+        command.stdin(its_stdin).stdout(its_stdout).stderr(its_stderr).process_group(group.as_raw_pid());
+        let program = command.kill_on_drop(true).spawn().map_err(blame)?;
+        let own_group = id_of(&program);
+        if let Some(id) = own_group {
+            let _ = lifeline.write_all(format!("{}\n", id.as_raw_pid()).as_bytes());
+        }
+        let ids = own_group.into_iter().chain([group]).collect();
+        Ok((Self { program, guardian, ids, _lifeline: lifeline }, Streams { stdin, stdout, stderr }))
+    }
+
+    /// Waits for the program itself. This frees its id, so end the group soon after. Cancel-safe.
+    pub async fn exit_status(&mut self) -> io::Result<ExitStatus> {
+        self.program.wait().await
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        for &id in &self.ids {
+            let _ = kill_process_group(id, signal);
+        }
+    }
+
+    pub async fn kill(mut self) {
+        self.signal(Signal::KILL);
+        self.ids.clear();
+        let _ = self.program.kill().await;
+        let _ = self.guardian.wait().await;
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.signal(Signal::KILL);
+    }
+}
+
+fn id_of(child: &Child) -> Option<Pid> {
+    Pid::from_raw(child.id()?.try_into().ok()?)
+}
+
+/// Raises the soft limit on open files as far as it goes. Returns how many programs it allows.
+pub fn raise_descriptor_limit() -> usize {
+    let limit = getrlimit(Resource::Nofile);
+    // macOS reports no hard limit, but refuses to go above this one.
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum.or(Some(10_240)).max(limit.current), ..limit });
+    let descriptors = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+    let programs = descriptors.saturating_sub(DESCRIPTORS_FOR_THE_REST) / DESCRIPTORS_PER_PROCESS;
+    programs.max(2).try_into().unwrap_or(usize::MAX)
+}

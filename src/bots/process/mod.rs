@@ -1,0 +1,192 @@
+//! A child process that speaks in lines. One task owns it, and it dies when that task drops it.
+
+mod command_line;
+mod group;
+mod lines;
+mod pipes;
+
+use std::os::unix::process::ExitStatusExt;
+use std::pin::pin;
+use std::process::ExitStatus;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustix::process::Signal;
+use tokio::process::Command;
+use tokio::time::{Instant, sleep, timeout};
+
+pub use command_line::CommandLine;
+pub use group::{SpawnError, raise_descriptor_limit};
+pub use lines::Silence;
+
+use self::group::Group;
+use self::lines::MAX_LINE_BYTES;
+use self::pipes::Pipes;
+use crate::game::{Advice, Failure, Notes};
+use crate::rules::Side;
+
+/// How long to go on trying to spawn while descriptors or processes are short, and how often.
+const SHORTAGE_PATIENCE: Duration = Duration::from_secs(60);
+const SHORTAGE_RETRY: Duration = Duration::from_millis(50);
+
+/// How long after its output ends a program has to exit, for its status to be reported.
+const EXIT_WAIT: Duration = Duration::from_millis(500);
+
+const TERM_AFTER: Duration = Duration::from_millis(250);
+const KILL_AFTER: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    ToBot,
+    FromBot,
+}
+
+/// Is shown every line exchanged. It must not block.
+pub type Tracer = Arc<dyn Fn(Side, Direction, &str) + Send + Sync>;
+
+pub struct Process {
+    group: Group,
+    pipes: Pipes,
+    tracer: Option<(Tracer, Side)>,
+}
+
+impl Process {
+    /// Waits out a shortage of descriptors or processes, unless `cancelled` comes first.
+    pub async fn spawn(command: impl Fn() -> Command, cancelled: impl Future<Output = ()>) -> Result<Self, SpawnError> {
+        let give_up = Instant::now() + SHORTAGE_PATIENCE;
+        let mut cancelled = pin!(cancelled);
+        loop {
+            match Self::spawn_once(command()).await {
+                Err(error) if error.is_shortage() && Instant::now() < give_up => {}
+                spawned => return spawned,
+            }
+            if timeout(SHORTAGE_RETRY, &mut cancelled).await.is_ok() {
+                return Err(SpawnError::Cancelled);
+            }
+        }
+    }
+
+    async fn spawn_once(command: Command) -> Result<Self, SpawnError> {
+        let spawned = tokio::task::spawn_blocking(|| Group::spawn(command)).await;
+        let (group, streams) = spawned.map_err(std::io::Error::other)??;
+        Ok(Self { group, pipes: Pipes::new(streams)?, tracer: None })
+    }
+
+    pub fn report_to(&mut self, notes: Notes, tracer: Option<(Tracer, Side)>) {
+        self.pipes.notes = notes;
+        self.tracer = tracer;
+    }
+
+    /// `lines` must include their line ends.
+    pub fn send(&mut self, lines: &str) {
+        if !lines.is_empty() {
+            self.pipes.send(lines.as_bytes());
+            lines.lines().for_each(|line| self.trace(Direction::ToBot, line));
+        }
+    }
+
+    /// Cancel-safe.
+    pub async fn read_line(&mut self) -> Result<String, Silence> {
+        loop {
+            let line = self.pipes.lines.next();
+            self.update_advice(line.is_none());
+            match line {
+                Some(line) => return line.inspect(|line| self.trace(Direction::FromBot, line)),
+                None => self.pipes.pump(true).await,
+            }
+        }
+    }
+
+    /// Awaits `other`, and keeps the program from blocking on its stderr meanwhile.
+    pub async fn meanwhile<T>(&mut self, other: impl Future<Output = T>) -> T {
+        let mut other = pin!(other);
+        loop {
+            tokio::select! {
+                biased;
+                done = &mut other => return done,
+                () = self.pipes.pump(false) => {}
+            }
+        }
+    }
+
+    pub fn collect_stderr(&mut self) {
+        self.pipes.collect_stderr();
+    }
+
+    /// Finds out why no line came.
+    pub async fn diagnose(&mut self, silence: Silence) -> Failure {
+        let failure = match silence {
+            Silence::LineTooLong => {
+                Failure::new("line_too_long", format!("wrote more than {MAX_LINE_BYTES} bytes without ending the line"))
+            }
+            Silence::Ended => match self.exit_within(EXIT_WAIT).await {
+                Some(status) => describe_exit(status),
+                None => Failure::new("closed_output", "closed its output instead of answering"),
+            },
+        };
+        self.collect_stderr();
+        failure
+    }
+
+    /// Closes its input, then asks it to stop, then ends it with all that it started.
+    pub async fn stop(mut self) {
+        self.pipes.close_stdin();
+        if self.exit_within(TERM_AFTER).await.is_none() {
+            self.group.signal(Signal::TERM);
+            self.exit_within(KILL_AFTER).await;
+        }
+        self.group.kill().await;
+    }
+
+    async fn exit_within(&mut self, patience: Duration) -> Option<ExitStatus> {
+        let mut timer = pin!(sleep(patience));
+        loop {
+            tokio::select! {
+                biased;
+                status = self.group.exit_status() => return status.ok(),
+                () = &mut timer => return None,
+                // Its last words are read and dropped, so that they do not hold it up.
+                () = self.pipes.pump(true) => self.pipes.lines.discard(),
+            }
+        }
+    }
+
+    fn update_advice(&self, is_waiting: bool) {
+        let on_timeout = if !self.pipes.has_written {
+            Some("it wrote nothing at all, so if it did print a move, it must flush its output")
+        } else if is_waiting && !self.pipes.lines.unread.is_empty() {
+            Some("it wrote part of a line, but a move must end with a newline")
+        } else {
+            None
+        };
+        let on_malformed = Some("stdout is for moves, so write anything else to stderr");
+        self.pipes.notes.advise(Advice { on_timeout, on_malformed });
+    }
+
+    fn trace(&self, direction: Direction, line: &str) {
+        if let Some((tracer, side)) = &self.tracer {
+            tracer(*side, direction, line);
+        }
+    }
+}
+
+fn describe_exit(status: ExitStatus) -> Failure {
+    let Some(number) = status.signal() else {
+        let detail = if status.success() { "exited" } else { "crashed" };
+        return Failure::new(
+            detail,
+            format!("exited with status {} instead of answering", status.code().unwrap_or(-1)),
+        );
+    };
+    let name = match Signal::from_named_raw(number) {
+        Some(Signal::ABORT) => " (SIGABRT)",
+        Some(Signal::BUS) => " (SIGBUS)",
+        Some(Signal::FPE) => " (SIGFPE)",
+        Some(Signal::ILL) => " (SIGILL)",
+        Some(Signal::KILL) => " (SIGKILL)",
+        Some(Signal::SEGV) => " (SIGSEGV)",
+        Some(Signal::TERM) => " (SIGTERM)",
+        _ => "",
+    };
+    Failure::new("crashed", format!("was killed by signal {number}{name}"))
+}

@@ -1,0 +1,120 @@
+//! A program's three streams. Nothing here blocks, whatever the program does.
+
+use std::io;
+use std::time::Duration;
+
+use bytes::{Buf, BytesMut};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::unix::pipe::{Receiver, Sender};
+use tokio::time::Instant;
+
+use super::group::Streams;
+use super::lines::Lines;
+use crate::game::Notes;
+
+const READ_BYTES: usize = 4096;
+
+/// What a pipe holds, on Linux.
+const PIPE_BYTES: usize = 64 * 1024;
+
+/// A pause after each pipeful, so that a flood cannot keep the referee from other games.
+const FLOOD_PAUSE: Duration = Duration::from_millis(1);
+
+pub struct Pipes {
+    /// `None` once either end has closed it.
+    stdin: Option<Sender>,
+    /// What the program has yet to take.
+    unsent: BytesMut,
+    stdout: Receiver,
+    pub lines: Lines,
+    pub has_written: bool,
+    stderr: Option<Receiver>,
+    stderr_chunk: Vec<u8>,
+    pub notes: Notes,
+    read_since_pause: usize,
+    paused_until: Option<Instant>,
+}
+
+impl Pipes {
+    pub fn new(streams: Streams) -> io::Result<Self> {
+        Ok(Self {
+            stdin: Some(Sender::from_owned_fd(streams.stdin.into())?),
+            unsent: BytesMut::new(),
+            stdout: Receiver::from_owned_fd(streams.stdout.into())?,
+            lines: Lines::default(),
+            has_written: false,
+            stderr: Some(Receiver::from_owned_fd(streams.stderr.into())?),
+            stderr_chunk: vec![0; READ_BYTES],
+            notes: Notes::default(),
+            read_since_pause: 0,
+            paused_until: None,
+        })
+    }
+
+    /// Writes at once what the pipe will take, and leaves the rest to [`Self::pump`].
+    pub fn send(&mut self, bytes: &[u8]) {
+        let Some(stdin) = &self.stdin else { return };
+        self.unsent.extend_from_slice(bytes);
+        if let Ok(written) = rustix::io::write(stdin, &self.unsent) {
+            self.unsent.advance(written);
+        }
+        if self.unsent.len() > PIPE_BYTES {
+            self.close_stdin();
+        }
+    }
+
+    pub fn close_stdin(&mut self) {
+        self.stdin = None;
+        self.unsent.clear();
+    }
+
+    /// Waits for one step of progress on any stream. Stdout that is not wanted stays in its pipe,
+    /// which bounds it. Cancel-safe.
+    pub async fn pump(&mut self, wants_stdout: bool) {
+        if let Some(until) = self.paused_until {
+            tokio::time::sleep_until(until).await;
+            self.paused_until = None;
+        }
+        self.lines.unread.reserve(READ_BYTES);
+        tokio::select! {
+            biased;
+            Some(written) = async { Some(self.stdin.as_mut()?.write_buf(&mut self.unsent).await) }, if !self.unsent.is_empty() => {
+                if written.is_err() {
+                    self.close_stdin();
+                }
+            }
+            read = self.stdout.read_buf(&mut self.lines.unread), if wants_stdout && !self.lines.has_ended => {
+                let length = read.unwrap_or(0);
+                self.lines.has_ended = length == 0;
+                self.has_written |= length > 0;
+                self.count(length);
+            }
+            Some(read) = async { Some(self.stderr.as_mut()?.read(&mut self.stderr_chunk).await) } => {
+                let length = read.unwrap_or(0);
+                self.notes.append_stderr(&self.stderr_chunk[..length]);
+                self.stderr.take_if(|_| length == 0);
+                self.count(length);
+            }
+            else => std::future::pending().await,
+        }
+    }
+
+    /// Reads what is on stderr now, without waiting for the runtime to notice it.
+    pub fn collect_stderr(&mut self) {
+        let Some(stderr) = &self.stderr else { return };
+        for _ in 0..PIPE_BYTES / READ_BYTES {
+            match rustix::io::read(stderr, &mut self.stderr_chunk[..]) {
+                Ok(length @ 1..) => self.notes.append_stderr(&self.stderr_chunk[..length]),
+                _ => break,
+            }
+        }
+    }
+
+    fn count(&mut self, length: usize) {
+        self.read_since_pause += length;
+        if self.read_since_pause >= PIPE_BYTES {
+            self.read_since_pause = 0;
+            self.paused_until = Some(Instant::now() + FLOOD_PAUSE);
+        }
+    }
+}

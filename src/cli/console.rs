@@ -1,0 +1,35 @@
+//! Output from async code. A reader that is slow holds up the printing, and never a game.
+
+use std::io::{self, Write};
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Console {
+    Stdout,
+    Stderr,
+}
+
+impl Console {
+    /// Styles in `text` are dropped unless the terminal and `NO_COLOR` allow them.
+    pub async fn print(self, text: String) -> io::Result<()> {
+        fn write(mut stream: impl Write, text: &str) -> io::Result<()> {
+            stream.write_all(text.as_bytes())?;
+            stream.flush()
+        }
+        if text.is_empty() {
+            return Ok(());
+        }
+        let written = tokio::task::spawn_blocking(move || match self {
+            Self::Stdout => write(anstream::stdout().lock(), &text),
+            Self::Stderr => write(anstream::stderr().lock(), &text),
+        });
+        written.await?
+    }
+}
+
+/// On stderr, and only if that is a terminal.
+pub fn progress_bar(total: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} games, {eta} left");
+    ProgressBar::new(total).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+}

@@ -1,0 +1,77 @@
+//! Why a command stopped, and the exit status that says so.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use crate::text::printable;
+use crate::{arena, wire};
+
+pub type Result<T = ()> = std::result::Result<T, Error>;
+
+#[derive(Debug)]
+pub enum Error {
+    Usage(String),
+    Failed(String),
+    /// Whoever was reading stdout has seen enough.
+    OutputClosed,
+}
+
+impl Error {
+    pub fn usage(message: impl ToString) -> Self {
+        Self::Usage(message.to_string())
+    }
+
+    pub fn failed(message: impl ToString) -> Self {
+        Self::Failed(message.to_string())
+    }
+
+    pub fn report(self) -> ExitCode {
+        let (message, status) = match self {
+            Self::Usage(message) => (message, 2),
+            Self::Failed(message) => (message, 1),
+            Self::OutputClosed => return ExitCode::SUCCESS,
+        };
+        for line in message.lines() {
+            let _ = writeln!(io::stderr(), "error: {}", printable(line));
+        }
+        ExitCode::from(status)
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        if error.kind() == io::ErrorKind::BrokenPipe { Self::OutputClosed } else { Self::failed(error) }
+    }
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        Self::failed(error)
+    }
+}
+
+impl From<arena::Error> for Error {
+    fn from(error: arena::Error) -> Self {
+        match error {
+            arena::Error::InvalidField { problem, .. } | arena::Error::LimitReached { problem, .. } => {
+                Self::Usage(problem)
+            }
+            other => Self::failed(other),
+        }
+    }
+}
+
+impl From<wire::ConnectError> for Error {
+    fn from(error: wire::ConnectError) -> Self {
+        Self::failed(error)
+    }
+}
+
+impl From<tonic::Status> for Error {
+    fn from(status: tonic::Status) -> Self {
+        match wire::refusal_reason(&status) {
+            Some(reason) => Self::Failed(format!("{} [{reason}]", printable(status.message()))),
+            None => Self::Failed(format!("the call to the server failed: {}", printable(status.message()))),
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! The log on stderr. A thread of its own writes it, so that a full pipe stops no clock.
+
+use std::io;
+
+use tracing::level_filters::LevelFilter;
+use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+/// Lines beyond this many unwritten ones are dropped.
+const BACKLOG_LINES: usize = 16 * 1024;
+
+#[derive(clap::Args)]
+#[group(id = "logging")]
+pub struct Args {
+    /// The least severe log entries to write: off, error, warn, info, debug or trace
+    #[arg(long, env = "REFEREE_LOG_LEVEL", value_name = "LEVEL", default_value = "info")]
+    log_level: LevelFilter,
+}
+
+/// The log is flushed when the guard is dropped.
+pub fn start(args: &Args) -> WorkerGuard {
+    let (writer, guard) = NonBlockingBuilder::default().buffered_lines_limit(BACKLOG_LINES).finish(io::stderr());
+    let has_colour = anstream::AutoStream::choice(&io::stderr()) != anstream::ColorChoice::Never;
+    // Libraries log the frames that they carry, tokens included, at their lower levels.
+    let filter =
+        Targets::new().with_target("referee", args.log_level).with_default(args.log_level.min(LevelFilter::WARN));
+    let lines = tracing_subscriber::fmt::layer().with_writer(writer).with_target(false).with_ansi(has_colour);
+    tracing_subscriber::registry().with(lines).with(filter).init();
+    guard
+}

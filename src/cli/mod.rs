@@ -1,0 +1,73 @@
+//! The command line: one file a subcommand, and what they share.
+
+mod bot;
+mod config;
+mod console;
+mod demo;
+mod drawing;
+mod error;
+mod human;
+mod logging;
+mod narrator;
+mod play;
+mod serve;
+mod signals;
+mod simulate;
+mod toml_file;
+mod trace;
+mod values;
+mod watch;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::error::{Error, Result};
+
+/// A referee for game-playing bots.
+#[derive(Parser)]
+#[command(
+    name = "referee",
+    version,
+    after_help = "Exit status: 0 when the job ran, whoever won; 1 when it could not; 2 for bad usage."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the gRPC service
+    Serve(serve::Args),
+    /// Play one game
+    Play(play::Args),
+    /// Follow a game on a server
+    Watch(watch::Args),
+    /// Run a built-in bot on stdin and stdout
+    Bot(bot::Args),
+    /// Play random tic-tac-toe, with no server and no clock
+    Simulate(simulate::Args),
+}
+
+/// The whole of the `referee` binary.
+pub fn run_command_line() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Serve(args) => block_on(serve::run(args)),
+        Command::Play(args) => block_on(play::run(args)),
+        Command::Watch(args) => block_on(watch::run(args)),
+        Command::Bot(args) => bot::run(args),
+        Command::Simulate(args) => simulate::run(args),
+    };
+    outcome.map_or_else(Error::report, |()| ExitCode::SUCCESS)
+}
+
+/// One thread costs less CPU a call than several, and makes the arena's pulse a true sign of
+/// whether moves are being read.
+fn block_on<T>(job: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(job);
+    // A read of stdin cannot be cancelled, and must not be waited for.
+    runtime.shutdown_background();
+    outcome
+}

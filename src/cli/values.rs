@@ -1,0 +1,43 @@
+//! Values that several commands and the config file read alike.
+
+use std::time::Duration;
+
+use crate::text::quoted;
+
+/// `5s`, `250ms`, `1h 30m`, or a bare number of seconds.
+pub fn duration(text: &str) -> Result<Duration, String> {
+    let parsed = match text.trim().parse::<f64>() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(text).ok(),
+    };
+    parsed.ok_or_else(|| format!("{} is not a duration such as 5, 0.5, 250ms or 2m", quoted(text)))
+}
+
+pub fn positive_duration(text: &str) -> Result<Duration, String> {
+    Some(duration(text)?).filter(|span| !span.is_zero()).ok_or_else(|| "it must be more than zero".into())
+}
+
+/// `60s+1s`: the initial time and, if given, the increment.
+pub fn clock(text: &str) -> Result<(Duration, Duration), String> {
+    let (initial, increment) = text.split_once('+').unwrap_or((text, "0"));
+    Ok((positive_duration(initial)?, duration(increment)?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bare_number_is_seconds() {
+        assert_eq!(duration("0.25"), Ok(Duration::from_millis(250)));
+        assert_eq!(clock("1m+0.5"), Ok((Duration::from_secs(60), Duration::from_millis(500))));
+        assert_eq!(clock("3"), Ok((Duration::from_secs(3), Duration::ZERO)));
+    }
+
+    #[test]
+    fn what_is_no_duration_is_refused() {
+        for text in ["", "-1", "nan", "inf", "1e99", "5 parsecs", "0"] {
+            assert!(positive_duration(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! The time before the first turn: who is there, and who forfeits for not being there.
+
+use std::time::Duration;
+
+use super::{EndReason, Failure, Outcome, Setup, Tick};
+use crate::rules::{BySide, Side};
+use crate::text;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Attendance {
+    /// It forfeits unless it joins within `patience` of `since`.
+    Absent {
+        since: Tick,
+        patience: Duration,
+    },
+    /// A bot that is waiting for a place or starting up. No clock runs.
+    Preparing,
+    Ready,
+    Failed(Failure),
+}
+
+pub(super) struct Lobby(pub BySide<Attendance>);
+
+pub(super) enum Decision {
+    Wait,
+    Start,
+    End(Outcome),
+}
+
+impl Lobby {
+    pub fn deadline(&self) -> Option<Tick> {
+        let deadline = |attendance: &Attendance| match *attendance {
+            Attendance::Absent { since, patience } => Some(since + patience),
+            _ => None,
+        };
+        self.0.iter().filter_map(deadline).min()
+    }
+
+    pub fn decide(&self, setup: &Setup, now: Tick) -> Decision {
+        let is_overdue = self.deadline().is_some_and(|deadline| now > deadline);
+        // A failure waits for the other seat, so that two broken bots give no winner.
+        let is_settled = self.0.iter().all(|seat| matches!(seat, Attendance::Ready | Attendance::Failed(_)));
+        if !is_overdue && !is_settled {
+            return Decision::Wait;
+        }
+        let faults: Vec<_> = Side::BOTH.into_iter().filter_map(|side| Some((side, self.fault(side)?))).collect();
+        match &faults[..] {
+            [] => Decision::Start,
+            [(side, (reason, fault))] => {
+                Decision::End(Outcome::forfeit(setup, *side, *reason, fault.detail, &fault.why))
+            }
+            [(_, (reason, x)), (_, (_, o)), ..] => {
+                let message =
+                    format!("no result: {} {}, and {} {}", setup.who(Side::X), x.why, setup.who(Side::O), o.why);
+                Decision::End(Outcome::no_result(*reason, x.detail, message))
+            }
+        }
+    }
+
+    fn fault(&self, side: Side) -> Option<(EndReason, Failure)> {
+        match &self.0[side] {
+            Attendance::Absent { patience, .. } => {
+                let why = format!("did not join within {}", text::duration(*patience));
+                Some((EndReason::NoShow, Failure::new("join_timeout", why)))
+            }
+            Attendance::Failed(failure) => Some((EndReason::PlayerFailed, failure.clone())),
+            Attendance::Preparing | Attendance::Ready => None,
+        }
+    }
+}

@@ -1,0 +1,341 @@
+//! The commands that a game takes.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::lobby::{Decision, Lobby};
+use super::{
+    Advice, Attendance, EndReason, Event, EventKind, Failure, Finish, Notes, Now, Outcome, Record, Refusal, Rejection,
+    Setup, State, Tick,
+};
+use crate::rules::{Board, BySide, Fault, MoveError, Position, Side};
+use crate::text;
+
+pub struct Game {
+    state: State,
+    log: Vec<Event>,
+    /// Present until the first turn.
+    lobby: Option<Box<Lobby>>,
+    /// When the current turn was handed to its seat. Until then no clock runs.
+    handed_over: Option<Tick>,
+    /// How long a turn with no limit may last before the game is aborted.
+    idle_limit: Duration,
+    strikes: BySide<Option<Box<Strikes>>>,
+    notes: BySide<Option<Notes>>,
+}
+
+/// A side's rejected moves.
+struct Strikes {
+    count: u32,
+    latest_ply: u32,
+    latest: Arc<Rejection>,
+}
+
+impl Game {
+    pub fn new(setup: Arc<Setup>, attendance: BySide<Attendance>, idle_limit: Duration, now: Now) -> Self {
+        let mut game = Self {
+            state: State::new(setup.clone()),
+            log: Vec::new(),
+            lobby: Some(Box::new(Lobby(attendance))),
+            handed_over: None,
+            idle_limit,
+            strikes: BySide::default(),
+            notes: BySide::default(),
+        };
+        game.record(EventKind::Created, now);
+        for &played in &setup.opening {
+            game.record(EventKind::OpeningMove(played), now);
+        }
+        game.review_lobby(now);
+        game
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    pub fn setup(&self) -> &Arc<Setup> {
+        &self.state.setup
+    }
+
+    pub fn log(&self) -> &[Event] {
+        &self.log
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.state.finish.is_some()
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        self.lobby.is_some()
+    }
+
+    pub fn to_record(&self) -> Record {
+        Record { setup: self.setup().clone(), events: self.log.clone(), stderr_tails: self.stderr_tails() }
+    }
+
+    pub fn notes(&mut self, side: Side) -> Notes {
+        self.notes[side].get_or_insert_default().clone()
+    }
+
+    /// `None` once the game has started or ended.
+    pub fn attendance(&self, side: Side) -> Option<&Attendance> {
+        self.lobby.as_ref().map(|lobby| &lobby.0[side])
+    }
+
+    /// Reports on a seat of a game that has yet to start.
+    pub fn attend(&mut self, side: Side, attendance: Attendance, now: Now) {
+        self.review_lobby(now);
+        if let Some(lobby) = &mut self.lobby {
+            lobby.0[side] = attendance;
+            self.review_lobby(now);
+        }
+    }
+
+    /// Starts the clock, if it is `side`'s turn and that has not been done.
+    pub fn hand_over(&mut self, side: Side, now: Tick) {
+        if self.is_turn_of(side) {
+            self.handed_over.get_or_insert(now);
+        }
+    }
+
+    /// Stops `side`'s clock, while its driver finds out why it failed.
+    pub fn stop_clock(&mut self, side: Side) {
+        if self.is_turn_of(side) {
+            self.handed_over = None;
+        }
+    }
+
+    pub fn is_turn_of(&self, side: Side) -> bool {
+        self.state.turn.is_some() && self.state.to_move() == side
+    }
+
+    /// For the current turn, margin aside. `None` if it has no limit.
+    pub fn time_left(&self, now: Tick) -> Option<Duration> {
+        Some(self.state.turn_limit()?.saturating_sub(self.elapsed(now)))
+    }
+
+    fn elapsed(&self, now: Tick) -> Duration {
+        self.handed_over.map_or(Duration::ZERO, |start| now.since(start))
+    }
+
+    /// The last moment that is still in time. Call [`Self::expire`] once it has passed.
+    pub fn deadline(&self) -> Option<Tick> {
+        if let Some(lobby) = &self.lobby {
+            return lobby.deadline();
+        }
+        let start = self.handed_over?;
+        Some(match self.state.turn_limit() {
+            Some(limit) => start + limit + self.setup().time_control.margin,
+            None => start + self.idle_limit,
+        })
+    }
+
+    /// Ends the game if its deadline has passed.
+    pub fn expire(&mut self, now: Now) {
+        if self.deadline().is_none_or(|deadline| now.tick <= deadline) {
+            return;
+        }
+        if self.lobby.is_some() {
+            self.review_lobby(now);
+        } else if let Some(limit) = self.state.turn_limit() {
+            self.time_out(limit, now);
+        } else {
+            let why = format!("nobody moved for {}", text::duration(self.idle_limit));
+            let _ = self.abort("idle", &why, now);
+        }
+    }
+
+    /// Plays a move that was read at `stamp`, and returns the ply at which it is recorded.
+    pub fn submit(&mut self, side: Side, text: &str, ply: Option<u32>, stamp: Now) -> Result<u32, Refusal> {
+        if let Some(answer) = ply.and_then(|ply| self.earlier_answer(side, text, ply)) {
+            return answer;
+        }
+        // Only the mover's own stamp proves it late: its timely move may still be on the way.
+        if self.is_turn_of(side) {
+            self.expire(stamp);
+        }
+        self.check_unfinished()?;
+        if self.lobby.is_some() {
+            return Err(Refusal::NotStarted);
+        }
+        let current = self.state.ply();
+        if let Some(given) = ply.filter(|&given| given != current) {
+            return Err(Refusal::PlyMismatch { given, current });
+        }
+        if !self.is_turn_of(side) {
+            return Err(Refusal::NotYourTurn { to_move: !side });
+        }
+        let played = self.state.position.parse(text).map_err(|error| self.reject(side, text, error, stamp))?;
+        let think_time = self.elapsed(stamp.tick).into();
+        self.record(EventKind::MovePlayed { played, think_time }, stamp);
+        match self.state.position.verdict() {
+            Some(verdict) => drop(self.finish(Outcome::by_rules(self.setup(), verdict), stamp)),
+            None => self.start_turn(stamp),
+        }
+        Ok(current)
+    }
+
+    /// The board after the move at `ply`, and the game's end if that move brought it about.
+    pub fn result_of(&self, ply: u32) -> (Board, Option<Arc<Finish>>) {
+        if ply + 1 != self.state.ply() {
+            return (self.position_at(ply + 1).board(), None);
+        }
+        let finish = self.state.finish.clone().filter(|finish| finish.outcome.reason == EndReason::Rules);
+        (self.state.position.board(), finish)
+    }
+
+    pub fn resign(&mut self, side: Side, now: Now) -> Result<Arc<Finish>, Refusal> {
+        if self.is_turn_of(side) {
+            self.expire(now);
+        }
+        match &self.state.finish {
+            Some(finish) if finish.outcome.reason == EndReason::Resigned && finish.outcome.winner() == Some(!side) => {
+                Ok(finish.clone())
+            }
+            Some(finish) => Err(Refusal::GameOver(finish.clone())),
+            None => Ok(self.forfeit(side, EndReason::Resigned, "resigned", "resigned", now)),
+        }
+    }
+
+    /// Ends the game with no result. `why` may be anyone's text.
+    pub fn abort(&mut self, detail: &'static str, why: &str, now: Now) -> Result<Arc<Finish>, Refusal> {
+        match &self.state.finish {
+            Some(finish) if finish.outcome.reason == EndReason::Aborted => Ok(finish.clone()),
+            Some(finish) => Err(Refusal::GameOver(finish.clone())),
+            None => {
+                let message = format!("aborted: {}", text::printable(why));
+                Ok(self.finish(Outcome::no_result(EndReason::Aborted, detail, message), now))
+            }
+        }
+    }
+
+    /// Forfeits the game for a bot that cannot go on.
+    pub fn fail(&mut self, side: Side, failure: Failure, now: Now) {
+        if self.lobby.is_some() {
+            self.attend(side, Attendance::Failed(failure), now);
+        } else if !self.is_finished() {
+            self.forfeit(side, EndReason::PlayerFailed, failure.detail, &failure.why, now);
+        }
+    }
+
+    fn check_unfinished(&self) -> Result<(), Refusal> {
+        self.state.finish.clone().map_or(Ok(()), |finish| Err(Refusal::GameOver(finish)))
+    }
+
+    /// The answer already given, if this submission is a retry.
+    fn earlier_answer(&self, side: Side, text: &str, ply: u32) -> Option<Result<u32, Refusal>> {
+        if let Some(&recorded) = self.state.moves.get(ply as usize)
+            && Side::at_ply(ply) == side
+            && self.position_at(ply).parse(text) == Ok(recorded)
+        {
+            return Some(Ok(ply));
+        }
+        let strikes = self.strikes[side].as_ref().filter(|strikes| strikes.latest_ply == ply)?;
+        let is_same =
+            strikes.latest.text.trim().eq_ignore_ascii_case(text::cut(text, Rejection::MAX_TEXT_BYTES).trim());
+        // Cutting can make the overlong text that was rejected look like a legal move.
+        (is_same && self.position_at(ply).parse(text).is_err()).then(|| Err(Refusal::BadMove(strikes.latest.clone())))
+    }
+
+    fn position_at(&self, ply: u32) -> Box<dyn Position> {
+        let mut position = self.setup().rules.start();
+        self.state.moves.iter().take(ply as usize).for_each(|&played| position.play(played));
+        position
+    }
+
+    fn reject(&mut self, side: Side, sent: &str, error: MoveError, now: Now) -> Refusal {
+        let (detail, deed) = match error.fault {
+            Fault::Illegal => {
+                let canonical = sent.to_ascii_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
+                ("illegal", format!("played {}, {}", text::printable(&canonical), error.why))
+            }
+            Fault::Malformed => {
+                let advice = self.advice(side, |advice| advice.on_malformed);
+                ("malformed", format!("sent {}, {}{advice}", text::quoted(sent), error.why))
+            }
+        };
+        let earlier = self.strikes[side].as_ref().map_or(0, |strikes| strikes.count);
+        let takebacks = self.setup().takebacks(side).saturating_sub(earlier);
+        let consequence = match takebacks {
+            0 => "this loses the game".into(),
+            1 => "try again, but the next illegal move loses".into(),
+            _ => format!("try again ({} more may be taken back)", takebacks - 1),
+        };
+        let rejection = Arc::new(Rejection {
+            fault: error.fault,
+            text: text::cut(sent, Rejection::MAX_TEXT_BYTES).to_owned(),
+            message: format!("{} {deed}; {consequence}", self.setup().who(side)),
+        });
+        self.record(EventKind::MoveRejected(rejection.clone()), now);
+        if takebacks == 0 {
+            self.forfeit(side, EndReason::IllegalMove, detail, &deed, now);
+        }
+        Refusal::BadMove(rejection)
+    }
+
+    fn time_out(&mut self, limit: Duration, now: Now) {
+        let side = self.state.to_move();
+        let per_move = self.setup().time_control.move_timeout;
+        let ran_out_of_clock = self.state.clocks[side].is_some_and(|clock| per_move.is_none_or(|limit| clock < limit));
+        let (detail, scope) =
+            if ran_out_of_clock { ("clock", " left on its clock") } else { ("move_timeout", " allowed") };
+        let advice = self.advice(side, |advice| advice.on_timeout);
+        let deed = format!("ran out of time, with no move in the {}{scope}{advice}", text::duration(limit));
+        self.forfeit(side, EndReason::Timeout, detail, &deed, now);
+    }
+
+    fn advice(&self, side: Side, pick: impl Fn(Advice) -> Option<&'static str>) -> String {
+        self.notes[side]
+            .as_ref()
+            .map(Notes::advice)
+            .and_then(pick)
+            .map_or_else(String::new, |advice| format!("; {advice}"))
+    }
+
+    fn review_lobby(&mut self, now: Now) {
+        match self.lobby.as_ref().map(|lobby| lobby.decide(self.setup(), now.tick)) {
+            None | Some(Decision::Wait) => {}
+            Some(Decision::End(outcome)) => drop(self.finish(outcome, now)),
+            Some(Decision::Start) => {
+                self.lobby = None;
+                self.start_turn(now);
+            }
+        }
+    }
+
+    fn start_turn(&mut self, now: Now) {
+        let is_first_of_side = self.state.moves.len() < self.setup().opening.len() + 2;
+        let extra = if is_first_of_side { self.setup().entrants[self.state.to_move()].startup } else { Duration::ZERO };
+        self.handed_over = None;
+        self.record(EventKind::TurnStarted { extra: extra.into() }, now);
+    }
+
+    fn forfeit(&mut self, loser: Side, reason: EndReason, detail: &'static str, deed: &str, now: Now) -> Arc<Finish> {
+        self.finish(Outcome::forfeit(self.setup(), loser, reason, detail, deed), now)
+    }
+
+    fn finish(&mut self, outcome: Outcome, now: Now) -> Arc<Finish> {
+        let finish = Arc::new(Finish { outcome, stderr_tails: self.stderr_tails() });
+        self.lobby = None;
+        self.handed_over = None;
+        self.notes = BySide::default();
+        self.record(EventKind::Finished(finish.clone()), now);
+        finish
+    }
+
+    fn stderr_tails(&self) -> BySide<String> {
+        BySide::from_fn(|side| self.notes[side].as_ref().map(|notes| notes.stderr_tail()).unwrap_or_default())
+    }
+
+    fn record(&mut self, kind: EventKind, now: Now) {
+        if let EventKind::MoveRejected(rejection) = &kind {
+            let strikes = &mut self.strikes[self.state.to_move()];
+            let count = strikes.as_ref().map_or(0, |strikes| strikes.count) + 1;
+            *strikes = Some(Box::new(Strikes { count, latest_ply: self.state.ply(), latest: rejection.clone() }));
+        }
+        let event = Event { time: now.wall, kind };
+        self.state.apply(&event);
+        self.log.push(event);
+    }
+}

@@ -1,0 +1,24 @@
+//! One game as a synchronous state machine: a command and the time go in; events and the next
+//! deadline come out. Knows nothing of tokio, protobuf or I/O.
+
+mod event;
+mod lobby;
+mod machine;
+mod notes;
+mod outcome;
+mod refusal;
+mod setup;
+mod state;
+#[cfg(test)]
+mod tests;
+mod time;
+
+pub use event::{Event, EventKind, Finish, Rejection};
+pub use lobby::Attendance;
+pub use machine::Game;
+pub use notes::{Advice, Notes};
+pub use outcome::{EndReason, Failure, Outcome};
+pub use refusal::Refusal;
+pub use setup::{Entrant, GameId, Labels, Receipt, Setup, check_opening};
+pub use state::{Record, State};
+pub use time::{Micros, Now, Tick, TimeControl, WallTime};

@@ -1,0 +1,20 @@
+//! The ways in which a game turns a command down.
+
+use std::sync::Arc;
+
+use super::{Finish, Rejection};
+use crate::rules::Side;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("the game is waiting for its players; call WatchGame with the seat token, and move when it sends a turn")]
+    NotStarted,
+    #[error("the game is over; {}", .0.outcome.message)]
+    GameOver(Arc<Finish>),
+    #[error("the move is for ply {given}, but the game is at ply {current}")]
+    PlyMismatch { given: u32, current: u32 },
+    #[error("it is {to_move}'s turn, and this seat plays {}", !*to_move)]
+    NotYourTurn { to_move: Side },
+    #[error("{}", .0.message)]
+    BadMove(Arc<Rejection>),
+}

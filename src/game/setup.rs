@@ -1,0 +1,89 @@
+//! What is fixed when a game is created.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
+
+use uuid::Uuid;
+
+use super::{TimeControl, WallTime};
+use crate::rules::{BySide, Move, Rules, Side};
+use crate::text::{printable, quoted};
+
+/// A version 7 UUID, so ids sort by age.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct GameId(pub Uuid);
+
+impl fmt::Display for GameId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+pub type Labels = BTreeMap<String, String>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Setup {
+    pub id: GameId,
+    pub rules: Rules,
+    pub entrants: BySide<Entrant>,
+    pub player1_side: Side,
+    pub time_control: TimeControl,
+    pub illegal_moves_allowed: u32,
+    pub opening: Vec<Move>,
+    pub seed: u64,
+    pub labels: Labels,
+    pub created: WallTime,
+    pub receipt: Option<Receipt>,
+}
+
+/// Keyed hashes by which a retry of the creating request is recognized.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Receipt {
+    pub request_id: [u8; 16],
+    pub request: [u8; 16],
+}
+
+/// Who holds a seat, and on what terms.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Entrant {
+    pub name: String,
+    /// `None` for a remote player.
+    pub bot: Option<String>,
+    /// Extra time on its first move, which its whole-game clock does not pay for.
+    pub startup: Duration,
+    /// Whether `illegal_moves_allowed` applies to it.
+    pub takes_back: bool,
+    /// A person who is free of the time control that binds their opponent.
+    pub untimed: bool,
+}
+
+impl Setup {
+    /// How messages name a player: `alice (O)`.
+    pub fn who(&self, side: Side) -> String {
+        format!("{} ({side})", printable(&self.entrants[side].name))
+    }
+
+    pub fn is_remote(&self, side: Side) -> bool {
+        self.entrants[side].bot.is_none()
+    }
+
+    pub(super) fn takebacks(&self, side: Side) -> u32 {
+        if self.entrants[side].takes_back { self.illegal_moves_allowed } else { 0 }
+    }
+}
+
+/// Checks that `texts` are legal moves from the start, and leave a game to play.
+pub fn check_opening(rules: &Rules, texts: &[String]) -> Result<Vec<Move>, String> {
+    let mut position = rules.start();
+    let check = |(number, text): (usize, &String)| {
+        let which = || format!("move {number} of the opening is {}", quoted(text));
+        let legal = position.parse(text).map_err(|error| format!("{}, {}", which(), error.why))?;
+        position.play(legal);
+        match position.ending() {
+            Some(_) => Err(format!("{}, which ends the game; an opening must leave a move to play", which())),
+            None => Ok(legal),
+        }
+    };
+    (1..).zip(texts).map(check).collect()
+}

@@ -1,0 +1,111 @@
+//! A game's state, as a fold over its events.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Event, EventKind, Finish, Outcome, Setup, WallTime};
+use crate::rules::{BySide, Move, Position, Side};
+
+pub struct State {
+    pub setup: Arc<Setup>,
+    pub position: Box<dyn Position>,
+    pub moves: Vec<Move>,
+    /// Each side's whole-game time after its last move.
+    pub clocks: BySide<Option<Duration>>,
+    /// Set while the game is running.
+    pub turn: Option<Turn>,
+    pub finish: Option<Arc<Finish>>,
+    /// The number of events applied.
+    pub sequence: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Turn {
+    pub announced: WallTime,
+    pub extra: Duration,
+}
+
+impl State {
+    /// The state before the first event.
+    pub fn new(setup: Arc<Setup>) -> Self {
+        let initial = setup.time_control.initial;
+        Self {
+            position: setup.rules.start(),
+            moves: Vec::new(),
+            clocks: BySide::from_fn(|side| initial.filter(|_| !setup.entrants[side].untimed)),
+            turn: None,
+            finish: None,
+            sequence: 0,
+            setup,
+        }
+    }
+
+    pub fn after(setup: &Arc<Setup>, events: &[Event]) -> Self {
+        let mut state = Self::new(setup.clone());
+        events.iter().for_each(|event| state.apply(event));
+        state
+    }
+
+    pub fn apply(&mut self, event: &Event) {
+        self.sequence += 1;
+        match event.kind {
+            EventKind::Created | EventKind::MoveRejected(_) => {}
+            EventKind::OpeningMove(played) => self.play(played),
+            EventKind::TurnStarted { extra } => self.turn = Some(Turn { announced: event.time, extra: extra.into() }),
+            EventKind::MovePlayed { played, think_time } => {
+                let extra = self.turn.take().map_or(Duration::ZERO, |turn| turn.extra);
+                let charge = Duration::from(think_time).saturating_sub(extra);
+                let side = self.to_move();
+                if let Some(clock) = &mut self.clocks[side] {
+                    *clock = clock.saturating_sub(charge).saturating_add(self.setup.time_control.increment);
+                }
+                self.play(played);
+            }
+            EventKind::Finished(ref finish) => {
+                self.turn = None;
+                self.finish = Some(finish.clone());
+            }
+        }
+    }
+
+    fn play(&mut self, played: Move) {
+        self.position.play(played);
+        self.moves.push(played);
+    }
+
+    pub fn ply(&self) -> u32 {
+        self.moves.len() as u32
+    }
+
+    pub fn to_move(&self) -> Side {
+        self.position.to_move()
+    }
+
+    pub fn outcome(&self) -> Option<&Outcome> {
+        self.finish.as_ref().map(|finish| &finish.outcome)
+    }
+
+    /// The notation of the latest move.
+    pub fn last_move(&self) -> Option<String> {
+        self.moves.last().map(|&played| self.setup.rules.notation(played))
+    }
+
+    /// All the time that the current turn may take, margin aside. `None` if it has no limit.
+    pub fn turn_limit(&self) -> Option<Duration> {
+        let side = self.to_move();
+        if self.setup.entrants[side].untimed {
+            return None;
+        }
+        let limit = [self.setup.time_control.move_timeout, self.clocks[side]].into_iter().flatten().min()?;
+        Some(limit.saturating_add(self.turn?.extra))
+    }
+}
+
+/// A copy of a game, up to some event.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Record {
+    pub setup: Arc<Setup>,
+    pub events: Vec<Event>,
+    /// What the bots of an unfinished game have written so far.
+    pub stderr_tails: BySide<String>,
+}

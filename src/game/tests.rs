@@ -1,0 +1,245 @@
+//! The state machine on a virtual clock.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::*;
+use crate::rules::{BySide, Ending, Rules, Side};
+use Side::{O, X};
+
+const IDLE_LIMIT: Duration = Duration::from_secs(60);
+
+fn ms(millis: u64) -> Duration {
+    Duration::from_millis(millis)
+}
+
+fn at(millis: u64) -> Now {
+    Now { tick: Tick::default() + ms(millis), wall: WallTime::default() + ms(millis) }
+}
+
+fn just_after(millis: u64) -> Now {
+    Now { tick: at(millis).tick + Tick::STEP, ..at(millis) }
+}
+
+fn setup(time_control: TimeControl) -> Setup {
+    let entrant = |name: &str| Entrant { name: name.into(), takes_back: true, ..Entrant::default() };
+    Setup {
+        id: GameId(uuid::Uuid::nil()),
+        rules: Rules::default(),
+        entrants: BySide { x: entrant("alice"), o: entrant("bob") },
+        player1_side: X,
+        time_control,
+        illegal_moves_allowed: 0,
+        opening: Vec::new(),
+        seed: 0,
+        labels: Labels::new(),
+        created: WallTime::default(),
+        receipt: None,
+    }
+}
+
+fn one_second() -> Setup {
+    setup(TimeControl::per_move(ms(1000)))
+}
+
+fn waiting(setup: Setup, x: Attendance, o: Attendance) -> Game {
+    Game::new(Arc::new(setup), BySide { x, o }, IDLE_LIMIT, at(0))
+}
+
+fn start(setup: Setup) -> Game {
+    let mut game = waiting(setup, Attendance::Ready, Attendance::Ready);
+    game.hand_over(game.state().to_move(), at(0).tick);
+    game
+}
+
+fn play(game: &mut Game, text: &str, millis: u64) {
+    let side = game.state().to_move();
+    game.submit(side, text, None, at(millis)).unwrap();
+    game.hand_over(!side, at(millis).tick);
+}
+
+fn verdict(game: &Game) -> (Option<Side>, EndReason, &str) {
+    let outcome = game.state().outcome().unwrap();
+    (outcome.winner(), outcome.reason, &outcome.detail)
+}
+
+fn absent() -> Attendance {
+    Attendance::Absent { since: at(0).tick, patience: ms(500) }
+}
+
+#[test]
+fn a_move_at_its_deadline_counts() {
+    let mut game = start(one_second());
+    game.expire(at(1000));
+    assert_eq!(game.submit(X, "b2", None, at(1000)), Ok(0));
+}
+
+#[test]
+fn a_late_move_loses_before_the_timer_fires() {
+    let mut game = start(one_second());
+    assert!(matches!(game.submit(X, "b2", None, just_after(1000)), Err(Refusal::GameOver(_))));
+    assert_eq!(verdict(&game), (Some(O), EndReason::Timeout, "move_timeout"));
+    assert_eq!(game.state().ply(), 0);
+}
+
+#[test]
+fn the_opponent_cannot_call_time_ahead_of_a_timely_move() {
+    let mut game = start(one_second());
+    assert_eq!(game.submit(O, "a1", None, at(1001)), Err(Refusal::NotYourTurn { to_move: X }));
+    assert_eq!(game.submit(X, "b2", None, at(999)), Ok(0));
+}
+
+#[test]
+fn no_clock_runs_until_the_turn_is_handed_over() {
+    let mut game = waiting(one_second(), Attendance::Ready, Attendance::Ready);
+    game.hand_over(O, at(0).tick);
+    assert_eq!(game.deadline(), None);
+    game.hand_over(X, at(5000).tick);
+    game.hand_over(X, at(5500).tick);
+    assert_eq!(game.deadline(), Some(at(6000).tick));
+}
+
+#[test]
+fn the_margin_counts_but_is_not_announced() {
+    let mut game = start(setup(TimeControl { margin: ms(500), ..TimeControl::per_move(ms(1000)) }));
+    assert_eq!(game.time_left(at(400).tick), Some(ms(600)));
+    play(&mut game, "b2", 1500);
+    game.expire(just_after(3000));
+    assert_eq!(verdict(&game).0, Some(X));
+}
+
+#[test]
+fn a_fischer_clock_is_charged_and_topped_up() {
+    let control = TimeControl { initial: Some(ms(1500)), increment: ms(100), ..TimeControl::per_move(ms(1000)) };
+    let mut game = start(setup(control));
+    play(&mut game, "b2", 900);
+    play(&mut game, "a1", 1000);
+    assert_eq!(game.state().clocks, BySide { x: Some(ms(700)), o: Some(ms(1500)) });
+    assert_eq!(game.deadline(), Some(at(1700).tick));
+    game.expire(just_after(1700));
+    assert_eq!(verdict(&game), (Some(O), EndReason::Timeout, "clock"));
+}
+
+#[test]
+fn start_up_time_is_free_and_given_once() {
+    let mut setup = setup(TimeControl { initial: Some(ms(1000)), ..TimeControl::UNLIMITED });
+    setup.entrants.o.startup = ms(2000);
+    let mut game = start(setup);
+    play(&mut game, "b2", 0);
+    assert_eq!(game.deadline(), Some(at(3000).tick));
+    play(&mut game, "a1", 2300);
+    play(&mut game, "a2", 2300);
+    assert_eq!(game.deadline(), Some(at(3000).tick));
+}
+
+#[test]
+fn an_unlimited_game_is_aborted_when_idle() {
+    let mut game = start(setup(TimeControl::UNLIMITED));
+    play(&mut game, "b2", 59_000);
+    assert_eq!(game.time_left(at(59_000).tick), None);
+    game.expire(just_after(119_000));
+    assert_eq!(verdict(&game), (None, EndReason::Aborted, "idle"));
+}
+
+#[test]
+fn a_rejected_move_does_not_restart_the_clock_and_its_retry_is_no_second_strike() {
+    let mut game = start(Setup { illegal_moves_allowed: 1, ..one_second() });
+    let first = game.submit(X, "z9", Some(0), at(600));
+    game.hand_over(X, at(600).tick);
+    assert_eq!(game.deadline(), Some(at(1000).tick));
+    assert_eq!(game.submit(X, " Z9", Some(0), at(700)), first);
+    assert!(!game.is_finished());
+    let fatal = game.submit(X, "z9", None, at(800));
+    assert!(fatal.as_ref().unwrap_err().to_string().ends_with("this loses the game"));
+    assert_eq!(verdict(&game), (Some(O), EndReason::IllegalMove, "illegal"));
+    assert_eq!(game.submit(X, "z9", Some(0), at(900)), fatal);
+}
+
+#[test]
+fn a_legal_move_is_never_taken_for_a_retry_of_overlong_text() {
+    let mut game = start(Setup { illegal_moves_allowed: 1, ..one_second() });
+    let overlong = format!("b2{}x", " ".repeat(300));
+    let first = game.submit(X, &overlong, Some(0), at(0));
+    assert_eq!(game.submit(X, &overlong, Some(0), at(0)), first);
+    assert_eq!(game.submit(X, "b2", Some(0), at(0)), Ok(0));
+}
+
+#[test]
+fn a_retried_move_gets_its_first_answer_even_after_the_end() {
+    let mut game = start(one_second());
+    for text in ["a1", "b1", "a2", "b2", "a3"] {
+        play(&mut game, text, 0);
+    }
+    let events = game.log().len();
+    assert_eq!(game.submit(X, "A2 ", Some(2), at(9000)), Ok(2));
+    assert_eq!(game.result_of(2).0.rows, ["...", "X..", "XO."]);
+    assert_eq!(game.result_of(2).1, None);
+    assert_eq!(game.result_of(4).1.unwrap().outcome.ending, Some(Ending::Win(X)));
+    assert!(matches!(game.submit(O, "a2", Some(2), at(9000)), Err(Refusal::GameOver(_))));
+    assert_eq!(game.log().len(), events);
+}
+
+#[test]
+fn the_ply_is_checked_before_the_turn_and_the_move() {
+    let mut game = start(one_second());
+    assert_eq!(
+        game.submit(O, "junk", Some(u32::MAX), at(0)),
+        Err(Refusal::PlyMismatch { given: u32::MAX, current: 0 })
+    );
+    assert_eq!(game.submit(O, "junk", Some(0), at(0)), Err(Refusal::NotYourTurn { to_move: X }));
+}
+
+#[test]
+fn whoever_does_not_join_forfeits() {
+    let mut game = waiting(one_second(), absent(), absent());
+    game.attend(O, Attendance::Ready, at(500));
+    assert_eq!(game.submit(X, "b2", None, at(500)), Err(Refusal::NotStarted));
+    game.attend(X, Attendance::Ready, just_after(500));
+    assert_eq!(verdict(&game), (Some(O), EndReason::NoShow, "join_timeout"));
+
+    let mut game = waiting(one_second(), absent(), absent());
+    game.expire(just_after(500));
+    assert_eq!(verdict(&game), (None, EndReason::NoShow, "join_timeout"));
+}
+
+#[test]
+fn two_bots_that_cannot_start_give_no_winner() {
+    let mut game = waiting(one_second(), Attendance::Preparing, Attendance::Preparing);
+    assert_eq!(game.deadline(), None);
+    for side in Side::BOTH {
+        game.fail(side, Failure::new("cannot_start", "could not be started"), at(0));
+    }
+    assert_eq!(verdict(&game), (None, EndReason::PlayerFailed, "cannot_start"));
+}
+
+#[test]
+fn resigning_and_aborting_are_safe_to_retry_and_change_no_other_result() {
+    let mut game = start(one_second());
+    let resigned = game.resign(O, at(0));
+    assert_eq!(game.resign(O, at(1)), resigned);
+    assert!(game.resign(X, at(1)).is_err() && game.abort("organizer", "", at(1)).is_err());
+    assert_eq!(verdict(&game), (Some(X), EndReason::Resigned, "resigned"));
+
+    let mut game = start(one_second());
+    let aborted = game.abort("organizer", "rain", at(0));
+    assert_eq!(game.abort("organizer", "snow", at(1)), aborted);
+    assert_eq!(aborted.unwrap().outcome.message, "aborted: rain");
+}
+
+#[test]
+fn an_opening_must_be_legal_and_leave_a_move() {
+    let check = |moves: &str| check_opening(&Rules::default(), &moves.split(' ').map(Into::into).collect::<Vec<_>>());
+    assert_eq!(check("b2 b2").unwrap_err(), "move 2 of the opening is \"b2\", which is taken");
+    assert!(check("a1 b1 a2 b2 a3").unwrap_err().contains("ends the game"));
+    let game = start(Setup { opening: check("b2").unwrap(), ..one_second() });
+    assert!(game.is_turn_of(O));
+}
+
+#[test]
+fn only_the_end_of_stderr_is_kept() {
+    let notes = Notes::default();
+    notes.append_stderr(&[0xff; 5000]);
+    notes.append_stderr(b"last words");
+    let tail = notes.stderr_tail();
+    assert!(tail.ends_with(r"\xfflast words") && tail.len() == 4096);
+}

@@ -1,0 +1,110 @@
+//! Instants, spans and time controls.
+
+use std::ops::Add;
+use std::time::{Duration, SystemTime};
+
+/// A reading of the monotonic clock that deadlines are kept on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Tick(u64);
+
+impl Tick {
+    /// The smallest step of the clock.
+    pub const STEP: Duration = Duration::from_nanos(1);
+
+    /// Zero if `earlier` is in fact later.
+    pub fn since(self, earlier: Self) -> Duration {
+        Duration::from_nanos(self.0.saturating_sub(earlier.0))
+    }
+}
+
+impl Add<Duration> for Tick {
+    type Output = Self;
+
+    fn add(self, span: Duration) -> Self {
+        Self(self.0.saturating_add(span.as_nanos().try_into().unwrap_or(u64::MAX)))
+    }
+}
+
+/// A span as the log keeps it, in half the room of a [`Duration`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Micros(pub u64);
+
+impl From<Duration> for Micros {
+    fn from(span: Duration) -> Self {
+        Self(span.as_micros().try_into().unwrap_or(u64::MAX))
+    }
+}
+
+impl From<Micros> for Duration {
+    fn from(span: Micros) -> Self {
+        Self::from_micros(span.0)
+    }
+}
+
+/// The time since 1970. For display only.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct WallTime(pub Micros);
+
+impl From<SystemTime> for WallTime {
+    fn from(time: SystemTime) -> Self {
+        Self(time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().into())
+    }
+}
+
+impl Add<Duration> for WallTime {
+    type Output = Self;
+
+    fn add(self, span: Duration) -> Self {
+        Self(Duration::from(self.0).saturating_add(span).into())
+    }
+}
+
+/// When a command happened.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Now {
+    pub tick: Tick,
+    pub wall: WallTime,
+}
+
+/// With neither `move_timeout` nor `initial` there are no deadlines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TimeControl {
+    pub move_timeout: Option<Duration>,
+    /// Each side's time for the whole game.
+    pub initial: Option<Duration>,
+    pub increment: Duration,
+    /// How late a move may arrive and still count.
+    pub margin: Duration,
+}
+
+impl TimeControl {
+    pub const UNLIMITED: Self =
+        Self { move_timeout: None, initial: None, increment: Duration::ZERO, margin: Duration::ZERO };
+
+    pub const fn per_move(limit: Duration) -> Self {
+        Self { move_timeout: Some(limit), ..Self::UNLIMITED }
+    }
+
+    /// `clock` is the initial time and the increment. With neither limit, this is the default.
+    pub fn from_limits(
+        move_timeout: Option<Duration>,
+        clock: Option<(Duration, Duration)>,
+    ) -> Result<Self, &'static str> {
+        let (initial, increment) = clock.unzip();
+        if [move_timeout, initial].contains(&Some(Duration::ZERO)) {
+            return Err("a time limit must be more than zero");
+        }
+        let control = Self { move_timeout, initial, increment: increment.unwrap_or_default(), margin: Duration::ZERO };
+        Ok(if control.is_unlimited() { Self::default() } else { control })
+    }
+
+    pub fn is_unlimited(&self) -> bool {
+        self.move_timeout.is_none() && self.initial.is_none()
+    }
+}
+
+impl Default for TimeControl {
+    fn default() -> Self {
+        Self::per_move(Duration::from_secs(5))
+    }
+}

@@ -1,0 +1,55 @@
+//! A referee for game-playing bots: it checks each move, keeps the clocks and says who won and why.
+//!
+//! [`LocalGame`] plays one game in this process, with no server:
+//!
+//! ```
+//! use std::time::Duration;
+//!
+//! // Each command is a bot that reads its colour, then plays the moves that it came with.
+//! let game = referee::LocalGame::new(
+//!     r#"sh -c 'read colour; printf "a1\nb2\nc3\n"'"#,
+//!     r#"sh -c 'read colour; printf "a2\na3\n"'"#,
+//! )
+//! .move_timeout(Duration::from_secs(2))
+//! .run()?;
+//!
+//! let outcome = game.outcome.unwrap_or_default();
+//! assert_eq!(outcome.winning_player, 1, "{}", outcome.message);
+//! assert_eq!(outcome.winning_line, ["a1", "b2", "c3"]);
+//! # Ok::<(), referee::LocalGameError>(())
+//! ```
+//!
+//! [`Client`] calls a running `referee serve`, with the messages in [`proto`].
+
+mod arena;
+mod bots;
+mod cli;
+mod game;
+mod grpc;
+mod local;
+mod random;
+mod rules;
+mod text;
+mod wire;
+
+#[doc(hidden)]
+pub use cli::run_command_line;
+pub use local::{LocalGame, LocalGameError};
+pub use wire::{Client, ConnectError, refusal_reason};
+
+/// The messages of `referee.v1`. They also serialize, with serde, as proto3 JSON.
+///
+/// Messages gain fields, so end a struct literal with `..Default::default()` and a pattern with `..`.
+pub mod proto {
+    pub use pbjson_types::{Duration, Timestamp};
+    pub use tonic::{Code, Status, Streaming};
+
+    pub use crate::wire::pb::referee_service_client::RefereeServiceClient;
+    pub use crate::wire::pb::{
+        AbortGameRequest, AbortGameResponse, Board, CreateGameRequest, CreateGameResponse, EndReason, Game,
+        GameCreated, GameEvent, GameFinished, GameState, GetGameRequest, GetGameResponse, Heartbeat, ListRulesRequest,
+        ListRulesResponse, Move, MovePlayed, MoveRejected, Outcome, Player, ResignRequest, ResignResponse, RulesInfo,
+        RulesParameter, Seat, Side, SubmitMoveRequest, SubmitMoveResponse, TimeControl, Turn, TurnStarted,
+        WatchGameRequest, WatchGameResponse, game_event, watch_game_response,
+    };
+}

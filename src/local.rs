@@ -1,0 +1,89 @@
+//! One game in this process, for programs that use the library.
+
+use std::error::Error;
+use std::time::Duration;
+
+use crate::arena::{Arena, GameRequest, Limits, Secret};
+use crate::bots::{self, CANNOT_START};
+use crate::game::TimeControl;
+use crate::wire::{encode, pb};
+
+/// A game between two local players, as `referee play` runs it.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct LocalGame {
+    players: [String; 2],
+    rules: String,
+    move_timeout: Option<Duration>,
+    clock: Option<(Duration, Duration)>,
+    opening: Vec<String>,
+    seed: Option<u64>,
+}
+
+/// Why a [`LocalGame`] could not be played. A bot that loses, however it does so, is no error.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct LocalGameError(Box<dyn Error + Send + Sync>);
+
+impl LocalGame {
+    /// Each player is `random`, `minimax` or a command, which is split into words as a shell would.
+    /// The first plays X. The game is 3×3 tic-tac-toe with five seconds a move, unless changed.
+    pub fn new(player1: impl Into<String>, player2: impl Into<String>) -> Self {
+        let players = [player1.into(), player2.into()];
+        Self { players, rules: "tictactoe".into(), move_timeout: None, clock: None, opening: Vec::new(), seed: None }
+    }
+
+    /// A spec such as `gomoku:size=9`.
+    pub fn rules(self, spec: impl Into<String>) -> Self {
+        Self { rules: spec.into(), ..self }
+    }
+
+    /// The limit on each move.
+    pub fn move_timeout(self, limit: Duration) -> Self {
+        Self { move_timeout: Some(limit), ..self }
+    }
+
+    /// Each side's time for the whole game, and what each move adds. Alone, it sets no limit per move.
+    pub fn clock(self, initial: Duration, increment: Duration) -> Self {
+        Self { clock: Some((initial, increment)), ..self }
+    }
+
+    /// Moves that are on the board before play starts.
+    pub fn opening(self, moves: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { opening: moves.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Fixes the built-in bots' random choices.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed: Some(seed), ..self }
+    }
+
+    /// Plays the game, and returns once its processes are gone. It blocks, so from async code call
+    /// it through `spawn_blocking`.
+    pub fn run(self) -> Result<pb::Game, LocalGameError> {
+        // On a thread of its own, the game's clock does not depend on any runtime of the caller's.
+        let play = || tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(self.play());
+        let played = std::thread::Builder::new().spawn(play).map_err(|error| LocalGameError(error.into()))?.join();
+        played.unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map_err(LocalGameError)
+    }
+
+    async fn play(self) -> Result<pb::Game, Box<dyn Error + Send + Sync>> {
+        let [first, second] = self.players.map(|word| bots::player_from(&word, |_| ()));
+        let request = GameRequest {
+            rules: self.rules.parse()?,
+            players: [first?, second?],
+            time_control: TimeControl::from_limits(self.move_timeout, self.clock)?,
+            opening: self.opening,
+            seed: self.seed,
+            ..GameRequest::default()
+        };
+        let arena = Arena::start(Limits::DEFAULT, Secret::draw()?);
+        let id = arena.create(request).await?.record.setup.id;
+        let game = encode::game(&arena.finished(id).await?);
+        arena.shut_down().await;
+        match game.outcome {
+            Some(outcome) if outcome.detail == CANNOT_START => Err(bots::start_failure(&outcome.message).into()),
+            _ => Ok(game),
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Makes other people's text safe to show.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+use std::time::Duration;
+
+/// Whether a terminal would obey `c`, or reorder a line for it, instead of showing it.
+pub fn is_unprintable(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// `text` on one line, with its control characters escaped.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_unprintable) {
+        return Cow::Borrowed(text);
+    }
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_unprintable(c) {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    Cow::Owned(shown)
+}
+
+/// `bytes` as text, with each byte that is not UTF-8 written as `\xNN`.
+pub fn from_bytes(bytes: &[u8]) -> Cow<'_, str> {
+    if let Ok(text) = str::from_utf8(bytes) {
+        return Cow::Borrowed(text);
+    }
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        for byte in chunk.invalid() {
+            let _ = write!(text, "\\x{byte:02x}");
+        }
+    }
+    Cow::Owned(text)
+}
+
+/// The longest start of `text` that fits in `max_bytes`.
+pub fn cut(text: &str, max_bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(max_bytes)]
+}
+
+/// `text` in quotes, escaped, and short enough for a message.
+pub fn quoted(text: &str) -> String {
+    let start = cut(text, 120);
+    let ellipsis = if start.len() < text.len() { "..." } else { "" };
+    format!("\"{}{ellipsis}\"", printable(start))
+}
+
+/// A duration for people, such as `250 ms` or `1.5 s`.
+pub fn duration(span: Duration) -> String {
+    let micros = span.as_micros() as f64;
+    if span < Duration::from_secs(1) {
+        format!("{} ms", micros / 1e3)
+    } else {
+        format!("{} s", (micros / 1e3).round() / 1e3)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_characters_are_escaped_and_the_rest_is_kept() {
+        assert_eq!(printable("é\x1b[2J\n\u{9b}\u{202e}"), r"é\u{1b}[2J\n\u{9b}\u{202e}");
+    }
+
+    #[test]
+    fn bytes_that_are_not_utf8_are_spelled_out() {
+        assert_eq!(from_bytes(b"a\xff\xc3\xa9\xc3"), r"a\xffé\xc3");
+    }
+
+    #[test]
+    fn cutting_keeps_whole_characters() {
+        assert_eq!(cut("aéb", 2), "a");
+        assert_eq!(cut("aéb", 99), "aéb");
+    }
+
+    #[test]
+    fn durations_read_naturally() {
+        assert_eq!(duration(Duration::from_micros(1500)), "1.5 ms");
+        assert_eq!(duration(Duration::from_millis(5000)), "5 s");
+        assert_eq!(duration(Duration::from_micros(1_250_400)), "1.25 s");
+    }
+}

@@ -1,0 +1,88 @@
+//! From requests to checked types.
+
+use std::time::Duration;
+
+use prost::Message;
+
+use super::pb;
+use crate::arena::{Error, GameRequest, Player, RetryKey};
+use crate::game::{GameId, TimeControl};
+use crate::rules::{Rules, Side};
+
+pub fn game_id(text: &str) -> Result<GameId, Error> {
+    text.parse().map(GameId).map_err(|_| Error::GameNotFound(text.into()))
+}
+
+/// Proto3 writes "not given" as the empty string.
+pub fn given(text: &str) -> Option<&str> {
+    Some(text).filter(|text| !text.is_empty())
+}
+
+pub fn side(side: i32) -> Side {
+    if side == i32::from(pb::Side::O) { Side::O } else { Side::X }
+}
+
+pub fn game_request(request: pb::CreateGameRequest) -> Result<GameRequest, Error> {
+    let retry_key =
+        given(&request.request_id).map(|id| RetryKey { request_id: id.into(), request: request.encode_to_vec() });
+    Ok(GameRequest {
+        retry_key,
+        rules: given(&request.rules).map_or_else(|| Ok(Rules::default()), str::parse)?,
+        players: [request.player1, request.player2].map(|given| player(given.unwrap_or_default())),
+        random_assignment: request.random_assignment,
+        time_control: time_control(request.time_control.unwrap_or_default())?,
+        join_timeout: positive("join_timeout", request.join_timeout)?,
+        illegal_moves_allowed: request.illegal_moves_allowed,
+        opening: request.opening,
+        seed: request.seed,
+        labels: request.labels,
+    })
+}
+
+fn player(player: pb::Player) -> Player {
+    Player { name: player.name, bot: given(&player.bot).map(Into::into), ..Player::default() }
+}
+
+fn time_control(control: pb::TimeControl) -> Result<TimeControl, Error> {
+    if control.unlimited {
+        let is_alone = control == pb::TimeControl { unlimited: true, ..Default::default() };
+        let problem = "excludes the other fields of time_control; leave them unset";
+        return is_alone
+            .then_some(TimeControl::UNLIMITED)
+            .ok_or_else(|| Error::invalid("time_control.unlimited", problem));
+    }
+    let mut checked = TimeControl {
+        move_timeout: positive("time_control.move_timeout", control.move_timeout)?,
+        initial: positive("time_control.initial", control.initial)?,
+        increment: duration("time_control.increment", control.increment)?.unwrap_or_default(),
+        margin: duration("time_control.margin", control.margin)?.unwrap_or_default(),
+    };
+    if checked.initial.is_none() && !checked.increment.is_zero() {
+        return Err(Error::invalid(
+            "time_control.increment",
+            "adds to a whole-game clock, so set time_control.initial too",
+        ));
+    }
+    if checked.is_unlimited() {
+        checked.move_timeout = TimeControl::default().move_timeout;
+    }
+    Ok(checked)
+}
+
+fn positive(field: &str, given: Option<pbjson_types::Duration>) -> Result<Option<Duration>, Error> {
+    match duration(field, given)? {
+        Some(Duration::ZERO) => Err(Error::invalid(field, "must be more than zero, or unset")),
+        span => Ok(span),
+    }
+}
+
+fn duration(field: &str, given: Option<pbjson_types::Duration>) -> Result<Option<Duration>, Error> {
+    let problem = "must not be negative, and its nanos must be less than a second";
+    given.map(|given| span(given).ok_or_else(|| Error::invalid(field, problem))).transpose()
+}
+
+/// `None` for a duration that is negative or ill-formed.
+pub fn span(given: pbjson_types::Duration) -> Option<Duration> {
+    let nanos = u32::try_from(given.nanos).ok().filter(|&nanos| nanos < 1_000_000_000)?;
+    Some(Duration::new(given.seconds.try_into().ok()?, nanos))
+}

@@ -1,0 +1,50 @@
+//! The one mapping from a refusal to a gRPC status.
+
+use std::collections::HashMap;
+
+use tonic::{Code, Status};
+use tonic_types::{ErrorDetails, StatusExt};
+
+use crate::arena::Error;
+use crate::game::Refusal;
+use crate::rules::{Fault, SpecError};
+
+/// The domain of every `ErrorInfo`.
+pub(super) const DOMAIN: &str = "referee";
+
+impl From<Error> for Status {
+    fn from(error: Error) -> Self {
+        let (code, reason) = classify(&error);
+        let metadata = match &error {
+            Error::InvalidField { field, .. } => HashMap::from([("field".into(), field.clone())]),
+            Error::LimitReached { flag, .. } => HashMap::from([("limit".into(), (*flag).into())]),
+            _ => HashMap::new(),
+        };
+        Self::with_error_details(code, error.to_string(), ErrorDetails::with_error_info(reason, DOMAIN, metadata))
+    }
+}
+
+fn classify(error: &Error) -> (Code, &'static str) {
+    match error {
+        Error::InvalidField { .. } => (Code::InvalidArgument, "INVALID_FIELD"),
+        Error::Rules(SpecError::UnknownName(_) | SpecError::BadParameters { .. }) => {
+            (Code::InvalidArgument, "UNKNOWN_RULES")
+        }
+        Error::UnknownBot { .. } => (Code::InvalidArgument, "UNKNOWN_BOT"),
+        Error::GameNotFound(_) => (Code::NotFound, "GAME_NOT_FOUND"),
+        Error::BadSeatToken => (Code::PermissionDenied, "BAD_SEAT_TOKEN"),
+        Error::BadOrganizerToken => (Code::PermissionDenied, "BAD_ORGANIZER_TOKEN"),
+        Error::Refused(Refusal::NotStarted) => (Code::FailedPrecondition, "GAME_NOT_STARTED"),
+        Error::Refused(Refusal::NotYourTurn { .. }) => (Code::FailedPrecondition, "NOT_YOUR_TURN"),
+        Error::Refused(Refusal::GameOver(_)) => (Code::FailedPrecondition, "GAME_OVER"),
+        Error::Refused(Refusal::PlyMismatch { .. }) => (Code::Aborted, "PLY_MISMATCH"),
+        Error::Refused(Refusal::BadMove(rejection)) => match rejection.fault {
+            Fault::Malformed => (Code::InvalidArgument, "MALFORMED_MOVE"),
+            Fault::Illegal => (Code::InvalidArgument, "ILLEGAL_MOVE"),
+        },
+        Error::RequestIdReused => (Code::AlreadyExists, "REQUEST_ID_REUSED"),
+        Error::SequenceOutOfRange { .. } => (Code::OutOfRange, "SEQUENCE_OUT_OF_RANGE"),
+        Error::LimitReached { .. } => (Code::ResourceExhausted, "LIMIT_REACHED"),
+        Error::ShuttingDown => (Code::Unavailable, "SHUTTING_DOWN"),
+    }
+}

@@ -1,0 +1,8 @@
+//! Tests through the real binary: real servers on port 0, and real bot processes.
+
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
+
+mod cli;
+mod processes;
+mod service;
+mod support;
