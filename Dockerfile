@@ -1,0 +1,17 @@
+# The runtime image needs /bin/sh, and a C library no older than the build image's.
+ARG BUILD_IMAGE=rust:1.95-slim-bookworm
+ARG RUNTIME_IMAGE=debian:bookworm-slim
+
+FROM ${BUILD_IMAGE} AS build
+WORKDIR /src
+COPY . .
+RUN cargo install --locked --path . --root /out
+
+FROM ${RUNTIME_IMAGE}
+COPY --from=build /out/bin/referee /usr/local/bin/referee
+USER 10001:10001
+# A published port does not reach the container's own loopback address.
+ENV REFEREE_LISTEN=0.0.0.0:50051
+EXPOSE 50051
+ENTRYPOINT ["referee"]
+CMD ["serve"]
