@@ -1,0 +1,73 @@
+//! SIGTERM and Ctrl-C.
+
+use referee::proto::{EndReason, Side};
+use rustix::process::Signal;
+use tonic_health::pb::health_check_response::ServingStatus;
+
+use super::fixture::*;
+use crate::support::{Server, signal};
+
+const SHUT_DOWN: (Side, EndReason, &str) = (Side::Unspecified, EndReason::Aborted, "shutdown");
+
+/// Its grace outlasts any test, so an exit shows that something else ended the wait.
+fn patient_server() -> Server {
+    Server::start(&["--shutdown-grace", "1h"])
+}
+
+async fn begin_shutdown(server: &Server, request: Signal) {
+    signal(server.process_id(), request);
+    for service in ["", SERVICE] {
+        let is_down = async || (health(server, service).await.unwrap() == ServingStatus::NotServing).then_some(());
+        poll_until("NOT_SERVING", is_down).await;
+    }
+}
+
+#[test]
+fn a_server_with_no_games_exits_at_once() {
+    for request in [Signal::TERM, Signal::INT] {
+        let mut server = patient_server();
+        signal(server.process_id(), request);
+        assert_eq!(server.exit_status().code(), Some(0));
+    }
+}
+
+#[tokio::test]
+async fn new_games_are_refused_while_a_running_one_finishes() {
+    let mut server = patient_server();
+    let game = TestGame::create(&server, with_request_id("before")).await;
+    begin_shutdown(&server, Signal::TERM).await;
+    game.assert_harmless(TestGame::try_create(&game.client, unhurried()), "SHUTTING_DOWN").await;
+    assert_eq!(TestGame::create(&server, with_request_id("before")).await.id, game.id);
+
+    let watcher = game.spectate().await;
+    let outcome = game.play(&X_WINS).await.outcome.unwrap();
+    assert_eq!(verdict(&outcome), (Side::X, EndReason::Rules, "line"));
+    assert_eq!(watcher.outcome().await, outcome);
+    assert_eq!(server.exit_status().code(), Some(0));
+}
+
+#[tokio::test]
+async fn games_that_outlast_the_grace_are_aborted_with_a_final_event() {
+    let mut server = Server::start(&["--shutdown-grace", "50ms"]);
+    let mut watchers = Vec::new();
+    for request in [unhurried(), with_join_timeout(AMPLE), timed(unlimited())] {
+        watchers.push(TestGame::create(&server, request).await.spectate().await);
+    }
+    signal(server.process_id(), Signal::TERM);
+    for watcher in watchers {
+        assert_eq!(verdict(&watcher.outcome().await), SHUT_DOWN);
+    }
+    assert_eq!(server.exit_status().code(), Some(0));
+}
+
+#[tokio::test]
+async fn a_second_signal_ends_the_wait() {
+    for (first, second) in [(Signal::TERM, Signal::TERM), (Signal::INT, Signal::INT)] {
+        let mut server = patient_server();
+        let watcher = TestGame::create(&server, unhurried()).await.spectate().await;
+        begin_shutdown(&server, first).await;
+        signal(server.process_id(), second);
+        assert_eq!(verdict(&watcher.outcome().await), SHUT_DOWN);
+        assert_eq!(server.exit_status().code(), Some(0));
+    }
+}
