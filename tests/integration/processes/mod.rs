@@ -1,1 +1,45 @@
-//! Spawned bots.
+//! Spawned bots, well-behaved and otherwise.
+
+mod cleanup;
+mod habits;
+mod misbehaviour;
+mod served;
+
+use referee::proto::Game;
+
+use crate::support::{play, sh};
+
+/// A game that X wins, for bots in shell script to play.
+pub struct Script {
+    pub rules: &'static str,
+    pub moves: Vec<String>,
+}
+
+impl Script {
+    pub fn all() -> [Self; 1] {
+        [Self::tictactoe()]
+    }
+
+    pub fn tictactoe() -> Self {
+        Self { rules: "tictactoe", moves: ["a1", "b1", "a2", "b2", "a3"].map(Into::into).into() }
+    }
+
+    /// A shell loop that runs `body` with each of a side's moves in `$m`; 0 is X.
+    pub fn for_moves(&self, side: usize, body: &str) -> String {
+        let own = self.moves.iter().skip(side).step_by(2).map(|text| format!("\"{text}\""));
+        format!("for m in {}; do {body}; done", own.collect::<Vec<_>>().join(" "))
+    }
+
+    pub fn blue(&self) -> String {
+        format!("read colour; {}", self.for_moves(0, "echo \"$m\"; read reply"))
+    }
+
+    pub fn orange(&self) -> String {
+        format!("read colour; {}", self.for_moves(1, "read reply; echo \"$m\""))
+    }
+
+    /// Plays a shell script as X against a well-behaved O.
+    pub fn play_as_blue(&self, script: &str, timeout: &str) -> Game {
+        play(&[&sh(script), &sh(&self.orange()), "--rules", self.rules, "--timeout", timeout])
+    }
+}

@@ -1,0 +1,80 @@
+//! Nothing outlives its game, or the referee.
+
+use std::process::Stdio;
+
+use referee::proto::{CreateGameRequest, TimeControl};
+use rustix::process::Signal;
+use tempfile::TempDir;
+
+use super::Script;
+use crate::support::{Run, Server, eventually, is_running, process_id_in, referee, sh, signal};
+
+/// A bot that starts a child, and both ignore every signal that can be ignored.
+struct Clinger(TempDir);
+
+impl Clinger {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn command(&self, moves: &str) -> String {
+        let dir = self.0.path().display();
+        sh(&format!("trap '' TERM HUP INT; cd '{dir}'; sleep 600 & echo $! > child; echo $$ > bot; {moves}; wait"))
+    }
+
+    fn process_ids(&self) -> [u32; 2] {
+        ["bot", "child"].map(|name| process_id_in(&self.0.path().join(name)))
+    }
+
+    fn assert_gone(&self) {
+        eventually("the bot and its child to end", || (!self.process_ids().into_iter().any(is_running)).then_some(()));
+    }
+}
+
+#[test]
+fn after_a_game() {
+    for script in Script::all() {
+        let bot = Clinger::new();
+        let args = ["play", &bot.command(&script.blue()), &sh(&script.orange()), "--rules", script.rules];
+        assert!(Run::of(&mut referee(&args), "").success().last_line().contains("(X) wins"));
+        bot.assert_gone();
+    }
+}
+
+#[test]
+fn a_bot_gets_sigterm_before_sigkill() {
+    let (script, dir) = (Script::tictactoe(), tempfile::tempdir().unwrap());
+    let bot = format!("trap 'echo saved > state; exit' TERM; {}; sleep 600 & wait", script.blue());
+    Run::of(referee(&["play", &sh(&bot), &sh(&script.orange())]).current_dir(&dir), "").success();
+    assert!(dir.path().join("state").exists());
+}
+
+#[test]
+fn after_play_is_interrupted_or_killed() {
+    for (sent, status) in [(Signal::INT, Some(1)), (Signal::TERM, Some(1)), (Signal::KILL, None)] {
+        let bot = Clinger::new();
+        let mut command = referee(&["play", &bot.command(":"), "random", "--timeout", "600"]);
+        let mut play = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        assert!(bot.process_ids().into_iter().all(is_running));
+        signal(play.id(), sent);
+        assert_eq!(play.wait().unwrap().code(), status);
+        bot.assert_gone();
+    }
+}
+
+#[tokio::test]
+async fn after_the_server_is_stopped_or_killed() {
+    // GNU timeout leaves the group that it was started in.
+    let wrappers: &[&str] = if cfg!(target_os = "linux") { &["", "timeout 600 "] } else { &[""] };
+    for (wrapper, sent) in wrappers.iter().flat_map(|wrapper| [(wrapper, Signal::TERM), (wrapper, Signal::KILL)]) {
+        let bot = Clinger::new();
+        let mut server =
+            Server::start(&["--shutdown-grace", "0", "--bot", &format!("clinger={wrapper}{}", bot.command(":"))]);
+        let time_control = Some(TimeControl { unlimited: true, ..Default::default() });
+        server.start_game(["clinger", ""], CreateGameRequest { time_control, ..Default::default() }).await;
+        assert!(bot.process_ids().into_iter().all(is_running));
+        signal(server.process_id(), sent);
+        server.exit_status();
+        bot.assert_gone();
+    }
+}
