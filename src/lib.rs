@@ -22,6 +22,7 @@
 //! [`Client`] calls a running `referee serve`, with the messages in [`proto`].
 
 mod arena;
+mod audit;
 mod bots;
 mod cli;
 mod game;

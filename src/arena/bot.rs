@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 
 use super::{Clock, Pool, Stamp, Update, Watch};
 use crate::game::{Attendance, Failure, Game, Notes, Now, Refusal, Setup, State};
-use crate::rules::{Rules, Side};
+use crate::rules::{MoveError, Rules, Side};
 
 pub trait Bot: Send + Sync {
     fn terms(&self) -> Terms;
@@ -98,6 +98,11 @@ impl Seat {
     /// Answers the turn that [`Self::next_turn`] returned.
     pub fn submit(&self, text: &str, stamp: Stamp<'_>) -> Result<u32, Refusal> {
         self.update(|game| game.submit(self.side, text, None, stamp.now()))
+    }
+
+    /// Answers with text that the bot's protocol has found to be no move.
+    pub fn submit_bad(&self, text: &str, error: MoveError, stamp: Stamp<'_>) {
+        self.update(|game| game.submit_bad(self.side, text, error, stamp.now()));
     }
 
     pub fn fail(&self, failure: Failure) {

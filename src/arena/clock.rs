@@ -73,6 +73,16 @@ impl Clock {
         Stamp { clock: self, now: with_wall_time(tick) }
     }
 
+    /// Waits until `span` has passed on this clock.
+    pub async fn sleep(&self, span: Duration) {
+        let end = self.tick() + span;
+        while let left = end.since(self.tick())
+            && !left.is_zero()
+        {
+            tokio::time::sleep(left).await;
+        }
+    }
+
     /// Lets the clock run on. Returns the length of the stall that has just ended, if one has.
     pub(super) fn pulse(&self) -> Option<Duration> {
         let mut readings = self.0.lock();

@@ -18,8 +18,11 @@ use crate::text::quoted;
 const MAX_THINKING_TIME: Duration = Duration::from_secs(1);
 
 /// Searches wait here, with their clocks stopped, so that they leave the referee a core.
-static SEARCH_THREADS: LazyLock<Semaphore> =
-    LazyLock::new(|| Semaphore::new((std::thread::available_parallelism().map_or(1, NonZero::get) - 1).max(1)));
+static SEARCH_THREADS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new((cores() - 1).max(1)));
+
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZero::get)
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Strategy {

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, Write};
 use std::time::Duration;
 
-use super::protocol::{Brief, Dialogue};
+use super::protocol::{Brief, Dialogue, Manners, Reading};
 use crate::rules::{Move, Position, Rules, Side};
 use crate::text::quoted;
 
@@ -17,8 +17,11 @@ pub(super) struct Referee {
 }
 
 impl Referee {
-    pub fn new(brief: Brief) -> Self {
-        Self { brief, has_colour: false, told: 0 }
+    pub fn new(brief: Brief) -> Result<Self, String> {
+        if brief.has_position {
+            return Err("speaks the cs4341 protocol, which cannot give a bot a position such as an opening".into());
+        }
+        Ok(Self { brief, has_colour: false, told: 0 })
     }
 
     fn colour(&mut self) -> String {
@@ -37,17 +40,27 @@ impl Referee {
 }
 
 impl Dialogue for Referee {
+    fn manners(&self) -> Manners {
+        Manners { advice_on_malformed: "stdout is for moves, so write anything else to stderr", ..Manners::default() }
+    }
+
     fn begin(&mut self) -> String {
         // Blue's colour is also its first prompt.
         if self.brief.side == Side::X { String::new() } else { self.colour() }
     }
 
-    fn prompt(&mut self, moves: &[Move], _: Option<Duration>, _: Option<Duration>) -> String {
+    fn prompt(&mut self, moves: &[Move], _: Option<Duration>) -> String {
         self.colour() + &self.news(moves)
     }
 
+    fn interpret(&mut self, line: String) -> Reading {
+        Reading::Move(line)
+    }
+
     fn end(&mut self, moves: &[Move]) -> String {
-        self.news(moves)
+        let news = self.news(moves);
+        // Some tic-tac-toe bots would take this line for a move.
+        if self.brief.rules.spec() == "laskermorris" { format!("{news}{END}\n") } else { news }
     }
 }
 

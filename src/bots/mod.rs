@@ -2,14 +2,16 @@
 
 mod builtin;
 pub mod cs4341;
+pub mod gomocup;
 mod process;
 mod protocol;
 mod search;
+mod session;
 mod spawned;
 
 use std::sync::Arc;
 
-pub use builtin::{BuiltIn, Strategy, thinking_time};
+pub use builtin::{BuiltIn, Strategy, cores, thinking_time};
 pub use process::{Direction, Tracer, raise_descriptor_limit};
 pub use protocol::Protocol;
 pub use spawned::{CANNOT_START, Program, start_failure, variables};

@@ -1,16 +1,18 @@
 //! What the line protocols have in common. They do no I/O of their own.
 
+use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
 
-use super::cs4341;
-use crate::game::TimeControl;
-use crate::rules::{Move, Rules, Side};
+use super::{cs4341, gomocup};
+use crate::game::{Failure, TimeControl};
+use crate::rules::{Move, MoveError, Rules, Side};
 use crate::text::quoted;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Protocol {
     Cs4341,
+    Gomocup,
 }
 
 /// What a program is told about its game.
@@ -19,34 +21,72 @@ pub struct Brief {
     pub rules: Rules,
     pub side: Side,
     pub time_control: TimeControl,
+    /// The program joins a game that already has moves.
+    pub has_position: bool,
 }
 
-/// The referee's end of one game's conversation. Each method returns the text to send.
+/// The referee's end of one game's conversation. The strings that it returns are text to send.
 pub trait Dialogue: Send + Sync {
+    fn manners(&self) -> Manners;
+
+    /// What a new process must answer, with [`Reading::Ready`], before the game can start.
+    fn handshake(&mut self) -> Option<String> {
+        None
+    }
+
     /// For the start of the game. It must not let the program start on its first move.
     fn begin(&mut self) -> String;
 
-    /// Hands over the turn. `moves` is the whole game so far.
-    fn prompt(&mut self, moves: &[Move], time_left: Option<Duration>, clock: Option<Duration>) -> String;
+    /// Hands over the turn. `moves` is the whole game so far, and `clock` its whole-game time.
+    fn prompt(&mut self, moves: &[Move], clock: Option<Duration>) -> String;
+
+    fn interpret(&mut self, line: String) -> Reading;
 
     fn end(&mut self, moves: &[Move]) -> String;
 }
 
+#[derive(Clone, Copy, Default)]
+pub struct Manners {
+    /// Picks out the lines that may come at any time, and belong with stderr.
+    pub is_chatter: Option<fn(&str) -> bool>,
+    /// How long the program's input stays open after the game.
+    pub linger: Duration,
+    /// Where else to write text that is no move.
+    pub advice_on_malformed: &'static str,
+}
+
+/// What a line from the program means.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Reading {
+    Ready,
+    /// For the rules to judge.
+    Move(String),
+    /// Text that the protocol itself cannot take for a move.
+    BadMove(String, MoveError),
+    /// Send this, and read on.
+    Reply(String),
+    Failed(Failure),
+}
+
 impl Protocol {
-    pub fn dialogue(self, brief: Brief) -> Box<dyn Dialogue> {
-        match self {
-            Self::Cs4341 => Box::new(cs4341::Referee::new(brief)),
-        }
+    /// Gomocup engines are named `pbrain-...`.
+    pub fn usual_for(program: &str) -> Self {
+        let name = Path::new(program).file_name().and_then(|name| name.to_str());
+        if name.is_some_and(|name| name.starts_with("pbrain-")) { Self::Gomocup } else { Self::Cs4341 }
     }
 
-    /// Says why the protocol cannot carry such a game.
-    pub fn check(self, _rules: &Rules, has_opening: bool) -> Result<(), String> {
-        match self {
-            Self::Cs4341 if has_opening => {
-                Err("speaks the cs4341 protocol, which cannot give a bot a position; leave the opening out".into())
-            }
-            Self::Cs4341 => Ok(()),
-        }
+    /// Says why the protocol cannot carry such a game, as the rest of "the bot ...".
+    pub fn check(self, rules: &Rules, has_position: bool) -> Result<(), String> {
+        let brief = Brief { rules: rules.clone(), side: Side::X, time_control: TimeControl::UNLIMITED, has_position };
+        self.dialogue(brief).map(drop)
+    }
+
+    /// Fails as [`Self::check`] does.
+    pub fn dialogue(self, brief: Brief) -> Result<Box<dyn Dialogue>, String> {
+        Ok(match self {
+            Self::Cs4341 => Box::new(cs4341::Referee::new(brief)?),
+            Self::Gomocup => Box::new(gomocup::Manager::new(brief)?),
+        })
     }
 }
 
@@ -54,9 +94,10 @@ impl FromStr for Protocol {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        match name {
+        match name.to_ascii_lowercase().as_str() {
             "cs4341" => Ok(Self::Cs4341),
-            _ => Err(format!("there is no protocol named {}; it is cs4341", quoted(name))),
+            "gomocup" => Ok(Self::Gomocup),
+            _ => Err(format!("there is no protocol named {}; they are cs4341 and gomocup", quoted(name))),
         }
     }
 }

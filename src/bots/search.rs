@@ -159,7 +159,7 @@ mod tests {
     #[test]
     fn it_never_misses_a_win_or_a_block_in_one() {
         let mut rng = Rng::new(7, 0);
-        for spec in ["tictactoe:size=4", "mnk:width=7,height=5,k=3", "gomoku:size=7,exact=true"] {
+        for spec in ["tictactoe:size=4", "mnk:width=7,height=5,k=3", "gomoku:size=7,exact=true", "laskermorris"] {
             let rules: Rules = spec.parse().unwrap();
             let (mut wins, mut blocks) = (0, 0);
             for _ in 0..12 {

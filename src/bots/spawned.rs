@@ -7,12 +7,16 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use tokio::process::Command;
 
-use super::process::{CommandLine, Process, Silence, SpawnError, Tracer};
-use super::protocol::{Brief, Dialogue, Protocol};
+use super::process::{CommandLine, Process, SpawnError, Tracer};
+use super::protocol::{Brief, Protocol};
+use super::session::{Answer, Session};
 use crate::arena::{Bot, Pool, Seat, Terms};
-use crate::game::Failure;
+use crate::game::{Failure, Notes};
 use crate::rules::Rules;
-use crate::text::quoted;
+use crate::text::{self, quoted};
+
+/// How long a program whose protocol has a handshake may take over it, beside its `startup`.
+const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
 
 /// The outcome's detail for a command that could not be run.
 pub const CANNOT_START: &str = "cannot_start";
@@ -46,14 +50,8 @@ pub struct Program {
 
 impl Program {
     pub fn new(command: CommandLine) -> Self {
-        Self {
-            command,
-            dir: None,
-            env: BTreeMap::new(),
-            protocol: Protocol::Cs4341,
-            startup: Duration::from_secs(1),
-            tracer: None,
-        }
+        let protocol = Protocol::usual_for(&command.program);
+        Self { command, dir: None, env: BTreeMap::new(), protocol, startup: Duration::from_secs(1), tracer: None }
     }
 
     fn to_command(&self, brief: &Brief) -> Command {
@@ -77,53 +75,78 @@ impl Program {
         command
     }
 
+    /// Starts the program, unless `cancelled` comes first.
+    pub async fn launch(
+        &self,
+        brief: Brief,
+        notes: Notes,
+        cancelled: impl Future<Output = ()>,
+    ) -> Result<Session, SpawnError> {
+        let dialogue = self.protocol.dialogue(brief.clone()).map_err(SpawnError::Program)?;
+        let mut process = Process::spawn(|| self.to_command(&brief), cancelled).await?;
+        process.report_to(notes, self.tracer.clone().map(|tracer| (tracer, brief.side)));
+        Ok(Session::new(process, dialogue))
+    }
+
+    pub fn cannot_start(&self, why: &str) -> Failure {
+        Failure::new(CANNOT_START, format!("could not be started ({}: {why})", quoted(&self.command.program)))
+    }
+
     async fn play_game(&self, mut seat: Seat) {
         let setup = seat.setup();
-        let brief = Brief { rules: setup.rules.clone(), side: seat.side(), time_control: setup.time_control };
-        let mut process = match Process::spawn(|| self.to_command(&brief), seat.finished()).await {
-            Ok(process) => process,
+        let brief = Brief {
+            rules: setup.rules.clone(),
+            side: seat.side(),
+            time_control: setup.time_control,
+            has_position: !setup.opening.is_empty(),
+        };
+        let mut session = match self.launch(brief, seat.notes(), seat.finished()).await {
+            Ok(session) => session,
             Err(SpawnError::Cancelled) => return,
             Err(SpawnError::Referee(error)) => {
                 return seat.abort("resources", &format!("the referee could not start a process: {error}"));
             }
             Err(SpawnError::Program(why)) => {
-                seat.fail(Failure::new(
-                    CANNOT_START,
-                    format!("could not be started ({}: {why})", quoted(&self.command.program)),
-                ));
+                seat.fail(self.cannot_start(&why));
                 return seat.finished().await;
             }
         };
-        process.report_to(seat.notes(), self.tracer.clone().map(|tracer| (tracer, seat.side())));
-        let mut dialogue = self.protocol.dialogue(brief);
-        seat.ready();
-        process.meanwhile(seat.started()).await;
-        process.send(&dialogue.begin());
-        while process.meanwhile(seat.next_turn()).await {
-            play_turn(&seat, &mut process, &mut *dialogue).await;
+        let patience = HANDSHAKE_LIMIT.saturating_add(self.startup);
+        tokio::select! {
+            biased;
+            shaken = session.handshake() => shaken.map_or_else(|failure| seat.fail(failure), |()| seat.ready()),
+            () = seat.clock().sleep(patience) => {
+                seat.fail(Failure::new("start_timeout", format!("did not answer START within {}", text::duration(patience))));
+            }
+            () = seat.finished() => {}
         }
-        process.send(&dialogue.end(&seat.state().moves));
-        process.stop().await;
+        session.process.meanwhile(seat.started()).await;
+        session.begin();
+        while session.process.meanwhile(seat.next_turn()).await {
+            play_turn(&seat, &mut session).await;
+        }
+        session.end(&seat.state().moves).await;
     }
 }
 
-async fn play_turn(seat: &Seat, process: &mut Process, dialogue: &mut dyn Dialogue) {
-    let state = seat.state();
-    process.send(&dialogue.prompt(&state.moves, seat.start_clock(), state.clocks[seat.side()]));
-    let answer: Result<String, Silence> = tokio::select! {
+async fn play_turn(seat: &Seat, session: &mut Session) {
+    session.prompt(&seat.state().moves, seat.state().clocks[seat.side()]);
+    seat.start_clock();
+    let answer = tokio::select! {
         biased;
-        answer = process.read_line() => answer,
+        answer = session.answer() => answer,
         () = seat.finished() => return,
     };
+    let stamp = seat.clock().stamp();
+    session.process.collect_stderr();
     match answer {
-        Ok(line) => {
-            let stamp = seat.clock().stamp();
-            process.collect_stderr();
-            let _ = seat.submit(&line, stamp);
-        }
-        Err(silence) => {
+        Answer::Move(text) => _ = seat.submit(&text, stamp),
+        Answer::BadMove(text, error) => seat.submit_bad(&text, error, stamp),
+        Answer::Failed(failure) => seat.fail(failure),
+        Answer::Silent(silence) => {
             seat.stop_clock();
-            seat.fail(process.diagnose(silence).await);
+            drop(stamp);
+            seat.fail(session.process.diagnose(silence).await);
         }
     }
 }

@@ -4,7 +4,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use super::Result;
-use crate::bots::{self, Protocol, Strategy, cs4341, variables};
+use crate::bots::{self, Protocol, Strategy, cs4341, gomocup, variables};
 use crate::random::{Rng, fresh_seed};
 use crate::rules::Rules;
 
@@ -12,10 +12,10 @@ use crate::rules::Rules;
 pub struct Args {
     /// random or minimax
     name: Strategy,
-    /// What it speaks: cs4341
+    /// What it speaks: cs4341 or gomocup
     #[arg(long, value_name = "NAME", default_value = "cs4341")]
     protocol: Protocol,
-    /// The game; a referee sets the variable
+    /// The game, which the cs4341 protocol does not name; a referee sets the variable
     #[arg(long, env = variables::RULES, value_name = "SPEC", default_value = "tictactoe")]
     rules: Rules,
     /// Fixes its random choices
@@ -38,6 +38,10 @@ pub fn run(args: Args) -> Result {
                 chosen
             })?;
         }
+        Protocol::Gomocup => gomocup::play_as_engine(input, output, |problem| {
+            let time = bots::thinking_time(problem.time_for_move, problem.time_for_game);
+            args.name.choose(problem.rules, problem.position, &mut rng, time)
+        })?,
     }
     Ok(())
 }

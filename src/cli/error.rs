@@ -12,6 +12,8 @@ pub type Result<T = ()> = std::result::Result<T, Error>;
 pub enum Error {
     Usage(String),
     Failed(String),
+    /// The job ran, and has a status of its own to give.
+    Status(u8),
     /// Whoever was reading stdout has seen enough.
     OutputClosed,
 }
@@ -29,6 +31,7 @@ impl Error {
         let (message, status) = match self {
             Self::Usage(message) => (message, 2),
             Self::Failed(message) => (message, 1),
+            Self::Status(status) => return status.into(),
             Self::OutputClosed => return ExitCode::SUCCESS,
         };
         for line in message.lines() {

@@ -1,8 +1,10 @@
 //! The command line: one file a subcommand, and what they share.
 
+mod audit;
 mod bot;
 mod config;
 mod console;
+mod cs4341;
 mod demo;
 mod drawing;
 mod error;
@@ -19,6 +21,7 @@ mod values;
 mod watch;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{Parser, Subcommand};
 
@@ -48,16 +51,25 @@ enum Command {
     Bot(bot::Args),
     /// Play random tic-tac-toe, with no server and no clock
     Simulate(simulate::Args),
+    /// Play a 3x3 bot against every line that an opponent could choose
+    Audit(audit::Args),
+    /// Play tic-tac-toe, with the CS4341 Game Referee's flags and output
+    Tictactoe(cs4341::Args),
+    /// Play Lasker Morris, with the CS4341 Game Referee's flags and output
+    Laskermorris(cs4341::Args),
 }
 
 /// The whole of the `referee` binary.
 pub fn run_command_line() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let outcome = match Cli::parse_from(cs4341::spell_out_flags(std::env::args_os().collect())).command {
         Command::Serve(args) => block_on(serve::run(args)),
         Command::Play(args) => block_on(play::run(args)),
         Command::Watch(args) => block_on(watch::run(args)),
         Command::Bot(args) => bot::run(args),
         Command::Simulate(args) => simulate::run(args),
+        Command::Audit(args) => block_on(audit::run(args)),
+        Command::Tictactoe(args) => block_on(cs4341::run(&cs4341::TICTACTOE, args)),
+        Command::Laskermorris(args) => block_on(cs4341::run(&cs4341::LASKER_MORRIS, args)),
     };
     outcome.map_or_else(Error::report, |()| ExitCode::SUCCESS)
 }
@@ -65,7 +77,9 @@ pub fn run_command_line() -> ExitCode {
 /// One thread costs less CPU a call than several, and makes the arena's pulse a true sign of
 /// whether moves are being read.
 fn block_on<T>(job: impl Future<Output = Result<T>>) -> Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    // Threads are kept, since none can be made while the machine is out of processes.
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().thread_keep_alive(Duration::MAX).build()?;
     let outcome = runtime.block_on(job);
     // A read of stdin cannot be cancelled, and must not be waited for.
     runtime.shutdown_background();

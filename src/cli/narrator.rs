@@ -6,7 +6,8 @@ use std::time::Duration;
 use anstyle::Style;
 
 use super::drawing::{self, DIM};
-use crate::rules::{BySide, Side};
+use crate::rules::solve::{Blunder, losing_move};
+use crate::rules::{Move, Rules, Side};
 use crate::text::{self, printable};
 use crate::wire::pb::game_event::Kind;
 use crate::wire::{decode, pb};
@@ -16,32 +17,57 @@ const BOLD: Style = Style::new().bold();
 
 #[derive(Default)]
 pub struct Narrator {
-    names: BySide<String>,
+    hides_moves: bool,
+    /// `None` for rules that only a newer server knows.
+    rules: Option<Rules>,
+    /// Kept only where the game is small enough to solve.
+    moves: Vec<Move>,
 }
 
 impl Narrator {
+    /// One that tells only who plays, and how it ends.
+    pub fn without_moves() -> Self {
+        Self { hides_moves: true, ..Self::default() }
+    }
+
     pub fn tell(&mut self, event: &pb::GameEvent) -> String {
         match &event.kind {
             Some(Kind::GameCreated(pb::GameCreated { game: Some(game) })) => self.introduce(game),
             Some(Kind::MovePlayed(pb::MovePlayed { r#move: Some(played), board: Some(board) })) => {
-                format!("{}\n{}\n", self.describe_move(played), drawing::board(board))
+                if let Some(rules) = self.rules.as_ref().filter(|rules| rules.is_solvable()) {
+                    self.moves.extend(rules.position_after(&self.moves).parse(&played.notation));
+                }
+                self.if_showing_moves(|| format!("{}\n{}\n", self.describe_move(played), self.draw(board)))
             }
-            Some(Kind::MoveRejected(rejected)) => format!("Rejected: {}\n\n", printable(&rejected.message)),
+            Some(Kind::MoveRejected(rejected)) => {
+                self.if_showing_moves(|| format!("Rejected: {}\n\n", printable(&rejected.message)))
+            }
             Some(Kind::GameFinished(finished)) => self.conclude(finished),
             _ => String::new(),
         }
     }
 
+    fn if_showing_moves(&self, tell: impl FnOnce() -> String) -> String {
+        if self.hides_moves { String::new() } else { tell() }
+    }
+
+    fn draw(&self, board: &pb::Board) -> String {
+        drawing::board(board, &self.rules.as_ref().map(|rules| rules.drawn_lines()).unwrap_or_default())
+    }
+
     fn introduce(&mut self, game: &pb::Game) -> String {
-        for seat in [&game.player1, &game.player2].into_iter().flatten() {
-            self.names[decode::side(seat.side)] = printable(&seat.name).into();
-        }
+        self.rules = game.rules.parse().ok();
         let mut told =
             format!("{}, {}\n", printable(&game.rules), describe_time_control(game.time_control.unwrap_or_default()));
-        for side in Side::BOTH {
-            let _ = writeln!(told, "{} ({}): {}", drawing::mark(side.mark()), side.colour(), self.names[side]);
+        let mut seats: Vec<_> = [&game.player1, &game.player2].into_iter().flatten().collect();
+        seats.sort_by_key(|seat| seat.side);
+        for seat in seats {
+            let side = decode::side(seat.side);
+            let _ = writeln!(told, "{} ({}): {}", drawing::mark(side.mark()), side.colour(), printable(&seat.name));
         }
-        format!("{told}\n{}\n", game.board.as_ref().map(drawing::board).unwrap_or_default())
+        told + &self.if_showing_moves(|| {
+            format!("\n{}\n", game.board.as_ref().map(|board| self.draw(board)).unwrap_or_default())
+        })
     }
 
     fn describe_move(&self, played: &pb::Move) -> String {
@@ -62,19 +88,34 @@ impl Narrator {
         let mut told = String::new();
         for seat in [&finished.player1, &finished.player2].into_iter().flatten() {
             if is_forfeit && seat.side != outcome.winner {
-                told += &last_lines_of_stderr(seat);
+                told += &last_lines_of_stderr(&seat.name, decode::side(seat.side), &seat.stderr_tail);
             }
+        }
+        if let Some(rules) = &self.rules
+            && let Some(blunder) = losing_move(rules, &self.moves)
+        {
+            let _ = writeln!(told, "{}", describe_blunder(rules, &blunder));
         }
         format!("{told}{BOLD}Result: {}{BOLD:#}\n", printable(&outcome.message))
     }
 }
 
-fn last_lines_of_stderr(seat: &pb::Seat) -> String {
-    let lines: Vec<_> = seat.stderr_tail.trim_end().lines().collect();
+pub fn describe_blunder(rules: &Rules, blunder: &Blunder) -> String {
+    format!(
+        "The losing move was move {}, {} at {}; {} would have held the game.",
+        blunder.ply + 1,
+        Side::at_ply(blunder.ply as u32),
+        rules.notation(blunder.played),
+        rules.notations(&blunder.holding).join(" or ")
+    )
+}
+
+pub fn last_lines_of_stderr(name: &str, side: Side, stderr_tail: &str) -> String {
+    let lines: Vec<_> = stderr_tail.trim_end().lines().collect();
     if lines.is_empty() {
         return String::new();
     }
-    let mut told = format!("The last lines of stderr from {} ({}):\n", printable(&seat.name), decode::side(seat.side));
+    let mut told = format!("The last lines of stderr from {} ({side}):\n", printable(name));
     for line in &lines[lines.len().saturating_sub(STDERR_LINES_SHOWN)..] {
         let _ = writeln!(told, "  {DIM}|{DIM:#} {}", printable(&line.replace('\t', "    ")));
     }

@@ -23,7 +23,7 @@ pub struct Args {
     player1: String,
     /// Plays O
     player2: String,
-    /// The game, such as tictactoe:size=4, mnk:width=7,height=6,k=4 or gomoku
+    /// The game, such as tictactoe:size=4, mnk:width=7,height=6,k=4, gomoku or laskermorris
     #[arg(long, value_name = "SPEC", default_value = "tictactoe")]
     rules: Rules,
     /// The limit on each move [default: 5s for bots, unless --clock is given; none for people]
@@ -32,7 +32,7 @@ pub struct Args {
     /// Each side's time for the whole game and its increment, such as 60s+1s
     #[arg(long, value_name = "TIME[+INCREMENT]", value_parser = values::clock)]
     clock: Option<(Duration, Duration)>,
-    /// What the commands speak: cs4341
+    /// What the commands speak: cs4341 or gomocup [default: gomocup for a program named pbrain-*, else cs4341]
     #[arg(long, value_name = "NAME")]
     protocol: Option<Protocol>,
     /// Moves that are on the board before play starts, such as b2,a1
@@ -63,7 +63,7 @@ pub async fn run(args: Args) -> Result {
 
     let game = play_here(request, console, tell).await;
     if let Some(trace) = trace {
-        trace.finish().await?;
+        trace.finish("the trace").await;
     }
     let game = game?;
     if args.json {

@@ -6,12 +6,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use clap::builder::{BoolishValueParser, RangedU64ValueParser};
+use clap::builder::BoolishValueParser;
 use tokio::net::TcpListener;
 
 use super::config::{self, Config, NamedBot};
 use super::console::Console;
 use super::signals::Signals;
+use super::values::at_least_one;
 use super::{Error, Result, demo, logging, values};
 use crate::arena::{Arena, Limits, Secret};
 use crate::bots::{self, BuiltIn, Strategy};
@@ -82,10 +83,6 @@ struct LimitArgs {
     /// Finished games that stay in memory; the oldest go first
     #[arg(long, env = "REFEREE_MAX_FINISHED", value_name = "N", default_value_t = Limits::DEFAULT.max_finished)]
     max_finished: usize,
-}
-
-fn at_least_one() -> RangedU64ValueParser<usize> {
-    RangedU64ValueParser::new().range(1..)
 }
 
 fn spelled(span: Duration) -> String {

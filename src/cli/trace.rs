@@ -3,11 +3,12 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Instant;
+use std::time::SystemTime;
 
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
+use super::console::Console;
 use crate::bots::{Direction, Tracer};
 use crate::rules::Side;
 use crate::text::{self, printable};
@@ -18,50 +19,58 @@ const MAX_LINE_BYTES: usize = 4096;
 
 pub struct Trace {
     pub tracer: Tracer,
-    lines: mpsc::Sender<Option<String>>,
+    /// `None` ends the writer.
+    lines: mpsc::Sender<Option<Line>>,
     dropped: Arc<AtomicU64>,
     writer: JoinHandle<io::Result<()>>,
+}
+
+pub struct Line {
+    pub time: SystemTime,
+    pub side: Side,
+    pub direction: Direction,
+    /// Safe to print.
+    pub text: String,
 }
 
 impl Trace {
     /// `--trace`: each line with its time and side, on stderr.
     pub fn to_stderr() -> Self {
-        let start = Instant::now();
-        Self::new(io::stderr(), move |side, direction, line| {
-            let arrow = if direction == Direction::ToBot { "referee ->" } else { "referee <-" };
-            format!("[{:>10.6}s] {arrow} {side}: {line}\n", start.elapsed().as_secs_f64())
+        let start = SystemTime::now();
+        Self::new(io::stderr(), move |line| {
+            let arrow = if line.direction == Direction::ToBot { "->" } else { "<-" };
+            let seconds = line.time.duration_since(start).unwrap_or_default().as_secs_f64();
+            format!("[{seconds:>10.6}s] referee {arrow} {}: {}\n", line.side, line.text)
         })
     }
 
-    /// `format` is given a line that is safe to print.
-    pub fn new(
-        mut output: impl Write + Send + 'static,
-        format: impl Fn(Side, Direction, &str) -> String + Send + Sync + 'static,
-    ) -> Self {
-        let (lines, mut backlog) = mpsc::channel::<Option<String>>(BACKLOG_LINES);
+    pub fn new(mut output: impl Write + Send + 'static, format: impl Fn(Line) -> String + Send + 'static) -> Self {
+        let (lines, mut backlog) = mpsc::channel(BACKLOG_LINES);
         let writer = tokio::task::spawn_blocking(move || {
             while let Some(Some(line)) = backlog.blocking_recv() {
-                output.write_all(line.as_bytes())?;
+                output.write_all(format(line).as_bytes())?;
             }
             Ok(())
         });
         let dropped = Arc::new(AtomicU64::new(0));
         let (sender, counter) = (lines.clone(), dropped.clone());
-        let tracer: Tracer = Arc::new(move |side, direction, line| {
-            if sender.try_send(Some(format(side, direction, &printable(text::cut(line, MAX_LINE_BYTES))))).is_err() {
+        let tracer: Tracer = Arc::new(move |side, direction, text| {
+            let text = printable(text::cut(text, MAX_LINE_BYTES)).into();
+            if sender.try_send(Some(Line { time: SystemTime::now(), side, direction, text })).is_err() {
                 counter.fetch_add(1, Ordering::Relaxed);
             }
         });
         Self { tracer, lines, dropped, writer }
     }
 
-    /// Waits for the backlog, and fails if any line was not written.
-    pub async fn finish(self) -> io::Result<()> {
+    /// Waits for the backlog. A lost line is worth a warning, but must not hide the game's result.
+    pub async fn finish(self, name: &str) {
         let _ = self.lines.send(None).await;
-        self.writer.await??;
-        match self.dropped.load(Ordering::Relaxed) {
-            0 => Ok(()),
-            dropped => Err(io::Error::other(format!("{dropped} lines came too fast to be written"))),
-        }
+        let problem = match (self.writer.await, self.dropped.load(Ordering::Relaxed)) {
+            (Ok(Err(error)), _) => error.to_string(),
+            (_, 0) => return,
+            (_, dropped) => format!("{dropped} lines came too fast to be written"),
+        };
+        let _ = Console::Stderr.print(format!("warning: {name} is incomplete: {problem}\n")).await;
     }
 }

@@ -2,7 +2,13 @@
 
 use std::time::Duration;
 
+use clap::builder::RangedU64ValueParser;
+
 use crate::text::quoted;
+
+pub fn at_least_one() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..)
+}
 
 /// `5s`, `250ms`, `1h 30m`, or a bare number of seconds.
 pub fn duration(text: &str) -> Result<Duration, String> {

@@ -151,21 +151,7 @@ impl Game {
         if let Some(answer) = ply.and_then(|ply| self.earlier_answer(side, text, ply)) {
             return answer;
         }
-        // Only the mover's own stamp proves it late: its timely move may still be on the way.
-        if self.is_turn_of(side) {
-            self.expire(stamp);
-        }
-        self.check_unfinished()?;
-        if self.lobby.is_some() {
-            return Err(Refusal::NotStarted);
-        }
-        let current = self.state.ply();
-        if let Some(given) = ply.filter(|&given| given != current) {
-            return Err(Refusal::PlyMismatch { given, current });
-        }
-        if !self.is_turn_of(side) {
-            return Err(Refusal::NotYourTurn { to_move: !side });
-        }
+        let current = self.check_turn(side, ply, stamp)?;
         let played = self.state.position.parse(text).map_err(|error| self.reject(side, text, error, stamp))?;
         let think_time = self.elapsed(stamp.tick).into();
         self.record(EventKind::MovePlayed { played, think_time }, stamp);
@@ -174,6 +160,13 @@ impl Game {
             None => self.start_turn(stamp),
         }
         Ok(current)
+    }
+
+    /// Counts `text` against `side`, where a bot's protocol has already found it to be no move.
+    pub fn submit_bad(&mut self, side: Side, text: &str, error: MoveError, stamp: Now) {
+        if self.check_turn(side, None, stamp).is_ok() {
+            self.reject(side, text, error, stamp);
+        }
     }
 
     /// The board after the move at `ply`, and the game's end if that move brought it about.
@@ -219,8 +212,26 @@ impl Game {
         }
     }
 
-    fn check_unfinished(&self) -> Result<(), Refusal> {
-        self.state.finish.clone().map_or(Ok(()), |finish| Err(Refusal::GameOver(finish)))
+    /// Returns the current ply, if `side` may move now.
+    fn check_turn(&mut self, side: Side, ply: Option<u32>, stamp: Now) -> Result<u32, Refusal> {
+        // Only the mover's own stamp proves it late: its timely move may still be on the way.
+        if self.is_turn_of(side) {
+            self.expire(stamp);
+        }
+        if let Some(finish) = &self.state.finish {
+            return Err(Refusal::GameOver(finish.clone()));
+        }
+        if self.is_waiting() {
+            return Err(Refusal::NotStarted);
+        }
+        let current = self.state.ply();
+        if let Some(given) = ply.filter(|&given| given != current) {
+            return Err(Refusal::PlyMismatch { given, current });
+        }
+        if !self.is_turn_of(side) {
+            return Err(Refusal::NotYourTurn { to_move: !side });
+        }
+        Ok(current)
     }
 
     /// The answer already given, if this submission is a retry.
@@ -239,9 +250,7 @@ impl Game {
     }
 
     fn position_at(&self, ply: u32) -> Box<dyn Position> {
-        let mut position = self.setup().rules.start();
-        self.state.moves.iter().take(ply as usize).for_each(|&played| position.play(played));
-        position
+        self.setup().rules.position_after(self.state.moves.get(..ply as usize).unwrap_or(&self.state.moves))
     }
 
     fn reject(&mut self, side: Side, sent: &str, error: MoveError, now: Now) -> Refusal {

@@ -1,9 +1,9 @@
 //! The list of games, and the `name:key=value,...` specs that pick from it.
 
-use super::{Named, Ruleset, gomoku, mnk, tictactoe};
+use super::{Named, Ruleset, gomoku, laskermorris, mnk, tictactoe};
 use crate::text::quoted;
 
-pub static CATALOGUE: &[&Family] = &[&tictactoe::FAMILY, &mnk::FAMILY, &gomoku::FAMILY];
+pub static CATALOGUE: &[&Family] = &[&tictactoe::FAMILY, &mnk::FAMILY, &gomoku::FAMILY, &laskermorris::FAMILY];
 
 /// A game whose parameters are still open.
 pub struct Family {

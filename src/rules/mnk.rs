@@ -48,6 +48,11 @@ impl Mnk {
         Ok(Box::new(self))
     }
 
+    pub fn point_of(played: Move) -> Point {
+        let [row, column] = played.0.to_be_bytes();
+        Point { column, row }
+    }
+
     fn area(self) -> u16 {
         u16::from(self.width) * u16::from(self.height)
     }
@@ -76,11 +81,6 @@ fn encode(point: Point) -> Move {
     Move(u16::from_be_bytes([point.row, point.column]))
 }
 
-fn decode(played: Move) -> Point {
-    let [row, column] = played.0.to_be_bytes();
-    Point { column, row }
-}
-
 impl Ruleset for Mnk {
     fn start(&self) -> Box<dyn Position> {
         let stones = vec![None; self.area().into()].into();
@@ -88,11 +88,15 @@ impl Ruleset for Mnk {
     }
 
     fn notation(&self, played: Move) -> String {
-        decode(played).to_string()
+        Self::point_of(played).to_string()
     }
 
     fn is_solvable(&self) -> bool {
         self.area() <= 9
+    }
+
+    fn as_mnk(&self) -> Option<Mnk> {
+        Some(*self)
     }
 }
 
@@ -224,7 +228,7 @@ impl Position for Grid {
     }
 
     fn play(&mut self, legal: Move) {
-        let (point, side) = (decode(legal), self.to_move());
+        let (point, side) = (Mnk::point_of(legal), self.to_move());
         self.stones[self.shape.index(point)] = Some(side);
         self.plies += 1;
         let has_enough_stones = self.plies.div_ceil(2) >= self.shape.k.into();

@@ -3,8 +3,10 @@
 mod board;
 mod catalogue;
 mod gomoku;
+mod laskermorris;
 mod mnk;
 mod side;
+pub mod solve;
 mod tictactoe;
 
 use std::fmt;
@@ -14,6 +16,7 @@ use std::sync::Arc;
 
 pub use board::{Board, Point};
 pub use catalogue::{CATALOGUE, Family, SpecError};
+pub use mnk::Mnk;
 pub use side::{BySide, Side};
 
 /// One game with its parameters fixed.
@@ -26,6 +29,16 @@ pub trait Ruleset: Send + Sync {
     /// Whether a search of the whole game tree takes only milliseconds.
     fn is_solvable(&self) -> bool {
         false
+    }
+
+    /// The board and the winning length, if this is a game of K in a line.
+    fn as_mnk(&self) -> Option<Mnk> {
+        None
+    }
+
+    /// The pairs of points that a drawing of the board joins, each along a row or a column.
+    fn drawn_lines(&self) -> Vec<(Point, Point)> {
+        Vec::new()
     }
 }
 
@@ -132,6 +145,17 @@ impl Rules {
     /// The spec in canonical form: keys in the catalogue's order, and none at its default.
     pub fn spec(&self) -> &str {
         &self.0.spec
+    }
+
+    /// `moves` must be a game under these rules, from its start.
+    pub fn position_after(&self, moves: &[Move]) -> Box<dyn Position> {
+        let mut position = self.start();
+        moves.iter().for_each(|&played| position.play(played));
+        position
+    }
+
+    pub fn notations(&self, moves: &[Move]) -> Vec<String> {
+        moves.iter().map(|&played| self.notation(played)).collect()
     }
 }
 

@@ -102,7 +102,6 @@ pub fn event(event: &Event, state: &State) -> pb::GameEvent {
 
 pub fn turn(state: &State, time_left: Option<Duration>) -> pb::Turn {
     let (setup, to_move) = (&state.setup, state.to_move());
-    let notations = |moves: &[_]| moves.iter().map(|&played| setup.rules.notation(played)).collect();
     pb::Turn {
         game_id: setup.id.to_string(),
         rules: setup.rules.spec().into(),
@@ -111,8 +110,8 @@ pub fn turn(state: &State, time_left: Option<Duration>) -> pb::Turn {
         time_left: time_left.map(duration),
         last_move: state.last_move().unwrap_or_default(),
         board: Some(board(state.position.board())),
-        legal_moves: notations(&state.position.moves()),
-        history: notations(&state.moves),
+        legal_moves: setup.rules.notations(&state.position.moves()),
+        history: setup.rules.notations(&state.moves),
         time_control: Some(time_control(setup.time_control)),
         clock: state.clocks[to_move].map(duration),
         opponent_clock: state.clocks[!to_move].map(duration),
@@ -198,7 +197,7 @@ fn time_control(control: TimeControl) -> pb::TimeControl {
     }
 }
 
-fn board(board: Board) -> pb::Board {
+pub fn board(board: Board) -> pb::Board {
     pb::Board {
         rows: board.rows,
         x_in_hand: board.hands.map(|hands| hands.x),

@@ -28,20 +28,14 @@ pub enum SpawnError {
     Cancelled,
 }
 
-impl SpawnError {
-    /// Whether trying again may help, once other games have ended.
-    pub fn is_shortage(&self) -> bool {
-        matches!(self, Self::Referee(error) if is_shortage(error))
-    }
-}
-
 impl From<io::Error> for SpawnError {
     fn from(error: io::Error) -> Self {
         Self::Referee(error)
     }
 }
 
-fn is_shortage(error: &io::Error) -> bool {
+/// Whether trying again may help, once other games have ended.
+pub fn is_shortage(error: &io::Error) -> bool {
     matches!(
         Errno::from_io_error(error),
         Some(Errno::MFILE | Errno::NFILE | Errno::AGAIN | Errno::NOMEM | Errno::NOSPC)

@@ -6,7 +6,7 @@ use crate::text;
 
 pub const MAX_LINE_BYTES: usize = 64 * 1024;
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Silence {
     /// Its lines are used up, and its output has ended.
     Ended,

@@ -22,6 +22,7 @@ pub use lines::Silence;
 use self::group::Group;
 use self::lines::MAX_LINE_BYTES;
 use self::pipes::Pipes;
+use super::protocol::Manners;
 use crate::game::{Advice, Failure, Notes};
 use crate::rules::Side;
 
@@ -47,6 +48,9 @@ pub type Tracer = Arc<dyn Fn(Side, Direction, &str) + Send + Sync>;
 pub struct Process {
     group: Group,
     pipes: Pipes,
+    /// The next line, once it is known to be no chatter.
+    held: Option<Result<String, Silence>>,
+    pub manners: Manners,
     tracer: Option<(Tracer, Side)>,
 }
 
@@ -55,9 +59,14 @@ impl Process {
     pub async fn spawn(command: impl Fn() -> Command, cancelled: impl Future<Output = ()>) -> Result<Self, SpawnError> {
         let give_up = Instant::now() + SHORTAGE_PATIENCE;
         let mut cancelled = pin!(cancelled);
+        let mut has_warned = false;
         loop {
             match Self::spawn_once(command()).await {
-                Err(error) if error.is_shortage() && Instant::now() < give_up => {}
+                Err(SpawnError::Referee(error)) if group::is_shortage(&error) && Instant::now() < give_up => {
+                    if !std::mem::replace(&mut has_warned, true) {
+                        tracing::warn!("cannot start a bot yet, so its game waits: {error}");
+                    }
+                }
                 spawned => return spawned,
             }
             if timeout(SHORTAGE_RETRY, &mut cancelled).await.is_ok() {
@@ -69,7 +78,7 @@ impl Process {
     async fn spawn_once(command: Command) -> Result<Self, SpawnError> {
         let spawned = tokio::task::spawn_blocking(|| Group::spawn(command)).await;
         let (group, streams) = spawned.map_err(std::io::Error::other)??;
-        Ok(Self { group, pipes: Pipes::new(streams)?, tracer: None })
+        Ok(Self { group, pipes: Pipes::new(streams)?, held: None, manners: Manners::default(), tracer: None })
     }
 
     pub fn report_to(&mut self, notes: Notes, tracer: Option<(Tracer, Side)>) {
@@ -88,23 +97,45 @@ impl Process {
     /// Cancel-safe.
     pub async fn read_line(&mut self) -> Result<String, Silence> {
         loop {
-            let line = self.pipes.lines.next();
-            self.update_advice(line.is_none());
-            match line {
-                Some(line) => return line.inspect(|line| self.trace(Direction::FromBot, line)),
+            self.sift();
+            self.update_advice(self.held.is_none());
+            match self.held.take() {
+                Some(line) => return line,
                 None => self.pipes.pump(true).await,
             }
         }
     }
 
-    /// Awaits `other`, and keeps the program from blocking on its stderr meanwhile.
+    /// Goes through what has been read, up to the first line that is no chatter.
+    fn sift(&mut self) {
+        while self.held.is_none()
+            && let Some(line) = self.pipes.lines.next()
+        {
+            match line.inspect(|line| self.trace(Direction::FromBot, line)) {
+                Ok(line) if self.manners.is_chatter.is_some_and(|is_chatter| is_chatter(&line)) => {
+                    self.keep_with_stderr(&line)
+                }
+                line => self.held = Some(line),
+            }
+        }
+    }
+
+    pub fn keep_with_stderr(&self, line: &str) {
+        self.pipes.notes.append_stderr(format!("{line}\n").as_bytes());
+    }
+
+    /// Awaits `other`, and keeps the program from blocking on its stderr or its chatter meanwhile.
     pub async fn meanwhile<T>(&mut self, other: impl Future<Output = T>) -> T {
         let mut other = pin!(other);
+        let may_chatter = self.manners.is_chatter.is_some();
         loop {
+            if may_chatter {
+                self.sift();
+            }
             tokio::select! {
                 biased;
                 done = &mut other => return done,
-                () = self.pipes.pump(false) => {}
+                () = self.pipes.pump(may_chatter && self.held.is_none()) => {}
             }
         }
     }
@@ -130,6 +161,9 @@ impl Process {
 
     /// Closes its input, then asks it to stop, then ends it with all that it started.
     pub async fn stop(mut self) {
+        if !self.manners.linger.is_zero() {
+            self.exit_within(self.manners.linger).await;
+        }
         self.pipes.close_stdin();
         if self.exit_within(TERM_AFTER).await.is_none() {
             self.group.signal(Signal::TERM);
@@ -159,7 +193,7 @@ impl Process {
         } else {
             None
         };
-        let on_malformed = Some("stdout is for moves, so write anything else to stderr");
+        let on_malformed = Some(self.manners.advice_on_malformed);
         self.pipes.notes.advise(Advice { on_timeout, on_malformed });
     }
 

@@ -1,6 +1,8 @@
 //! The command line.
 
+mod audit;
 mod config;
+mod cs4341;
 mod play;
 mod simulate;
 mod watch;

@@ -13,6 +13,7 @@ fn it_draws_each_move_with_its_time_and_ends_with_who_won_and_why() {
     let last_move = played.stdout.lines().find(|line| line.starts_with("5. X plays a3 (")).unwrap();
     assert!(last_move.ends_with("s)"));
     assert!(played.last_line().ends_with("(X) wins: 3 in a row (a1 a2 a3)"));
+    assert!(played.stdout.contains("The losing move was move 2, O at b1; b2 would have held the game.\n"));
     assert_eq!(played.stderr, "");
 }
 
@@ -78,6 +79,12 @@ fn an_opening_is_on_the_board_before_play() {
         assert_eq!(notations(&game)[..2], ["b2", "a1"]);
         assert!(game.moves[1].think_time.is_none() && game.moves[2].think_time.is_some());
     }
+}
+
+#[test]
+fn a_move_of_an_opening_may_have_several_words() {
+    let game = play(&["random", "random", "--rules", "laskermorris", "--opening", "h1 d1 r0 h2 d2 r0, d1 a1 r0"]);
+    assert_eq!(notations(&game)[..3], ["h1 d1 r0", "h2 d2 r0", "d1 a1 r0"]);
 }
 
 #[test]

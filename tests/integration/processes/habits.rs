@@ -61,6 +61,7 @@ fn a_bot_reads_its_colour_and_canonical_moves_and_may_write_files_in_the_callers
 
         let mut expected = vec!["orange"];
         expected.extend(script.moves.iter().step_by(2).map(String::as_str));
+        expected.extend((script.rules == "laskermorris").then_some("END"));
         assert_eq!(std::fs::read_to_string(dir.path().join("heard")).unwrap(), expected.join("\n") + "\n");
     }
 }

@@ -1,8 +1,11 @@
 //! Spawned bots, well-behaved and otherwise.
 
 mod cleanup;
+mod gomocup;
 mod habits;
 mod misbehaviour;
+#[cfg(target_os = "linux")]
+mod resources;
 mod served;
 
 use referee::proto::Game;
@@ -16,8 +19,15 @@ pub struct Script {
 }
 
 impl Script {
-    pub fn all() -> [Self; 1] {
-        [Self::tictactoe()]
+    pub fn all() -> [Self; 2] {
+        let games =
+            include_str!("../../data/laskermorris/games.jsonl").lines().map(|line| serde_json::from_str(line).unwrap());
+        let won: serde_json::Value =
+            games.into_iter().find(|game: &serde_json::Value| game["result"] == "blue").unwrap();
+        [
+            Self::tictactoe(),
+            Self { rules: "laskermorris", moves: serde_json::from_value(won["moves"].clone()).unwrap() },
+        ]
     }
 
     pub fn tictactoe() -> Self {

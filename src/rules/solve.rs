@@ -1,0 +1,62 @@
+//! Perfect play, for rules that are [solvable](super::Ruleset::is_solvable).
+
+use super::{Ending, Move, Position, Rules, Side};
+
+/// The move that turned a game which could be held into one that could not.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Blunder {
+    pub ply: usize,
+    pub played: Move,
+    /// The moves that would not have lost.
+    pub holding: Vec<Move>,
+}
+
+/// Whether `side` wins from here, whatever its opponent does.
+pub fn can_force_win(position: &dyn Position, side: Side) -> bool {
+    if let Some(ending) = position.ending() {
+        return ending == Ending::Win(side);
+    }
+    let mut candidates = Vec::new();
+    position.promising_moves(&mut candidates);
+    let mut wins = candidates.into_iter().map(|(candidate, _)| can_force_win(&*position.after(candidate), side));
+    if position.to_move() == side { wins.any(|wins| wins) } else { wins.all(|wins| wins) }
+}
+
+/// The last point at which the loser of a finished game could have held it.
+pub fn losing_move(rules: &Rules, moves: &[Move]) -> Option<Blunder> {
+    let (true, Ending::Win(winner)) = (rules.is_solvable(), rules.position_after(moves).ending()?) else { return None };
+    (0..moves.len()).rev().find_map(|ply| {
+        let position = Some(rules.position_after(&moves[..ply])).filter(|position| position.to_move() != winner)?;
+        let mut holding = position.moves();
+        holding.retain(|&legal| !can_force_win(&*position.after(legal), winner));
+        (!holding.is_empty()).then_some(Blunder { ply, played: moves[ply], holding })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn blunder_in(game: &str) -> Option<(usize, String)> {
+        let (rules, mut moves) = (Rules::default(), Vec::new());
+        for text in game.split(' ') {
+            moves.push(rules.position_after(&moves).parse(text).unwrap());
+        }
+        losing_move(&rules, &moves).map(|found| (found.ply, rules.notations(&found.holding).join(" ")))
+    }
+
+    #[test]
+    fn only_the_centre_holds_against_a_corner() {
+        assert_eq!(blunder_in("a1 b1 b2 c3 a3 a2 c1"), Some((1, "b2".into())));
+    }
+
+    #[test]
+    fn a_mistake_that_went_unpunished_is_not_the_losing_move() {
+        assert_eq!(blunder_in("a1 b1 c1 a2 b2 a3 c3").map(|found| found.0), Some(3));
+    }
+
+    #[test]
+    fn a_draw_has_no_losing_move() {
+        assert_eq!(blunder_in("b2 a1 a2 c2 b1 b3 a3 c1 c3"), None);
+    }
+}

@@ -1,0 +1,116 @@
+//! `referee tictactoe` and `referee laskermorris`.
+
+use std::collections::BTreeSet;
+
+use crate::processes::Script;
+use crate::support::{Run, referee, referee_bot, run, sh};
+
+fn front(script: &Script, blue: &str, args: &[&str]) -> Run {
+    run(&[&[script.rules, "-p1", &sh(blue), "-p2", &sh(&script.orange()), "-nv", "-nr"], args].concat()).success()
+}
+
+#[test]
+fn the_last_line_is_the_originals_and_the_lines_above_say_who_and_why() {
+    for (script, [blue, orange]) in Script::all().iter().zip([["BLUE", "ORANGE"], ["blue", "orange"]]) {
+        let won = front(script, &script.blue(), &[]);
+        assert_eq!(won.last_line(), format!("Game over! Winner: {blue}"));
+        assert!(
+            won.stdout.contains(&format!("\nO (orange): {}\n", sh(&script.orange())))
+                && !won.stdout.contains("X plays")
+        );
+
+        let lost = front(script, "echo ouch >&2; exit 4", &[]);
+        assert!(
+            lost.stdout.ends_with(&format!("exited with status 4 instead of answering\nGame over! Winner: {orange}\n"))
+        );
+        assert!(lost.stdout.contains("| ouch"));
+    }
+}
+
+#[test]
+fn a_tic_tac_toe_bot_plays_itself_without_a_second_player() {
+    for flag in ["-p", "--player", "--player1"] {
+        assert_eq!(
+            run(&["tictactoe", flag, &referee_bot("minimax"), "--no-visual"]).success().last_line(),
+            "Game over! Draw!"
+        );
+    }
+}
+
+#[test]
+fn missing_players_are_prompted_for() {
+    let played = Run::of(&mut referee(&["laskermorris", "-nv", "-nr"]), "false\n\ntrue\n").success();
+    assert!(
+        played.stdout.starts_with("Player 1's command: Player 2's command: ")
+            && played.stdout.contains("(orange): true")
+    );
+    run(&["tictactoe", "-nv"]).assert_fails(2, "player 1 is missing");
+}
+
+#[test]
+fn colours_are_drawn_by_default_only_in_lasker_morris_and_the_last_flag_wins() {
+    let blues = |args: &[&str]| {
+        let blue = |_| run(&[args, &["-nv", "-p1=true", "-p2=false"]].concat()).stdout.contains("(blue): true");
+        (0..24).map(blue).collect::<BTreeSet<_>>().len()
+    };
+    assert_eq!([blues(&["tictactoe"]), blues(&["tictactoe", "-nr", "-r"])], [1, 2]);
+    assert_eq!([blues(&["laskermorris"]), blues(&["laskermorris", "-r", "-nr"])], [2, 1]);
+}
+
+#[test]
+fn start_up_counts_and_only_lasker_morris_has_a_margin() {
+    let [tictactoe, lasker] = Script::all();
+    let late = |script: &Script| front(script, &format!("sleep 0.36; {}", script.blue()), &["-t", "0.3"]).stdout;
+    assert!(late(&tictactoe).contains("(X) ran out of time, with no move in the 300 ms allowed"));
+    assert!(late(&lasker).ends_with("Winner: blue\n"));
+}
+
+#[test]
+fn debug_prints_the_board_with_its_lines_and_hands() {
+    let [_, script] = Script::all();
+    let board = "  7  .-----------.-----------.
+     |           |           |
+  6  |   .-------.-------.   |
+     |   |       |       |   |
+  5  |   |   .---.---.   |   |
+     |   |   |       |   |   |
+  4  .---.---.       .---.---.
+     |   |   |       |   |   |
+  3  |   |   .---.---.   |   |
+     |   |       |       |   |
+  2  |   .-------.-------.   |
+     |           |           |
+  1  .-----------X-----------.
+     a   b   c   d   e   f   g
+     In hand: X 9, O 10
+";
+    assert!(front(&script, "echo h1 d1 r0", &["-nd", "-d", "-nl", "--port", "9000"]).stdout.contains(board));
+}
+
+#[test]
+fn the_log_is_appended_to_in_the_originals_form() {
+    let dir = tempfile::tempdir().unwrap();
+    for _ in 0..2 {
+        let args = ["tictactoe", "-nv", "-l", "-p", &sh("read colour; echo B2"), "-p2", &sh("echo b2")];
+        Run::of(referee(&args).current_dir(&dir), "").success();
+    }
+    let log = std::fs::read_to_string(dir.path().join("log.txt")).unwrap();
+    let (times, mut lines): (Vec<_>, Vec<_>) = log.lines().map(|line| line.split_once("] ").unwrap()).unzip();
+    assert!(times.iter().all(|time| time.replace(char::is_numeric, "0") == "[0000-00-00 00:00:00.000000"), "{log}");
+    lines[..2].sort();
+    assert_eq!(lines[..5], ["WRITE: blue", "WRITE: orange", "READ: B2", "WRITE: b2", "READ: b2"]);
+    assert_eq!(lines.len(), 10);
+}
+
+#[test]
+fn exit_statuses_are_the_originals() {
+    run(&["tictactoe", "-nv", "-p", "./no-such-bot"]).assert_fails(1, "could not be started");
+    run(&["laskermorris", "-nv", "-p1", "true", "-p2", "true", "-t", "soon"]).assert_fails(2, "not a duration");
+    run(&["laskermorris", "-nx"]).assert_fails(2, "unexpected argument");
+}
+
+#[test]
+fn the_built_in_bots_play_lasker_morris() {
+    let played = run(&["laskermorris", "-nv", "-nr", "-p1", "minimax", "-p2", &referee_bot("random"), "-t", "30"]);
+    assert!(played.success().stdout.lines().rev().nth(1).unwrap().contains("minimax (X) wins: O has"));
+}
