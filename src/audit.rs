@@ -55,8 +55,8 @@ pub struct Findings {
     pub shortest_loss: Option<Line>,
     pub shortest_forfeit: Option<Line>,
     pub wavering: Option<Wavering>,
-    /// Set if the audit stopped at a game that says nothing of the bot's play.
-    pub void_game: Option<Line>,
+    /// Why the audit stopped early, if it did.
+    pub obstacle: Option<String>,
     /// By board: the bot's first answer, and whether that let a win go.
     answers: HashMap<Vec<String>, (Move, bool)>,
 }
@@ -73,9 +73,8 @@ impl Audit {
                 playing.push(self.play(arena, side, plan));
             }
             let Some((line, branches)) = playing.next().await.transpose()? else { break };
-            let outcome = &line.finish.outcome;
-            if outcome.ending.is_none() || outcome.detail == crate::bots::CANNOT_START {
-                findings.void_game = Some(line);
+            if let Some(cause) = crate::bots::obstacle(&line.finish.outcome) {
+                findings.obstacle = Some(cause.into());
                 break;
             }
             unplayed.extend(branches.into_iter().map(|plan| (line.side, plan)));

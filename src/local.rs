@@ -4,7 +4,7 @@ use std::error::Error;
 use std::time::Duration;
 
 use crate::arena::{Arena, GameRequest, Limits, Secret};
-use crate::bots::{self, CANNOT_START};
+use crate::bots;
 use crate::game::TimeControl;
 use crate::wire::{encode, pb};
 
@@ -79,11 +79,11 @@ impl LocalGame {
         };
         let arena = Arena::start(Limits::DEFAULT, Secret::draw()?);
         let id = arena.create(request).await?.record.setup.id;
-        let game = encode::game(&arena.finished(id).await?);
+        let record = arena.finished(id).await?;
         arena.shut_down().await;
-        match game.outcome {
-            Some(outcome) if outcome.detail == CANNOT_START => Err(bots::start_failure(&outcome.message).into()),
-            _ => Ok(game),
+        match record.outcome().and_then(bots::obstacle) {
+            Some(cause) => Err(cause.into()),
+            None => Ok(encode::game(&record)),
         }
     }
 }

@@ -9,6 +9,9 @@ use super::{Clock, Pool, Stamp, Update, Watch};
 use crate::game::{Attendance, Failure, Game, Notes, Now, Refusal, Setup, State};
 use crate::rules::{MoveError, Rules, Side};
 
+/// The detail of a game that was aborted for a bug in a bot's driver.
+pub const LOST_DRIVER: &str = "internal";
+
 pub trait Bot: Send + Sync {
     fn terms(&self) -> Terms;
 
@@ -131,6 +134,6 @@ impl Seat {
 impl Drop for Seat {
     /// No clock runs for a seat whose driver is gone, so its game would never end.
     fn drop(&mut self) {
-        self.abort("internal", "the referee lost the driver of a bot");
+        self.abort(LOST_DRIVER, "the referee lost the driver of a bot");
     }
 }

@@ -23,7 +23,7 @@ use parking_lot::{Mutex, RwLock};
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio_util::task::TaskTracker;
 
-pub use bot::{Bot, Seat, Terms};
+pub use bot::{Bot, LOST_DRIVER, Seat, Terms};
 pub use clock::{Clock, Stamp};
 pub use create::{Created, GameRequest, Player, RetryKey};
 pub use error::Error;

@@ -20,6 +20,9 @@ const MAX_THINKING_TIME: Duration = Duration::from_secs(1);
 /// Searches wait here, with their clocks stopped, so that they leave the referee a core.
 static SEARCH_THREADS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new((cores() - 1).max(1)));
 
+/// Small boards have a queue of their own, since their searches take only moments.
+static SOLVING_THREADS: Semaphore = Semaphore::const_new(1);
+
 pub fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, NonZero::get)
 }
@@ -96,7 +99,9 @@ impl BuiltIn {
             return self.strategy.choose(&rules, &*position, &mut rng, Duration::ZERO);
         }
 
-        let thread = SEARCH_THREADS.acquire().await.ok()?;
+        let asked = Instant::now();
+        let threads = if rules.is_solvable() { &SOLVING_THREADS } else { &*SEARCH_THREADS };
+        let thread = threads.acquire().await.ok()?;
         let (report, mut best) = watch::channel(None);
         tokio::task::spawn_blocking(move || {
             search(&rules, &*position, &mut rng, &|| report.is_closed(), |found| _ = report.send(Some(found)));
@@ -105,6 +110,8 @@ impl BuiltIn {
         // The clock starts once there is a move to fall back on, so a busy machine costs no game.
         best.changed().await.ok()?;
         let time = thinking_time(seat.start_clock(), seat.state().clocks[seat.side()]);
+        // The wait comes out of its thinking, so that a long queue makes it shallow and not late.
+        let time = time.saturating_sub(asked.elapsed());
         if !time.is_zero() {
             let _ = tokio::time::timeout(time, best.wait_for(|_| false)).await;
         }

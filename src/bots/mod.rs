@@ -14,7 +14,7 @@ use std::sync::Arc;
 pub use builtin::{BuiltIn, Strategy, cores, thinking_time};
 pub use process::{Direction, Tracer, raise_descriptor_limit};
 pub use protocol::Protocol;
-pub use spawned::{CANNOT_START, Program, start_failure, variables};
+pub use spawned::{Program, obstacle, variables};
 
 use crate::arena::{Bot, Player};
 

@@ -49,6 +49,7 @@ impl Session {
     }
 
     pub fn prompt(&mut self, moves: &[Move], clock: Option<Duration>) {
+        self.process.begin_turn();
         self.process.send(&self.dialogue.prompt(moves, clock));
     }
 

@@ -10,23 +10,26 @@ use tokio::process::Command;
 use super::process::{CommandLine, Process, SpawnError, Tracer};
 use super::protocol::{Brief, Protocol};
 use super::session::{Answer, Session};
-use crate::arena::{Bot, Pool, Seat, Terms};
-use crate::game::{Failure, Notes};
+use crate::arena::{Bot, LOST_DRIVER, Pool, Seat, Terms};
+use crate::game::{Failure, Notes, Outcome};
 use crate::rules::Rules;
 use crate::text::{self, quoted};
 
 /// How long a program whose protocol has a handshake may take over it, beside its `startup`.
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
 
-/// The outcome's detail for a command that could not be run.
-pub const CANNOT_START: &str = "cannot_start";
+const CANNOT_START: &str = "cannot_start";
+const RESOURCES: &str = "resources";
 
-/// The message of such an outcome without its verdict, for callers to whom it is an error.
-pub fn start_failure(message: &str) -> &str {
-    [" wins: ", "no result: "]
+/// The cause, if a game ended because it could not be run at all. Where one person runs both
+/// bots, that is an error and no verdict.
+pub fn obstacle(outcome: &Outcome) -> Option<&str> {
+    let message = &outcome.message;
+    let cause = [" wins: ", "no result: "]
         .iter()
         .find_map(|verdict| message.split_once(verdict))
-        .map_or(message, |(_, cause)| cause)
+        .map_or(&**message, |(_, cause)| cause);
+    [CANNOT_START, RESOURCES, LOST_DRIVER].contains(&&*outcome.detail).then_some(cause)
 }
 
 /// The environment variables that tell a program about its game.
@@ -104,7 +107,7 @@ impl Program {
             Ok(session) => session,
             Err(SpawnError::Cancelled) => return,
             Err(SpawnError::Referee(error)) => {
-                return seat.abort("resources", &format!("the referee could not start a process: {error}"));
+                return seat.abort(RESOURCES, &format!("the referee could not start a process: {error}"));
             }
             Err(SpawnError::Program(why)) => {
                 seat.fail(self.cannot_start(&why));

@@ -79,8 +79,8 @@ pub async fn run(args: Args) -> Result {
     arena.shut_down().await;
 
     let (findings, rules) = (findings?, &audit.template.rules);
-    if let Some(line) = &findings.void_game {
-        return Err(Error::failed(bots::start_failure(&line.finish.outcome.message)));
+    if let Some(cause) = &findings.obstacle {
+        return Err(Error::failed(cause));
     }
     let report = if args.json {
         to_json(&as_json(&args.player, rules, &findings))? + "\n"

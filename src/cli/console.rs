@@ -22,7 +22,8 @@ impl Console {
         }
         let written = tokio::task::spawn_blocking(move || match self {
             Self::Stdout => write(anstream::stdout().lock(), &text),
-            Self::Stderr => write(anstream::stderr().lock(), &text),
+            // The result is still wanted if nobody reads the commentary.
+            Self::Stderr => write(anstream::stderr().lock(), &text).or(Ok(())),
         });
         written.await?
     }

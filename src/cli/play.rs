@@ -10,7 +10,7 @@ use super::signals::Signals;
 use super::trace::Trace;
 use super::{Error, Result, values};
 use crate::arena::{Arena, Created, GameRequest, Limits, Player, Secret, Submission, Update, Watch};
-use crate::bots::{self, CANNOT_START, Protocol};
+use crate::bots::{self, Protocol};
 use crate::game::{EventKind, TimeControl};
 use crate::rules::Rules;
 use crate::wire::{encode, pb, to_json};
@@ -145,8 +145,8 @@ async fn follow(
     let mut watch = arena.watch(id, 0, None).await?;
     let mut keyboard = Keyboard::new(console);
     while let Some(Update::Event(event)) = watch.next().await {
-        if let Some(outcome) = watch.state().outcome().filter(|outcome| outcome.detail == CANNOT_START) {
-            return Err(Error::failed(bots::start_failure(&outcome.message)));
+        if let Some(cause) = watch.state().outcome().and_then(bots::obstacle) {
+            return Err(Error::failed(cause));
         }
         console.print(tell(&encode::event(&event, watch.state()))).await?;
         if let (EventKind::TurnStarted { .. }, Some(token)) =

@@ -71,7 +71,7 @@ impl Game {
     }
 
     pub fn to_record(&self) -> Record {
-        Record { setup: self.setup().clone(), events: self.log.clone(), stderr_tails: self.stderr_tails() }
+        Record { setup: self.setup().clone(), events: self.log.clone() }
     }
 
     pub fn notes(&mut self, side: Side) -> Notes {
@@ -325,16 +325,13 @@ impl Game {
     }
 
     fn finish(&mut self, outcome: Outcome, now: Now) -> Arc<Finish> {
-        let finish = Arc::new(Finish { outcome, stderr_tails: self.stderr_tails() });
+        let stderr_tails =
+            BySide::from_fn(|side| self.notes[side].take().map(|notes| notes.stderr_tail()).unwrap_or_default());
+        let finish = Arc::new(Finish { outcome, stderr_tails });
         self.lobby = None;
         self.handed_over = None;
-        self.notes = BySide::default();
         self.record(EventKind::Finished(finish.clone()), now);
         finish
-    }
-
-    fn stderr_tails(&self) -> BySide<String> {
-        BySide::from_fn(|side| self.notes[side].as_ref().map(|notes| notes.stderr_tail()).unwrap_or_default())
     }
 
     fn record(&mut self, kind: EventKind, now: Now) {

@@ -106,6 +106,13 @@ impl State {
 pub struct Record {
     pub setup: Arc<Setup>,
     pub events: Vec<Event>,
-    /// What the bots of an unfinished game have written so far.
-    pub stderr_tails: BySide<String>,
+}
+
+impl Record {
+    pub fn outcome(&self) -> Option<&Outcome> {
+        match &self.events.last()?.kind {
+            EventKind::Finished(finish) => Some(&finish.outcome),
+            _ => None,
+        }
+    }
 }

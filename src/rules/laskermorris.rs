@@ -192,9 +192,6 @@ impl Morris {
             Some(point) if self.empty() & bit(point) != 0 => {
                 Err(format!("but there is no stone to capture on {}", name(point)))
             }
-            Some(_) if !completes_mill => {
-                Err("which captures without completing a mill; end such a move with r0".into())
-            }
             Some(point) if self.capturable() & bit(point) == 0 => {
                 Err(format!("but {} is in a mill, and other stones are not", name(point)))
             }

@@ -6,7 +6,7 @@ use super::pb;
 use super::pb::game_event::Kind;
 use crate::arena::{Created, Ended, Played};
 use crate::game::{EndReason, Event, EventKind, Outcome, Record, State, TimeControl, WallTime};
-use crate::rules::{Board, BySide, Ending, Family, Side};
+use crate::rules::{Board, Ending, Family, Side};
 
 pub fn created(created: Created) -> pb::CreateGameResponse {
     let Created { record, mut seat_tokens, organizer_token } = created;
@@ -38,10 +38,10 @@ pub fn game(record: &Record) -> pb::Game {
         move_of(event, &state)
     });
     let moves = moves.collect();
-    snapshot(&state, moves, state.finish.as_ref().map_or(&record.stderr_tails, |finish| &finish.stderr_tails))
+    snapshot(&state, moves)
 }
 
-fn snapshot(state: &State, moves: Vec<pb::Move>, stderr_tails: &BySide<String>) -> pb::Game {
+fn snapshot(state: &State, moves: Vec<pb::Move>) -> pb::Game {
     let setup = &state.setup;
     let phase = match (&state.finish, state.turn) {
         (Some(_), _) => pb::GameState::Finished,
@@ -52,8 +52,8 @@ fn snapshot(state: &State, moves: Vec<pb::Move>, stderr_tails: &BySide<String>) 
         id: setup.id.to_string(),
         rules: setup.rules.spec().into(),
         state: phase.into(),
-        player1: Some(seat(state, setup.player1_side, stderr_tails)),
-        player2: Some(seat(state, !setup.player1_side, stderr_tails)),
+        player1: Some(seat(state, setup.player1_side)),
+        player2: Some(seat(state, !setup.player1_side)),
         time_control: Some(time_control(setup.time_control)),
         board: Some(board(state.position.board())),
         moves,
@@ -71,9 +71,7 @@ fn snapshot(state: &State, moves: Vec<pb::Move>, stderr_tails: &BySide<String>) 
 pub fn event(event: &Event, state: &State) -> pb::GameEvent {
     let setup = &state.setup;
     let kind = match &event.kind {
-        EventKind::Created => {
-            Kind::GameCreated(pb::GameCreated { game: Some(snapshot(state, Vec::new(), &BySide::default())) })
-        }
+        EventKind::Created => Kind::GameCreated(pb::GameCreated { game: Some(snapshot(state, Vec::new())) }),
         EventKind::TurnStarted { .. } => Kind::TurnStarted(turn_started(state)),
         EventKind::OpeningMove(_) | EventKind::MovePlayed { .. } => Kind::MovePlayed(pb::MovePlayed {
             r#move: move_of(event, state),
@@ -87,8 +85,8 @@ pub fn event(event: &Event, state: &State) -> pb::GameEvent {
         }),
         EventKind::Finished(finish) => Kind::GameFinished(pb::GameFinished {
             outcome: Some(outcome(&finish.outcome, setup.player1_side)),
-            player1: Some(seat(state, setup.player1_side, &finish.stderr_tails)),
-            player2: Some(seat(state, !setup.player1_side, &finish.stderr_tails)),
+            player1: Some(seat(state, setup.player1_side)),
+            player2: Some(seat(state, !setup.player1_side)),
             seed: setup.seed,
         }),
     };
@@ -154,14 +152,14 @@ fn turn_started(state: &State) -> pb::TurnStarted {
     pb::TurnStarted { ply: state.ply(), side: side(state.to_move()), deadline }
 }
 
-fn seat(state: &State, held: Side, stderr_tails: &BySide<String>) -> pb::Seat {
+fn seat(state: &State, held: Side) -> pb::Seat {
     let entrant = &state.setup.entrants[held];
     pb::Seat {
         name: entrant.name.clone(),
         bot: entrant.bot.clone().unwrap_or_default(),
         side: side(held),
         clock: state.clocks[held].map(duration),
-        stderr_tail: stderr_tails[held].clone(),
+        stderr_tail: state.finish.as_ref().map(|finish| finish.stderr_tails[held].clone()).unwrap_or_default(),
     }
 }
 

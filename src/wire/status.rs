@@ -8,6 +8,10 @@ use tonic_types::{ErrorDetails, StatusExt};
 use crate::arena::Error;
 use crate::game::Refusal;
 use crate::rules::{Fault, SpecError};
+use crate::text;
+
+/// A status travels in headers, and some clients drop those of more than 8 KiB once escaped.
+const MAX_MESSAGE_BYTES: usize = 1024;
 
 /// The domain of every `ErrorInfo`.
 pub(super) const DOMAIN: &str = "referee";
@@ -20,7 +24,11 @@ impl From<Error> for Status {
             Error::LimitReached { flag, .. } => HashMap::from([("limit".into(), (*flag).into())]),
             _ => HashMap::new(),
         };
-        Self::with_error_details(code, error.to_string(), ErrorDetails::with_error_info(reason, DOMAIN, metadata))
+        Self::with_error_details(
+            code,
+            text::cut(&error.to_string(), MAX_MESSAGE_BYTES),
+            ErrorDetails::with_error_info(reason, DOMAIN, metadata),
+        )
     }
 }
 

@@ -8,7 +8,9 @@ use std::io::{self, PipeReader, PipeWriter, Write};
 use std::process::{ExitStatus, Stdio};
 
 use rustix::io::Errno;
-use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process_group, setrlimit};
+use rustix::process::{
+    Pid, Resource, Rlimit, Signal, getrlimit, kill_process_group, setrlimit, test_kill_process_group,
+};
 use tokio::process::{Child, Command};
 
 /// It is told the program's id, for the sake of programs such as `timeout` that leave the group
@@ -95,9 +97,12 @@ impl Group {
         Ok((Self { program, guardian, ids, _lifeline: lifeline }, Streams { stdin, stdout, stderr }))
     }
 
-    /// Waits for the program itself. This frees its id, so end the group soon after. Cancel-safe.
+    /// Waits for the program itself. Cancel-safe.
     pub async fn exit_status(&mut self) -> io::Result<ExitStatus> {
-        self.program.wait().await
+        let status = self.program.wait().await;
+        // Its id is now free for reuse, unless a group that it made lives on.
+        self.ids.retain(|&id| test_kill_process_group(id).is_ok());
+        status
     }
 
     pub fn signal(&self, signal: Signal) {

@@ -11,6 +11,8 @@ pub enum Silence {
     /// Its lines are used up, and its output has ended.
     Ended,
     LineTooLong,
+    /// More blank lines in a row than the longest line could hold.
+    OnlyBlanks,
 }
 
 #[derive(Default)]
@@ -19,6 +21,8 @@ pub struct Lines {
     pub has_ended: bool,
     /// How much of `unread` is known to hold no line end.
     searched: usize,
+    /// What has been skipped since the last line that was not blank.
+    blank_bytes: usize,
 }
 
 impl Lines {
@@ -30,6 +34,12 @@ impl Lines {
     /// The next line that is not blank, trimmed. `None` if more must be read first.
     pub fn next(&mut self) -> Option<Result<String, Silence>> {
         loop {
+            let blanks = self.unread.len() - self.unread.trim_ascii_start().len();
+            self.unread.advance(blanks);
+            self.blank_bytes += blanks;
+            if self.blank_bytes > MAX_LINE_BYTES {
+                return Some(Err(Silence::OnlyBlanks));
+            }
             let found = self.unread[self.searched..].iter().position(|byte| matches!(byte, b'\n' | b'\r'));
             self.searched = found.map_or(self.unread.len(), |offset| self.searched + offset);
             if self.searched > MAX_LINE_BYTES {
@@ -41,7 +51,9 @@ impl Lines {
             let length = std::mem::take(&mut self.searched);
             let line = text::from_bytes(&self.unread[..length]).trim_start_matches('\u{feff}').trim().to_owned();
             self.unread.advance(length + usize::from(found.is_some()));
+            self.blank_bytes += length;
             if !line.is_empty() {
+                self.blank_bytes = 0;
                 return Some(Ok(line));
             }
         }

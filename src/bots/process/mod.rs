@@ -50,6 +50,7 @@ pub struct Process {
     pipes: Pipes,
     /// The next line, once it is known to be no chatter.
     held: Option<Result<String, Silence>>,
+    has_exited: bool,
     pub manners: Manners,
     tracer: Option<(Tracer, Side)>,
 }
@@ -78,7 +79,14 @@ impl Process {
     async fn spawn_once(command: Command) -> Result<Self, SpawnError> {
         let spawned = tokio::task::spawn_blocking(|| Group::spawn(command)).await;
         let (group, streams) = spawned.map_err(std::io::Error::other)??;
-        Ok(Self { group, pipes: Pipes::new(streams)?, held: None, manners: Manners::default(), tracer: None })
+        Ok(Self {
+            group,
+            pipes: Pipes::new(streams)?,
+            held: None,
+            has_exited: false,
+            manners: Manners::default(),
+            tracer: None,
+        })
     }
 
     pub fn report_to(&mut self, notes: Notes, tracer: Option<(Tracer, Side)>) {
@@ -101,7 +109,17 @@ impl Process {
             self.update_advice(self.held.is_none());
             match self.held.take() {
                 Some(line) => return line,
-                None => self.pipes.pump(true).await,
+                None => tokio::select! {
+                    biased;
+                    () = self.pipes.pump(true) => {}
+                    status = self.group.exit_status(), if !self.has_exited => {
+                        self.has_exited = true;
+                        // A launcher that succeeds may leave the playing to its child.
+                        if !status.is_ok_and(|status| status.success()) {
+                            self.pipes.end_stdout();
+                        }
+                    }
+                },
             }
         }
     }
@@ -111,6 +129,7 @@ impl Process {
         while self.held.is_none()
             && let Some(line) = self.pipes.lines.next()
         {
+            self.pipes.count_line();
             match line.inspect(|line| self.trace(Direction::FromBot, line)) {
                 Ok(line) if self.manners.is_chatter.is_some_and(|is_chatter| is_chatter(&line)) => {
                     self.keep_with_stderr(&line)
@@ -118,6 +137,10 @@ impl Process {
                 line => self.held = Some(line),
             }
         }
+    }
+
+    pub fn begin_turn(&mut self) {
+        self.pipes.reset_count();
     }
 
     pub fn keep_with_stderr(&self, line: &str) {
@@ -150,6 +173,9 @@ impl Process {
             Silence::LineTooLong => {
                 Failure::new("line_too_long", format!("wrote more than {MAX_LINE_BYTES} bytes without ending the line"))
             }
+            Silence::OnlyBlanks => {
+                Failure::new("line_too_long", format!("wrote more than {MAX_LINE_BYTES} bytes of blank lines"))
+            }
             Silence::Ended => match self.exit_within(EXIT_WAIT).await {
                 Some(status) => describe_exit(status),
                 None => Failure::new("closed_output", "closed its output instead of answering"),
@@ -167,7 +193,15 @@ impl Process {
         self.pipes.close_stdin();
         if self.exit_within(TERM_AFTER).await.is_none() {
             self.group.signal(Signal::TERM);
-            self.exit_within(KILL_AFTER).await;
+            // A wrapper script dies at once, but the bot behind it is owed its time too.
+            let all_have_ended = async {
+                while !self.pipes.have_closed() {
+                    self.pipes.pump(true).await;
+                    self.pipes.lines.discard();
+                }
+                self.group.exit_status().await
+            };
+            let _ = timeout(KILL_AFTER, all_have_ended).await;
         }
         self.group.kill().await;
     }

@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use bytes::{Buf, BytesMut};
+use bytes::{Buf, BufMut, BytesMut};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe::{Receiver, Sender};
 use tokio::time::Instant;
@@ -19,6 +19,8 @@ const PIPE_BYTES: usize = 64 * 1024;
 
 /// A pause after each pipeful, so that a flood cannot keep the referee from other games.
 const FLOOD_PAUSE: Duration = Duration::from_millis(1);
+
+const LINE_COST_BYTES: usize = 128;
 
 pub struct Pipes {
     /// `None` once either end has closed it.
@@ -76,6 +78,7 @@ impl Pipes {
             self.paused_until = None;
         }
         self.lines.unread.reserve(READ_BYTES);
+        let mut room = (&mut self.lines.unread).limit(READ_BYTES);
         tokio::select! {
             biased;
             Some(written) = async { Some(self.stdin.as_mut()?.write_buf(&mut self.unsent).await) }, if !self.unsent.is_empty() => {
@@ -83,7 +86,7 @@ impl Pipes {
                     self.close_stdin();
                 }
             }
-            read = self.stdout.read_buf(&mut self.lines.unread), if wants_stdout && !self.lines.has_ended => {
+            read = self.stdout.read_buf(&mut room), if wants_stdout && !self.lines.has_ended => {
                 let length = read.unwrap_or(0);
                 self.lines.has_ended = length == 0;
                 self.has_written |= length > 0;
@@ -108,6 +111,29 @@ impl Pipes {
                 _ => break,
             }
         }
+    }
+
+    /// Takes what is on stdout now as the last of it, although a child may still hold the pipe.
+    pub fn end_stdout(&mut self) {
+        let mut rest = vec![0; PIPE_BYTES];
+        let length = rustix::io::read(&self.stdout, &mut rest[..]).unwrap_or(0);
+        self.lines.unread.extend_from_slice(&rest[..length]);
+        self.lines.has_ended = true;
+    }
+
+    /// Whether every process that held the program's output has let go of it.
+    pub fn have_closed(&self) -> bool {
+        self.lines.has_ended && self.stderr.is_none()
+    }
+
+    /// A line costs more to handle than its bytes do.
+    pub fn count_line(&mut self) {
+        self.count(LINE_COST_BYTES);
+    }
+
+    /// Starts the count afresh, so that a program which floods nothing is never paused.
+    pub fn reset_count(&mut self) {
+        self.read_since_pause = 0;
     }
 
     fn count(&mut self, length: usize) {

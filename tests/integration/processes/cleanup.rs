@@ -42,10 +42,11 @@ fn after_a_game() {
 }
 
 #[test]
-fn a_bot_gets_sigterm_before_sigkill() {
+fn a_bot_gets_sigterm_and_time_to_obey_it_even_behind_a_wrapper() {
     let (script, dir) = (Script::tictactoe(), tempfile::tempdir().unwrap());
-    let bot = format!("trap 'echo saved > state; exit' TERM; {}; sleep 600 & wait", script.blue());
-    Run::of(referee(&["play", &sh(&bot), &sh(&script.orange())]).current_dir(&dir), "").success();
+    let bot = format!("trap 'sleep 0.1; echo saved > state; exit' TERM; {}; sleep 600 & wait", script.blue());
+    Run::of(referee(&["play", &sh(&format!("{}; true", sh(&bot))), &sh(&script.orange())]).current_dir(&dir), "")
+        .success();
     assert!(dir.path().join("state").exists());
 }
 

@@ -41,6 +41,11 @@ fn spinning_at_the_end_of_input() {
 }
 
 #[test]
+fn leaving_the_playing_to_a_child() {
+    assert_wins(|script| format!("exec 3<&0; {{ {}; }} <&3 &", script.blue()));
+}
+
+#[test]
 fn closing_its_input() {
     assert_wins(|script| format!("exec <&-; {}", script.for_moves(0, "echo \"$m\"")));
 }

@@ -41,7 +41,8 @@ fn leaving_out_the_newline() {
 
 #[test]
 fn writing_blank_lines_or_stderr_without_end() {
-    assert_loses("yes >&2 & yes ''", Timeout, "move_timeout", &[]);
+    assert_loses("yes >&2", Timeout, "move_timeout", &[]);
+    assert_loses("yes ''", PlayerFailed, "line_too_long", &["blank lines"]);
 }
 
 #[test]
@@ -73,6 +74,7 @@ fn crashing() {
         assert!(tail.ends_with("boom\n") && tail.len() == 4096);
     }
     assert_loses("kill -SEGV $$", PlayerFailed, "crashed", &["signal 11", "SIGSEGV"]);
+    assert_loses("sleep 600 & echo FIRST; exit 3", PlayerFailed, "crashed", &["status 3"]);
     assert_loses("echo FIRST", PlayerFailed, "exited", &["status 0"]);
 }
 

@@ -3,6 +3,7 @@
 use referee::proto::{Code, CreateGameRequest, EndReason, Player, SubmitMoveRequest};
 
 use super::Script;
+use crate::service::fixture::{TestGame, refused, unhurried};
 use crate::support::{Server, notations, referee_bot, sh};
 
 fn player(bot: &str) -> Option<Player> {
@@ -69,4 +70,16 @@ async fn an_opening_is_refused_for_a_protocol_that_cannot_give_one() {
     let status = server.client().await.create_game(request).await.unwrap_err();
     assert_eq!(status.code(), Code::InvalidArgument);
     assert!(status.message().contains("cannot give a bot a position"), "{status}");
+}
+
+#[tokio::test]
+async fn stderr_is_hidden_from_an_opponent_until_the_end() {
+    let server = Server::start(&["--bot", &format!("talker={}", sh("echo my plan >&2; echo b2; read move"))]);
+    let game = TestGame::create(&server, CreateGameRequest { player1: player("talker"), ..unhurried() }).await;
+    game.join(&game.o).await.turn().await;
+    assert_eq!(game.get().await.player1.unwrap().stderr_tail, "");
+    game.abort(&game.organizer, &"\x01".repeat(5000)).await.unwrap();
+    assert_eq!(game.get().await.player1.unwrap().stderr_tail, "my plan\n");
+    // However long the result's message, a refusal must fit in a client's headers.
+    assert_eq!(refused(game.submit(&game.o, "a1", None).await, "GAME_OVER").message.len(), 1024);
 }
