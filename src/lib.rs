@@ -21,6 +21,7 @@
 //!
 //! [`Client`] calls a running `referee serve`, with the messages in [`proto`].
 
+mod access;
 mod arena;
 mod audit;
 mod bots;
@@ -36,7 +37,7 @@ mod wire;
 #[doc(hidden)]
 pub use cli::run_command_line;
 pub use local::{LocalGame, LocalGameError};
-pub use wire::{Client, ConnectError, refusal_reason};
+pub use wire::{Client, ClientBuilder, ConnectError, Credentials, refusal_reason};
 
 /// The messages of `referee.v1`. They also serialize, with serde, as proto3 JSON.
 ///
@@ -45,12 +46,17 @@ pub mod proto {
     pub use pbjson_types::{Duration, Timestamp};
     pub use tonic::{Code, Status, Streaming};
 
+    pub use crate::wire::pb::player_service_server::{PlayerService, PlayerServiceServer};
     pub use crate::wire::pb::referee_service_client::RefereeServiceClient;
     pub use crate::wire::pb::{
-        AbortGameRequest, AbortGameResponse, Board, CreateGameRequest, CreateGameResponse, EndReason, Game,
-        GameCreated, GameEvent, GameFinished, GameState, GetGameRequest, GetGameResponse, Heartbeat, ListRulesRequest,
-        ListRulesResponse, Move, MovePlayed, MoveRejected, Outcome, Player, ResignRequest, ResignResponse, RulesInfo,
-        RulesParameter, Seat, Side, SubmitMoveRequest, SubmitMoveResponse, TimeControl, Turn, TurnStarted,
-        WatchGameRequest, WatchGameResponse, game_event, watch_game_response,
+        AbortGameRequest, AbortGameResponse, Board, BotFailure, BotInfo, BotKind, BotMove, BotRejection,
+        ChooseMoveRequest, ChooseMoveResponse, CreateGameRequest, CreateGameResponse, EndReason, FellBehind, Game,
+        GameCreated, GameEvent, GameFilter, GameFinished, GameOver, GameStarting, GameState, GetGameRequest,
+        GetGameResponse, Heartbeat, Hello, ListBotsRequest, ListBotsResponse, ListGamesRequest, ListGamesResponse,
+        ListRulesRequest, ListRulesResponse, Move, MovePlayed, MoveRejected, Outcome, PlayRequest, PlayResponse,
+        Player, ResignRequest, ResignResponse, RulesInfo, RulesParameter, Seat, SeatId, Side, SubmitMoveRequest,
+        SubmitMoveResponse, TimeControl, Turn, TurnStarted, WatchGameRequest, WatchGameResponse, WatchGamesRequest,
+        WatchGamesResponse, Welcome, game_event, play_request, play_response, watch_game_response,
+        watch_games_response,
     };
 }

@@ -83,7 +83,7 @@ impl LocalGame {
         arena.shut_down().await;
         match record.outcome().and_then(bots::obstacle) {
             Some(cause) => Err(cause.into()),
-            None => Ok(encode::game(&record)),
+            None => Ok(encode::game(&record, true)),
         }
     }
 }

@@ -1,11 +1,13 @@
 //! What a bot implements, and the seat through which it plays.
 
+use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 
-use super::{Clock, Pool, Stamp, Update, Watch};
+use super::table::Table;
+use super::{Arena, Clock, Pool, Stamp, Update, Watch};
 use crate::game::{Attendance, Failure, Game, Notes, Now, Refusal, Setup, State};
 use crate::rules::{MoveError, Rules, Side};
 
@@ -13,43 +15,67 @@ use crate::rules::{MoveError, Rules, Side};
 pub const LOST_DRIVER: &str = "internal";
 
 pub trait Bot: Send + Sync {
+    fn kind(&self) -> BotKind;
+
     fn terms(&self) -> Terms;
 
-    /// Says why it cannot play such a game, as the rest of the sentence "the bot ...".
-    fn check(&self, _rules: &Rules, _has_opening: bool) -> Result<(), String> {
+    /// Says why it cannot play under these rules, as the rest of the sentence "the bot ...".
+    fn check(&self, _rules: &Rules) -> Result<(), String> {
         Ok(())
+    }
+
+    /// The rest of the same sentence, for a bot whose terms allow no opening.
+    fn why_no_opening(&self) -> &'static str {
+        "cannot take an opening"
     }
 
     /// Plays one game, and returns once that has finished and the bot has been cleared away.
     fn play(&self, seat: Seat) -> BoxFuture<'_, ()>;
 }
 
+pub enum BotKind {
+    BuiltIn,
+    Process,
+    Endpoint,
+    Connected(Connections),
+}
+
+pub struct Connections {
+    pub streams: usize,
+    pub capacity: usize,
+    pub seats_held: usize,
+    pub rules: Vec<String>,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Terms {
     /// Extra time on its first move.
     pub startup: Duration,
+    pub takes_opening: bool,
     /// Whether it can try again after an illegal move.
     pub takes_back: bool,
-    /// Where each of its games takes a place. With a pool, a game waits for [`Seat::ready`].
+    /// Where each of its games takes a place. With a pool, a game waits for [`SeatHandle::ready`].
     pub pool: Option<Pool>,
 }
 
+/// Follows a game for one side. The game is aborted if this is dropped before its end.
 pub struct Seat {
     watch: Watch,
+    handle: SeatHandle,
+}
+
+/// Acts for one side.
+#[derive(Clone)]
+pub struct SeatHandle {
+    arena: Arc<Arena>,
+    table: Arc<Table>,
     side: Side,
 }
 
 impl Seat {
-    pub(super) fn new(watch: Watch, side: Side) -> Self {
-        Self { watch, side }
-    }
-
-    pub fn side(&self) -> Side {
-        self.side
-    }
-
-    pub fn setup(&self) -> &Arc<Setup> {
-        &self.watch.table.setup
+    pub(super) fn new(arena: Arc<Arena>, table: Arc<Table>, side: Side) -> Self {
+        let watch = Watch::new(arena.clone(), table.clone(), State::new(table.setup.clone()), Some(side));
+        Self { watch, handle: SeatHandle { arena, table, side } }
     }
 
     /// The game as far as this seat has read.
@@ -57,13 +83,14 @@ impl Seat {
         self.watch.state()
     }
 
-    pub fn clock(&self) -> &Clock {
-        &self.watch.arena.clock
+    /// `None` once the game has finished. Cancel-safe.
+    pub async fn next(&mut self) -> Option<Update> {
+        self.watch.next().await
     }
 
     /// Reads on to this seat's turn. `false` if the game finished first. Cancel-safe.
     pub async fn next_turn(&mut self) -> bool {
-        while let Some(update) = self.watch.next().await {
+        while let Some(update) = self.next().await {
             if matches!(update, Update::Turn { .. }) {
                 return true;
             }
@@ -71,18 +98,66 @@ impl Seat {
         false
     }
 
+    /// Whether the turn that was last read has yet to be answered.
+    pub fn owes_move(&self) -> bool {
+        self.watch.is_prompt_open()
+    }
+}
+
+impl Deref for Seat {
+    type Target = SeatHandle;
+
+    fn deref(&self) -> &SeatHandle {
+        &self.handle
+    }
+}
+
+impl Drop for Seat {
+    /// No clock runs for a seat whose driver is gone, so its game would never end.
+    fn drop(&mut self) {
+        if self.state().finish.is_none() {
+            self.abort(LOST_DRIVER, "the referee lost the driver of a bot");
+        }
+    }
+}
+
+impl SeatHandle {
+    pub fn side(&self) -> Side {
+        self.side
+    }
+
+    pub fn setup(&self) -> &Arc<Setup> {
+        &self.table.setup
+    }
+
+    pub fn clock(&self) -> &Clock {
+        &self.arena.clock
+    }
+
     /// Waits until the game has started, or has ended without starting.
     pub async fn started(&self) {
-        self.watch.table.wait_until(|game| !game.is_waiting()).await;
+        self.table.wait_until(|game| !game.is_waiting()).await;
     }
 
     pub async fn finished(&self) {
-        self.watch.table.wait_until(Game::is_finished).await;
+        self.table.wait_until(Game::is_finished).await;
     }
 
     /// Reports that the bot has started up.
     pub fn ready(&self) {
         self.command(|game, now| game.attend(self.side, Attendance::Ready, now));
+    }
+
+    /// Whether the game is waiting for [`Self::ready`].
+    pub fn is_awaited(&self) -> bool {
+        self.table
+            .read(|game| matches!(game.attendance(self.side), Some(Attendance::Preparing | Attendance::Absent { .. })))
+    }
+
+    /// Makes the bot a no-show unless it is ready within the arena's join time-out for bots.
+    pub fn expect_soon(&self) {
+        let patience = self.arena.limits.bot_join_timeout;
+        self.command(|game, now| game.attend(self.side, Attendance::Absent { since: now.tick, patience }, now));
     }
 
     /// Call this on handing the turn to the bot. Returns the time left, if there is a limit.
@@ -98,14 +173,18 @@ impl Seat {
         self.update(|game| game.stop_clock(self.side));
     }
 
-    /// Answers the turn that [`Self::next_turn`] returned.
-    pub fn submit(&self, text: &str, stamp: Stamp<'_>) -> Result<u32, Refusal> {
-        self.update(|game| game.submit(self.side, text, None, stamp.now()))
+    /// Answers a turn. No answer is taken for a retry.
+    pub fn submit(&self, text: &str, ply: u32, stamp: Stamp<'_>) -> Result<u32, Refusal> {
+        self.update(|game| game.answer(self.side, text, Some(ply), stamp.now()))
     }
 
     /// Answers with text that the bot's protocol has found to be no move.
     pub fn submit_bad(&self, text: &str, error: MoveError, stamp: Stamp<'_>) {
         self.update(|game| game.submit_bad(self.side, text, error, stamp.now()));
+    }
+
+    pub fn resign(&self) {
+        let _ = self.command(|game, now| game.resign(self.side, now));
     }
 
     pub fn fail(&self, failure: Failure) {
@@ -127,13 +206,6 @@ impl Seat {
     }
 
     fn update<T>(&self, command: impl FnOnce(&mut Game) -> T) -> T {
-        self.watch.arena.update(&self.watch.table, command)
-    }
-}
-
-impl Drop for Seat {
-    /// No clock runs for a seat whose driver is gone, so its game would never end.
-    fn drop(&mut self) {
-        self.abort(LOST_DRIVER, "the referee lost the driver of a bot");
+        self.arena.update(&self.table, command)
     }
 }

@@ -37,7 +37,8 @@ pub struct GameRequest {
 /// A caller's id for a request, and the request's own bytes.
 #[derive(Clone, Debug)]
 pub struct RetryKey {
-    pub request_id: Vec<u8>,
+    /// With the caller's identity in it, so that callers cannot meet on an id.
+    pub scoped_id: Vec<u8>,
     pub request: Vec<u8>,
 }
 
@@ -68,7 +69,7 @@ pub struct Created {
 
 impl Arena {
     pub async fn create(self: &Arc<Self>, request: GameRequest) -> Result<Created, Error> {
-        let receipt = request.retry_key.as_ref().map(|key| self.secret.receipt(&key.request_id, &key.request));
+        let receipt = request.retry_key.as_ref().map(|key| self.secret.receipt(&key.scoped_id, &key.request));
         let earlier = self.games.lock().made_by(receipt)?;
         let table = match earlier {
             Some(table) => table,
@@ -93,6 +94,7 @@ impl Arena {
         let join_timeout = request.join_timeout;
         let now = self.clock.now();
         let (setup, bots) = self.set_up(request, receipt, now.wall)?;
+        let bot_patience = join_timeout.unwrap_or(self.limits.bot_join_timeout);
         let attendance = BySide::from_fn(|side| match (&bots[side], join_timeout) {
             (Some(bot), _) if bot.terms().pool.is_some() => Attendance::Preparing,
             (None, Some(patience)) => Attendance::Absent { since: now.tick, patience },
@@ -113,7 +115,7 @@ impl Arena {
         self.update(&table, |_| ());
         if bots.iter().any(Option::is_some) {
             let span = tracing::info_span!("game", game_id = %table.setup.id);
-            self.hosts.spawn(host::run(self.clone(), table.clone(), bots).instrument(span));
+            self.hosts.spawn(host::run(self.clone(), table.clone(), bots, bot_patience).instrument(span));
         }
         Ok(table)
     }
@@ -154,9 +156,9 @@ impl Arena {
         let remote = Entrant { name: name.into(), takes_back: true, untimed: player.untimed, ..Entrant::default() };
         let Some(bot_name) = &player.bot else { return Ok((remote, None)) };
         let bot = player.driver.clone().map_or_else(|| self.bot(bot_name), Ok)?;
-        bot.check(&request.rules, !request.opening.is_empty())
-            .map_err(|why| Error::invalid(format!("{field}.bot"), format!("{} {why}", quoted(bot_name))))?;
         let terms = bot.terms();
+        check_fit(&*bot, request)
+            .map_err(|why| Error::invalid(format!("{field}.bot"), format!("{} {why}", quoted(bot_name))))?;
         Ok((
             Entrant { bot: Some(bot_name.clone()), startup: terms.startup, takes_back: terms.takes_back, ..remote },
             Some(bot),
@@ -165,9 +167,26 @@ impl Arena {
 
     /// Refuses a game that would wait for its places for ever.
     fn check_capacity(&self, bots: &Bots) -> Result<(), Error> {
+        if let BySide { x: Some(pool @ Pool::Bot(name)), o: Some(other) } = &host::pools(bots)
+            && pool == other
+            && self.places.capacity(pool) == 1
+        {
+            return Err(Error::invalid(
+                "player2.bot",
+                format!("{} takes one seat at a time, so it cannot play itself", quoted(name)),
+            ));
+        }
         let processes = bots.iter().flatten().filter(|bot| bot.terms().pool == Some(Pool::Processes)).count();
         check_limit("processes for this game", processes, self.limits.max_processes, "max-processes")
     }
+}
+
+/// Says why a bot cannot play such a game, as the rest of the sentence "the bot ...".
+pub fn check_fit(bot: &dyn Bot, request: &GameRequest) -> Result<(), String> {
+    if !request.opening.is_empty() && !bot.terms().takes_opening {
+        return Err(bot.why_no_opening().into());
+    }
+    bot.check(&request.rules)
 }
 
 impl GameRequest {

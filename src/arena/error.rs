@@ -18,6 +18,18 @@ pub enum Error {
     BadSeatToken,
     #[error("organizer_token is not this game's; pass organizer_token from CreateGame")]
     BadOrganizerToken,
+    #[error("{0}; send a key as \"authorization: Bearer KEY\"")]
+    BadApiKey(&'static str),
+    #[error("{0}")]
+    RoleNotAllowed(String),
+    #[error("the name {} {why}; choose another", quoted(name))]
+    BotNameTaken { name: String, why: &'static str },
+    #[error("a later stream with the same instance_id has taken this one's place")]
+    StreamReplaced,
+    #[error("too many messages lie unread on this stream; read it all the time, and connect again")]
+    StreamUnread,
+    #[error("this bot holds no such seat; the game may have ended")]
+    NoSuchSeat,
     #[error(transparent)]
     Refused(#[from] Refusal),
     #[error("request_id was used for a different request; repeat that request exactly, or use a new id")]

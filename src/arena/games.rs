@@ -1,6 +1,7 @@
 //! The map of games, and how long finished ones stay in it.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::ops::Bound;
 use std::sync::Arc;
 
 use super::table::Table;
@@ -24,6 +25,14 @@ impl Games {
 
     pub fn all(&self) -> Vec<Arc<Table>> {
         self.tables.values().cloned().collect()
+    }
+
+    /// Newest first.
+    pub fn older_than(&self, id: Option<GameId>) -> impl Iterator<Item = &Arc<Table>> {
+        self.tables
+            .range((Bound::Unbounded, id.map_or(Bound::Unbounded, Bound::Excluded)))
+            .rev()
+            .map(|(_, table)| table)
     }
 
     pub fn unfinished(&self) -> usize {

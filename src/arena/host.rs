@@ -1,36 +1,73 @@
 //! The task that gets a game's bots their places, and runs them.
 
+use std::convert::Infallible;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::places::Place;
 use super::table::Table;
-use super::{Arena, Bot, Seat, Watch};
-use crate::game::{Attendance, Game, State};
+use super::{Arena, Bot, Pool, Seat};
+use crate::game::{Attendance, Game};
 use crate::rules::{BySide, Side};
 
 pub(super) type Bots = BySide<Option<Arc<dyn Bot>>>;
 
-pub(super) async fn run(arena: Arc<Arena>, table: Arc<Table>, bots: Bots) {
-    let pools = BySide::from_fn(|side| bots[side].as_ref().and_then(|bot| bot.terms().pool));
+pub(super) fn pools(bots: &Bots) -> BySide<Option<Pool>> {
+    BySide::from_fn(|side| bots[side].as_ref().and_then(|bot| bot.terms().pool))
+}
+
+/// A bot that is away for longer than `patience` forfeits.
+pub(super) async fn run(arena: Arc<Arena>, table: Arc<Table>, bots: Bots, patience: Duration) {
+    let pools = pools(&bots);
     let admission = async {
-        // A place is not held, nor a process started, for an opponent who may never come.
-        table.wait_until(nobody_is_absent).await;
-        arena.places.take(pools).await
+        // A place is not held, nor a process started, for a remote player who may never come.
+        table
+            .wait_until(|game| !Side::BOTH.into_iter().any(|side| table.setup.is_remote(side) && is_absent(game, side)))
+            .await;
+        arena.places.take(table.setup.id, &pools).await
     };
     let places = tokio::select! {
         biased;
         () = table.wait_until(Game::is_finished) => return,
+        never = call_the_roll(&arena, &table, &pools, patience) => match never {},
         places = admission => places,
     };
     let play = async |side: Side, _place: Option<Place<'_>>| {
         if let Some(bot) = &bots[side] {
-            let watch = Watch::new(arena.clone(), table.clone(), State::new(table.setup.clone()), Some(side));
-            bot.play(Seat::new(watch, side)).await;
+            bot.play(Seat::new(arena.clone(), table.clone(), side)).await;
         }
     };
     tokio::join!(biased; play(Side::X, places.x), play(Side::O, places.o));
 }
 
+/// Marks a bot absent for as long as its pool is too small for this game.
+async fn call_the_roll(
+    arena: &Arena,
+    table: &Arc<Table>,
+    pools: &BySide<Option<Pool>>,
+    patience: Duration,
+) -> Infallible {
+    let needed = if pools.x == pools.o { 2 } else { 1 };
+    let mut was_away = BySide::<bool>::default();
+    loop {
+        let changed = arena.places.capacity_changed.notified();
+        for side in Side::BOTH {
+            let is_away = pools[side].as_ref().is_some_and(|pool| arena.places.capacity(pool) < needed);
+            if is_away != std::mem::replace(&mut was_away[side], is_away) {
+                let now = arena.clock.now();
+                let attendance =
+                    if is_away { Attendance::Absent { since: now.tick, patience } } else { Attendance::Preparing };
+                arena.update(table, |game| game.attend(side, attendance, now));
+            }
+        }
+        changed.await;
+    }
+}
+
 pub(super) fn nobody_is_absent(game: &Game) -> bool {
-    !Side::BOTH.into_iter().any(|side| matches!(game.attendance(side), Some(Attendance::Absent { .. })))
+    !Side::BOTH.into_iter().any(|side| is_absent(game, side))
+}
+
+fn is_absent(game: &Game, side: Side) -> bool {
+    matches!(game.attendance(side), Some(Attendance::Absent { .. }))
 }

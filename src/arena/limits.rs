@@ -11,6 +11,13 @@ pub struct Limits {
     pub max_games: usize,
     pub max_streams: usize,
     pub max_processes: usize,
+    /// Names of connected bots.
+    pub max_bots: usize,
+    pub max_message_bytes: usize,
+    /// Events that a reader of the feed may fall behind by.
+    pub max_feed_backlog: usize,
+    /// How long a game waits for a connected bot, unless it has its own join time-out.
+    pub bot_join_timeout: Duration,
     pub max_name_bytes: usize,
     pub max_labels: usize,
     pub max_label_bytes: usize,
@@ -30,6 +37,10 @@ impl Limits {
         max_games: 200_000,
         max_streams: 100_000,
         max_processes: 64,
+        max_bots: 1_000,
+        max_message_bytes: 1024 * 1024,
+        max_feed_backlog: 16_384,
+        bot_join_timeout: Duration::from_mins(1),
         max_name_bytes: 256,
         max_labels: 32,
         max_label_bytes: 512,

@@ -5,9 +5,11 @@ mod bot;
 mod clock;
 mod create;
 mod error;
+mod feed;
 mod games;
 mod host;
 mod limits;
+mod listing;
 mod places;
 mod table;
 #[cfg(test)]
@@ -21,17 +23,21 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-pub use bot::{Bot, LOST_DRIVER, Seat, Terms};
+pub use bot::{Bot, BotKind, Connections, LOST_DRIVER, Seat, SeatHandle, Terms};
 pub use clock::{Clock, Stamp};
-pub use create::{Created, GameRequest, Player, RetryKey};
+pub use create::{Created, GameRequest, Player, RetryKey, check_fit};
 pub use error::Error;
+pub use feed::{FeedReader, FeedUpdate};
 pub use limits::{Limits, check_limit};
+pub use listing::{Page, Query};
 pub use places::Pool;
 pub use tokens::Secret;
 pub use watch::{Update, Watch};
 
+use self::feed::Feed;
 use self::games::Games;
 use self::places::Places;
 use self::table::Table;
@@ -55,6 +61,8 @@ pub struct Arena {
     places: Places,
     hosts: TaskTracker,
     streams: Arc<Semaphore>,
+    feed: Feed,
+    stopped: CancellationToken,
 }
 
 pub struct Submission<'a> {
@@ -104,9 +112,11 @@ impl Arena {
             places: Places::default(),
             hosts: TaskTracker::new(),
             streams: Arc::new(Semaphore::new(limits.max_streams.min(Semaphore::MAX_PERMITS))),
+            feed: Feed::default(),
+            stopped: CancellationToken::new(),
             limits,
         });
-        arena.places.add(Pool::Processes, arena.limits.max_processes.try_into().unwrap_or(isize::MAX));
+        arena.set_capacity(Pool::Processes, arena.limits.max_processes);
         tokio::spawn(timer::run(Arc::downgrade(&arena)));
         arena
     }
@@ -117,6 +127,24 @@ impl Arena {
 
     pub fn add_bot(&self, name: &str, bot: Arc<dyn Bot>) {
         self.bots.write().insert(name.into(), bot);
+    }
+
+    /// In order of name.
+    pub fn bots(&self) -> Vec<(String, Arc<dyn Bot>)> {
+        self.bots.read().iter().map(|(name, bot)| (name.clone(), bot.clone())).collect()
+    }
+
+    pub fn set_capacity(&self, pool: Pool, capacity: usize) {
+        self.places.set_capacity(pool, capacity);
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    /// Stands for whoever can give `proof`, and is safe to keep.
+    pub fn identity(&self, proof: &[u8]) -> [u8; 16] {
+        self.secret.identity(proof)
     }
 
     pub async fn submit(&self, submission: Submission<'_>, stamp: Stamp<'_>) -> Result<Played, Error> {
@@ -136,9 +164,10 @@ impl Arena {
         Ok(table.ended(self.update(&table, |game| game.resign(side, now))?))
     }
 
-    pub async fn abort(&self, id: GameId, organizer_token: &str, why: &str) -> Result<Ended, Error> {
+    /// `organizer_token` is `None` for a caller who needs none.
+    pub async fn abort(&self, id: GameId, organizer_token: Option<&str>, why: &str) -> Result<Ended, Error> {
         let table = self.table(id)?;
-        if !self.secret.grants(organizer_token, id, Role::Organizer) {
+        if organizer_token.is_some_and(|token| !self.secret.grants(token, id, Role::Organizer)) {
             return Err(Error::BadOrganizerToken);
         }
         let why = if why.is_empty() { "its organizer stopped it" } else { text::cut(why, MAX_ABORT_MESSAGE_BYTES) };
@@ -215,6 +244,12 @@ impl Arena {
         tables.iter().for_each(|table| self.abort_for_shutdown(table));
         self.hosts.close();
         self.hosts.wait().await;
+        self.stopped.cancel();
+    }
+
+    /// Waits until [`Self::shut_down`] has done its work.
+    pub async fn stopped(&self) {
+        self.stopped.cancelled().await;
     }
 
     fn abort_for_shutdown(&self, table: &Arc<Table>) {
@@ -226,12 +261,12 @@ impl Arena {
         self.games.lock().get(id).ok_or_else(|| Error::GameNotFound(id.to_string()))
     }
 
-    fn seat_of(&self, id: GameId, token: &str) -> Result<Side, Error> {
+    pub fn seat_of(&self, id: GameId, token: &str) -> Result<Side, Error> {
         let holds = |&side: &Side| self.secret.grants(token, id, Role::Seat(side));
         Side::BOTH.into_iter().find(holds).ok_or(Error::BadSeatToken)
     }
 
-    fn bot(&self, name: &str) -> Result<Arc<dyn Bot>, Error> {
+    pub fn bot(&self, name: &str) -> Result<Arc<dyn Bot>, Error> {
         let bots = self.bots.read();
         bots.get(name).cloned().ok_or_else(|| {
             let known: Vec<_> = bots.keys().take(10).map(String::as_str).collect();

@@ -18,13 +18,15 @@ pub(super) struct Table {
 struct Live {
     game: Game,
     alarm: Option<Tick>,
+    /// How many events the watchers have been told of.
+    published: usize,
 }
 
 impl Table {
     pub fn new(game: Game) -> Arc<Self> {
         Arc::new(Self {
             setup: game.setup().clone(),
-            live: Mutex::new(Live { game, alarm: None }),
+            live: Mutex::new(Live { game, alarm: None, published: 0 }),
             changed: Notify::new(),
         })
     }
@@ -69,10 +71,9 @@ impl Arena {
 
     fn update_live<T>(&self, table: &Arc<Table>, command: impl FnOnce(&mut Live) -> T) -> T {
         let mut live = table.live.lock();
-        let (events_before, was_finished) = (live.game.log().len(), live.game.is_finished());
         let answer = command(&mut live);
 
-        let Live { game, alarm } = &mut *live;
+        let Live { game, alarm, published } = &mut *live;
         let to_move = game.state().to_move();
         if table.setup.is_remote(to_move) {
             game.hand_over(to_move, self.clock.tick());
@@ -81,8 +82,10 @@ impl Arena {
         if game.is_finished() || deadline.is_some_and(|deadline| alarm.is_none_or(|alarm| deadline < alarm)) {
             self.alarms.replace(&self.clock, table, std::mem::replace(alarm, deadline), deadline);
         }
-        let is_news = game.log().len() > events_before || game.is_waiting();
-        let finish = game.state().finish.clone().filter(|_| !was_finished);
+        let news = std::mem::replace(published, game.log().len())..game.log().len();
+        let is_news = !news.is_empty() || game.is_waiting();
+        let finish = game.state().finish.clone().filter(|_| !news.is_empty());
+        self.feed.announce(table, news);
         drop(live);
 
         if is_news {

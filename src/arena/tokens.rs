@@ -38,8 +38,17 @@ impl Secret {
     }
 
     pub(super) fn receipt(&self, request_id: &[u8], request: &[u8]) -> Receipt {
-        let shorten = |hash: blake3::Hash| std::array::from_fn(|index| hash.as_bytes()[index]);
-        Receipt { request_id: shorten(self.hash(b'i', request_id)), request: shorten(self.hash(b'r', request)) }
+        Receipt { request_id: self.short_hash(b'i', request_id), request: self.short_hash(b'r', request) }
+    }
+
+    /// Stands for whoever can give `proof`, and cannot be turned back into it.
+    pub(super) fn identity(&self, proof: &[u8]) -> [u8; 16] {
+        self.short_hash(b'w', proof)
+    }
+
+    fn short_hash(&self, purpose: u8, data: &[u8]) -> [u8; 16] {
+        let hash = self.hash(purpose, data);
+        std::array::from_fn(|index| hash.as_bytes()[index])
     }
 
     /// The first byte keeps each use of the key apart from the others.

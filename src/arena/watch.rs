@@ -35,6 +35,11 @@ impl Watch {
         &self.state
     }
 
+    /// Whether the turn that was last returned is still the seat's to answer.
+    pub(super) fn is_prompt_open(&self) -> bool {
+        self.prompted_at == self.table.read(|game| game.state().sequence)
+    }
+
     /// `None` once the game has finished and no event is left. Cancel-safe.
     pub async fn next(&mut self) -> Option<Update> {
         if self.state.finish.is_some() {

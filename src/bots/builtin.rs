@@ -10,7 +10,7 @@ use futures_util::future::BoxFuture;
 use tokio::sync::{Semaphore, watch};
 
 use super::search::search;
-use crate::arena::{Bot, Seat, Terms};
+use crate::arena::{Bot, BotKind, Seat, Terms};
 use crate::random::Rng;
 use crate::rules::{Move, Position, Rules};
 use crate::text::quoted;
@@ -120,8 +120,12 @@ impl BuiltIn {
 }
 
 impl Bot for BuiltIn {
+    fn kind(&self) -> BotKind {
+        BotKind::BuiltIn
+    }
+
     fn terms(&self) -> Terms {
-        Terms::default()
+        Terms { takes_opening: true, ..Terms::default() }
     }
 
     fn play(&self, mut seat: Seat) -> BoxFuture<'_, ()> {
@@ -133,7 +137,7 @@ impl Bot for BuiltIn {
                     () = seat.finished() => None,
                 };
                 let Some(chosen) = chosen else { return };
-                let _ = seat.submit(&seat.setup().rules.notation(chosen), seat.clock().stamp());
+                let _ = seat.submit(&seat.setup().rules.notation(chosen), seat.state().ply(), seat.clock().stamp());
             }
         })
     }

@@ -17,11 +17,8 @@ pub(super) struct Referee {
 }
 
 impl Referee {
-    pub fn new(brief: Brief) -> Result<Self, String> {
-        if brief.has_position {
-            return Err("speaks the cs4341 protocol, which cannot give a bot a position such as an opening".into());
-        }
-        Ok(Self { brief, has_colour: false, told: 0 })
+    pub fn new(brief: Brief) -> Self {
+        Self { brief, has_colour: false, told: 0 }
     }
 
     fn colour(&mut self) -> String {

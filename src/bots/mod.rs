@@ -1,10 +1,13 @@
 //! The kinds of bot that the arena can seat.
 
 mod builtin;
+pub mod connected;
 pub mod cs4341;
+mod endpoint;
 pub mod gomocup;
 mod process;
 mod protocol;
+pub mod relay;
 mod search;
 mod session;
 mod spawned;
@@ -12,8 +15,9 @@ mod spawned;
 use std::sync::Arc;
 
 pub use builtin::{BuiltIn, Strategy, cores, thinking_time};
-pub use process::{Direction, Tracer, raise_descriptor_limit};
-pub use protocol::Protocol;
+pub use endpoint::Endpoint;
+pub use process::{CommandLine, Direction, Tracer, raise_descriptor_limit};
+pub use protocol::{Brief, Protocol};
 pub use spawned::{Program, obstacle, variables};
 
 use crate::arena::{Bot, Player};

@@ -75,16 +75,21 @@ impl Protocol {
         if name.is_some_and(|name| name.starts_with("pbrain-")) { Self::Gomocup } else { Self::Cs4341 }
     }
 
-    /// Says why the protocol cannot carry such a game, as the rest of "the bot ...".
-    pub fn check(self, rules: &Rules, has_position: bool) -> Result<(), String> {
-        let brief = Brief { rules: rules.clone(), side: Side::X, time_control: TimeControl::UNLIMITED, has_position };
+    pub fn takes_position(self) -> bool {
+        self == Self::Gomocup
+    }
+
+    /// Says why the protocol cannot carry these rules, as the rest of "the bot ...".
+    pub fn check(self, rules: &Rules) -> Result<(), String> {
+        let brief =
+            Brief { rules: rules.clone(), side: Side::X, time_control: TimeControl::UNLIMITED, has_position: false };
         self.dialogue(brief).map(drop)
     }
 
     /// Fails as [`Self::check`] does.
     pub fn dialogue(self, brief: Brief) -> Result<Box<dyn Dialogue>, String> {
         Ok(match self {
-            Self::Cs4341 => Box::new(cs4341::Referee::new(brief)?),
+            Self::Cs4341 => Box::new(cs4341::Referee::new(brief)),
             Self::Gomocup => Box::new(gomocup::Manager::new(brief)?),
         })
     }

@@ -10,7 +10,7 @@ use tokio::process::Command;
 use super::process::{CommandLine, Process, SpawnError, Tracer};
 use super::protocol::{Brief, Protocol};
 use super::session::{Answer, Session};
-use crate::arena::{Bot, LOST_DRIVER, Pool, Seat, Terms};
+use crate::arena::{Bot, BotKind, LOST_DRIVER, Pool, Seat, Terms};
 use crate::game::{Failure, Notes, Outcome};
 use crate::rules::Rules;
 use crate::text::{self, quoted};
@@ -59,6 +59,10 @@ impl Program {
 
     fn to_command(&self, brief: &Brief) -> Command {
         let mut command = Command::new(&self.command.program);
+        // The referee's own settings include its keys.
+        for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"REFEREE_")) {
+            command.env_remove(name);
+        }
         command.args(&self.command.arguments).envs(&self.env).env(variables::RULES, brief.rules.spec());
         let control = brief.time_control;
         let spans = [
@@ -66,12 +70,7 @@ impl Program {
             (variables::CLOCK_MS, control.initial),
             (variables::INCREMENT_MS, control.initial.and(Some(control.increment))),
         ];
-        for (name, span) in spans {
-            match span {
-                Some(span) => command.env(name, span.as_millis().to_string()),
-                None => command.env_remove(name),
-            };
-        }
+        command.envs(spans.into_iter().filter_map(|(name, span)| Some((name, span?.as_millis().to_string()))));
         if let Some(dir) = &self.dir {
             command.current_dir(dir);
         }
@@ -143,7 +142,7 @@ async fn play_turn(seat: &Seat, session: &mut Session) {
     let stamp = seat.clock().stamp();
     session.process.collect_stderr();
     match answer {
-        Answer::Move(text) => _ = seat.submit(&text, stamp),
+        Answer::Move(text) => _ = seat.submit(&text, seat.state().ply(), stamp),
         Answer::BadMove(text, error) => seat.submit_bad(&text, error, stamp),
         Answer::Failed(failure) => seat.fail(failure),
         Answer::Silent(silence) => {
@@ -155,12 +154,25 @@ async fn play_turn(seat: &Seat, session: &mut Session) {
 }
 
 impl Bot for Program {
-    fn terms(&self) -> Terms {
-        Terms { startup: self.startup, takes_back: false, pool: Some(Pool::Processes) }
+    fn kind(&self) -> BotKind {
+        BotKind::Process
     }
 
-    fn check(&self, rules: &Rules, has_opening: bool) -> Result<(), String> {
-        self.protocol.check(rules, has_opening)
+    fn terms(&self) -> Terms {
+        Terms {
+            startup: self.startup,
+            takes_opening: self.protocol.takes_position(),
+            takes_back: false,
+            pool: Some(Pool::Processes),
+        }
+    }
+
+    fn check(&self, rules: &Rules) -> Result<(), String> {
+        self.protocol.check(rules)
+    }
+
+    fn why_no_opening(&self) -> &'static str {
+        "speaks the cs4341 protocol, which cannot give a bot a position such as an opening"
     }
 
     fn play(&self, seat: Seat) -> BoxFuture<'_, ()> {

@@ -1,17 +1,22 @@
-//! The server's config file, and the bots that it and `--bot` name.
+//! The server's config file, with its API keys, and the bots that it and `--bot` name.
 
 use std::path::Path;
 use std::sync::Arc;
 
 use super::Result;
-use super::toml_file::{Item, TomlFile};
+use super::toml_file::{Fields, Item, TomlFile};
+use crate::access::{Keys, Role};
 use crate::arena::Bot;
-use crate::bots::{Program, Strategy};
+use crate::bots::{Endpoint, Program, Strategy};
 use crate::text::{is_unprintable, quoted};
+
+const PROGRAM_KEYS: &[&str] = &["command", "dir", "protocol", "startup", "env"];
+const ENDPOINT_KEYS: &[&str] = &["address", "ca_cert"];
 
 #[derive(Default)]
 pub struct Config {
     pub bots: Vec<NamedBot>,
+    pub keys: Keys,
 }
 
 #[derive(Clone)]
@@ -23,9 +28,16 @@ pub struct NamedBot {
 impl Config {
     pub fn read(path: &Path) -> Result<Self> {
         TomlFile::read(path, |root| {
-            let fields = root.fields(&["bots"]);
+            let fields = root.fields(&["bots", "keys"]);
+            let mut keys = Keys::default();
+            fields
+                .get("keys")
+                .map(Item::entries)
+                .unwrap_or_default()
+                .iter()
+                .for_each(|table| _ = add_key(&mut keys, table));
             let bots = fields.get("bots").map(Item::entries).unwrap_or_default();
-            Self { bots: bots.iter().filter_map(named_bot).collect() }
+            Self { bots: bots.iter().filter_map(named_bot).collect(), keys }
         })
     }
 }
@@ -48,12 +60,35 @@ fn checked_name(name: &str) -> std::result::Result<String, String> {
 
 fn named_bot(table: &Item<'_>) -> Option<NamedBot> {
     let name = table.check(checked_name(table.key));
-    let program = program(table)?;
-    Some(NamedBot { name: name?, bot: Arc::new(program) })
+    let fields = table.fields(&[PROGRAM_KEYS, ENDPOINT_KEYS].concat());
+    let bot: Arc<dyn Bot> = match fields.get("address") {
+        Some(address) => Arc::new(endpoint(address, &fields)?),
+        None => Arc::new(program(table, &fields)?),
+    };
+    Some(NamedBot { name: name?, bot })
 }
 
-fn program(table: &Item<'_>) -> Option<Program> {
-    let fields = table.fields(&["command", "dir", "protocol", "startup", "env"]);
+fn add_key(keys: &mut Keys, table: &Item<'_>) -> Option<()> {
+    let fields = table.fields(&["key", "role", "bots"]);
+    let [key, role] = ["key", "role"].map(|name| table.check(fields.get(name).ok_or(format!("needs a `{name}`"))));
+    let bots = fields.get("bots").map_or(Some(Vec::new()), Item::strings);
+    let role = role.and_then(|role| role.check(Role::new(role.string()?, bots?)));
+    key?.check(keys.add(key?.string()?, role.unwrap_or(Role::Spectator)))
+}
+
+fn endpoint(address: &Item<'_>, fields: &Fields<'_>) -> Option<Endpoint> {
+    fields.forbid(PROGRAM_KEYS, "is for a bot with a `command`, and this one has an `address`");
+    let certificate = match fields.get("ca_cert") {
+        Some(item) => {
+            Some(item.check(std::fs::read(item.path()?).map_err(|error| format!("cannot be read: {error}")))?)
+        }
+        None => None,
+    };
+    address.check(Endpoint::new(address.string()?, certificate.as_deref()))
+}
+
+fn program(table: &Item<'_>, fields: &Fields<'_>) -> Option<Program> {
+    fields.forbid(ENDPOINT_KEYS, "is for a bot with an `address`");
     let dir = fields.get("dir").and_then(|item| {
         let dir = item.path()?;
         item.check(if dir.is_dir() { Ok(dir) } else { Err(format!("{} is not a directory", dir.display())) })
@@ -62,7 +97,8 @@ fn program(table: &Item<'_>) -> Option<Program> {
     let startup = fields.get("startup").and_then(Item::duration);
     let variables = fields.get("env").map(Item::entries).unwrap_or_default();
     let env = variables.iter().filter_map(|item| Some((item.key.to_owned(), item.scalar()?))).collect();
-    let default = Program::new(table.check(fields.get("command").ok_or("needs a `command`"))?.parsed()?);
+    let default =
+        Program::new(table.check(fields.get("command").ok_or("needs a `command` or an `address`"))?.parsed()?);
     Some(Program {
         dir,
         env,

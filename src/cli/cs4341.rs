@@ -9,7 +9,7 @@ use super::console::Console;
 use super::human::Keyboard;
 use super::narrator::Narrator;
 use super::trace::Trace;
-use super::{Error, Result, play, values};
+use super::{Error, Result, values, venue};
 use crate::arena::GameRequest;
 use crate::bots::{self, Direction, Protocol};
 use crate::game::TimeControl;
@@ -131,7 +131,7 @@ pub async fn run(custom: &Custom, args: Args) -> Result {
         ..GameRequest::default()
     };
     let mut narrator = if args.debug { Narrator::default() } else { Narrator::without_moves() };
-    let game = play::play_here(request, Console::Stdout, |event| narrator.tell(event)).await;
+    let game = venue::play_here(request, Console::Stdout, |event| narrator.tell(event)).await;
     if let Some(log) = log {
         log.finish(LOG_FILE).await;
     }

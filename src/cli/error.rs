@@ -74,7 +74,15 @@ impl From<tonic::Status> for Error {
     fn from(status: tonic::Status) -> Self {
         match wire::refusal_reason(&status) {
             Some(reason) => Self::Failed(format!("{} [{reason}]", printable(status.message()))),
-            None => Self::Failed(format!("the call to the server failed: {}", printable(status.message()))),
+            None => Self::Failed(format!("the call to the server failed: {}", printable(&describe(&status)))),
         }
+    }
+}
+
+/// What went wrong with a call, in the most telling words at hand.
+pub fn describe(status: &tonic::Status) -> String {
+    match std::error::Error::source(status).map(wire::root_cause) {
+        Some(cause) => format!("{cause} (check the address, and whether it needs http:// or https://)"),
+        None => status.message().into(),
     }
 }

@@ -16,6 +16,15 @@ pub struct Args {
     /// The least severe log entries to write: off, error, warn, info, debug or trace
     #[arg(long, env = "REFEREE_LOG_LEVEL", value_name = "LEVEL", default_value = "info")]
     log_level: LevelFilter,
+    /// How the log is written; json gives one object a line
+    #[arg(long, env = "REFEREE_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
+    log_format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
 }
 
 /// The log is flushed when the guard is dropped.
@@ -25,7 +34,11 @@ pub fn start(args: &Args) -> WorkerGuard {
     // Libraries log the frames that they carry, tokens included, at their lower levels.
     let filter =
         Targets::new().with_target("referee", args.log_level).with_default(args.log_level.min(LevelFilter::WARN));
-    let lines = tracing_subscriber::fmt::layer().with_writer(writer).with_target(false).with_ansi(has_colour);
+    let lines = tracing_subscriber::fmt::layer().with_writer(writer).with_target(false);
+    let lines = match args.log_format {
+        Format::Text => lines.with_ansi(has_colour).boxed(),
+        Format::Json => lines.json().flatten_event(true).with_span_list(false).boxed(),
+    };
     tracing_subscriber::registry().with(lines).with(filter).init();
     guard
 }

@@ -2,22 +2,30 @@
 
 mod audit;
 mod bot;
+mod bots;
 mod config;
+mod connect;
 mod console;
 mod cs4341;
 mod demo;
 mod drawing;
 mod error;
+mod games;
 mod human;
+mod keys;
+mod limits;
 mod logging;
 mod narrator;
 mod play;
+mod remote;
 mod serve;
 mod signals;
 mod simulate;
+mod table;
 mod toml_file;
 mod trace;
 mod values;
+mod venue;
 mod watch;
 
 use std::process::ExitCode;
@@ -42,11 +50,17 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run the gRPC service
-    Serve(serve::Args),
+    Serve(Box<serve::Args>),
     /// Play one game
     Play(play::Args),
     /// Follow a game on a server
     Watch(watch::Args),
+    /// List a server's games, newest first
+    Games(games::Args),
+    /// List a server's bots
+    Bots(bots::Args),
+    /// Make a local program one of a server's bots
+    Connect(connect::Args),
     /// Run a built-in bot on stdin and stdout
     Bot(bot::Args),
     /// Play random tic-tac-toe, with no server and no clock
@@ -62,9 +76,12 @@ enum Command {
 /// The whole of the `referee` binary.
 pub fn run_command_line() -> ExitCode {
     let outcome = match Cli::parse_from(cs4341::spell_out_flags(std::env::args_os().collect())).command {
-        Command::Serve(args) => block_on(serve::run(args)),
+        Command::Serve(args) => block_on(serve::run(*args)),
         Command::Play(args) => block_on(play::run(args)),
         Command::Watch(args) => block_on(watch::run(args)),
+        Command::Games(args) => block_on(games::run(args)),
+        Command::Bots(args) => block_on(bots::run(args)),
+        Command::Connect(args) => block_on(connect::run(args)),
         Command::Bot(args) => bot::run(args),
         Command::Simulate(args) => simulate::run(args),
         Command::Audit(args) => block_on(audit::run(args)),

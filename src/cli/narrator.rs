@@ -81,13 +81,9 @@ impl Narrator {
 
     fn conclude(&self, finished: &pb::GameFinished) -> String {
         let Some(outcome) = &finished.outcome else { return String::new() };
-        let is_forfeit = matches!(
-            outcome.reason(),
-            pb::EndReason::Timeout | pb::EndReason::IllegalMove | pb::EndReason::PlayerFailed
-        );
         let mut told = String::new();
         for seat in [&finished.player1, &finished.player2].into_iter().flatten() {
-            if is_forfeit && seat.side != outcome.winner {
+            if is_forfeit_by(outcome, seat.side) {
                 told += &last_lines_of_stderr(&seat.name, decode::side(seat.side), &seat.stderr_tail);
             }
         }
@@ -98,6 +94,12 @@ impl Narrator {
         }
         format!("{told}{BOLD}Result: {}{BOLD:#}\n", printable(&outcome.message))
     }
+}
+
+/// Whether `side` lost by a fault that its stderr may explain.
+pub fn is_forfeit_by(outcome: &pb::Outcome, side: i32) -> bool {
+    use pb::EndReason::{IllegalMove, PlayerFailed, Timeout};
+    matches!(outcome.reason(), Timeout | IllegalMove | PlayerFailed) && side != outcome.winner
 }
 
 pub fn describe_blunder(rules: &Rules, blunder: &Blunder) -> String {

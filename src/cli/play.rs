@@ -1,19 +1,16 @@
 //! `referee play`.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::console::Console;
-use super::human::Keyboard;
 use super::narrator::Narrator;
-use super::signals::Signals;
 use super::trace::Trace;
-use super::{Error, Result, values};
-use crate::arena::{Arena, Created, GameRequest, Limits, Player, Secret, Submission, Update, Watch};
-use crate::bots::{self, Protocol};
-use crate::game::{EventKind, TimeControl};
+use super::{Error, Result, remote, values, venue};
+use crate::arena::{GameRequest, Player};
+use crate::bots::{self, Program, Protocol};
+use crate::game::TimeControl;
 use crate::rules::Rules;
-use crate::wire::{encode, pb, to_json};
+use crate::wire::{pb, to_json};
 
 const HUMAN: &str = "human";
 
@@ -50,18 +47,29 @@ pub struct Args {
     /// Print only the final game, as proto3 JSON
     #[arg(long)]
     json: bool,
+    /// Play on this server; a player may then also be one of its bots, and a command still runs here
+    #[arg(long, value_name = "URL")]
+    server: Option<String>,
+    #[command(flatten)]
+    credentials: remote::Credentials,
 }
 
 pub async fn run(args: Args) -> Result {
     let trace = args.trace.then(Trace::to_stderr);
     let request = args.to_request(trace.as_ref())?;
-    let has_human = request.players.iter().any(|player| player.bot.is_none());
+    let has_human = [&args.player1, &args.player2].iter().any(|word| *word == HUMAN);
     // With --json a person still needs to see the board, so it goes to stderr.
     let console = if args.json { Console::Stderr } else { Console::Stdout };
     let mut narrator = (has_human || !args.json).then(Narrator::default);
     let tell = |event: &pb::GameEvent| narrator.as_mut().map(|narrator| narrator.tell(event)).unwrap_or_default();
 
-    let game = play_here(request, console, tell).await;
+    let game = match &args.server {
+        None => venue::play_here(request, console, tell).await,
+        Some(url) => {
+            let client = args.credentials.builder(url)?.connect().await?;
+            venue::play_there(client, request, |program| args.configure(program, trace.as_ref()), console, tell).await
+        }
+    };
     if let Some(trace) = trace {
         trace.finish("the trace").await;
     }
@@ -73,14 +81,16 @@ pub async fn run(args: Args) -> Result {
 }
 
 impl Args {
+    fn configure(&self, program: &mut Program, trace: Option<&Trace>) {
+        program.protocol = self.protocol.unwrap_or(program.protocol);
+        program.tracer = trace.map(|trace| trace.tracer.clone());
+    }
+
     fn to_request(&self, trace: Option<&Trace>) -> Result<GameRequest> {
         let is_timed = self.timeout.is_some() || self.clock.is_some();
         let player = |word: &str| match word {
             HUMAN => Ok(Player { name: HUMAN.into(), untimed: !is_timed, ..Player::default() }),
-            _ => bots::player_from(word, |program| {
-                program.protocol = self.protocol.unwrap_or(program.protocol);
-                program.tracer = trace.map(|trace| trace.tracer.clone());
-            }),
+            _ => bots::player_from(word, |program| self.configure(program, trace)),
         };
         let players = [player(&self.player1).map_err(Error::Usage)?, player(&self.player2).map_err(Error::Usage)?];
         let time_control = match players.iter().all(|player| player.untimed) {
@@ -110,67 +120,4 @@ fn split_moves(rules: &Rules, list: &str) -> Vec<String> {
             .collect::<Vec<_>>()
     };
     list.split(',').flat_map(moves_in).collect()
-}
-
-/// Plays one game on an arena of its own, and prints what `tell` makes of each event. Whatever
-/// happens, its bots are gone when this returns.
-pub async fn play_here(
-    request: GameRequest,
-    console: Console,
-    tell: impl FnMut(&pb::GameEvent) -> String,
-) -> Result<pb::Game> {
-    let mut signals = Signals::catch()?;
-    bots::raise_descriptor_limit();
-    let arena = Arena::start(
-        Limits { idle_timeout: Duration::MAX, keep_finished: Duration::MAX, ..Limits::DEFAULT },
-        Secret::draw()?,
-    );
-    let created = arena.create(request).await?;
-    let followed = tokio::select! {
-        followed = follow(&arena, &created, console, tell) => followed,
-        () = signals.next() => Err(Error::failed("interrupted; the game has no result")),
-    };
-    arena.shut_down().await;
-    followed?;
-    Ok(encode::game(&arena.get(created.record.setup.id).await?))
-}
-
-async fn follow(
-    arena: &Arc<Arena>,
-    created: &Created,
-    console: Console,
-    mut tell: impl FnMut(&pb::GameEvent) -> String,
-) -> Result {
-    let id = created.record.setup.id;
-    let mut watch = arena.watch(id, 0, None).await?;
-    let mut keyboard = Keyboard::new(console);
-    while let Some(Update::Event(event)) = watch.next().await {
-        if let Some(cause) = watch.state().outcome().and_then(bots::obstacle) {
-            return Err(Error::failed(cause));
-        }
-        console.print(tell(&encode::event(&event, watch.state()))).await?;
-        if let (EventKind::TurnStarted { .. }, Some(token)) =
-            (&event.kind, &created.seat_tokens[watch.state().to_move()])
-        {
-            tokio::select! {
-                biased;
-                _ = arena.finished(id) => {}
-                moved = move_for_person(arena, &watch, token, &mut keyboard) => moved?,
-            }
-            console.print("\n".into()).await?;
-        }
-    }
-    Ok(())
-}
-
-async fn move_for_person(arena: &Arena, watch: &Watch, seat_token: &str, keyboard: &mut Keyboard) -> Result {
-    let (state, game) = (watch.state(), watch.state().setup.id);
-    // Either call can fail only because time has run out, which the next event tells.
-    match keyboard.legal_move(&state.setup.rules, &*state.position).await? {
-        Some(text) => {
-            drop(arena.submit(Submission { game, seat_token, text: &text, ply: None }, arena.clock().stamp()).await)
-        }
-        None => drop(arena.resign(game, seat_token).await),
-    }
-    Ok(())
 }

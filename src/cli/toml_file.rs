@@ -9,7 +9,6 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::{Error, Result, values};
-use crate::text::quoted;
 
 pub struct TomlFile {
     path: PathBuf,
@@ -36,7 +35,7 @@ impl TomlFile {
     /// Gives `interpret` the top-level table, and fails if that records any problem.
     pub fn read<T>(path: &Path, interpret: impl FnOnce(Item<'_>) -> T) -> Result<T> {
         let unreadable = |why: String| Error::Failed(format!("cannot read {}: {why}", path.display()));
-        let bytes = std::fs::read(path).map_err(|error| unreadable(error.to_string()))?;
+        let bytes = values::file(path)?;
         let file = Self { path: path.into(), text: decode(bytes).map_err(unreadable)?, problems: RefCell::default() };
         let (table, errors) = DeTable::parse_recoverable(&file.text);
         // Later syntax errors tend to be echoes of the first.
@@ -63,7 +62,8 @@ impl TomlFile {
     fn syntax_problem(&self, offset: usize, message: &str) -> String {
         let line = self.text.lines().nth(self.line_index(offset)).unwrap_or_default();
         let advice = if line.contains(['“', '”', '‘', '’']) { "; use straight quotes" } else { "" };
-        format!("not TOML: {message}, in {}{advice}", quoted(line.trim()))
+        // The line itself is not shown, since it may hold a key.
+        format!("not TOML: {message}{advice}")
     }
 }
 
@@ -121,6 +121,14 @@ impl<'a> Item<'a> {
         self.check(values::duration(&self.scalar()?))
     }
 
+    pub fn strings(&self) -> Option<Vec<String>> {
+        let items = self
+            .value
+            .as_array()
+            .and_then(|array| array.iter().map(|item| item.get_ref().as_str().map(Into::into)).collect());
+        self.expect(items, "a list of strings")
+    }
+
     /// A path, taken from the file's own directory.
     pub fn path(&self) -> Option<PathBuf> {
         Some(self.file.path.parent().unwrap_or(Path::new("")).join(self.string()?))
@@ -160,5 +168,10 @@ impl<'a> Item<'a> {
 impl<'a> Fields<'a> {
     pub fn get(&self, key: &str) -> Option<&Item<'a>> {
         self.0.iter().find(|item| item.key == key)
+    }
+
+    /// Records a problem with each of these keys that is present.
+    pub fn forbid(&self, keys: &[&str], why: &str) {
+        keys.iter().filter_map(|key| self.get(key)).for_each(|item| item.problem(why));
     }
 }

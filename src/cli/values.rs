@@ -1,13 +1,18 @@
 //! Values that several commands and the config file read alike.
 
+use std::path::Path;
 use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
 
 use crate::text::quoted;
 
+pub fn file(path: &Path) -> super::Result<Vec<u8>> {
+    std::fs::read(path).map_err(|error| super::Error::Failed(format!("cannot read {}: {error}", path.display())))
+}
+
 pub fn at_least_one() -> RangedU64ValueParser<usize> {
-    RangedU64ValueParser::new().range(1..)
+    RangedU64ValueParser::new().range(1..=u32::MAX.into())
 }
 
 /// `5s`, `250ms`, `1h 30m`, or a bare number of seconds.

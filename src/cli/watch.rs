@@ -1,27 +1,27 @@
 //! `referee watch`.
 
-use super::Result;
 use super::console::Console;
 use super::narrator::Narrator;
+use super::{Result, remote};
 use crate::wire::pb::watch_game_response::Update;
-use crate::wire::{Client, pb};
+use crate::wire::{Follower, pb};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The game's id, from CreateGame
+    /// The game's id, from CreateGame or `referee games`
     game_id: String,
-    /// The referee's address
-    #[arg(long, env = "REFEREE_SERVER", value_name = "URL", default_value = "http://127.0.0.1:50051")]
-    server: String,
+    #[command(flatten)]
+    server: remote::Server,
 }
 
 pub async fn run(args: Args) -> Result {
-    let mut client = Client::connect(&args.server).await?;
-    let request = pb::WatchGameRequest { game_id: args.game_id, ..Default::default() };
-    let mut updates = client.watch_game(request).await?.into_inner();
+    let mut client = args.server.connect().await?;
+    // The follower would take a first call that cannot work for an outage, and wait it out.
+    client.get_game(pb::GetGameRequest { game_id: args.game_id.clone(), ..Default::default() }).await?;
+    let mut follower = Follower::new(&client, &args.game_id, "");
     let mut narrator = Narrator::default();
-    while let Some(response) = updates.message().await? {
-        if let Some(Update::Event(event)) = response.update {
+    while let Some(update) = follower.next().await? {
+        if let Update::Event(event) = update {
             Console::Stdout.print(narrator.tell(&event)).await?;
         }
     }

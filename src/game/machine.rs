@@ -146,11 +146,14 @@ impl Game {
         }
     }
 
-    /// Plays a move that was read at `stamp`, and returns the ply at which it is recorded.
+    /// Like [`Self::answer`], but a retry gets the answer that it got before.
     pub fn submit(&mut self, side: Side, text: &str, ply: Option<u32>, stamp: Now) -> Result<u32, Refusal> {
-        if let Some(answer) = ply.and_then(|ply| self.earlier_answer(side, text, ply)) {
-            return answer;
-        }
+        let earlier = ply.and_then(|ply| self.earlier_answer(side, text, ply));
+        earlier.unwrap_or_else(|| self.answer(side, text, ply, stamp))
+    }
+
+    /// Plays a move that was read at `stamp`, and returns the ply at which it is recorded.
+    pub fn answer(&mut self, side: Side, text: &str, ply: Option<u32>, stamp: Now) -> Result<u32, Refusal> {
         let current = self.check_turn(side, ply, stamp)?;
         let played = self.state.position.parse(text).map_err(|error| self.reject(side, text, error, stamp))?;
         let think_time = self.elapsed(stamp.tick).into();

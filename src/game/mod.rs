@@ -2,6 +2,7 @@
 //! deadline come out. Knows nothing of tokio, protobuf or I/O.
 
 mod event;
+mod filter;
 mod lobby;
 mod machine;
 mod notes;
@@ -14,6 +15,7 @@ mod tests;
 mod time;
 
 pub use event::{Event, EventKind, Finish, Rejection};
+pub use filter::{Filter, Phase};
 pub use lobby::Attendance;
 pub use machine::Game;
 pub use notes::{Advice, Notes};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Event, EventKind, Finish, Outcome, Setup, WallTime};
+use super::{Event, EventKind, Finish, Outcome, Phase, Setup, WallTime};
 use crate::rules::{BySide, Move, Position, Side};
 
 pub struct State {
@@ -108,7 +108,22 @@ pub struct Record {
     pub events: Vec<Event>,
 }
 
+impl Phase {
+    /// The phase of a game whose log is `events`.
+    pub fn after(events: &[Event]) -> Self {
+        match events.last().map(|event| &event.kind) {
+            None | Some(EventKind::Created | EventKind::OpeningMove(_)) => Self::Waiting,
+            Some(EventKind::Finished(_)) => Self::Finished,
+            Some(_) => Self::Running,
+        }
+    }
+}
+
 impl Record {
+    pub fn state(&self) -> State {
+        State::after(&self.setup, &self.events)
+    }
+
     pub fn outcome(&self) -> Option<&Outcome> {
         match &self.events.last()?.kind {
             EventKind::Finished(finish) => Some(&finish.outcome),

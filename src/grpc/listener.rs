@@ -7,7 +7,7 @@ use futures_util::{Stream, StreamExt};
 use tokio::net::{TcpListener, TcpStream};
 use tonic::transport::server::TcpIncoming;
 
-use super::KEEP_ALIVE;
+use crate::wire::KEEP_ALIVE;
 
 /// Without a pause, running out of descriptors would make the accepting loop spin.
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(100);

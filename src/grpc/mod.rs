@@ -2,6 +2,8 @@
 
 mod listener;
 mod service;
+mod size_limit;
+mod streams;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,15 +11,23 @@ use std::time::Duration;
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
+use tonic::transport::{Identity, ServerTlsConfig};
 use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
-use self::service::Referee;
-use crate::arena::Arena;
-use crate::wire::DESCRIPTORS;
-use crate::wire::pb::referee_service_server::{RefereeServiceServer, SERVICE_NAME};
+use tower::util::MapResponseLayer;
 
-const KEEP_ALIVE: Duration = Duration::from_secs(20);
+use self::service::Referee;
+use crate::access::Keys;
+use crate::arena::Arena;
+use crate::bots::connected::Switchboard;
+use crate::wire::pb::referee_service_server::{RefereeServiceServer, SERVICE_NAME};
+use crate::wire::{DESCRIPTORS, KEEP_ALIVE, root_cause};
+
+/// How many calls one connection may have in flight, beyond the limit on streams.
+const SPARE_STREAMS: u32 = 10_000;
+
+const TLS_HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// How long a stopping server waits for clients to read their last events.
 const LAST_READ: Duration = Duration::from_secs(1);
@@ -29,7 +39,12 @@ pub struct Server {
 }
 
 impl Server {
-    pub async fn start(listener: TcpListener, arena: Arc<Arena>) -> Result<Self, tonic_reflection::server::Error> {
+    pub async fn start(
+        listener: TcpListener,
+        arena: Arc<Arena>,
+        keys: Keys,
+        tls: Option<Identity>,
+    ) -> Result<Self, String> {
         let (health, health_service) = tonic_health::server::health_reporter();
         let reflection = || {
             tonic_reflection::server::Builder::configure()
@@ -38,14 +53,25 @@ impl Server {
                 // So that grpcurl can print a refusal's details.
                 .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
         };
-        let router = tonic::transport::Server::builder()
+        let mut builder = tonic::transport::Server::builder();
+        if let Some(identity) = tls {
+            let config = ServerTlsConfig::new().identity(identity).timeout(TLS_HANDSHAKE_TIMEOUT);
+            builder = builder
+                .tls_config(config)
+                .map_err(|error| format!("cannot use the TLS certificate and key: {}", root_cause(&error)))?;
+        }
+        let (max_streams, max_bytes) = (arena.limits().max_streams, arena.limits().max_message_bytes);
+        let referee = Referee { switchboard: Switchboard::new(arena.clone()), arena, keys };
+        let router = builder
             .http2_keepalive_interval(Some(KEEP_ALIVE))
-            // At this cap a call would hang. The arena's own limit refuses it, with a reason.
-            .max_concurrent_streams(u32::MAX >> 1)
-            .add_service(RefereeServiceServer::new(Referee { arena }))
+            .http2_keepalive_timeout(Some(KEEP_ALIVE))
+            // At this cap a call would hang. The arena's lower limit refuses it, with a reason.
+            .max_concurrent_streams(u32::try_from(max_streams).unwrap_or(u32::MAX).saturating_add(SPARE_STREAMS))
+            .layer(MapResponseLayer::new(move |response| size_limit::reword(response, max_bytes)))
+            .add_service(RefereeServiceServer::new(referee).max_decoding_message_size(max_bytes))
             .add_service(health_service)
-            .add_service(reflection().build_v1()?)
-            .add_service(reflection().build_v1alpha()?);
+            .add_service(reflection().build_v1().map_err(|error| error.to_string())?)
+            .add_service(reflection().build_v1alpha().map_err(|error| error.to_string())?);
         let (stop, stopped) = oneshot::channel();
         let stopped = async { stopped.await.unwrap_or(()) };
         let task = tokio::spawn(router.serve_with_incoming_shutdown(listener::connections(listener), stopped));

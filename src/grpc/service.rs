@@ -3,34 +3,46 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::StreamExt;
-use futures_util::stream::{self, BoxStream};
-use tonic::{Request, Response, Status};
+use tonic::{Request, Response, Status, Streaming};
+use tracing::Instrument;
 
-use crate::arena::{Arena, Submission, Update, Watch};
+use super::streams::{self, Replies};
+use crate::access::{Caller, Keys};
+use crate::arena::{Arena, Error, Submission};
+use crate::bots::connected::{Hello, Switchboard};
 use crate::rules::CATALOGUE;
 use crate::wire::pb::referee_service_server::RefereeService;
-use crate::wire::pb::watch_game_response::Update as WireUpdate;
 use crate::wire::{decode, encode, pb};
 
-const HEARTBEAT: Duration = Duration::from_secs(10);
+const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
 
 type Reply<T> = Result<Response<T>, Status>;
 
 pub struct Referee {
     pub arena: Arc<Arena>,
+    pub keys: Keys,
+    pub switchboard: Switchboard,
+}
+
+impl Referee {
+    fn open<T>(&self, request: Request<T>) -> Result<(Caller<'_>, T), Error> {
+        let caller =
+            self.keys.identify(request.metadata().get("authorization").map(|header| header.as_encoded_bytes()))?;
+        Ok((caller, request.into_inner()))
+    }
 }
 
 #[tonic::async_trait]
 impl RefereeService for Referee {
     async fn create_game(&self, request: Request<pb::CreateGameRequest>) -> Reply<pb::CreateGameResponse> {
-        let created = self.arena.create(decode::game_request(request.into_inner())?).await?;
-        Ok(encode::created(created).into())
+        let (caller, request) = self.open(request)?;
+        caller.may_organize()?;
+        Ok(encode::created(self.arena.create(decode::game_request(request, &caller.scope())?).await?).into())
     }
 
     async fn submit_move(&self, request: Request<pb::SubmitMoveRequest>) -> Reply<pb::SubmitMoveResponse> {
         let stamp = self.arena.clock().stamp();
-        let request = request.into_inner();
+        let (_, request) = self.open(request)?;
         let submission = Submission {
             game: decode::game_id(&request.game_id)?,
             seat_token: &request.seat_token,
@@ -40,67 +52,99 @@ impl RefereeService for Referee {
         Ok(encode::played(self.arena.submit(submission, stamp).await?).into())
     }
 
-    type WatchGameStream = BoxStream<'static, Result<pb::WatchGameResponse, Status>>;
+    type WatchGameStream = Replies<pb::WatchGameResponse>;
 
     async fn watch_game(&self, request: Request<pb::WatchGameRequest>) -> Reply<Self::WatchGameStream> {
-        let request = request.into_inner();
+        let (caller, request) = self.open(request)?;
+        let seat_token = decode::given(&request.seat_token);
+        if seat_token.is_none() {
+            caller.may_read()?;
+        }
         let id = decode::game_id(&request.game_id)?;
         let permit = self.arena.open_stream()?;
-        let watch = self.arena.watch(id, request.after_sequence, decode::given(&request.seat_token)).await?;
-        let updates = stream::unfold((watch, permit), |(mut watch, permit)| async {
-            let update = next_update(&mut watch).await?;
-            Some((Ok(pb::WatchGameResponse { update: Some(update) }), (watch, permit)))
-        });
-        Ok(updates.boxed().into())
+        let watch = self.arena.watch(id, request.after_sequence, seat_token).await?;
+        Ok(streams::of_game(watch, caller.sees_stderr(), permit).into())
     }
 
     async fn get_game(&self, request: Request<pb::GetGameRequest>) -> Reply<pb::GetGameResponse> {
-        let record = self.arena.get(decode::game_id(&request.get_ref().game_id)?).await?;
-        Ok(pb::GetGameResponse { game: Some(encode::game(&record)) }.into())
+        let (caller, request) = self.open(request)?;
+        let seat_token = decode::given(&request.seat_token);
+        if seat_token.is_none() {
+            caller.may_read()?;
+        }
+        let record = self.arena.get(decode::game_id(&request.game_id)?).await?;
+        seat_token.map(|token| self.arena.seat_of(record.setup.id, token)).transpose()?;
+        Ok(pb::GetGameResponse { game: Some(encode::game(&record, caller.sees_stderr())) }.into())
     }
 
     async fn resign(&self, request: Request<pb::ResignRequest>) -> Reply<pb::ResignResponse> {
-        let request = request.into_inner();
+        let (_, request) = self.open(request)?;
         let end = self.arena.resign(decode::game_id(&request.game_id)?, &request.seat_token).await?;
         Ok(pb::ResignResponse { outcome: Some(encode::ended(&end)) }.into())
     }
 
     async fn abort_game(&self, request: Request<pb::AbortGameRequest>) -> Reply<pb::AbortGameResponse> {
-        let request = request.into_inner();
-        let end =
-            self.arena.abort(decode::game_id(&request.game_id)?, &request.organizer_token, &request.message).await?;
+        let (caller, request) = self.open(request)?;
+        if request.organizer_token.is_empty() {
+            caller.may_organize()?;
+        }
+        let token = (!caller.has_organizer_key()).then_some(&*request.organizer_token);
+        let end = self.arena.abort(decode::game_id(&request.game_id)?, token, &request.message).await?;
         Ok(pb::AbortGameResponse { outcome: Some(encode::ended(&end)) }.into())
     }
 
-    async fn list_rules(&self, _: Request<pb::ListRulesRequest>) -> Reply<pb::ListRulesResponse> {
+    async fn list_rules(&self, request: Request<pb::ListRulesRequest>) -> Reply<pb::ListRulesResponse> {
+        self.open(request)?.0.may_call()?;
         Ok(pb::ListRulesResponse { rules: CATALOGUE.iter().map(|family| encode::rules_info(family)).collect() }.into())
     }
-}
 
-async fn next_update(watch: &mut Watch) -> Option<WireUpdate> {
-    Some(match tokio::time::timeout(HEARTBEAT, watch.next()).await {
-        Ok(update) => match update? {
-            Update::Event(event) => WireUpdate::Event(encode::event(&event, watch.state())),
-            Update::Turn { time_left } => WireUpdate::Turn(encode::turn(watch.state(), time_left)),
-        },
-        Err(_) => WireUpdate::Heartbeat(pb::Heartbeat { last_sequence: watch.state().sequence }),
-    })
-}
+    async fn list_games(&self, request: Request<pb::ListGamesRequest>) -> Reply<pb::ListGamesResponse> {
+        let (caller, request) = self.open(request)?;
+        caller.may_read()?;
+        Ok(encode::page(&self.arena.list(&decode::query(request)?).await?).into())
+    }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::arena::{GameRequest, Limits, Secret};
-    use crate::game::TimeControl;
+    async fn list_bots(&self, request: Request<pb::ListBotsRequest>) -> Reply<pb::ListBotsResponse> {
+        self.open(request)?.0.may_read()?;
+        Ok(pb::ListBotsResponse {
+            bots: self.arena.bots().into_iter().map(|(name, bot)| encode::bot_info(name, &*bot)).collect(),
+        }
+        .into())
+    }
 
-    #[tokio::test(start_paused = true)]
-    async fn ten_seconds_of_silence_bring_a_heartbeat() {
-        let arena = Arena::start(Limits::DEFAULT, Secret::draw().unwrap());
-        let created =
-            arena.create(GameRequest { time_control: TimeControl::UNLIMITED, ..GameRequest::default() }).await.unwrap();
-        let mut watch = arena.watch(created.record.setup.id, 2, None).await.unwrap();
-        let start = tokio::time::Instant::now();
-        assert_eq!(next_update(&mut watch).await, Some(WireUpdate::Heartbeat(pb::Heartbeat { last_sequence: 2 })));
-        assert_eq!(start.elapsed(), Duration::from_secs(10));
+    type WatchGamesStream = Replies<pb::WatchGamesResponse>;
+
+    async fn watch_games(&self, request: Request<pb::WatchGamesRequest>) -> Reply<Self::WatchGamesStream> {
+        let (caller, request) = self.open(request)?;
+        caller.may_read()?;
+        let permit = self.arena.open_stream()?;
+        let reader = self.arena.watch_all(decode::filter(request.filter)?);
+        Ok(streams::of_all_games(self.arena.clone(), reader, caller.sees_stderr(), permit).into())
+    }
+
+    type PlayStream = Replies<pb::PlayResponse>;
+
+    async fn play(&self, request: Request<Streaming<pb::PlayRequest>>) -> Reply<Self::PlayStream> {
+        let (caller, mut requests) = self.open(request)?;
+        caller.may_connect()?;
+        let permit = self.arena.open_stream()?;
+        let first = tokio::time::timeout(HELLO_TIMEOUT, requests.message()).await.unwrap_or(Ok(None))?;
+        let Some(pb::play_request::Message::Hello(hello)) = first.and_then(|request| request.message) else {
+            return Err(
+                Error::invalid("hello", "must be the stream's first message, and come within ten seconds").into()
+            );
+        };
+        caller.may_connect_as(&hello.name)?;
+        let secret = match caller {
+            Caller::Holder(..) => "",
+            _ => decode::given(&hello.secret)
+                .ok_or_else(|| Error::invalid("hello.secret", "is needed, to keep the name from others"))?,
+        };
+        let proof = [&caller.scope()[..], secret.as_bytes()].concat();
+        let (line, outbox) = self.switchboard.connect(Hello::check(&hello, self.arena.limits())?, &proof).await?;
+        let span = tracing::info_span!("bot", name = hello.name);
+        span.in_scope(|| tracing::info!(capacity = hello.capacity.max(1), "the bot has connected"));
+        tokio::spawn(streams::from_bot(self.arena.clone(), line, requests).instrument(span));
+        Ok(streams::to_bot(outbox, permit).into())
     }
 }

@@ -70,11 +70,15 @@ impl Parameter {
     }
 }
 
+pub(super) fn family(name: &str) -> Result<&'static Family, SpecError> {
+    let found = CATALOGUE.iter().find(|family| family.name.eq_ignore_ascii_case(name.trim()));
+    found.copied().ok_or_else(|| SpecError::UnknownName(name.into()))
+}
+
 pub(super) fn look_up(spec: &str) -> Result<Named, SpecError> {
     let spec = spec.to_ascii_lowercase();
     let (name, settings) = spec.split_once(':').unwrap_or((&spec, ""));
-    let family = CATALOGUE.iter().find(|family| family.name == name.trim());
-    let family = family.ok_or_else(|| SpecError::UnknownName(name.into()))?;
+    let family = family(name)?;
     family.configure(settings).map_err(|problem| SpecError::BadParameters {
         family: family.name,
         example: family.example.0,

@@ -5,6 +5,7 @@ mod catalogue;
 mod gomoku;
 mod laskermorris;
 mod mnk;
+mod pattern;
 mod side;
 pub mod solve;
 mod tictactoe;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 pub use board::{Board, Point};
 pub use catalogue::{CATALOGUE, Family, SpecError};
 pub use mnk::Mnk;
+pub use pattern::RulesPattern;
 pub use side::{BySide, Side};
 
 /// One game with its parameters fixed.

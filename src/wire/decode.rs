@@ -5,9 +5,12 @@ use std::time::Duration;
 use prost::Message;
 
 use super::pb;
-use crate::arena::{Error, GameRequest, Player, RetryKey};
-use crate::game::{GameId, TimeControl};
+use crate::arena::{Error, GameRequest, Player, Query, RetryKey};
+use crate::game::{Filter, GameId, Phase, TimeControl};
 use crate::rules::{Rules, Side};
+
+const DEFAULT_PAGE_SIZE: usize = 50;
+const MAX_PAGE_SIZE: usize = 500;
 
 pub fn game_id(text: &str) -> Result<GameId, Error> {
     text.parse().map(GameId).map_err(|_| Error::GameNotFound(text.into()))
@@ -22,9 +25,40 @@ pub fn side(side: i32) -> Side {
     if side == i32::from(pb::Side::O) { Side::O } else { Side::X }
 }
 
-pub fn game_request(request: pb::CreateGameRequest) -> Result<GameRequest, Error> {
-    let retry_key =
-        given(&request.request_id).map(|id| RetryKey { request_id: id.into(), request: request.encode_to_vec() });
+pub fn seat_id(seat: &pb::SeatId) -> Result<(GameId, Option<Side>), Error> {
+    Ok((game_id(&seat.game_id)?, (seat.side() != pb::Side::Unspecified).then(|| side(seat.side))))
+}
+
+pub fn filter(filter: Option<pb::GameFilter>) -> Result<Filter, Error> {
+    let pb::GameFilter { bot, rules, labels } = filter.unwrap_or_default();
+    Ok(Filter { bot: given(&bot).map(Into::into), rules: given(&rules).map(str::parse).transpose()?, labels })
+}
+
+pub fn query(request: pb::ListGamesRequest) -> Result<Query, Error> {
+    let phase =
+        match pb::GameState::try_from(request.state).map_err(|_| Error::invalid("state", "is not a GameState"))? {
+            pb::GameState::Unspecified => None,
+            pb::GameState::Waiting => Some(Phase::Waiting),
+            pb::GameState::Running => Some(Phase::Running),
+            pb::GameState::Finished => Some(Phase::Finished),
+        };
+    let before = given(&request.page_token).map(game_id).transpose();
+    Ok(Query {
+        filter: filter(request.filter)?,
+        phase,
+        before: before.map_err(|_| Error::invalid("page_token", "must be a next_page_token from an earlier page"))?,
+        page_size: if request.page_size == 0 {
+            DEFAULT_PAGE_SIZE
+        } else {
+            MAX_PAGE_SIZE.min(request.page_size as usize)
+        },
+    })
+}
+
+/// A `request_id` means something only within its caller's `scope`.
+pub fn game_request(request: pb::CreateGameRequest, scope: &[u8; 32]) -> Result<GameRequest, Error> {
+    let retry_key = given(&request.request_id)
+        .map(|id| RetryKey { scoped_id: [scope, id.as_bytes()].concat(), request: request.encode_to_vec() });
     Ok(GameRequest {
         retry_key,
         rules: given(&request.rules).map_or_else(|| Ok(Rules::default()), str::parse)?,
@@ -43,7 +77,7 @@ fn player(player: pb::Player) -> Player {
     Player { name: player.name, bot: given(&player.bot).map(Into::into), ..Player::default() }
 }
 
-fn time_control(control: pb::TimeControl) -> Result<TimeControl, Error> {
+pub fn time_control(control: pb::TimeControl) -> Result<TimeControl, Error> {
     if control.unlimited {
         let is_alone = control == pb::TimeControl { unlimited: true, ..Default::default() };
         let problem = "excludes the other fields of time_control; leave them unset";

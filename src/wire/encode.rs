@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+pub use super::encode_bots::{bot_info, game_over, game_starting, rejection, seat_id};
 use super::pb;
 use super::pb::game_event::Kind;
-use crate::arena::{Created, Ended, Played};
+use crate::arena::{Created, Ended, Page, Played};
 use crate::game::{EndReason, Event, EventKind, Outcome, Record, State, TimeControl, WallTime};
 use crate::rules::{Board, Ending, Family, Side};
 
@@ -12,7 +13,7 @@ pub fn created(created: Created) -> pb::CreateGameResponse {
     let Created { record, mut seat_tokens, organizer_token } = created;
     let first = record.setup.player1_side;
     pb::CreateGameResponse {
-        game: Some(game(&record)),
+        game: Some(game(&record, true)),
         player1_token: seat_tokens[first].take().unwrap_or_default(),
         player2_token: seat_tokens[!first].take().unwrap_or_default(),
         organizer_token,
@@ -31,17 +32,24 @@ pub fn ended(end: &Ended) -> pb::Outcome {
     outcome(&end.finish.outcome, end.player1_side)
 }
 
-pub fn game(record: &Record) -> pb::Game {
+pub fn page(page: &Page) -> pb::ListGamesResponse {
+    pb::ListGamesResponse {
+        games: page.games.iter().map(|record| snapshot(&record.state(), Vec::new(), false)).collect(),
+        next_page_token: page.next.map(|id| id.to_string()).unwrap_or_default(),
+    }
+}
+
+pub fn game(record: &Record, with_stderr: bool) -> pb::Game {
     let mut state = State::new(record.setup.clone());
     let moves = record.events.iter().filter_map(|event| {
         state.apply(event);
         move_of(event, &state)
     });
     let moves = moves.collect();
-    snapshot(&state, moves)
+    snapshot(&state, moves, with_stderr)
 }
 
-fn snapshot(state: &State, moves: Vec<pb::Move>) -> pb::Game {
+fn snapshot(state: &State, moves: Vec<pb::Move>, with_stderr: bool) -> pb::Game {
     let setup = &state.setup;
     let phase = match (&state.finish, state.turn) {
         (Some(_), _) => pb::GameState::Finished,
@@ -52,8 +60,8 @@ fn snapshot(state: &State, moves: Vec<pb::Move>) -> pb::Game {
         id: setup.id.to_string(),
         rules: setup.rules.spec().into(),
         state: phase.into(),
-        player1: Some(seat(state, setup.player1_side)),
-        player2: Some(seat(state, !setup.player1_side)),
+        player1: Some(seat(state, setup.player1_side, with_stderr)),
+        player2: Some(seat(state, !setup.player1_side, with_stderr)),
         time_control: Some(time_control(setup.time_control)),
         board: Some(board(state.position.board())),
         moves,
@@ -68,10 +76,10 @@ fn snapshot(state: &State, moves: Vec<pb::Move>) -> pb::Game {
 }
 
 /// `state` must end with `event`.
-pub fn event(event: &Event, state: &State) -> pb::GameEvent {
+pub fn event(event: &Event, state: &State, with_stderr: bool) -> pb::GameEvent {
     let setup = &state.setup;
     let kind = match &event.kind {
-        EventKind::Created => Kind::GameCreated(pb::GameCreated { game: Some(snapshot(state, Vec::new())) }),
+        EventKind::Created => Kind::GameCreated(pb::GameCreated { game: Some(snapshot(state, Vec::new(), false)) }),
         EventKind::TurnStarted { .. } => Kind::TurnStarted(turn_started(state)),
         EventKind::OpeningMove(_) | EventKind::MovePlayed { .. } => Kind::MovePlayed(pb::MovePlayed {
             r#move: move_of(event, state),
@@ -85,8 +93,8 @@ pub fn event(event: &Event, state: &State) -> pb::GameEvent {
         }),
         EventKind::Finished(finish) => Kind::GameFinished(pb::GameFinished {
             outcome: Some(outcome(&finish.outcome, setup.player1_side)),
-            player1: Some(seat(state, setup.player1_side)),
-            player2: Some(seat(state, !setup.player1_side)),
+            player1: Some(seat(state, setup.player1_side, with_stderr)),
+            player2: Some(seat(state, !setup.player1_side, with_stderr)),
             seed: setup.seed,
         }),
     };
@@ -98,7 +106,7 @@ pub fn event(event: &Event, state: &State) -> pb::GameEvent {
     }
 }
 
-pub fn turn(state: &State, time_left: Option<Duration>) -> pb::Turn {
+pub fn turn(state: &State, time_left: Option<Duration>, is_brief: bool) -> pb::Turn {
     let (setup, to_move) = (&state.setup, state.to_move());
     pb::Turn {
         game_id: setup.id.to_string(),
@@ -107,9 +115,9 @@ pub fn turn(state: &State, time_left: Option<Duration>) -> pb::Turn {
         side: side(to_move),
         time_left: time_left.map(duration),
         last_move: state.last_move().unwrap_or_default(),
-        board: Some(board(state.position.board())),
-        legal_moves: setup.rules.notations(&state.position.moves()),
-        history: setup.rules.notations(&state.moves),
+        board: (!is_brief).then(|| board(state.position.board())),
+        legal_moves: if is_brief { Vec::new() } else { setup.rules.notations(&state.position.moves()) },
+        history: if is_brief { Vec::new() } else { setup.rules.notations(&state.moves) },
         time_control: Some(time_control(setup.time_control)),
         clock: state.clocks[to_move].map(duration),
         opponent_clock: state.clocks[!to_move].map(duration),
@@ -152,18 +160,23 @@ fn turn_started(state: &State) -> pb::TurnStarted {
     pb::TurnStarted { ply: state.ply(), side: side(state.to_move()), deadline }
 }
 
-fn seat(state: &State, held: Side) -> pb::Seat {
+fn seat(state: &State, held: Side, with_stderr: bool) -> pb::Seat {
     let entrant = &state.setup.entrants[held];
     pb::Seat {
         name: entrant.name.clone(),
         bot: entrant.bot.clone().unwrap_or_default(),
         side: side(held),
         clock: state.clocks[held].map(duration),
-        stderr_tail: state.finish.as_ref().map(|finish| finish.stderr_tails[held].clone()).unwrap_or_default(),
+        stderr_tail: state
+            .finish
+            .as_ref()
+            .filter(|_| with_stderr)
+            .map(|finish| finish.stderr_tails[held].clone())
+            .unwrap_or_default(),
     }
 }
 
-fn outcome(outcome: &Outcome, player1_side: Side) -> pb::Outcome {
+pub(super) fn outcome(outcome: &Outcome, player1_side: Side) -> pb::Outcome {
     let reason = match outcome.reason {
         EndReason::Rules => pb::EndReason::Rules,
         EndReason::Timeout => pb::EndReason::Timeout,
@@ -184,7 +197,7 @@ fn outcome(outcome: &Outcome, player1_side: Side) -> pb::Outcome {
     }
 }
 
-fn time_control(control: TimeControl) -> pb::TimeControl {
+pub fn time_control(control: TimeControl) -> pb::TimeControl {
     let unless_zero = |span: Duration| (!span.is_zero()).then(|| duration(span));
     pb::TimeControl {
         move_timeout: control.move_timeout.map(duration),
@@ -203,7 +216,7 @@ pub fn board(board: Board) -> pb::Board {
     }
 }
 
-fn side(side: Side) -> i32 {
+pub(super) fn side(side: Side) -> i32 {
     match side {
         Side::X => pb::Side::X.into(),
         Side::O => pb::Side::O.into(),

@@ -32,14 +32,14 @@ impl From<Error> for Status {
     }
 }
 
-fn classify(error: &Error) -> (Code, &'static str) {
+pub(super) fn classify(error: &Error) -> (Code, &'static str) {
     match error {
         Error::InvalidField { .. } => (Code::InvalidArgument, "INVALID_FIELD"),
         Error::Rules(SpecError::UnknownName(_) | SpecError::BadParameters { .. }) => {
             (Code::InvalidArgument, "UNKNOWN_RULES")
         }
         Error::UnknownBot { .. } => (Code::InvalidArgument, "UNKNOWN_BOT"),
-        Error::GameNotFound(_) => (Code::NotFound, "GAME_NOT_FOUND"),
+        Error::GameNotFound(_) | Error::NoSuchSeat => (Code::NotFound, "GAME_NOT_FOUND"),
         Error::BadSeatToken => (Code::PermissionDenied, "BAD_SEAT_TOKEN"),
         Error::BadOrganizerToken => (Code::PermissionDenied, "BAD_ORGANIZER_TOKEN"),
         Error::Refused(Refusal::NotStarted) => (Code::FailedPrecondition, "GAME_NOT_STARTED"),
@@ -50,6 +50,11 @@ fn classify(error: &Error) -> (Code, &'static str) {
             Fault::Malformed => (Code::InvalidArgument, "MALFORMED_MOVE"),
             Fault::Illegal => (Code::InvalidArgument, "ILLEGAL_MOVE"),
         },
+        Error::BadApiKey(_) => (Code::Unauthenticated, "BAD_API_KEY"),
+        Error::RoleNotAllowed(_) => (Code::PermissionDenied, "ROLE_NOT_ALLOWED"),
+        Error::BotNameTaken { .. } => (Code::PermissionDenied, "BOT_NAME_TAKEN"),
+        Error::StreamReplaced => (Code::Aborted, "STREAM_REPLACED"),
+        Error::StreamUnread => (Code::Unavailable, "STREAM_UNREAD"),
         Error::RequestIdReused => (Code::AlreadyExists, "REQUEST_ID_REUSED"),
         Error::SequenceOutOfRange { .. } => (Code::OutOfRange, "SEQUENCE_OUT_OF_RANGE"),
         Error::LimitReached { .. } => (Code::ResourceExhausted, "LIMIT_REACHED"),

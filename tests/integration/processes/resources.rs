@@ -92,7 +92,13 @@ async fn a_game_waits_while_connections_hold_every_descriptor() {
     let request = CreateGameRequest { player1: player("blue"), player2: player("orange"), ..timed(30_000) };
     let game_id = client.create_game(request).await.unwrap().into_inner().game.unwrap().id;
     eventually("a spawn to fail", || server.log().contains("cannot start a bot yet").then_some(()));
-    let game = client.get_game(GetGameRequest { game_id: game_id.clone() }).await.unwrap().into_inner().game.unwrap();
+    let game = client
+        .get_game(GetGameRequest { game_id: game_id.clone(), ..Default::default() })
+        .await
+        .unwrap()
+        .into_inner()
+        .game
+        .unwrap();
     assert_eq!(game.state(), GameState::Waiting);
     drop(hogs);
     assert_eq!(server.finished_game(&game_id).await.outcome.unwrap().detail, "line");

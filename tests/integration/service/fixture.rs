@@ -143,7 +143,7 @@ impl TestGame {
     }
 
     pub async fn try_get(&self) -> Result<Game, Status> {
-        let request = GetGameRequest { game_id: self.id.clone() };
+        let request = GetGameRequest { game_id: self.id.clone(), ..Default::default() };
         Ok(self.client.clone().get_game(request).await?.into_inner().game.unwrap())
     }
 

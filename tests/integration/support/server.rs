@@ -67,7 +67,7 @@ impl Server {
     }
 
     pub async fn game(&self, game_id: &str) -> Game {
-        let request = GetGameRequest { game_id: game_id.into() };
+        let request = GetGameRequest { game_id: game_id.into(), ..Default::default() };
         self.client().await.get_game(request).await.unwrap().into_inner().game.unwrap()
     }
 

@@ -1,0 +1,254 @@
+//! One connected bot: its streams, and which of them holds each of its seats.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use super::hello::{Abilities, Claim, Style};
+use super::line::Post;
+use crate::arena::{Arena, Bot, BotKind, Connections, Error, Pool, Seat, SeatHandle, Terms, Update};
+use crate::game::{Advice, EventKind, GameId, Refusal};
+use crate::rules::{Rules, Side};
+use crate::wire::encode;
+use crate::wire::pb::play_response::Update as Message;
+
+pub(super) type SeatKey = (GameId, Side);
+pub(super) type LinkId = u64;
+
+pub(super) struct Hub {
+    pub name: Arc<str>,
+    pub owner: [u8; 16],
+    board: Mutex<Board>,
+}
+
+struct Board {
+    abilities: Abilities,
+    links: BTreeMap<LinkId, Link>,
+    routes: HashMap<SeatKey, Route>,
+    next_link: LinkId,
+}
+
+/// An open stream.
+struct Link {
+    style: Style,
+    post: Post,
+    seats_held: usize,
+}
+
+struct Route {
+    seat: SeatHandle,
+    link: Option<LinkId>,
+    /// The stream that held it keeps state, so no other stream can take it over unasked.
+    is_reserved: bool,
+    /// Tells the seat's driver that there is a stream to try.
+    relinked: Arc<Notify>,
+}
+
+impl Hub {
+    pub fn new(name: &str, owner: [u8; 16], abilities: Abilities) -> Self {
+        let board = Board { abilities, links: BTreeMap::new(), routes: HashMap::new(), next_link: 0 };
+        Self { name: name.into(), owner, board: Mutex::new(board) }
+    }
+
+    /// Adds a stream, and gives it those of the `resume` seats that no other holds. Returns the rest.
+    pub fn attach(
+        &self,
+        arena: &Arena,
+        abilities: Abilities,
+        style: Style,
+        post: Post,
+        mut resume: Vec<Claim>,
+    ) -> Result<(LinkId, Vec<Claim>), Error> {
+        let mut board = self.board.lock();
+        let is_earlier_self = |link: &Link| style.instance_id.is_some() && link.style.instance_id == style.instance_id;
+        if board.abilities != abilities && !board.links.values().all(is_earlier_self) {
+            let problem = "rules, takes_opening and takes_back must be the same as on this name's other open streams";
+            return Err(Error::invalid("hello", problem));
+        }
+        let earlier = board.links.iter().find(|(_, link)| is_earlier_self(link)).map(|(&id, _)| id);
+        if let Some(link) = earlier.and_then(|id| board.unlink(id)) {
+            link.post.hang_up(Error::StreamReplaced);
+        }
+        board.abilities = abilities;
+        board.next_link += 1;
+        let id = board.next_link;
+        board.links.insert(id, Link { style, post, seats_held: 0 });
+        resume.retain(|&(game, side)| {
+            let free = board
+                .find(game, side)
+                .ok()
+                .filter(|key| board.routes.get(key).is_some_and(|route| route.link.is_none()));
+            free.map(|key| board.bind(key, id)).is_none()
+        });
+        self.announce(arena, &board, id);
+        Ok((id, resume))
+    }
+
+    pub fn detach(&self, arena: &Arena, id: LinkId) {
+        let mut board = self.board.lock();
+        if board.unlink(id).is_some() {
+            self.announce(arena, &board, id);
+        }
+    }
+
+    /// Follows the coming or going of the stream `changed`.
+    fn announce(&self, arena: &Arena, board: &Board, changed: LinkId) {
+        let affected = board.routes.values().filter(|route| route.link.is_none_or(|id| id == changed));
+        affected.for_each(|route| route.relinked.notify_one());
+        arena.set_capacity(Pool::Bot(self.name.clone()), board.capacity());
+    }
+
+    pub fn seat(&self, game: GameId, side: Option<Side>) -> Result<SeatHandle, Error> {
+        let board = self.board.lock();
+        let route = board.routes.get(&board.find(game, side)?);
+        route.map(|route| route.seat.clone()).ok_or(Error::NoSuchSeat)
+    }
+
+    async fn play_game(&self, mut seat: Seat) {
+        let key = (seat.setup().id, seat.side());
+        let relinked = Arc::new(Notify::new());
+        let route = Route { seat: seat.clone(), link: None, is_reserved: false, relinked: relinked.clone() };
+        self.board.lock().routes.insert(key, route);
+        self.offer(&seat);
+        if seat.is_awaited() {
+            seat.expect_soon();
+        }
+        loop {
+            let update = tokio::select! {
+                biased;
+                update = seat.next() => update,
+                () = relinked.notified() => {
+                    self.offer(&seat);
+                    continue;
+                }
+            };
+            match update {
+                None => break,
+                Some(Update::Turn { .. }) => self.send_turn(&seat),
+                Some(Update::Event(event)) => {
+                    if let EventKind::MoveRejected(rejection) = event.kind
+                        && seat.state().to_move() == seat.side()
+                    {
+                        let error = Refusal::BadMove(rejection).into();
+                        self.send(key, |_| {
+                            Message::Rejection(encode::rejection(key.0.to_string(), seat.state().ply(), &error))
+                        });
+                    }
+                }
+            }
+        }
+        self.send(key, |style| Message::GameOver(encode::game_over(seat.state(), seat.side(), style.is_brief)));
+        self.board.lock().remove(key);
+    }
+
+    /// Finds the seat a stream, and tells that stream what it needs to go on.
+    fn offer(&self, seat: &Seat) {
+        let key = (seat.setup().id, seat.side());
+        let is_awaited = seat.is_awaited();
+        let keeps_state = self.board.lock().link_for(key, is_awaited).map(|link| link.style.keeps_state);
+        match keeps_state {
+            Some(true) if is_awaited => {
+                _ = self.send(key, |_| Message::GameStarting(encode::game_starting(seat.setup(), seat.side())))
+            }
+            Some(false) if is_awaited => seat.ready(),
+            _ if seat.owes_move() => self.send_turn(seat),
+            _ => {}
+        }
+    }
+
+    fn send_turn(&self, seat: &Seat) {
+        let time_left = seat.start_clock();
+        let turn = |style: &Style| Message::Turn(encode::turn(seat.state(), time_left, style.is_brief));
+        if !self.send((seat.setup().id, seat.side()), turn) {
+            seat.notes().advise(Advice { on_timeout: Some("its stream broke during the game"), ..Advice::default() });
+        }
+    }
+
+    /// `false` if no stream holds the seat.
+    fn send(&self, key: SeatKey, message: impl FnOnce(&Style) -> Message) -> bool {
+        self.board.lock().link_for(key, false).map(|link| link.post.send(message(&link.style))).is_some()
+    }
+}
+
+impl Board {
+    fn capacity(&self) -> usize {
+        self.links.values().map(|link| link.style.capacity).sum()
+    }
+
+    fn find(&self, game: GameId, side: Option<Side>) -> Result<SeatKey, Error> {
+        let mut held = Side::BOTH
+            .into_iter()
+            .filter(|&held| side.is_none_or(|side| side == held) && self.routes.contains_key(&(game, held)));
+        match (held.next(), held.next()) {
+            (Some(side), None) => Ok((game, side)),
+            (None, _) => Err(Error::NoSuchSeat),
+            _ => Err(Error::invalid("side", "must be given in a game against itself")),
+        }
+    }
+
+    /// The stream that holds a seat, or that can be given it. A seat that `is_new` can go to any;
+    /// one in mid-game only to a stream that keeps no state, even one that is full, since the
+    /// clock is running.
+    fn link_for(&mut self, key: SeatKey, is_new: bool) -> Option<&Link> {
+        let route = self.routes.get(&key)?;
+        if route.link.is_none() && (is_new || !route.is_reserved) {
+            let able = self.links.iter().filter(|(_, link)| is_new || !link.style.keeps_state);
+            let least_busy = able.min_by_key(|(_, link)| (link.seats_held >= link.style.capacity, link.seats_held));
+            self.bind(key, *least_busy?.0);
+        }
+        self.links.get(&self.routes.get(&key)?.link?)
+    }
+
+    fn bind(&mut self, key: SeatKey, id: LinkId) {
+        if let (Some(route), Some(link)) = (self.routes.get_mut(&key), self.links.get_mut(&id)) {
+            (route.link, route.is_reserved) = (Some(id), link.style.keeps_state);
+            link.seats_held += 1;
+        }
+    }
+
+    fn unlink(&mut self, id: LinkId) -> Option<Link> {
+        self.routes.values_mut().for_each(|route| _ = route.link.take_if(|link| *link == id));
+        self.links.remove(&id)
+    }
+
+    fn remove(&mut self, key: SeatKey) {
+        if let Some(link) = self.routes.remove(&key).and_then(|route| self.links.get_mut(&route.link?)) {
+            link.seats_held -= 1;
+        }
+    }
+}
+
+impl Bot for Hub {
+    fn kind(&self) -> BotKind {
+        let board = self.board.lock();
+        BotKind::Connected(Connections {
+            streams: board.links.len(),
+            capacity: board.capacity(),
+            seats_held: board.routes.len(),
+            rules: board.abilities.rules.iter().map(ToString::to_string).collect(),
+        })
+    }
+
+    fn terms(&self) -> Terms {
+        let Abilities { takes_opening, takes_back, .. } = self.board.lock().abilities;
+        Terms { takes_opening, takes_back, pool: Some(Pool::Bot(self.name.clone())), ..Terms::default() }
+    }
+
+    fn check(&self, rules: &Rules) -> Result<(), String> {
+        let played = &self.board.lock().abilities.rules;
+        if played.is_empty() || played.iter().any(|pattern| pattern.matches(rules)) {
+            return Ok(());
+        }
+        Err(format!(
+            "does not play {rules}, only {}",
+            played.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and ")
+        ))
+    }
+
+    fn play(&self, seat: Seat) -> BoxFuture<'_, ()> {
+        Box::pin(self.play_game(seat))
+    }
+}

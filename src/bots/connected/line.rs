@@ -1,0 +1,170 @@
+//! One `Play` stream: what comes in on it, and the bounded queue of what goes out.
+
+use std::sync::{Arc, OnceLock};
+
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use super::Hello;
+use super::hub::{Hub, LinkId};
+use crate::arena::{Arena, Error, SeatHandle, Stamp};
+use crate::game::{Failure, GameId, Refusal};
+use crate::rules::Side;
+use crate::text::{self, printable};
+use crate::wire::pb::play_request::Message as Request;
+use crate::wire::pb::play_response::Update as Message;
+use crate::wire::{decode, encode, pb};
+
+/// A stream is ended once this many messages for each seat, and some to spare, lie unread.
+const BACKLOG_PER_SEAT: usize = 4;
+const SPARE_BACKLOG: usize = 1024;
+
+const MAX_FAILURE_BYTES: usize = 1024;
+
+/// The inbound half. The stream is detached from its bot when this is dropped.
+pub struct Line {
+    arena: Arc<Arena>,
+    hub: Arc<Hub>,
+    id: LinkId,
+    post: Post,
+}
+
+/// The outbound half.
+pub struct Outbox {
+    messages: mpsc::Receiver<Message>,
+    end: Arc<End>,
+}
+
+#[derive(Clone)]
+pub(super) struct Post {
+    messages: mpsc::Sender<Message>,
+    end: Arc<End>,
+}
+
+#[derive(Default)]
+struct End {
+    has_come: CancellationToken,
+    error: OnceLock<Error>,
+}
+
+impl Post {
+    pub fn send(&self, message: Message) {
+        if self.messages.try_send(message).is_err() {
+            self.hang_up(Error::StreamUnread);
+        }
+    }
+
+    pub fn hang_up(&self, error: Error) {
+        let _ = self.end.error.set(error);
+        self.end.has_come.cancel();
+    }
+}
+
+impl Outbox {
+    /// `None` once the line has been dropped, and all that was queued has been returned. Cancel-safe.
+    pub async fn next(&mut self) -> Option<Message> {
+        self.messages.recv().await
+    }
+
+    /// Why the referee ended the stream, if it did.
+    pub fn error(&self) -> Option<Error> {
+        self.end.error.get().cloned()
+    }
+}
+
+impl Line {
+    pub(super) async fn open(arena: Arc<Arena>, hub: Arc<Hub>, hello: Hello) -> Result<(Self, Outbox), Error> {
+        let Hello { abilities, style, resume, .. } = hello;
+        let is_brief = style.is_brief;
+        let (sender, messages) = mpsc::channel(style.capacity * BACKLOG_PER_SEAT + resume.len() + SPARE_BACKLOG);
+        let post = Post { messages: sender, end: Arc::default() };
+        let outbox = Outbox { messages, end: post.end.clone() };
+        post.send(Message::Welcome(pb::Welcome {}));
+        let (id, not_resumed) = hub.attach(&arena, abilities, style, post.clone(), resume)?;
+        let line = Self { arena, hub, id, post };
+        for (game, side) in not_resumed {
+            line.post.send(Message::GameOver(line.last_word(game, side, is_brief).await));
+            tokio::task::coop::consume_budget().await;
+        }
+        Ok((line, outbox))
+    }
+
+    /// What became of a seat that this stream cannot have back.
+    async fn last_word(&self, game: GameId, side: Option<Side>, is_brief: bool) -> pb::GameOver {
+        let record = self.arena.get(game).await.ok().filter(|record| record.outcome().is_some());
+        let told = record.and_then(|record| {
+            let is_own = |&held: &Side| {
+                side.is_none_or(|side| side == held)
+                    && record.setup.entrants[held].bot.as_deref() == Some(&self.hub.name)
+            };
+            Some(encode::game_over(&record.state(), Side::BOTH.into_iter().find(is_own)?, is_brief))
+        });
+        told.unwrap_or_else(|| pb::GameOver { seat: Some(encode::seat_id(game, side)), ..Default::default() })
+    }
+
+    /// Waits until the referee has ended the stream, or nobody is left to read it.
+    pub async fn closed(&self) {
+        tokio::select! {
+            () = self.post.end.has_come.cancelled() => {}
+            () = self.post.messages.closed() => {}
+            () = self.arena.stopped() => self.post.hang_up(Error::ShuttingDown),
+        }
+    }
+
+    pub fn hang_up(&self, error: Error) {
+        self.post.hang_up(error);
+    }
+
+    /// A bad message is answered with a rejection, and affects no game but its own.
+    pub fn receive(&self, request: Option<Request>, stamp: Stamp<'_>) {
+        let (game_id, ply, handled) = match request {
+            Some(Request::Move(answer)) => {
+                let handled = self.play(&answer, stamp);
+                (answer.game_id, answer.ply, handled)
+            }
+            Some(Request::Resign(seat)) => self.with_seat(seat, SeatHandle::resign),
+            Some(Request::Ready(seat)) => self.with_seat(seat, |seat| {
+                if seat.is_awaited() {
+                    seat.ready();
+                }
+            }),
+            Some(Request::Failure(failure)) => self.with_seat(failure.seat.unwrap_or_default(), |seat| {
+                seat.notes().append_stderr(failure.stderr.as_bytes());
+                let why = decode::given(text::cut(&failure.message, MAX_FAILURE_BYTES)).unwrap_or("it gave no reason");
+                seat.fail(Failure::new("reported", format!("failed: {}", printable(why))));
+            }),
+            Some(Request::Hello(_)) | None => (
+                String::new(),
+                0,
+                Err(Error::invalid("message", "after the hello it must be a move, resign, failure or ready")),
+            ),
+        };
+        if let Err(error) = handled {
+            self.post.send(Message::Rejection(encode::rejection(game_id, ply, &error)));
+        }
+    }
+
+    fn with_seat(&self, seat: pb::SeatId, act: impl FnOnce(&SeatHandle)) -> (String, u32, Result<(), Error>) {
+        let found = decode::seat_id(&seat).and_then(|(game, side)| self.hub.seat(game, side));
+        (seat.game_id, 0, found.map(|seat| act(&seat)))
+    }
+
+    fn play(&self, answer: &pb::BotMove, stamp: Stamp<'_>) -> Result<(), Error> {
+        let (game, mover) = (decode::game_id(&answer.game_id)?, Side::at_ply(answer.ply));
+        let seat = self.hub.seat(game, Some(mover)).or_else(|_| self.hub.seat(game, Some(!mover)))?;
+        if !answer.stderr.is_empty() {
+            seat.notes().append_stderr(answer.stderr.as_bytes());
+        }
+        match seat.submit(&answer.r#move, answer.ply, stamp) {
+            // The seat's driver reports these, from the game's own record.
+            Ok(_) | Err(Refusal::BadMove(_) | Refusal::GameOver(_)) => Ok(()),
+            Err(refusal) => Err(refusal.into()),
+        }
+    }
+}
+
+impl Drop for Line {
+    fn drop(&mut self) {
+        self.hub.detach(&self.arena, self.id);
+    }
+}

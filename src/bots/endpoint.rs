@@ -1,0 +1,90 @@
+//! A bot that serves `PlayerService`, and that the referee calls.
+
+use std::error::Error;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use tonic::transport::Channel;
+use tonic::{Code, Request, Status};
+
+use crate::arena::{Bot, BotKind, Seat, Terms};
+use crate::game::{Advice, Failure};
+use crate::text::quoted;
+use crate::wire::pb::player_service_client::PlayerServiceClient;
+use crate::wire::{self, Backoff, encode, pb};
+
+const MAX_ANSWER_BYTES: usize = 64 * 1024;
+
+/// gRPC servers hang up on a client that pings more often than this, unless told otherwise.
+const PING_INTERVAL: Duration = Duration::from_mins(6);
+
+pub struct Endpoint(PlayerServiceClient<Channel>);
+
+impl Endpoint {
+    /// Connects on the first call, and again whenever the connection is lost.
+    pub fn new(address: &str, ca_certificate: Option<&[u8]>) -> Result<Self, String> {
+        let channel = wire::endpoint(address, ca_certificate)?.http2_keep_alive_interval(PING_INTERVAL).connect_lazy();
+        Ok(Self(PlayerServiceClient::new(channel).max_decoding_message_size(MAX_ANSWER_BYTES)))
+    }
+
+    /// Never declares a time-out: that is for the arena's timer, which knows of stalls.
+    async fn play_turn(&self, seat: &Seat) {
+        let mut backoff = Backoff::between(Duration::from_millis(5), Duration::from_millis(100));
+        let mut last_trouble = String::new();
+        loop {
+            let time_left = seat.start_clock();
+            let mut request =
+                Request::new(pb::ChooseMoveRequest { turn: Some(encode::turn(seat.state(), time_left, false)) });
+            if let Some(left) = time_left {
+                request.set_timeout(left + seat.setup().time_control.margin);
+            }
+            let status = match self.0.clone().choose_move(request).await.map(tonic::Response::into_inner) {
+                Ok(answer) if answer.resign => return seat.resign(),
+                Ok(answer) => return drop(seat.submit(&answer.r#move, seat.state().ply(), seat.clock().stamp())),
+                Err(status) => status,
+            };
+            if !wire::is_transient(&status) {
+                return seat.fail(Failure::new(
+                    "call_failed",
+                    format!("answered with the error {:?}, {}", status.code(), quoted(status.message())),
+                ));
+            }
+            note_trouble(seat, &status, &mut last_trouble);
+            backoff.wait().await;
+        }
+    }
+}
+
+/// The cause goes with stderr, which only organizers see, since it may name the address.
+fn note_trouble(seat: &Seat, status: &Status, last_trouble: &mut String) {
+    let trouble =
+        format!("ChooseMove failed: {}\n", status.source().map_or_else(|| status.message().into(), wire::root_cause));
+    if !matches!(status.code(), Code::Cancelled | Code::DeadlineExceeded) && trouble != *last_trouble {
+        seat.notes().append_stderr(trouble.as_bytes());
+        seat.notes()
+            .advise(Advice { on_timeout: Some("its endpoint was unavailable during the game"), ..Advice::default() });
+        *last_trouble = trouble;
+    }
+}
+
+impl Bot for Endpoint {
+    fn kind(&self) -> BotKind {
+        BotKind::Endpoint
+    }
+
+    fn terms(&self) -> Terms {
+        Terms { takes_opening: true, takes_back: true, ..Terms::default() }
+    }
+
+    fn play(&self, mut seat: Seat) -> BoxFuture<'_, ()> {
+        Box::pin(async move {
+            while seat.next_turn().await {
+                tokio::select! {
+                    biased;
+                    () = self.play_turn(&seat) => {}
+                    () = seat.finished() => {}
+                }
+            }
+        })
+    }
+}

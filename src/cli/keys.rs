@@ -1,0 +1,60 @@
+//! Secrets that come from outside the config file, and keeping them from bots.
+
+use std::fs::{DirBuilder, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use uuid::Uuid;
+
+use super::{Error, Result};
+use crate::access::{Keys, Role};
+
+const KEYS_VARIABLE: &str = "REFEREE_API_KEYS";
+
+/// Reads a list such as `organizer:KEY,bot=alice+bob:KEY`.
+pub fn add_from_environment(keys: &mut Keys) -> Result {
+    let list = std::env::var_os(KEYS_VARIABLE).unwrap_or_default();
+    for (number, entry) in (1..).zip(list.to_string_lossy().split(',').map(str::trim).filter(|entry| !entry.is_empty()))
+    {
+        let mut add = || {
+            let (role, key) =
+                entry.split_once(':').ok_or("it must be organizer:KEY, spectator:KEY or bot=NAME+NAME:KEY")?;
+            let (role, bots) = role.split_once('=').unwrap_or((role, ""));
+            keys.add(key, Role::new(role, bots.split('+').filter(|name| !name.is_empty()).map(Into::into).collect())?)
+        };
+        add().map_err(|problem| Error::Usage(format!("{KEYS_VARIABLE}, entry {number}: {problem}")))?;
+    }
+    Ok(())
+}
+
+/// Bots run as the same user, who could otherwise read this process's environment and memory.
+pub fn hide_from_children() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable);
+}
+
+/// This user's lasting secret for the names of connected bots at `server`, so that a restart keeps
+/// a name. Each server gets its own, which is of no use at another.
+pub fn users_bot_secret(server: &str) -> io::Result<String> {
+    let in_home = || Some(std::env::home_dir()?.join(".local/state"));
+    let state =
+        std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute()).or_else(in_home);
+    let dir = state.ok_or_else(|| io::Error::other("there is no home directory"))?.join("referee");
+    let path = dir.join("bot-secret");
+    if !path.exists() {
+        DirBuilder::new().recursive(true).mode(0o700).create(&dir)?;
+        create_whole(&path, &Uuid::new_v4().simple().to_string())?;
+    }
+    let address = server.split_once("://").map_or(server, |(_, address)| address).trim_end_matches('/');
+    Ok(blake3::hash(format!("{} {address}", std::fs::read_to_string(path)?.trim()).as_bytes()).to_hex().to_string())
+}
+
+/// Of two processes that race here, one makes the file, and neither sees it half written.
+fn create_whole(path: &Path, contents: &str) -> io::Result<()> {
+    let draft = path.with_extension(Uuid::new_v4().to_string());
+    OpenOptions::new().write(true).create_new(true).mode(0o600).open(&draft)?.write_all(contents.as_bytes())?;
+    let linked = std::fs::hard_link(&draft, path);
+    std::fs::remove_file(draft)?;
+    linked.or_else(|error| if error.kind() == io::ErrorKind::AlreadyExists { Ok(()) } else { Err(error) })
+}

@@ -1,0 +1,23 @@
+//! Columns of text for the terminal.
+
+use crate::text::printable;
+
+/// Every cell is escaped, and each column but the last is padded.
+pub fn render<const COLUMNS: usize>(
+    headings: [&str; COLUMNS],
+    rows: impl Iterator<Item = [String; COLUMNS]>,
+) -> String {
+    let escaped = rows.map(|row| row.map(|cell| printable(&cell).into_owned()));
+    let rows: Vec<_> = [headings.map(String::from)].into_iter().chain(escaped).collect();
+    let widths: [usize; COLUMNS] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let line = |row: &[String; COLUMNS]| {
+        let cells: Vec<_> = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| cell.clone() + &" ".repeat(width - cell.chars().count()))
+            .collect();
+        format!("{}\n", cells.join("  ").trim_end())
+    };
+    rows.iter().map(line).collect()
+}

@@ -1,0 +1,235 @@
+//! A game on a server. People and commands hold remote seats in it.
+
+use std::time::Duration;
+
+use tokio::sync::{Notify, watch};
+use tonic::Status;
+use uuid::Uuid;
+
+use super::{Console, Error, Result, Signals, Venue, follow, unless_interrupted};
+use crate::arena::{GameRequest, Player, check_fit};
+use crate::bots::relay::{Order, Relay, Report};
+use crate::bots::{Brief, Program};
+use crate::cli::narrator::last_lines_of_stderr;
+use crate::game::{Notes, TimeControl};
+use crate::rules::{BySide, Side};
+use crate::text::{self, quoted};
+use crate::wire::pb::game_event::Kind;
+use crate::wire::pb::watch_game_response::Update;
+use crate::wire::{Client, Follower, decode, encode, pb, refusal_reason, with_retries};
+
+/// How long a command has to start up.
+const JOIN_TIMEOUT: Duration = Duration::from_mins(1);
+
+/// How long an interrupted command waits for the server to abort its game.
+const ABORT_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// Short enough for any sensible limit on names.
+const MAX_NAME_BYTES: usize = 80;
+
+enum Occupant {
+    ServersBot(String),
+    Person,
+    Command(Program),
+}
+
+#[derive(Clone)]
+struct RemoteSeat {
+    client: Client,
+    game_id: String,
+    token: String,
+}
+
+struct There {
+    follower: Follower,
+    people: BySide<Option<RemoteSeat>>,
+}
+
+/// Of `request`'s players only the words that named them count. `configure` sets a command up.
+pub async fn play_there(
+    mut client: Client,
+    request: GameRequest,
+    configure: impl Fn(&mut Program),
+    console: Console,
+    tell: impl FnMut(&pb::GameEvent) -> String,
+) -> Result<pb::Game> {
+    let mut signals = Signals::catch()?;
+    let bots = client.list_bots(pb::ListBotsRequest {}).await?.into_inner().bots;
+    let [first, second] = request.players.each_ref().map(|player| occupant(player, &bots, &request, &configure));
+    let occupants = [first?, second?];
+    let time_control =
+        if request.players.iter().any(|player| player.untimed) { TimeControl::UNLIMITED } else { request.time_control };
+    let creation = to_wire(&request, &occupants, time_control);
+    let created = with_retries(|| async { client.clone().create_game(creation.clone()).await }).await?;
+
+    let game = created.game.unwrap_or_default();
+    let player1_side = decode::side(game.player1.unwrap_or_default().side);
+    let occupants = BySide::starting_with(player1_side, occupants);
+    let seat = |token| RemoteSeat { client: client.clone(), game_id: game.id.clone(), token };
+    let seats = BySide::starting_with(player1_side, [created.player1_token, created.player2_token].map(seat));
+    let people = BySide::from_fn(|side| matches!(occupants[side], Occupant::Person).then(|| seats[side].clone()));
+    let mut venue = There { follower: Follower::new(&client, &game.id, ""), people };
+    let attend = async |side: Side| match &occupants[side] {
+        Occupant::ServersBot(_) => Ok(()),
+        // Watching as the seat joins the game.
+        Occupant::Person => Ok(seats[side].follower().next().await.map(drop)?),
+        Occupant::Command(program) => {
+            let brief =
+                Brief { rules: request.rules.clone(), side, time_control, has_position: !request.opening.is_empty() };
+            seats[side].run_command(program, brief).await
+        }
+    };
+    let all = async {
+        tokio::try_join!(follow(&mut venue, &request.rules, console, tell), attend(Side::X), attend(Side::O)).map(drop)
+    };
+    if let Err(error) = unless_interrupted(&mut signals, all).await {
+        let abort = pb::AbortGameRequest {
+            game_id: game.id.clone(),
+            organizer_token: created.organizer_token,
+            message: String::new(),
+        };
+        let _ = tokio::time::timeout(ABORT_TIMEOUT, client.clone().abort_game(abort)).await;
+        return Err(error);
+    }
+    let get = pb::GetGameRequest { game_id: game.id.clone(), ..Default::default() };
+    Ok(with_retries(|| async { client.clone().get_game(get.clone()).await }).await?.game.unwrap_or_default())
+}
+
+fn occupant(
+    player: &Player,
+    bots: &[pb::BotInfo],
+    request: &GameRequest,
+    configure: impl Fn(&mut Program),
+) -> Result<Occupant> {
+    let Some(word) = &player.bot else { return Ok(Occupant::Person) };
+    if bots.iter().any(|bot| bot.name == *word) {
+        return Ok(Occupant::ServersBot(word.clone()));
+    }
+    let mut program = Program::new(word.parse().map_err(Error::Usage)?);
+    configure(&mut program);
+    check_fit(&program, request).map_err(|why| Error::Usage(format!("{} {why}", quoted(word))))?;
+    Ok(Occupant::Command(program))
+}
+
+fn to_wire(request: &GameRequest, occupants: &[Occupant; 2], time_control: TimeControl) -> pb::CreateGameRequest {
+    let player = |index: usize| {
+        let given = &request.players[index];
+        Some(match &occupants[index] {
+            Occupant::ServersBot(name) => pb::Player { name: String::new(), bot: name.clone() },
+            _ => pb::Player {
+                name: text::cut(given.bot.as_ref().unwrap_or(&given.name), MAX_NAME_BYTES).into(),
+                bot: String::new(),
+            },
+        })
+    };
+    let has_command = occupants.iter().any(|occupant| matches!(occupant, Occupant::Command(_)));
+    pb::CreateGameRequest {
+        request_id: Uuid::new_v4().to_string(),
+        rules: request.rules.spec().into(),
+        player1: player(0),
+        player2: player(1),
+        random_assignment: request.random_assignment,
+        time_control: Some(encode::time_control(time_control)),
+        join_timeout: has_command.then(|| JOIN_TIMEOUT.into()),
+        opening: request.opening.clone(),
+        seed: request.seed,
+        ..Default::default()
+    }
+}
+
+impl RemoteSeat {
+    fn follower(&self) -> Follower {
+        Follower::new(&self.client, &self.game_id, &self.token)
+    }
+
+    /// Plays `text`, or resigns for `None`. A refusal that the game's events will explain is no error.
+    async fn act(&self, ply: u32, text: Option<String>) -> std::result::Result<(), Status> {
+        let (game_id, seat_token) = (self.game_id.clone(), self.token.clone());
+        let done = match text {
+            Some(text) => {
+                let request = pb::SubmitMoveRequest { game_id, seat_token, r#move: text, ply: Some(ply) };
+                with_retries(|| async { self.client.clone().submit_move(request.clone()).await }).await.map(drop)
+            }
+            None => {
+                let request = pb::ResignRequest { game_id, seat_token };
+                with_retries(|| async { self.client.clone().resign(request.clone()).await }).await.map(drop)
+            }
+        };
+        done.or_else(|status| match refusal_reason(&status).as_deref() {
+            Some("GAME_OVER" | "ILLEGAL_MOVE" | "MALFORMED_MOVE") => Ok(()),
+            _ => Err(status),
+        })
+    }
+
+    /// A remote seat cannot report a failure, so a command that fails in play resigns.
+    async fn run_command(&self, program: &Program, brief: Brief) -> Result {
+        let (orders, received) = watch::channel(Order::Prepare);
+        let (is_ready, notes, side) = (Notify::new(), Notes::default(), brief.side);
+        let (errors, mut first_error) = tokio::sync::mpsc::channel(1);
+        let name = &program.command.program;
+        let report = async |report| {
+            let done = match report {
+                Report::Ready => return is_ready.notify_one(),
+                Report::Move { ply, text, .. } => self.act(ply, Some(text)).await.map_err(Error::from),
+                Report::Failed(why) if matches!(*orders.borrow(), Order::Prepare) => Err(Error::Failed(format!(
+                    "{} is not one of the server's bots, and as a command it {why}",
+                    quoted(name)
+                ))),
+                Report::Failed(why) => {
+                    let stderr = last_lines_of_stderr(name, side, &notes.stderr_tail());
+                    let _ = Console::Stderr.print(format!("{stderr}{} {why}, so it resigns.\n", quoted(name))).await;
+                    self.act(0, None).await.map_err(Error::from)
+                }
+            };
+            done.unwrap_or_else(|error| drop(errors.try_send(error)));
+        };
+        let relay = Relay { program, brief, notes: notes.clone(), orders: received, report };
+        let pass_on = async {
+            let is_late = tokio::time::timeout(JOIN_TIMEOUT, is_ready.notified()).await.is_err();
+            if is_late {
+                return Err(Error::Failed(format!("{} did not start up in time", quoted(name))));
+            }
+            let (mut follower, mut history) = (self.follower(), Vec::new());
+            while let Some(update) = follower.next().await? {
+                match update {
+                    Update::Turn(turn) => {
+                        _ = orders.send(Order::Move { history: turn.history, clock: turn.clock.and_then(decode::span) })
+                    }
+                    Update::Event(pb::GameEvent { kind: Some(Kind::MovePlayed(played)), .. }) => {
+                        history.extend(played.r#move.map(|played| played.notation))
+                    }
+                    _ => {}
+                }
+            }
+            orders.send_replace(Order::Finish { history });
+            std::future::pending().await
+        };
+        tokio::select! {
+            () = relay.run() => Ok(()),
+            failed = pass_on => failed,
+            Some(error) = first_error.recv() => Err(error),
+        }
+    }
+}
+
+impl Venue for There {
+    async fn next_event(&mut self) -> Result<Option<pb::GameEvent>> {
+        while let Some(update) = self.follower.next().await? {
+            if let Update::Event(event) = update {
+                return Ok(Some(event));
+            }
+        }
+        Ok(None)
+    }
+
+    fn is_person(&self, side: Side) -> bool {
+        self.people[side].is_some()
+    }
+
+    async fn act(&mut self, side: Side, ply: u32, text: Option<String>) -> Result {
+        match &self.people[side] {
+            Some(seat) => Ok(seat.act(ply, text).await?),
+            None => Ok(()),
+        }
+    }
+}

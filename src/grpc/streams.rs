@@ -1,0 +1,137 @@
+//! The bodies of the streaming calls.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::stream::{self, BoxStream};
+use tokio::sync::OwnedSemaphorePermit as Permit;
+use tokio::time::timeout;
+use tonic::{Status, Streaming};
+
+use super::size_limit;
+use crate::arena::{Arena, Error, FeedReader, FeedUpdate, Update, Watch};
+use crate::bots::connected::{Line, Outbox};
+use crate::wire::pb::{play_response, watch_game_response, watch_games_response};
+use crate::wire::{encode, pb};
+
+const HEARTBEAT: Duration = Duration::from_secs(10);
+
+pub type Replies<T> = BoxStream<'static, Result<T, Status>>;
+
+/// What `next` makes of `source`, up to and including its first error. The permit is held as long.
+fn replies<S: Send + 'static, T: Send + 'static, F>(
+    source: S,
+    permit: Permit,
+    next: impl Fn(S) -> F + Send + 'static,
+) -> Replies<T>
+where
+    F: Future<Output = Option<Result<(T, S), Error>>> + Send + 'static,
+{
+    let step = move |state: Option<(S, Permit)>| {
+        let pending = state.map(|(source, permit)| (next(source), permit));
+        async {
+            let (step, permit) = pending?;
+            Some(match step.await? {
+                Ok((reply, source)) => (Ok(reply), Some((source, permit))),
+                Err(error) => (Err(error.into()), None),
+            })
+        }
+    };
+    stream::unfold(Some((source, permit)), step).boxed()
+}
+
+pub fn of_game(watch: Watch, sees_stderr: bool, permit: Permit) -> Replies<pb::WatchGameResponse> {
+    use watch_game_response::Update as Reply;
+    replies(watch, permit, move |mut watch| async move {
+        let update = match timeout(HEARTBEAT, watch.next()).await {
+            Ok(update) => match update? {
+                Update::Event(event) => Reply::Event(encode::event(&event, watch.state(), sees_stderr)),
+                Update::Turn { time_left } => Reply::Turn(encode::turn(watch.state(), time_left, false)),
+            },
+            Err(_) => Reply::Heartbeat(pb::Heartbeat { last_sequence: watch.state().sequence }),
+        };
+        Some(Ok((pb::WatchGameResponse { update: Some(update) }, watch)))
+    })
+}
+
+pub fn of_all_games(
+    arena: Arc<Arena>,
+    reader: FeedReader,
+    sees_stderr: bool,
+    permit: Permit,
+) -> Replies<pb::WatchGamesResponse> {
+    use watch_games_response::Update as Reply;
+    let heartbeat = || Reply::Heartbeat(pb::Heartbeat::default());
+    let rest = replies((arena, reader), permit, move |(arena, mut reader)| async move {
+        let update = loop {
+            tokio::select! {
+                biased;
+                update = reader.next() => break match update? {
+                    FeedUpdate::Event(event, state) => Reply::Event(encode::event(&event, &state, sees_stderr)),
+                    FeedUpdate::FellBehind => Reply::FellBehind(pb::FellBehind {}),
+                },
+                () = tokio::time::sleep(HEARTBEAT) => break heartbeat(),
+                () = arena.stopped() => {}
+            }
+            if reader.is_caught_up() {
+                return Some(Err(Error::ShuttingDown));
+            }
+            tokio::task::yield_now().await;
+        };
+        Some(Ok((pb::WatchGamesResponse { update: Some(update) }, (arena, reader))))
+    });
+    stream::iter([Ok(pb::WatchGamesResponse { update: Some(heartbeat()) })]).chain(rest).boxed()
+}
+
+pub fn to_bot(outbox: Outbox, permit: Permit) -> Replies<pb::PlayResponse> {
+    replies(outbox, permit, |mut outbox| async {
+        let update = match timeout(HEARTBEAT, outbox.next()).await {
+            Ok(Some(update)) => update,
+            Ok(None) => return outbox.error().map(Err),
+            Err(_) => play_response::Update::Heartbeat(pb::Heartbeat::default()),
+        };
+        Some(Ok((pb::PlayResponse { update: Some(update) }, outbox)))
+    })
+}
+
+/// Runs apart from the replies, so that moves are read and stamped even if the bot reads nothing.
+pub async fn from_bot(arena: Arc<Arena>, line: Line, mut requests: Streaming<pb::PlayRequest>) {
+    let read_all = async {
+        while let Some(request) = requests.message().await? {
+            line.receive(request.message, arena.clock().stamp());
+            tokio::task::coop::consume_budget().await;
+        }
+        Ok(())
+    };
+    tokio::select! {
+        biased;
+        () = line.closed() => {}
+        read = read_all => {
+            if let Err::<(), Status>(status) = read {
+                let unreadable = || Error::invalid("message", format!("cannot be read: {}", status.message()));
+                line.hang_up(size_limit::refusal(&status, arena.limits().max_message_bytes).unwrap_or_else(unreadable));
+            }
+        }
+    }
+    tracing::info!("the bot's stream has ended");
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::arena::{GameRequest, Limits, Secret};
+    use crate::game::TimeControl;
+
+    #[tokio::test(start_paused = true)]
+    async fn ten_seconds_of_silence_bring_a_heartbeat() {
+        let arena = Arena::start(Limits::DEFAULT, Secret::draw().unwrap());
+        let created =
+            arena.create(GameRequest { time_control: TimeControl::UNLIMITED, ..GameRequest::default() }).await.unwrap();
+        let watch = arena.watch(created.record.setup.id, 2, None).await.unwrap();
+        let start = tokio::time::Instant::now();
+        let update = of_game(watch, true, arena.open_stream().unwrap()).next().await.unwrap().unwrap().update;
+        assert_eq!(update, Some(watch_game_response::Update::Heartbeat(pb::Heartbeat { last_sequence: 2 })));
+        assert_eq!(start.elapsed(), Duration::from_secs(10));
+    }
+}

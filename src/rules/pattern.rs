@@ -1,0 +1,42 @@
+//! A set of rules: one spec, or one game with any parameters.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::{Rules, SpecError, catalogue};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum RulesPattern {
+    Exactly(Rules),
+    /// Written `name:*`.
+    Family(&'static str),
+}
+
+impl RulesPattern {
+    pub fn matches(&self, rules: &Rules) -> bool {
+        match self {
+            Self::Exactly(wanted) => wanted == rules,
+            Self::Family(name) => rules.spec().split(':').next() == Some(name),
+        }
+    }
+}
+
+impl FromStr for RulesPattern {
+    type Err = SpecError;
+
+    fn from_str(text: &str) -> Result<Self, SpecError> {
+        match text.trim().strip_suffix(":*") {
+            Some(name) => catalogue::family(name).map(|family| Self::Family(family.name)),
+            None => text.parse().map(Self::Exactly),
+        }
+    }
+}
+
+impl fmt::Display for RulesPattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exactly(rules) => rules.fmt(f),
+            Self::Family(name) => write!(f, "{name}:*"),
+        }
+    }
+}
