@@ -10,7 +10,8 @@ RUN cargo install --locked --path . --root /out
 FROM ${RUNTIME_IMAGE}
 COPY --from=build /out/bin/referee /usr/local/bin/referee
 USER 10001:10001
-# A published port does not reach the container's own loopback address.
+# A published port does not reach the container's own loopback address. On this one the server
+# refuses to start until it is given API keys, or REFEREE_NO_AUTH=true.
 ENV REFEREE_LISTEN=0.0.0.0:50051
 EXPOSE 50051
 ENTRYPOINT ["referee"]

@@ -8,28 +8,62 @@ import subprocess
 import sys
 from pathlib import Path
 
+from google.protobuf import json_format
+
+from referee_api import pb
+
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "examples"
 REFEREE = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "debug" / "referee"
 STARTER = shlex.join([sys.executable, str(EXAMPLES / "starter_bot.py")])
 
 
-def run(*command, stdin=""):
+def example(name):
+    """The command that runs an example."""
+    return [sys.executable, EXAMPLES / f"{name}.py"]
+
+
+def environment(variables):
+    """This process's, with `variables` as the only settings for the referee."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("REFEREE_")} | (variables or {})
+
+
+def attempt(*command, stdin="", env=None):
+    return subprocess.run(command, input=stdin, env=environment(env), capture_output=True, text=True, timeout=100)
+
+
+def run(*command, stdin="", env=None):
     """The stdout of a command that must succeed."""
-    done = subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=100)
+    done = attempt(*command, stdin=stdin, env=env)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
 
 @contextlib.contextmanager
-def serving(*flags):
-    """Runs `referee serve` on a free port, and yields its HOST:PORT."""
-    command = [REFEREE, "serve", "--listen", "127.0.0.1:0", "--no-web", "--shutdown-grace", "0", *flags]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+def running(*command, env=None):
+    """Keeps a command running, and yields its stdout."""
+    with subprocess.Popen(command, env=environment(env), stdout=subprocess.PIPE, text=True) as process:
         try:
-            announcement = server.stdout.readline()
-            address = re.match(r"listening on http://(\S+)", announcement)
-            assert address, f"the server printed {announcement!r}"
-            yield address[1]
+            yield process.stdout
         finally:
-            server.terminate()
+            process.terminate()
+
+
+@contextlib.contextmanager
+def listening(*command, env=None):
+    """Keeps a server running, and yields the HOST:PORT that it announces."""
+    with running(*command, env=env) as output:
+        announcement = output.readline()
+        address = re.match(r"listening on https?://(\S+)", announcement)
+        assert address, f"the server printed {announcement!r}"
+        yield address[1]
+
+
+def serving(*flags, env=None):
+    """Runs `referee serve` on a free port, and yields its HOST:PORT."""
+    return listening(REFEREE, "serve", "--listen", "127.0.0.1:0", "--no-web", "--shutdown-grace", "0", *flags, env=env)
+
+
+def play(*arguments, env=None):
+    """The game that `referee play` plays."""
+    return json_format.Parse(run(REFEREE, "play", *arguments, "--timeout", "60s", "--json", env=env), pb.Game())

@@ -1,11 +1,9 @@
-import sys
-
 from referee_api import pb
-from support import EXAMPLES, run
+from support import example, run
 
 
 def test_two_remote_players_finish_and_the_resuming_watcher_sees_each_event_once(address, referee):
-    lines = run(sys.executable, EXAMPLES / "grpc_client.py", address).splitlines()
+    lines = run(*example("grpc_client"), address).splitlines()
     seen = [line.split() for line in lines if not line.startswith("-- hung up")]
     assert len(lines) - len(seen) >= 2, "the watcher must have hung up during the game"
 

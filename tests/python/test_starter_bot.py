@@ -1,17 +1,12 @@
 import shlex
 
 import pytest
-from google.protobuf import json_format
 
 from referee_api import pb
 from starter_bot import Board, choose_move
-from support import REFEREE, STARTER, run
+from support import STARTER, play, run
 
 as_either_colour = pytest.mark.parametrize("order", [1, -1], ids=["blue", "orange"])
-
-
-def play(*arguments):
-    return json_format.Parse(run(REFEREE, "play", *arguments, "--timeout", "60s", "--json"), pb.Game())
 
 
 def assert_minimax_is_unbeaten(game):

@@ -1,0 +1,85 @@
+#!/usr/bin/env python3
+"""Runs a round between a server's bots, follows all its games on one stream, and prints the scores.
+
+Start `referee serve`, then:
+
+    pip install grpcio grpcio-tools
+    python3 examples/orchestrator.py random minimax [--games N] [--server HOST:PORT]
+
+If the server has API keys, set REFEREE_API_KEY to an organizer's.
+"""
+
+import argparse
+import itertools
+import sys
+import uuid
+from collections.abc import Iterator
+
+import grpc
+
+from referee_api import key_header, open_channel, pb, rpc
+
+Pairing = tuple[str, str]
+
+
+def create_game(referee: rpc.RefereeServiceStub, pairing: Pairing, labels: dict[str, str]) -> str:
+    first, second = (pb.Player(bot=name) for name in pairing)
+    request = pb.CreateGameRequest(player1=first, player2=second, labels=labels)
+    request.time_control.move_timeout.FromSeconds(30)
+    return referee.CreateGame(request, metadata=key_header()).game.id
+
+
+def finished_games(referee: rpc.RefereeServiceStub, wanted: pb.GameFilter) -> Iterator[pb.Game]:
+    request = pb.ListGamesRequest(filter=wanted, state=pb.GAME_STATE_FINISHED)
+    while True:
+        page = referee.ListGames(request, metadata=key_header())
+        yield from page.games
+        if not page.next_page_token:
+            return
+        request.page_token = page.next_page_token
+
+
+def play_round(referee: rpc.RefereeServiceStub, pairings: list[Pairing]) -> list[tuple[Pairing, pb.Outcome]]:
+    labels = {"round": str(uuid.uuid4())}
+    print(f"{len(pairings)} games, labelled round={labels['round']}")
+    ours = pb.GameFilter(labels=labels)
+    feed = referee.WatchGames(pb.WatchGamesRequest(filter=ours), metadata=key_header())
+    # The feed covers what happens after its first heartbeat.
+    next(feed)
+    games = {create_game(referee, pairing, labels): pairing for pairing in pairings}
+    # By game, since a list and the feed may both report one.
+    outcomes: dict[str, pb.Outcome] = {}
+    while len(outcomes) < len(games):
+        update = next(feed)
+        if update.event.HasField("game_finished"):
+            outcomes[update.event.game_id] = update.event.game_finished.outcome
+        elif update.HasField("fell_behind"):
+            print("-- fell behind; catching up")
+            outcomes.update((game.id, game.outcome) for game in finished_games(referee, ours))
+    feed.cancel()
+    return [(pairing, outcomes[game_id]) for game_id, pairing in games.items()]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Plays each bot against each other, as X and as O.")
+    parser.add_argument("bots", nargs="+", help="two or more of the names that `referee bots` lists")
+    parser.add_argument("--games", type=int, default=5, help="for each pair and colour; default: %(default)s")
+    parser.add_argument("--server", default="127.0.0.1:50051", help="default: %(default)s")
+    arguments = parser.parse_args()
+    scores = dict.fromkeys(arguments.bots, 0.0)
+    if len(scores) < 2:
+        parser.error("name at least two different bots")
+    with open_channel(arguments.server) as channel:
+        results = play_round(rpc.RefereeServiceStub(channel), list(itertools.permutations(scores, 2)) * arguments.games)
+    for pairing, outcome in results:
+        for number, name in enumerate(pairing, start=1):
+            scores[name] += 0.5 if outcome.draw else outcome.winning_player == number
+    for name, score in sorted(scores.items(), key=lambda entry: -entry[1]):
+        print(f"{score:7.1f} {name}")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except grpc.RpcError as error:
+        sys.exit(f"{error.code().name}: {error.details()}")

@@ -1,0 +1,37 @@
+import collections
+
+import pytest
+from google.protobuf import json_format
+
+from referee_api import pb
+from support import REFEREE, STARTER, attempt, example, run, serving
+
+KEY = "organizer-key-0123456789"
+
+
+# A move that ends a game makes two events, so a backlog of one loses results. Sixty games need a second page.
+@pytest.mark.parametrize(("backlog", "falls_behind"), [("16384", False), ("1", True)])
+def test_its_scores_are_those_of_the_servers_records(backlog, falls_behind):
+    flags = ["--max-feed-backlog", backlog, "--bot", f"starter={STARTER}", "--max-processes", "4"]
+    env = {"REFEREE_API_KEY": KEY}
+    with serving(*flags, env={"REFEREE_API_KEYS": f"organizer:{KEY}"}) as address:
+        arguments = ["random", "minimax", "starter", "--games", "10", "--server", address]
+        heading, *lines = run(*example("orchestrator"), *arguments, env=env).splitlines()
+        label = heading.split()[-1]
+        listed = run(REFEREE, "games", "--label", label, "--limit", "100", "--json", "--server", address, env=env)
+
+    games = [json_format.Parse(line, pb.Game()) for line in listed.splitlines()]
+    assert len(games) == 60
+    expected = collections.Counter()
+    for game in games:
+        assert game.outcome.reason == pb.END_REASON_RULES, game.outcome.message
+        for seat in (game.player1, game.player2):
+            expected[seat.bot] += 0.5 if game.outcome.draw else seat.side == game.outcome.winner
+    assert {name: float(score) for score, name in map(str.split, lines[-3:])} == dict(expected)
+    assert set(lines[:-3]) == ({"-- fell behind; catching up"} if falls_behind else set())
+
+
+def test_it_passes_on_a_refusal(address):
+    done = attempt(*example("orchestrator"), "random", "nobody", "--server", address)
+    assert done.returncode == 1
+    assert "INVALID_ARGUMENT: there is no bot named" in done.stderr
