@@ -1,6 +1,6 @@
 //! Plays a 3×3 bot against every line that an opponent could choose, as both sides.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use futures_util::StreamExt;
@@ -9,7 +9,7 @@ use futures_util::stream::FuturesUnordered;
 use crate::arena::{Arena, Error, GameRequest, Player, Submission, Update};
 use crate::game::{EndReason, Finish};
 use crate::rules::solve::can_force_win;
-use crate::rules::{BySide, Move, Rules, Side};
+use crate::rules::{BySide, Move, Position, Rules, Side};
 
 /// The opponent's choices, as indices into the legal moves. Past its end the opponent takes the
 /// first. Indices, unlike moves, make sense however the bot answers.
@@ -46,7 +46,8 @@ pub struct Tally {
 /// A position that the bot answered in two ways.
 pub struct Wavering {
     pub moves: Vec<Move>,
-    pub answers: [Move; 2],
+    /// `None` is a forfeit.
+    pub answers: [Option<Move>; 2],
 }
 
 #[derive(Default)]
@@ -58,17 +59,18 @@ pub struct Findings {
     /// Why the audit stopped early, if it did.
     pub obstacle: Option<String>,
     /// By board: the bot's first answer, and whether that let a win go.
-    answers: HashMap<Vec<String>, (Move, bool)>,
+    answers: HashMap<Vec<String>, (Option<Move>, bool)>,
 }
 
 impl Audit {
     /// `progress` is given the number of lines played, and of those known so far.
     pub async fn run(&self, arena: &Arc<Arena>, progress: impl Fn(u64, u64)) -> Result<Findings, Error> {
-        let mut unplayed: Vec<_> = Side::BOTH.map(|side| (side, Plan::new())).into();
+        // Breadth first, so that the number of lines is known early.
+        let mut unplayed: VecDeque<_> = Side::BOTH.map(|side| (side, Plan::new())).into();
         let (mut playing, mut findings) = (FuturesUnordered::new(), Findings::default());
         for played in 1.. {
             while playing.len() < self.concurrency
-                && let Some((side, plan)) = unplayed.pop()
+                && let Some((side, plan)) = unplayed.pop_front()
             {
                 playing.push(self.play(arena, side, plan));
             }
@@ -140,18 +142,20 @@ impl Findings {
     /// Notes the bot's answers. Returns whether one of them let a win go.
     fn study_moves(&mut self, rules: &Rules, line: &Line) -> bool {
         let (mut position, mut missed_win) = (rules.start(), false);
-        for (ply, &played) in line.moves.iter().enumerate() {
+        let has_forfeited = line.finish.outcome.reason != EndReason::Rules;
+        for (ply, answer) in line.moves.iter().copied().map(Some).chain(has_forfeited.then_some(None)).enumerate() {
             if position.to_move() == line.side {
+                let is_won = |position: &dyn Position| can_force_win(position, line.side);
                 let lets_win_go =
-                    || !can_force_win(&*position.after(played), line.side) && can_force_win(&*position, line.side);
+                    || answer.is_some_and(|played| !is_won(&*position.after(played)) && is_won(&*position));
                 let (first, first_lets_win_go) =
-                    *self.answers.entry(position.board().rows).or_insert_with(|| (played, lets_win_go()));
-                missed_win |= if played == first { first_lets_win_go } else { lets_win_go() };
-                if played != first && self.wavering.as_ref().is_none_or(|kept| ply < kept.moves.len()) {
-                    self.wavering = Some(Wavering { moves: line.moves[..ply].into(), answers: [first, played] });
+                    *self.answers.entry(position.board().rows).or_insert_with(|| (answer, lets_win_go()));
+                missed_win |= if answer == first { first_lets_win_go } else { lets_win_go() };
+                if answer != first && self.wavering.as_ref().is_none_or(|kept| ply < kept.moves.len()) {
+                    self.wavering = Some(Wavering { moves: line.moves[..ply].into(), answers: [first, answer] });
                 }
             }
-            position.play(played);
+            answer.into_iter().for_each(|played| position.play(played));
         }
         missed_win
     }

@@ -29,10 +29,10 @@ fn numbers<const COUNT: usize>(text: &str) -> Option<[i64; COUNT]> {
 }
 
 /// `y` counts from the top.
-fn to_notation(shape: Mnk, [x, y]: [i64; 2]) -> Option<String> {
+fn to_point(shape: Mnk, [x, y]: [i64; 2]) -> Option<Point> {
     let column = u8::try_from(x).ok().filter(|&column| column < shape.width)?;
     let row = (shape.height - 1).checked_sub(u8::try_from(y).ok()?)?;
-    Some(Point { column, row }.to_string())
+    Some(Point { column, row })
 }
 
 fn to_coordinates(shape: Mnk, played: Move) -> String {
@@ -44,12 +44,13 @@ pub(super) struct Manager {
     brief: Brief,
     shape: Mnk,
     has_moved: bool,
+    stones: Vec<Point>,
 }
 
 impl Manager {
     pub fn new(brief: Brief) -> Result<Self, String> {
         match brief.rules.as_mnk().filter(|shape| shape.k == 5) {
-            Some(shape) => Ok(Self { brief, shape, has_moved: false }),
+            Some(shape) => Ok(Self { brief, shape, has_moved: false, stones: Vec::new() }),
             None => Err(format!(
                 "speaks the gomocup protocol, which cannot describe {}; use gomoku, or mnk with k=5",
                 brief.rules
@@ -70,11 +71,17 @@ impl Manager {
         let Some(coordinates) = numbers(&line) else {
             return Reading::BadMove(line, MoveError { fault: Fault::Malformed, why: "which is not x,y".into() });
         };
-        let Some(notation) = to_notation(self.shape, coordinates) else {
+        let Some(point) = to_point(self.shape, coordinates) else {
             let why = format!("which is off the board (0,0 to {},{})", self.shape.width - 1, self.shape.height - 1);
             return Reading::BadMove(line, MoveError { fault: Fault::Illegal, why });
         };
-        Reading::Move(notation)
+        if self.stones.contains(&point) {
+            return Reading::BadMove(
+                line,
+                MoveError { fault: Fault::Illegal, why: format!("which is {point}, and is taken") },
+            );
+        }
+        Reading::Move(point.to_string())
     }
 }
 
@@ -105,6 +112,7 @@ impl Dialogue for Manager {
     }
 
     fn prompt(&mut self, moves: &[Move], clock: Option<Duration>) -> String {
+        self.stones.extend(moves.iter().skip(self.stones.len()).copied().map(Mnk::point_of));
         let is_first = !std::mem::replace(&mut self.has_moved, true);
         let request = match moves.last() {
             None => "BEGIN\r\n".into(),
@@ -118,7 +126,8 @@ impl Dialogue for Manager {
         let (keyword, rest) = split_keyword(&line);
         match (keyword.as_str(), numbers(rest)) {
             ("OK", _) if !self.has_moved => Reading::Ready,
-            ("ERROR" | "UNKNOWN", _) => {
+            // A banner may well start with "Error log".
+            ("ERROR" | "UNKNOWN", _) if self.has_moved || line.starts_with(&keyword) => {
                 Reading::Failed(Failure::new("engine_error", format!("answered {}", quoted(&line))))
             }
             ("SUGGEST", Some([x, y])) => Reading::Reply(format!("PLAY {x},{y}\r\n")),
@@ -157,8 +166,9 @@ pub fn play_as_engine(
     mut choose: impl FnMut(Problem<'_>) -> Option<Move>,
 ) -> io::Result<()> {
     let mut engine = Engine::default();
-    for line in input.lines() {
-        let line = line?;
+    // A manager may name a folder in any encoding.
+    for line in input.split(b'\n') {
+        let line = String::from_utf8_lossy(&line?).into_owned();
         let (keyword, rest) = split_keyword(&line);
         let answer = match (keyword.as_str(), rest) {
             ("END", _) => break,
@@ -241,7 +251,7 @@ impl Engine {
         };
         let mut position = rules.start();
         for &[x, y] in in_order {
-            let legal = to_notation(shape, [x, y]).and_then(|notation| position.parse(&notation).ok());
+            let legal = to_point(shape, [x, y]).and_then(|point| position.parse(&point.to_string()).ok());
             position.play(
                 legal.filter(|_| position.ending().is_none()).ok_or_else(|| format!("{x},{y} cannot be played"))?,
             );

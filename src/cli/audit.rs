@@ -66,6 +66,7 @@ pub async fn run(args: Args) -> Result {
     };
     let mut signals = Signals::catch()?;
     let arena = Arena::start(Limits { max_processes: concurrency, ..Limits::DEFAULT }, Secret::draw()?);
+    console::show_warnings();
     let bar = console::progress_bar(0);
     let progress = |played, known| {
         bar.set_length(known);
@@ -97,7 +98,10 @@ fn has_passed(findings: &Findings) -> bool {
 
 fn as_text(player: &str, rules: &Rules, findings: &Findings) -> String {
     let draw = |moves: &[Move]| drawing::board(&encode::board(rules.position_after(moves).board()), &[]);
-    let listed = |moves: &[Move]| if moves.is_empty() { "no move".into() } else { rules.notations(moves).join(" ") };
+    let listed = |moves: &[Move]| rules.notations(moves).join(" ");
+    let place = |moves: &[Move]| {
+        if moves.is_empty() { "on the empty board".into() } else { format!("after {}", listed(moves)) }
+    };
     let mut text = format!("Audit of {}\n\n{:<14}{:>6}{:>6}{:>7}\n", printable(player), "", "as X", "as O", "total");
     for (label, _, count) in COUNTS {
         let (x, o) = (count(&findings.tallies.x), count(&findings.tallies.o));
@@ -115,22 +119,18 @@ fn as_text(player: &str, rules: &Rules, findings: &Findings) -> String {
         }
     }
     if let Some(line) = &findings.shortest_forfeit {
-        let _ = writeln!(
-            text,
-            "\nThe shortest forfeit, as {}, after {}:\n{}",
-            line.side,
-            listed(&line.moves),
-            draw(&line.moves)
-        );
+        let _ =
+            writeln!(text, "\nThe shortest forfeit, as {}, {}:\n{}", line.side, place(&line.moves), draw(&line.moves));
         text += &narrator::last_lines_of_stderr(player, line.side, &line.finish.stderr_tails[line.side]);
         let _ = writeln!(text, "{}", line.finish.outcome.message);
     }
     if let Some(wavering) = &findings.wavering {
-        let [first, second] = wavering.answers.map(|answer| rules.notation(answer));
+        let [first, second] =
+            wavering.answers.map(|answer| answer.map_or("a forfeit".into(), |played| rules.notation(played)));
         let _ = writeln!(
             text,
-            "\nIt answered one position in two ways ({first} and {second}, after {}), so this audit is a sample and not a proof.",
-            listed(&wavering.moves)
+            "\nIt answered one position in two ways ({first} and {second}, {}), so this audit is a sample and not a proof.",
+            place(&wavering.moves)
         );
     }
     text + if has_passed(findings) {
@@ -162,13 +162,13 @@ fn as_json(player: &str, rules: &Rules, findings: &Findings) -> Value {
         })
     };
     let wavering = findings.wavering.as_ref().map(
-        |wavering| json!({ "moves": rules.notations(&wavering.moves), "answers": rules.notations(&wavering.answers) }),
+        |wavering| json!({ "moves": rules.notations(&wavering.moves), "answers": wavering.answers.map(|answer| answer.map(|played| rules.notation(played))) }),
     );
     let of_side = |side: Side| Value::from_iter(COUNTS.map(|(_, key, count)| (key, count(&findings.tallies[side]))));
     let mut report = json!({
         "player": player,
         "passed": has_passed(findings),
-        "deterministic": wavering.is_none(),
+        "consistent": wavering.is_none(),
         "twoAnswers": wavering,
         "asX": of_side(Side::X),
         "asO": of_side(Side::O),

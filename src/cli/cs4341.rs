@@ -153,7 +153,7 @@ fn open_log() -> Result<Trace> {
     Ok(Trace::new(file, |line| {
         let time = chrono::DateTime::<chrono::Local>::from(line.time).format("%Y-%m-%d %H:%M:%S%.6f");
         format!("[{time}] {}: {}\n", if line.direction == Direction::ToBot { "WRITE" } else { "READ" }, line.text)
-    }))
+    })?)
 }
 
 impl Custom {

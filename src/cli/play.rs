@@ -55,7 +55,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result {
-    let trace = args.trace.then(Trace::to_stderr);
+    let trace = args.trace.then(Trace::to_stderr).transpose()?;
     let request = args.to_request(trace.as_ref())?;
     let has_human = [&args.player1, &args.player2].iter().any(|word| *word == HUMAN);
     // With --json a person still needs to see the board, so it goes to stderr.

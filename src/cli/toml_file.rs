@@ -61,7 +61,12 @@ impl TomlFile {
 
     fn syntax_problem(&self, offset: usize, message: &str) -> String {
         let line = self.text.lines().nth(self.line_index(offset)).unwrap_or_default();
-        let advice = if line.contains(['“', '”', '‘', '’']) { "; use straight quotes" } else { "" };
+        let advice = match line {
+            _ if line.contains(['“', '”', '‘', '’']) => "; use straight quotes",
+            _ if line.contains('\u{a0}') => "; the line has a no-break space, so retype its spaces",
+            _ if line.starts_with("```") => "; remove the Markdown fence",
+            _ => "",
+        };
         // The line itself is not shown, since it may hold a key.
         format!("not TOML: {message}{advice}")
     }

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 
-use tokio::sync::mpsc;
-use tokio::task::JoinHandle;
+use tokio::sync::{mpsc, oneshot};
 
 use super::console::Console;
 use crate::bots::{Direction, Tracer};
@@ -22,7 +21,7 @@ pub struct Trace {
     /// `None` ends the writer.
     lines: mpsc::Sender<Option<Line>>,
     dropped: Arc<AtomicU64>,
-    writer: JoinHandle<io::Result<()>>,
+    writer: oneshot::Receiver<io::Result<()>>,
 }
 
 pub struct Line {
@@ -35,7 +34,7 @@ pub struct Line {
 
 impl Trace {
     /// `--trace`: each line with its time and side, on stderr.
-    pub fn to_stderr() -> Self {
+    pub fn to_stderr() -> io::Result<Self> {
         let start = SystemTime::now();
         Self::new(io::stderr(), move |line| {
             let arrow = if line.direction == Direction::ToBot { "->" } else { "<-" };
@@ -44,14 +43,16 @@ impl Trace {
         })
     }
 
-    pub fn new(mut output: impl Write + Send + 'static, format: impl Fn(Line) -> String + Send + 'static) -> Self {
+    pub fn new(
+        mut output: impl Write + Send + 'static,
+        format: impl Fn(Line) -> String + Send + 'static,
+    ) -> io::Result<Self> {
         let (lines, mut backlog) = mpsc::channel(BACKLOG_LINES);
-        let writer = tokio::task::spawn_blocking(move || {
-            while let Some(Some(line)) = backlog.blocking_recv() {
-                output.write_all(format(line).as_bytes())?;
-            }
-            Ok(())
-        });
+        let (report, writer) = oneshot::channel();
+        std::thread::Builder::new().name("trace".into()).spawn(move || {
+            let mut lines = std::iter::from_fn(|| backlog.blocking_recv().flatten());
+            report.send(lines.try_for_each(|line| output.write_all(format(line).as_bytes())))
+        })?;
         let dropped = Arc::new(AtomicU64::new(0));
         let (sender, counter) = (lines.clone(), dropped.clone());
         let tracer: Tracer = Arc::new(move |side, direction, text| {
@@ -60,7 +61,7 @@ impl Trace {
                 counter.fetch_add(1, Ordering::Relaxed);
             }
         });
-        Self { tracer, lines, dropped, writer }
+        Ok(Self { tracer, lines, dropped, writer })
     }
 
     /// Waits for the backlog. A lost line is worth a warning, but must not hide the game's result.

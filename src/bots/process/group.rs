@@ -8,19 +8,13 @@ use std::io::{self, PipeReader, PipeWriter, Write};
 use std::process::{ExitStatus, Stdio};
 
 use rustix::io::Errno;
-use rustix::process::{
-    Pid, Resource, Rlimit, Signal, getrlimit, kill_process_group, setrlimit, test_kill_process_group,
-};
+use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 use tokio::process::{Child, Command};
 
 /// It is told the program's id, for the sake of programs such as `timeout` that leave the group
 /// to lead their own.
 const GUARDIAN_SCRIPT: &str =
     r#"trap '' HUP INT QUIT TERM; read -r id; read -r _; [ "$id" ] && kill -9 "-$id"; kill -9 0"#;
-
-/// Three pipes, the guardian's pipe and two process handles, with room for starting up.
-const DESCRIPTORS_PER_PROCESS: u64 = 8;
-const DESCRIPTORS_FOR_THE_REST: u64 = 32;
 
 pub enum SpawnError {
     /// The program's fault, for people.
@@ -127,14 +121,4 @@ impl Drop for Group {
 
 fn id_of(child: &Child) -> Option<Pid> {
     Pid::from_raw(child.id()?.try_into().ok()?)
-}
-
-/// Raises the soft limit on open files as far as it goes. Returns how many programs it allows.
-pub fn raise_descriptor_limit() -> usize {
-    let limit = getrlimit(Resource::Nofile);
-    // macOS reports no hard limit, but refuses to go above this one.
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum.or(Some(10_240)).max(limit.current), ..limit });
-    let descriptors = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
-    let programs = descriptors.saturating_sub(DESCRIPTORS_FOR_THE_REST) / DESCRIPTORS_PER_PROCESS;
-    programs.max(2).try_into().unwrap_or(usize::MAX)
 }

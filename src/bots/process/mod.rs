@@ -1,9 +1,11 @@
 //! A child process that speaks in lines. One task owns it, and it dies when that task drops it.
 
+mod allowance;
 mod command_line;
 mod group;
 mod lines;
 mod pipes;
+mod spawner;
 
 use std::os::unix::process::ExitStatusExt;
 use std::pin::pin;
@@ -15,8 +17,9 @@ use rustix::process::Signal;
 use tokio::process::Command;
 use tokio::time::{Instant, sleep, timeout};
 
+pub use allowance::raise_limits as raise_descriptor_limit;
 pub use command_line::CommandLine;
-pub use group::{SpawnError, raise_descriptor_limit};
+pub use group::SpawnError;
 pub use lines::Silence;
 
 use self::group::Group;
@@ -77,8 +80,7 @@ impl Process {
     }
 
     async fn spawn_once(command: Command) -> Result<Self, SpawnError> {
-        let spawned = tokio::task::spawn_blocking(|| Group::spawn(command)).await;
-        let (group, streams) = spawned.map_err(std::io::Error::other)??;
+        let (group, streams) = spawner::run(|| Group::spawn(command)).await??;
         Ok(Self {
             group,
             pipes: Pipes::new(streams)?,

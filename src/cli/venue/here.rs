@@ -23,6 +23,7 @@ pub async fn play_here(
 ) -> Result<pb::Game> {
     let mut signals = Signals::catch()?;
     bots::raise_descriptor_limit();
+    crate::cli::console::show_warnings();
     let arena = Arena::start(
         Limits { idle_timeout: Duration::MAX, keep_finished: Duration::MAX, ..Limits::DEFAULT },
         Secret::draw()?,

@@ -42,7 +42,7 @@ fn every_line_of_a_weak_bot_is_played_and_its_shortest_loss_explained() {
         assert_eq!(json!([report[key]["won"], report[key]["drawn"], report[key]["lost"]]), json!(counts));
         assert_eq!(report[key]["played"], counts.iter().sum::<u32>());
     }
-    assert_eq!(json!([report["forfeited"], report["deterministic"], report["passed"]]), json!([0, true, false]));
+    assert_eq!(json!([report["forfeited"], report["consistent"], report["passed"]]), json!([0, true, false]));
     assert!(report["winsMissed"].as_u64() > Some(0));
     assert_eq!(report["shortestLoss"]["moves"], json!(["a1", "b1", "a2", "c1", "a3"]));
     let blunder = json!({"ply": 1, "move": "b1", "boardBefore": ["...", "...", "X.."], "holdingMoves": ["b2"]});
@@ -52,7 +52,7 @@ fn every_line_of_a_weak_bot_is_played_and_its_shortest_loss_explained() {
 #[test]
 fn a_perfect_bot_passes_and_one_that_varies_is_only_sampled() {
     let fixed = audit(&["minimax", "--seed", "1"], 0);
-    assert_eq!(json!([fixed["lost"], fixed["winsMissed"], fixed["deterministic"]]), json!([0, 0, true]));
+    assert_eq!(json!([fixed["lost"], fixed["winsMissed"], fixed["consistent"]]), json!([0, 0, true]));
     let text = run(&["audit", "random"]).stdout;
     for words in ["a sample and not a proof", "The losing move was", "     a b c", "Failed"] {
         assert!(text.contains(words), "{text}");
@@ -65,4 +65,13 @@ fn a_forfeit_fails_the_audit_and_a_missing_program_stops_it() {
     assert_eq!(json!([report["played"], report["forfeited"], report["lost"]]), json!([10, 10, 0]));
     assert_eq!(report["shortestForfeit"]["stderrTail"], "broken\n");
     run(&["audit", "./no-such-bot"]).assert_fails(1, "no such program");
+}
+
+#[test]
+fn a_bot_that_fails_only_sometimes_is_not_consistent() {
+    let dir = tempfile::tempdir().unwrap();
+    let script =
+        format!("cd '{}'; echo >> runs; [ $(wc -l < runs) -gt 3 ] && exit 1; {FIRST_FREE}", dir.path().display());
+    let report = audit(&[&sh(&script), "--concurrency", "1"], 3);
+    assert_eq!(report["twoAnswers"], json!({"moves": [], "answers": ["a1", null]}));
 }

@@ -37,7 +37,7 @@ fn converse(answers: [&[&str]; 2], args: &[&str]) -> (Game, [Vec<String>; 2]) {
 fn the_manager_starts_informs_prompts_and_ends() {
     let x =
         ["OK\r\n", "MESSAGE depth 3\r\n\r\n0,0\r\n", "DEBUG hm\r1,0\r", "SUGGEST 2,0\n", "2,0\n", " 3 , 0\n", "4,0\n"];
-    let o = ["A banner\nOK\n", "0,14\n", "1,14\n", "2,14\n", "3,14\n"];
+    let o = ["Error log opened\nOK\n", "0,14\n", "1,14\n", "2,14\n", "3,14\n"];
     let (game, [heard_by_x, heard_by_o]) = converse([&x, &o], &["--rules", "gomoku:exact=true", "--timeout", "30"]);
     assert_eq!(notations(&game), ["a15", "a1", "b15", "b1", "c15", "c1", "d15", "d1", "e15"]);
     assert_eq!(game.outcome.unwrap().winning_player, 1);
@@ -76,7 +76,7 @@ fn each_bad_answer_loses_with_its_text() {
         (&["OK\n", "15,0\n"], EndReason::IllegalMove, "15,0, which is off the board (0,0 to 14,14)"),
         (&["OK\n", "0,-1\n"], EndReason::IllegalMove, "off the board"),
         (&["OK\n", "h8\n"], EndReason::IllegalMove, "\"h8\", which is not x,y"),
-        (&["OK\n", "7,7\n", "0,0\n"], EndReason::IllegalMove, "a15, which is taken"),
+        (&["OK\n", "7,7\n", "0,0\n"], EndReason::IllegalMove, "0,0, which is a15, and is taken"),
     ] {
         let outcome =
             converse([answers, &["OK\n", "0,0\n"]], &["--rules", "gomoku", "--timeout", "30"]).0.outcome.unwrap();

@@ -1,0 +1,36 @@
+//! The one thread that starts programs. Spawning blocks, and a thread for each would use up the
+//! very processes that the programs need.
+
+use std::io;
+use std::sync::mpsc;
+
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
+use tokio::sync::oneshot;
+
+type Job = Box<dyn FnOnce() + Send>;
+
+/// The queue holds at most one job for each place in the pool of processes.
+static JOBS: Mutex<Option<mpsc::Sender<Job>>> = Mutex::new(None);
+
+pub async fn run<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> io::Result<T> {
+    let (runtime, (reply, done)) = (Handle::current(), oneshot::channel());
+    submit(Box::new(move || {
+        let _context = runtime.enter();
+        drop(reply.send(work()));
+    }))?;
+    done.await.map_err(io::Error::other)
+}
+
+fn submit(job: Job) -> io::Result<()> {
+    let mut slot = JOBS.lock();
+    let jobs = match &mut *slot {
+        Some(jobs) => jobs,
+        None => {
+            let (jobs, queue) = mpsc::channel::<Job>();
+            std::thread::Builder::new().name("spawner".into()).spawn(|| queue.into_iter().for_each(|job| job()))?;
+            slot.insert(jobs)
+        }
+    };
+    jobs.send(job).map_err(|_| io::Error::other("the thread that starts programs has ended"))
+}
