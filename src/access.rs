@@ -69,6 +69,11 @@ impl Keys {
         }
     }
 
+    /// What [`Caller::scope`] gives for each key.
+    pub fn hashes(&self) -> impl Iterator<Item = [u8; 32]> {
+        self.roles.keys().map(|hash| *hash.as_bytes())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.roles.is_empty()
     }

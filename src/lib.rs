@@ -31,6 +31,7 @@ mod grpc;
 mod local;
 mod random;
 mod rules;
+mod store;
 mod text;
 mod wire;
 

@@ -49,7 +49,14 @@ pub fn cut(text: &str, max_bytes: usize) -> &str {
 pub fn quoted(text: &str) -> String {
     let start = cut(text, 120);
     let ellipsis = if start.len() < text.len() { "..." } else { "" };
-    format!("\"{}{ellipsis}\"", printable(start))
+    // A no-break space would pass for an ordinary one.
+    format!("\"{}{ellipsis}\"", printable(start).replace('\u{a0}', r"\u{a0}"))
+}
+
+/// `text` in a form that a spreadsheet takes for no formula or number.
+pub fn spreadsheet_cell(text: &str) -> String {
+    let is_plain = text.chars().next().is_none_or(char::is_alphabetic);
+    format!("{}{}", if is_plain { "" } else { "'" }, printable(text))
 }
 
 /// A duration for people, such as `250 ms` or `1.5 s`.

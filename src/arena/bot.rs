@@ -134,6 +134,11 @@ impl SeatHandle {
         &self.arena.clock
     }
 
+    /// If the game was in play when an earlier server stopped: the time allowed for reconnecting.
+    pub fn resume_grace(&self) -> Option<Duration> {
+        self.table.is_resumed.then_some(self.arena.limits.resume_grace)
+    }
+
     /// Waits until the game has started, or has ended without starting.
     pub async fn started(&self) {
         self.table.wait_until(|game| !game.is_waiting()).await;
@@ -150,8 +155,9 @@ impl SeatHandle {
 
     /// Whether the game is waiting for [`Self::ready`].
     pub fn is_awaited(&self) -> bool {
-        self.table
-            .read(|game| matches!(game.attendance(self.side), Some(Attendance::Preparing | Attendance::Absent { .. })))
+        self.table.read(|live| {
+            matches!(live.game.attendance(self.side), Some(Attendance::Preparing | Attendance::Absent { .. }))
+        })
     }
 
     /// Makes the bot a no-show unless it is ready within the arena's join time-out for bots.
@@ -170,7 +176,7 @@ impl SeatHandle {
 
     /// Holds off a loss on time, for a bot that has failed in a way still to be found out.
     pub fn stop_clock(&self) {
-        self.update(|game| game.stop_clock(self.side));
+        self.command(|game, now| game.stop_clock(self.side, now.tick));
     }
 
     /// Answers a turn. No answer is taken for a retry.

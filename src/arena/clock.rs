@@ -28,6 +28,8 @@ struct Readings {
     /// The latest reading, to which the clock keeps during a stall.
     latest: Tick,
     stopped_until: Option<Instant>,
+    /// Stopped for an outage of the store.
+    is_held: bool,
     /// When the timer means to look at the deadlines next. None of them is earlier.
     next_look: Tick,
     /// The stamps of moves that have been read but not yet applied.
@@ -47,6 +49,7 @@ impl Clock {
             pulse_tick: Tick::default(),
             latest: Tick::default(),
             stopped_until: None,
+            is_held: false,
             next_look: Tick::default() + PULSE,
             unapplied: Vec::new(),
         }))
@@ -90,7 +93,7 @@ impl Clock {
         let gap = instant - readings.pulse_instant;
         readings.read(instant);
         if gap > MAX_GAP {
-            if readings.stopped_until.is_some() {
+            if readings.stopped_until.is_some() && !readings.is_held {
                 // Even a machine that does nothing but stall must time a silent player out.
                 readings.latest = readings.latest + PULSE;
             }
@@ -100,6 +103,11 @@ impl Clock {
         readings.pulse_instant = instant;
         readings.pulse_tick = readings.latest;
         (gap > MAX_GAP).then_some(gap)
+    }
+
+    pub(super) fn set_held(&self, is_held: bool) {
+        self.pulse();
+        self.0.lock().is_held = is_held;
     }
 
     pub(super) fn set_next_look(&self, tick: Tick) {
@@ -115,7 +123,7 @@ impl Clock {
 impl Readings {
     fn read(&mut self, instant: Instant) -> Tick {
         let gap = instant - self.pulse_instant;
-        if self.stopped_until.is_none() && gap <= MAX_GAP {
+        if !self.is_held && self.stopped_until.is_none() && gap <= MAX_GAP {
             self.latest = self.pulse_tick + gap;
         }
         self.latest

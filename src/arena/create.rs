@@ -7,9 +7,11 @@ use tracing::Instrument;
 use uuid::Uuid;
 
 use super::host::{self, Bots};
-use super::table::Table;
+use super::table::{Live, Table};
 use super::{Arena, Bot, Error, Limits, Pool, Role, check_limit};
-use crate::game::{self, Attendance, Entrant, Game, GameId, Labels, Receipt, Record, Setup, TimeControl, WallTime};
+use crate::game::{
+    self, Attendance, Entrant, Game, GameId, Labels, Receipt, Record, Setup, Tick, TimeControl, WallTime,
+};
 use crate::random::{Rng, fresh_seed};
 use crate::rules::{BySide, Rules, Side};
 use crate::text::{self, quoted};
@@ -70,18 +72,19 @@ pub struct Created {
 impl Arena {
     pub async fn create(self: &Arc<Self>, request: GameRequest) -> Result<Created, Error> {
         let receipt = request.retry_key.as_ref().map(|key| self.secret.receipt(&key.scoped_id, &key.request));
-        let earlier = self.games.lock().made_by(receipt)?;
-        let table = match earlier {
+        let table = match self.made_by(receipt).await? {
             Some(table) => table,
             None => self.open_table(request, receipt)?,
         };
+        self.commit(&table, |_| Ok(())).await?;
         let setup = &table.setup;
         let is_starting_up = |game: &Game| game.is_waiting() && host::nobody_is_absent(game);
-        if Side::BOTH.into_iter().any(|side| setup.is_remote(side)) && table.read(is_starting_up) {
-            let _ = tokio::time::timeout(START_UP_WAIT, table.wait_until(|game| !is_starting_up(game))).await;
+        if Side::BOTH.into_iter().any(|side| setup.is_remote(side)) && table.read(|live| is_starting_up(&live.game)) {
+            let started = table.wait_for(|live| (live.is_settled() && !is_starting_up(&live.game)).then_some(()));
+            let _ = tokio::time::timeout(START_UP_WAIT, started).await;
         }
         Ok(Created {
-            record: table.read(Game::to_record),
+            record: table.read(Live::record),
             seat_tokens: BySide::from_fn(|side| {
                 setup.is_remote(side).then(|| self.secret.token(setup.id, Role::Seat(side)))
             }),
@@ -89,18 +92,24 @@ impl Arena {
         })
     }
 
+    /// The game that an earlier copy of this request made.
+    async fn made_by(&self, receipt: Option<Receipt>) -> Result<Option<Arc<Table>>, Error> {
+        let in_memory = self.games.lock().made_by(receipt)?;
+        let (None, Some(Receipt { request_id, .. })) = (&in_memory, receipt) else { return Ok(in_memory) };
+        let Some(id) = self.with_store(move |store| store.find_by_request_id(request_id)).await? else {
+            return Ok(None);
+        };
+        let table = self.table(id).await?;
+        if table.setup.receipt == receipt { Ok(Some(table)) } else { Err(Error::RequestIdReused) }
+    }
+
     fn open_table(self: &Arc<Self>, request: GameRequest, receipt: Option<Receipt>) -> Result<Arc<Table>, Error> {
         request.check_sizes(&self.limits)?;
-        let join_timeout = request.join_timeout;
         let now = self.clock.now();
         let (setup, bots) = self.set_up(request, receipt, now.wall)?;
-        let bot_patience = join_timeout.unwrap_or(self.limits.bot_join_timeout);
-        let attendance = BySide::from_fn(|side| match (&bots[side], join_timeout) {
-            (Some(bot), _) if bot.terms().pool.is_some() => Attendance::Preparing,
-            (None, Some(patience)) => Attendance::Absent { since: now.tick, patience },
-            _ => Attendance::Ready,
-        });
-        let table = Table::new(Game::new(Arc::new(setup), attendance, self.limits.idle_timeout, now));
+        self.check_store()?;
+        let attendance = attendance(&setup, &bots, now.tick);
+        let table = Table::new(Game::new(Arc::new(setup), attendance, self.limits.idle_timeout, now), 0);
         {
             let mut games = self.games.lock();
             if let Some(twin) = games.made_by(receipt)? {
@@ -112,12 +121,17 @@ impl Arena {
             check_limit("unfinished games", games.unfinished() + 1, self.limits.max_games, "max-games")?;
             games.insert(table.clone());
         }
-        self.update(&table, |_| ());
+        self.launch(&table, bots);
+        Ok(table)
+    }
+
+    /// Sets a game going that has just been put in the map.
+    pub(super) fn launch(self: &Arc<Self>, table: &Arc<Table>, bots: Bots) {
+        self.update(table, |_| ());
         if bots.iter().any(Option::is_some) {
             let span = tracing::info_span!("game", game_id = %table.setup.id);
-            self.hosts.spawn(host::run(self.clone(), table.clone(), bots, bot_patience).instrument(span));
+            self.hosts.spawn(host::run(self.clone(), table.clone(), bots).instrument(span));
         }
-        Ok(table)
     }
 
     fn set_up(
@@ -140,6 +154,7 @@ impl Arena {
             entrants: BySide::starting_with(player1_side, [first, second]),
             player1_side,
             time_control: request.time_control,
+            join_timeout: request.join_timeout,
             illegal_moves_allowed: request.illegal_moves_allowed,
             opening,
             seed,
@@ -179,6 +194,15 @@ impl Arena {
         let processes = bots.iter().flatten().filter(|bot| bot.terms().pool == Some(Pool::Processes)).count();
         check_limit("processes for this game", processes, self.limits.max_processes, "max-processes")
     }
+}
+
+/// Who a new game waits for. The time to join counts from `since`.
+pub(super) fn attendance(setup: &Setup, bots: &Bots, since: Tick) -> BySide<Attendance> {
+    BySide::from_fn(|side| match (&bots[side], setup.join_timeout) {
+        (Some(bot), _) if bot.terms().pool.is_some() => Attendance::Preparing,
+        (None, Some(patience)) => Attendance::Absent { since, patience },
+        _ => Attendance::Ready,
+    })
 }
 
 /// Says why a bot cannot play such a game, as the rest of the sentence "the bot ...".

@@ -40,6 +40,10 @@ pub enum Error {
     LimitReached { flag: &'static str, problem: String },
     #[error("the server is shutting down; try again once it is back")]
     ShuttingDown,
+    #[error("the store {0}; the call may or may not have taken effect, so repeat it with its ply or request_id")]
+    StoreUnavailable(String),
+    #[error("the store {0}")]
+    StoreDamaged(String),
 }
 
 impl Error {

@@ -55,8 +55,8 @@ impl FeedReader {
         loop {
             match self.entries.recv().await {
                 Ok((table, index)) if self.filter.matches(&table.setup) => {
-                    return table.read(|game| {
-                        let events = game.log().get(..=index)?;
+                    return table.read(|live| {
+                        let events = live.events().get(..=index)?;
                         Some(FeedUpdate::Event(events.last()?.clone(), State::after(&table.setup, events)))
                     });
                 }

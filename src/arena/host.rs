@@ -16,10 +16,15 @@ pub(super) fn pools(bots: &Bots) -> BySide<Option<Pool>> {
     BySide::from_fn(|side| bots[side].as_ref().and_then(|bot| bot.terms().pool))
 }
 
-/// A bot that is away for longer than `patience` forfeits.
-pub(super) async fn run(arena: Arc<Arena>, table: Arc<Table>, bots: Bots, patience: Duration) {
+pub(super) async fn run(arena: Arc<Arena>, table: Arc<Table>, bots: Bots) {
+    // No bot hears of a game that a crash could still undo.
+    table.wait_for(|live| live.events().first().map(drop)).await;
+    let patience = table.setup.join_timeout.unwrap_or(arena.limits.bot_join_timeout);
     let pools = pools(&bots);
     let admission = async {
+        if table.is_resumed {
+            return arena.places.take_back(&pools);
+        }
         // A place is not held, nor a process started, for a remote player who may never come.
         table
             .wait_until(|game| !Side::BOTH.into_iter().any(|side| table.setup.is_remote(side) && is_absent(game, side)))
@@ -40,7 +45,7 @@ pub(super) async fn run(arena: Arc<Arena>, table: Arc<Table>, bots: Bots, patien
     tokio::join!(biased; play(Side::X, places.x), play(Side::O, places.o));
 }
 
-/// Marks a bot absent for as long as its pool is too small for this game.
+/// Marks a bot absent for as long as its pool is too small for this game. It forfeits after `patience`.
 async fn call_the_roll(
     arena: &Arena,
     table: &Arc<Table>,

@@ -18,6 +18,8 @@ pub struct Limits {
     pub max_feed_backlog: usize,
     /// How long a game waits for a connected bot, unless it has its own join time-out.
     pub bot_join_timeout: Duration,
+    /// Extra time for each side to reconnect after a restart.
+    pub resume_grace: Duration,
     pub max_name_bytes: usize,
     pub max_labels: usize,
     pub max_label_bytes: usize,
@@ -41,6 +43,7 @@ impl Limits {
         max_message_bytes: 1024 * 1024,
         max_feed_backlog: 16_384,
         bot_join_timeout: Duration::from_mins(1),
+        resume_grace: Duration::from_secs(30),
         max_name_bytes: 256,
         max_labels: 32,
         max_label_bytes: 512,

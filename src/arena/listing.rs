@@ -1,6 +1,8 @@
 //! Pages of games.
 
-use super::{Arena, Error};
+use std::cmp::Reverse;
+
+use super::{Arena, Error, check_limit};
 use crate::game::{Filter, GameId, Phase, Record};
 
 /// How many games a search looks at before it lets moves be read.
@@ -25,7 +27,20 @@ pub struct Page {
 
 impl Arena {
     pub async fn list(&self, query: &Query) -> Result<Page, Error> {
-        let mut games = self.list_in_memory(query, query.page_size + 1).await;
+        check_limit("labels in the filter", query.filter.labels.len(), self.limits.max_labels, "max-labels")?;
+        let wanted = query.page_size + 1;
+        let in_memory = self.list_in_memory(query, wanted).await;
+        // Memory is read first, so that a game which ends meanwhile is found twice and not missed.
+        let (filter, before) = (query.filter.clone(), query.before);
+        let mut games = match query.phase {
+            None | Some(Phase::Finished) => {
+                self.with_store(move |store| store.list_finished(&filter, before, wanted)).await?
+            }
+            Some(Phase::Waiting | Phase::Running) => Vec::new(),
+        };
+        games.extend(in_memory);
+        games.sort_by_key(|record| Reverse(record.setup.id));
+        games.dedup_by_key(|record| record.setup.id);
         let has_more = games.len() > query.page_size;
         games.truncate(query.page_size);
         Ok(Page { next: games.last().filter(|_| has_more).map(|last| last.setup.id), games })
@@ -36,11 +51,10 @@ impl Arena {
         loop {
             let tables: Vec<_> = self.games.lock().older_than(before).take(GAMES_PER_STEP).cloned().collect();
             let candidates = tables.iter().filter(|table| query.filter.matches(&table.setup));
-            let matches = candidates.filter_map(|table| {
-                table.read(|game| {
-                    query.phase.is_none_or(|phase| phase == Phase::after(game.log())).then(|| game.to_record())
-                })
-            });
+            let is_wanted =
+                |events: &[_]| !events.is_empty() && query.phase.is_none_or(|phase| phase == Phase::after(events));
+            let matches =
+                candidates.filter_map(|table| table.read(|live| is_wanted(live.events()).then(|| live.record())));
             found.extend(matches.take(wanted - found.len()));
             if found.len() == wanted || tables.len() < GAMES_PER_STEP {
                 return found;

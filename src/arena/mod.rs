@@ -8,9 +8,13 @@ mod error;
 mod feed;
 mod games;
 mod host;
+mod journal;
+mod lifecycle;
 mod limits;
 mod listing;
 mod places;
+#[cfg(test)]
+mod store_tests;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -22,7 +26,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
-use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -31,6 +35,7 @@ pub use clock::{Clock, Stamp};
 pub use create::{Created, GameRequest, Player, RetryKey, check_fit};
 pub use error::Error;
 pub use feed::{FeedReader, FeedUpdate};
+pub use lifecycle::UNRESUMABLE;
 pub use limits::{Limits, check_limit};
 pub use listing::{Page, Query};
 pub use places::Pool;
@@ -39,12 +44,14 @@ pub use watch::{Update, Watch};
 
 use self::feed::Feed;
 use self::games::Games;
+use self::journal::Journal;
 use self::places::Places;
-use self::table::Table;
+use self::table::{Live, Table};
 use self::timer::Alarms;
 use self::tokens::Role;
 use crate::game::{Attendance, Finish, Game, GameId, Record, State};
 use crate::rules::{Board, Side};
+use crate::store::{Epoch, Store};
 use crate::text;
 
 /// How much of an organizer's reason for an abort is kept.
@@ -56,7 +63,7 @@ pub struct Arena {
     clock: Clock,
     alarms: Alarms,
     games: Mutex<Games>,
-    game_ended: Notify,
+    journal: Option<Journal>,
     bots: RwLock<BTreeMap<String, Arc<dyn Bot>>>,
     places: Places,
     hosts: TaskTracker,
@@ -86,28 +93,24 @@ pub struct Ended {
     pub player1_side: Side,
 }
 
-struct AbortOnDrop<'a> {
-    arena: &'a Arena,
-    id: GameId,
-}
-
-impl Drop for AbortOnDrop<'_> {
-    fn drop(&mut self) {
-        if let Ok(table) = self.arena.table(self.id) {
-            self.arena.abort_for_shutdown(&table);
-        }
-    }
-}
-
 impl Arena {
-    /// Starts the timer on the current runtime.
+    /// Starts an arena that keeps its games in memory alone, on the current runtime.
     pub fn start(limits: Limits, secret: Secret) -> Arc<Self> {
+        Self::start_with(limits, secret, None)
+    }
+
+    /// Starts one that shows nothing until `store` has it. Finished games leave memory at once.
+    pub fn start_with_store(limits: Limits, secret: Secret, store: Arc<dyn Store>, epoch: Epoch) -> Arc<Self> {
+        Self::start_with(Limits { max_finished: 0, ..limits }, secret, Some(Journal::new(store, epoch)))
+    }
+
+    fn start_with(limits: Limits, secret: Secret, journal: Option<Journal>) -> Arc<Self> {
         let arena = Arc::new(Self {
             secret,
             clock: Clock::new(),
             alarms: Alarms::default(),
             games: Mutex::default(),
-            game_ended: Notify::new(),
+            journal,
             bots: RwLock::default(),
             places: Places::default(),
             hosts: TaskTracker::new(),
@@ -118,6 +121,7 @@ impl Arena {
         });
         arena.set_capacity(Pool::Processes, arena.limits.max_processes);
         tokio::spawn(timer::run(Arc::downgrade(&arena)));
+        tokio::spawn(journal::run(Arc::downgrade(&arena)));
         arena
     }
 
@@ -148,46 +152,50 @@ impl Arena {
     }
 
     pub async fn submit(&self, submission: Submission<'_>, stamp: Stamp<'_>) -> Result<Played, Error> {
-        let table = self.table(submission.game)?;
+        let (now, in_memory) = (stamp.now(), self.games.lock().get(submission.game));
+        // A stamp holds the timer back, so it must not be kept while the store is waited for.
+        let stamp = in_memory.is_some().then_some(stamp);
+        let table = match in_memory {
+            Some(table) => table,
+            None => self.table(submission.game).await?,
+        };
         let side = self.seat_of(submission.game, submission.seat_token)?;
-        self.update(&table, |game| {
-            let ply = game.submit(side, submission.text, submission.ply, stamp.now())?;
+        let answer = self.commit(&table, |game| {
+            let ply = game.submit(side, submission.text, submission.ply, now)?;
             let (board, finish) = game.result_of(ply);
             Ok(Played { ply, board, end: finish.map(|finish| table.ended(finish)) })
-        })
+        });
+        drop(stamp);
+        answer.await
     }
 
     pub async fn resign(&self, id: GameId, seat_token: &str) -> Result<Ended, Error> {
-        let table = self.table(id)?;
+        let table = self.table(id).await?;
         let side = self.seat_of(id, seat_token)?;
         let now = self.clock.now();
-        Ok(table.ended(self.update(&table, |game| game.resign(side, now))?))
+        self.commit(&table, |game| Ok(table.ended(game.resign(side, now)?))).await
     }
 
     /// `organizer_token` is `None` for a caller who needs none.
     pub async fn abort(&self, id: GameId, organizer_token: Option<&str>, why: &str) -> Result<Ended, Error> {
-        let table = self.table(id)?;
+        let table = self.table(id).await?;
         if organizer_token.is_some_and(|token| !self.secret.grants(token, id, Role::Organizer)) {
             return Err(Error::BadOrganizerToken);
         }
         let why = if why.is_empty() { "its organizer stopped it" } else { text::cut(why, MAX_ABORT_MESSAGE_BYTES) };
         let now = self.clock.now();
-        Ok(table.ended(self.update(&table, |game| game.abort("organizer", why, now))?))
+        self.commit(&table, |game| Ok(table.ended(game.abort("organizer", why, now)?))).await
     }
 
     pub async fn get(&self, id: GameId) -> Result<Record, Error> {
-        Ok(self.table(id)?.read(Game::to_record))
+        Ok(self.table(id).await?.read(Live::record))
     }
 
     /// Waits for a game's end.
     pub async fn finished(&self, id: GameId) -> Result<Record, Error> {
-        let table = self.table(id)?;
-        Ok(table.wait_for(|game| game.is_finished().then(|| game.to_record())).await)
-    }
-
-    /// Ties a game to the task that made it.
-    pub fn abort_on_drop(&self, id: GameId) -> impl Drop {
-        AbortOnDrop { arena: self, id }
+        let table = self.table(id).await?;
+        let record = table.wait_for(|live| (live.is_settled() && live.game.is_finished()).then(|| live.record()));
+        record.await.ok_or(Error::ShuttingDown)
     }
 
     /// With a seat token, this also joins the game.
@@ -197,12 +205,12 @@ impl Arena {
         after_sequence: u64,
         seat_token: Option<&str>,
     ) -> Result<Watch, Error> {
-        let table = self.table(id)?;
+        let table = self.table(id).await?;
         let seat = seat_token.map(|token| self.seat_of(id, token)).transpose()?;
-        let state = table.read(|game| {
-            let seen = usize::try_from(after_sequence).ok().and_then(|count| game.log().get(..count));
-            let out_of_range = Error::SequenceOutOfRange { given: after_sequence, last: game.state().sequence };
-            seen.map(|events| State::after(game.setup(), events)).ok_or(out_of_range)
+        let state = table.read(|live| {
+            let seen = usize::try_from(after_sequence).ok().and_then(|count| live.events().get(..count));
+            let out_of_range = Error::SequenceOutOfRange { given: after_sequence, last: live.events().len() as u64 };
+            seen.map(|events| State::after(&table.setup, events)).ok_or(out_of_range)
         })?;
         if let Some(side) = seat {
             let now = self.clock.now();
@@ -219,46 +227,15 @@ impl Arena {
         })
     }
 
-    /// Refuses new games from now on. Returns how many are unfinished.
-    pub fn close(&self) -> usize {
-        let mut games = self.games.lock();
-        games.is_closed = true;
-        games.unfinished()
-    }
-
-    /// Waits until no game is unfinished.
-    pub async fn drained(&self) {
-        loop {
-            let game_ended = self.game_ended.notified();
-            if self.games.lock().unfinished() == 0 {
-                return;
-            }
-            game_ended.await;
+    /// A finished game that has left memory gets a table of its own, which no command can change.
+    async fn table(&self, id: GameId) -> Result<Arc<Table>, Error> {
+        if let Some(table) = self.games.lock().get(id) {
+            return Ok(table);
         }
-    }
-
-    /// Aborts every unfinished game, and waits until their bots have been cleared away.
-    pub async fn shut_down(&self) {
-        self.close();
-        let tables = self.games.lock().all();
-        tables.iter().for_each(|table| self.abort_for_shutdown(table));
-        self.hosts.close();
-        self.hosts.wait().await;
-        self.stopped.cancel();
-    }
-
-    /// Waits until [`Self::shut_down`] has done its work.
-    pub async fn stopped(&self) {
-        self.stopped.cancelled().await;
-    }
-
-    fn abort_for_shutdown(&self, table: &Arc<Table>) {
-        let now = self.clock.now();
-        let _ = self.update(table, |game| game.abort("shutdown", "the referee was shut down", now));
-    }
-
-    fn table(&self, id: GameId) -> Result<Arc<Table>, Error> {
-        self.games.lock().get(id).ok_or_else(|| Error::GameNotFound(id.to_string()))
+        let stored = self.with_store(move |store| store.load(id)).await?.filter(|record| record.outcome().is_some());
+        let record = stored.ok_or_else(|| Error::GameNotFound(id.to_string()))?;
+        let events = record.events.len();
+        Ok(Table::new(Game::restore(record, self.limits.idle_timeout), events))
     }
 
     pub fn seat_of(&self, id: GameId, token: &str) -> Result<Side, Error> {

@@ -77,6 +77,16 @@ impl Places {
             let _ = granted.await;
             ticket.need.clear();
         }
+        self.hold(pools)
+    }
+
+    /// For a game that had its places before a restart: it takes them again, free or not.
+    pub fn take_back(&self, pools: &BySide<Option<Pool>>) -> BySide<Option<Place<'_>>> {
+        pools.iter().flatten().for_each(|pool| self.book.lock().pools.entry(pool.clone()).or_default().taken += 1);
+        self.hold(pools)
+    }
+
+    fn hold(&self, pools: &BySide<Option<Pool>>) -> BySide<Option<Place<'_>>> {
         BySide::from_fn(|side| pools[side].clone().map(|pool| Place { places: self, pool }))
     }
 }

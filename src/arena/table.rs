@@ -6,27 +6,57 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use super::{Arena, Ended};
-use crate::game::{Finish, Game, Now, Setup, Tick};
+use super::{Arena, Ended, Error};
+use crate::game::{Event, Finish, Game, Now, Record, Setup, Tick};
+use crate::store::Commit;
 
 pub(super) struct Table {
     pub setup: Arc<Setup>,
+    /// The game was in play when an earlier server stopped.
+    pub is_resumed: bool,
     live: Mutex<Live>,
-    changed: Notify,
+    pub changed: Notify,
 }
 
-struct Live {
-    game: Game,
+/// The game runs ahead of the store. Callers see only the events that have been published.
+pub(super) struct Live {
+    pub game: Game,
     alarm: Option<Tick>,
-    /// How many events the watchers have been told of.
+    /// How many events have been given to the store, or need none.
+    queued: usize,
+    /// How many are safe, and so may be seen.
     published: usize,
+    /// The game is being left for the next server, so nothing that happens to it now counts.
+    is_sealed: bool,
+}
+
+impl Live {
+    pub fn events(&self) -> &[Event] {
+        &self.game.log()[..self.published]
+    }
+
+    pub fn record(&self) -> Record {
+        Record { setup: self.game.setup().clone(), events: self.events().into() }
+    }
+
+    /// Whether callers can see the game as it stands.
+    pub fn is_settled(&self) -> bool {
+        self.published == self.game.log().len()
+    }
+
+    /// Whether nothing more will ever be published here, although the game is not over.
+    pub fn is_left_behind(&self) -> bool {
+        self.is_sealed && self.published == self.queued && !(self.is_settled() && self.game.is_finished())
+    }
 }
 
 impl Table {
-    pub fn new(game: Game) -> Arc<Self> {
+    /// The first `stored` events of `game` came from the store.
+    pub fn new(game: Game, stored: usize) -> Arc<Self> {
         Arc::new(Self {
             setup: game.setup().clone(),
-            live: Mutex::new(Live { game, alarm: None, published: 0 }),
+            is_resumed: stored > 0 && !game.is_waiting(),
+            live: Mutex::new(Live { game, alarm: None, queued: stored, published: stored, is_sealed: false }),
             changed: Notify::new(),
         })
     }
@@ -35,68 +65,126 @@ impl Table {
         Ended { finish, player1_side: self.setup.player1_side }
     }
 
-    pub fn read<T>(&self, look: impl FnOnce(&Game) -> T) -> T {
-        look(&self.live.lock().game)
+    pub fn read<T>(&self, look: impl FnOnce(&Live) -> T) -> T {
+        look(&self.live.lock())
     }
 
-    /// Waits until `look` finds something. Cancel-safe.
-    pub async fn wait_for<T>(&self, mut look: impl FnMut(&Game) -> Option<T>) -> T {
+    /// Waits until `look` finds something. `None` if the game is left behind first. Cancel-safe.
+    pub async fn wait_for<T>(&self, mut look: impl FnMut(&Live) -> Option<T>) -> Option<T> {
         loop {
             let changed = pin!(self.changed.notified());
-            if let Some(found) = self.read(&mut look) {
+            if let Some(found) = self.read(|live| look(live).map(Some).or(live.is_left_behind().then_some(None))) {
                 return found;
             }
             changed.await;
         }
     }
 
+    /// Also ends if the game is left behind. `condition` sees what is not yet published too.
     pub async fn wait_until(&self, condition: impl Fn(&Game) -> bool) {
-        self.wait_for(|game| condition(game).then_some(())).await;
+        self.wait_for(|live| condition(&live.game).then_some(())).await;
+    }
+
+    /// Gives the store nothing more of this game.
+    pub fn seal(&self) {
+        self.live.lock().is_sealed = true;
+        self.changed.notify_waiters();
+    }
+
+    /// Stops waiting for a store that has not taken what it was given.
+    pub fn give_up_on_store(&self) {
+        let mut live = self.live.lock();
+        live.queued = live.published;
+        self.changed.notify_waiters();
     }
 }
 
 impl Arena {
-    /// Runs a command, then sees to what follows from it: the clock, the alarm and the watchers.
+    /// Runs a command, then sees to what follows from it: the store, the clock, the alarm and the watchers.
     pub(super) fn update<T>(&self, table: &Arc<Table>, command: impl FnOnce(&mut Game) -> T) -> T {
-        self.update_live(table, |live| command(&mut live.game))
+        self.update_live(table, |live| (command(&mut live.game), None))
+    }
+
+    /// Like [`Self::update`], but holds the answer back until all that it may rest on is safe.
+    /// The command runs at once, before the future is first polled.
+    pub(super) fn commit<'a, T>(
+        &'a self,
+        table: &'a Arc<Table>,
+        command: impl FnOnce(&mut Game) -> Result<T, Error>,
+    ) -> impl Future<Output = Result<T, Error>> {
+        let (answer, events) = self.update(table, |game| (command(game), game.log().len()));
+        async move {
+            let settled =
+                table.wait_for(
+                    |live| if live.published >= events { Some(Ok(())) } else { self.check_store().err().map(Err) },
+                );
+            settled.await.unwrap_or(Err(Error::ShuttingDown)).and(answer)
+        }
+    }
+
+    /// Follows the store's word that a game's first `stored` events are safe.
+    pub(super) fn publish(&self, table: &Arc<Table>, stored: usize) {
+        self.update_live(table, |live| {
+            if live.published == 0 {
+                live.game.restart_join_clock(self.clock.tick());
+            }
+            ((), Some(stored.min(live.queued)))
+        });
     }
 
     /// Handles an alarm that the timer has taken off its schedule.
     pub(super) fn ring(&self, table: &Arc<Table>, now: Now) {
         self.update_live(table, |live| {
             self.alarms.replace(&self.clock, table, live.alarm.take(), None);
-            live.game.expire(now);
+            (live.game.expire(now), None)
         });
     }
 
-    fn update_live<T>(&self, table: &Arc<Table>, command: impl FnOnce(&mut Live) -> T) -> T {
+    /// `command` also returns how many events have become safe, if any have.
+    fn update_live<T>(&self, table: &Arc<Table>, command: impl FnOnce(&mut Live) -> (T, Option<usize>)) -> T {
         let mut live = table.live.lock();
-        let answer = command(&mut live);
+        let (answer, stored) = command(&mut live);
+        let safe = self.give_to_store(table, &mut live).or(stored).unwrap_or(live.published);
+        let news = std::mem::replace(&mut live.published, safe)..safe;
+        self.wind_clock(table, &mut live);
 
-        let Live { game, alarm, published } = &mut *live;
-        let to_move = game.state().to_move();
-        if table.setup.is_remote(to_move) {
-            game.hand_over(to_move, self.clock.tick());
-        }
-        let deadline = game.deadline();
-        if game.is_finished() || deadline.is_some_and(|deadline| alarm.is_none_or(|alarm| deadline < alarm)) {
-            self.alarms.replace(&self.clock, table, std::mem::replace(alarm, deadline), deadline);
-        }
-        let news = std::mem::replace(published, game.log().len())..game.log().len();
-        let is_news = !news.is_empty() || game.is_waiting();
-        let finish = game.state().finish.clone().filter(|_| !news.is_empty());
+        let is_news = !news.is_empty() || live.game.is_waiting();
+        let finish = live.game.state().finish.clone().filter(|_| !news.is_empty() && live.is_settled());
         self.feed.announce(table, news);
         drop(live);
-
         if is_news {
             table.changed.notify_waiters();
         }
         if let Some(finish) = finish {
-            let _span = tracing::info_span!("game", game_id = %table.setup.id).entered();
+            let _span = tracing::info_span!(parent: None, "game", game_id = %table.setup.id).entered();
             tracing::info!(detail = %finish.outcome.detail, "{}", finish.outcome.message);
             self.games.lock().retire(table.setup.id, self.clock.tick(), &self.limits);
-            self.game_ended.notify_waiters();
         }
         answer
+    }
+
+    /// With no store every event is safe at once, and this returns their number.
+    fn give_to_store(&self, table: &Arc<Table>, live: &mut Live) -> Option<usize> {
+        let log = live.game.log();
+        if live.is_sealed || live.queued == log.len() {
+            return None;
+        }
+        let offset = std::mem::replace(&mut live.queued, log.len());
+        let Some(journal) = &self.journal else { return Some(log.len()) };
+        journal.push(table.clone(), Commit { setup: table.setup.clone(), offset, events: log[offset..].into() });
+        None
+    }
+
+    fn wind_clock(&self, table: &Arc<Table>, live: &mut Live) {
+        let to_move = live.game.state().to_move();
+        if !live.is_settled() {
+            live.game.stop_clock(to_move, self.clock.tick());
+        } else if table.setup.is_remote(to_move) {
+            live.game.hand_over(to_move, self.clock.tick());
+        }
+        let deadline = live.game.deadline().filter(|_| live.published > 0);
+        if live.game.is_finished() || deadline.is_some_and(|deadline| live.alarm.is_none_or(|alarm| deadline < alarm)) {
+            self.alarms.replace(&self.clock, table, std::mem::replace(&mut live.alarm, deadline), deadline);
+        }
     }
 }

@@ -109,7 +109,7 @@ async fn a_machine_that_only_stalls_still_ends_its_games() {
     for _ in 0..1000 {
         advance(ms(100)).await;
     }
-    assert!(game.arena.table(game.id).unwrap().read(Game::is_finished));
+    assert!(game.arena.get(game.id).await.unwrap().outcome().is_some());
 }
 
 #[tokio::test(start_paused = true)]
@@ -120,7 +120,7 @@ async fn finished_games_are_dropped_by_count_and_by_age() {
     for limit in [100, 200, 1000, 60_000] {
         ids.push(Fixture::on(arena.clone(), ms(limit)).await.id);
     }
-    let kept = || ids.iter().map(|&id| arena.table(id).is_ok()).collect::<Vec<_>>();
+    let kept = || ids.iter().map(|&id| arena.games.lock().get(id).is_some()).collect::<Vec<_>>();
     sleep(ms(1100)).await;
     assert_eq!(kept(), [false, true, true, true]);
     sleep(ms(4500)).await;

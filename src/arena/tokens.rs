@@ -19,6 +19,19 @@ impl Secret {
         Ok(Self(key))
     }
 
+    pub fn from_hex(text: &str) -> Option<Self> {
+        Some(Self(blake3::Hash::from_hex(text).ok()?.into()))
+    }
+
+    pub fn to_hex(&self) -> String {
+        blake3::Hash::from(self.0).to_hex().to_string()
+    }
+
+    /// Tells one secret from another, and nothing else of it.
+    pub fn fingerprint(&self) -> [u8; 16] {
+        self.short_hash(b'f', &[])
+    }
+
     pub(super) fn token(&self, game: GameId, role: Role) -> String {
         self.token_hash(game, role).to_hex().to_string()
     }

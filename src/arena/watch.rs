@@ -37,22 +37,24 @@ impl Watch {
 
     /// Whether the turn that was last returned is still the seat's to answer.
     pub(super) fn is_prompt_open(&self) -> bool {
-        self.prompted_at == self.table.read(|game| game.state().sequence)
+        self.table.read(|live| live.is_settled() && self.prompted_at == live.game.state().sequence)
     }
 
-    /// `None` once the game has finished and no event is left. Cancel-safe.
+    /// `None` once no event is left: the game has finished, or has been left for the next server.
+    /// Cancel-safe.
     pub async fn next(&mut self) -> Option<Update> {
         if self.state.finish.is_some() {
             return None;
         }
-        let update = self.table.wait_for(|game| {
-            if let Some(event) = game.log().get(self.state.sequence as usize) {
+        let update = self.table.wait_for(|live| {
+            if let Some(event) = live.events().get(self.state.sequence as usize) {
                 return Some(Update::Event(event.clone()));
             }
-            let is_due = self.prompted_at < self.state.sequence && game.is_turn_of(self.seat?);
-            is_due.then(|| Update::Turn { time_left: game.time_left(self.arena.clock.tick()) })
+            let is_due =
+                self.prompted_at < self.state.sequence && live.is_settled() && live.game.is_turn_of(self.seat?);
+            is_due.then(|| Update::Turn { time_left: live.game.time_left(self.arena.clock.tick()) })
         });
-        let update = update.await;
+        let update = update.await?;
         match &update {
             Update::Event(event) => self.state.apply(event),
             Update::Turn { .. } => self.prompted_at = self.state.sequence,

@@ -100,7 +100,7 @@ impl Program {
             rules: setup.rules.clone(),
             side: seat.side(),
             time_control: setup.time_control,
-            has_position: !setup.opening.is_empty(),
+            has_position: !setup.opening.is_empty() || seat.resume_grace().is_some(),
         };
         let mut session = match self.launch(brief, seat.notes(), seat.finished()).await {
             Ok(session) => session,

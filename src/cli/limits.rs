@@ -32,6 +32,9 @@ pub struct LimitArgs {
     /// How long a game with no join_timeout waits for a connected bot that is away
     #[arg(long, env = "REFEREE_BOT_JOIN_TIMEOUT", value_name = "DURATION", default_value = spelled(Limits::DEFAULT.bot_join_timeout), value_parser = values::positive_duration)]
     bot_join_timeout: Duration,
+    /// With a store, extra time for each side of an interrupted game to reconnect
+    #[arg(long, env = "REFEREE_RESUME_GRACE", value_name = "DURATION", default_value = spelled(Limits::DEFAULT.resume_grace), value_parser = values::duration)]
+    resume_grace: Duration,
     /// The size of a player's or a connected bot's name
     #[arg(long, env = "REFEREE_MAX_NAME_BYTES", value_name = "N", default_value_t = Limits::DEFAULT.max_name_bytes)]
     max_name_bytes: usize,
@@ -53,10 +56,10 @@ pub struct LimitArgs {
     /// How long a game with no deadlines may go without a move before it is aborted
     #[arg(long, env = "REFEREE_IDLE_TIMEOUT", value_name = "DURATION", default_value = spelled(Limits::DEFAULT.idle_timeout), value_parser = values::positive_duration)]
     idle_timeout: Duration,
-    /// How long a finished game stays in memory
+    /// Without a store, how long a finished game stays in memory
     #[arg(long, env = "REFEREE_KEEP_FINISHED", value_name = "DURATION", default_value = spelled(Limits::DEFAULT.keep_finished), value_parser = values::duration)]
     keep_finished: Duration,
-    /// Finished games that stay in memory; the oldest go first
+    /// Without a store, the finished games that stay in memory; the oldest go first
     #[arg(long, env = "REFEREE_MAX_FINISHED", value_name = "N", default_value_t = Limits::DEFAULT.max_finished)]
     max_finished: usize,
 }
@@ -69,7 +72,7 @@ impl LimitArgs {
     pub fn into_limits(self) -> Limits {
         let affordable = bots::raise_descriptor_limit();
         if affordable < self.max_processes {
-            tracing::warn!("the limit on open files allows only {affordable} spawned bots at one time");
+            tracing::warn!("the limits on open files and processes allow only {affordable} spawned bots at one time");
         }
         Limits {
             max_games: self.max_games,
@@ -79,6 +82,7 @@ impl LimitArgs {
             max_message_bytes: self.max_message_bytes,
             max_feed_backlog: self.max_feed_backlog,
             bot_join_timeout: self.bot_join_timeout,
+            resume_grace: self.resume_grace,
             max_name_bytes: self.max_name_bytes,
             max_labels: self.max_labels,
             max_label_bytes: self.max_label_bytes,

@@ -10,6 +10,7 @@ mod cs4341;
 mod demo;
 mod drawing;
 mod error;
+mod export;
 mod games;
 mod human;
 mod keys;
@@ -21,6 +22,7 @@ mod remote;
 mod serve;
 mod signals;
 mod simulate;
+mod storage;
 mod table;
 mod toml_file;
 mod trace;
@@ -59,6 +61,8 @@ enum Command {
     Games(games::Args),
     /// List a server's bots
     Bots(bots::Args),
+    /// Write a store's games, oldest first, as JSON Lines or CSV
+    Export(export::Args),
     /// Make a local program one of a server's bots
     Connect(connect::Args),
     /// Run a built-in bot on stdin and stdout
@@ -82,6 +86,7 @@ pub fn run_command_line() -> ExitCode {
         Command::Games(args) => block_on(games::run(args)),
         Command::Bots(args) => block_on(bots::run(args)),
         Command::Connect(args) => block_on(connect::run(args)),
+        Command::Export(args) => export::run(args),
         Command::Bot(args) => bot::run(args),
         Command::Simulate(args) => simulate::run(args),
         Command::Audit(args) => block_on(audit::run(args)),
@@ -97,6 +102,11 @@ fn block_on<T>(job: impl Future<Output = Result<T>>) -> Result<T> {
     // Threads are kept, since none can be made while the machine is out of processes.
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().thread_keep_alive(Duration::MAX).build()?;
+    let no_threads =
+        |error| Error::Failed(format!("cannot start a thread: {error}; the limit on processes may be too low"));
+    // The runtime panics if it cannot make its first thread, so that is tried out, and then done.
+    let _ = std::thread::Builder::new().spawn(|| ()).map_err(no_threads)?.join();
+    let _ = runtime.block_on(runtime.spawn_blocking(|| ()));
     let outcome = runtime.block_on(job);
     // A read of stdin cannot be cancelled, and must not be waited for.
     runtime.shutdown_background();

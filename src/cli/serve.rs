@@ -14,10 +14,15 @@ use super::config::{self, Config, NamedBot};
 use super::console::Console;
 use super::limits::LimitArgs;
 use super::signals::Signals;
+use super::storage::{Storage, StoreArgs};
 use super::{Error, Result, demo, keys, logging, values};
-use crate::arena::{Arena, Secret};
+use crate::access::Keys;
+use crate::arena::{Arena, Limits, Secret};
+use crate::bots::connected::Switchboard;
 use crate::bots::{BuiltIn, Strategy};
 use crate::{grpc, text};
+
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
 #[command(
@@ -54,6 +59,8 @@ pub struct Args {
     #[command(flatten)]
     logging: logging::Args,
     #[command(flatten)]
+    storage: StoreArgs,
+    #[command(flatten)]
     limits: LimitArgs,
 }
 
@@ -87,22 +94,26 @@ pub async fn run(args: Args) -> Result {
         }
     }
     let mut signals = Signals::catch()?;
-    let arena = Arena::start(args.limits.into_limits(), Secret::draw()?);
-    add_bots(&arena, config.bots.into_iter().chain(args.bots))?;
-
+    // Bound first, so that a port in use leaves the store untouched.
     let cannot_listen =
         |error| Error::Failed(format!("cannot listen on {}: {error}; choose another --listen", args.listen));
+    let bots = distinct(config.bots.into_iter().chain(args.bots))?;
     let listener = TcpListener::bind(args.listen).await.map_err(cannot_listen)?;
-    let address = listener.local_addr()?;
-    let scheme = if tls.is_some() { "https" } else { "http" };
-    let server = grpc::Server::start(listener, arena.clone(), config.keys, tls).await.map_err(Error::failed)?;
+    let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
+    let referee = start_arena(args.storage.open()?, args.limits.into_limits(), bots, config.keys)?;
+    let arena = referee.arena.clone();
+    let server = grpc::Server::start(listener, referee, tls).await.map_err(Error::failed)?;
+    let kept = match &args.storage.store {
+        Some(path) => format!("games are kept in {}", text::printable(&path.to_string_lossy())),
+        None => "games are in memory; nothing is kept on disk".into(),
+    };
     // A service goes on even if nobody reads its stdout.
-    let _ = Console::Stdout
-        .print(format!("listening on {scheme}://{address} (games are in memory; nothing is kept on disk)\n"))
-        .await;
+    let _ = Console::Stdout.print(format!("listening on {url} ({kept})\n")).await;
 
     tokio::select! {
         () = demo::run(&arena), if args.demo => {}
+        () = arena.keep_pruning(args.storage.retain.unwrap_or_default()), if args.storage.retain.is_some() => {}
+        () = report_health(&arena, &server) => {}
         () = signals.next() => {}
     }
 
@@ -118,19 +129,49 @@ pub async fn run(args: Args) -> Result {
     }
     arena.shut_down().await;
     server.stop().await;
+    // A store that is stuck is left as a crash would leave it, which loses nothing.
+    let _ = tokio::time::timeout(CLOSE_TIMEOUT, arena.close_store()).await;
     Ok(())
 }
 
-fn add_bots(arena: &Arena, configured: impl Iterator<Item = NamedBot>) -> Result {
+fn distinct(configured: impl Iterator<Item = NamedBot>) -> Result<Vec<NamedBot>> {
+    let (bots, mut names): (Vec<_>, _) = (configured.collect(), BTreeSet::new());
+    match bots.iter().find(|bot| !names.insert(&bot.name)) {
+        Some(twin) => {
+            Err(Error::Usage(format!("two bots are named {}; give each its own name", text::quoted(&twin.name))))
+        }
+        None => Ok(bots),
+    }
+}
+
+fn start_arena(storage: Option<Storage>, limits: Limits, bots: Vec<NamedBot>, keys: Keys) -> Result<grpc::Referee> {
+    let (arena, recovery) = match storage {
+        Some(Storage { store, epoch, secret, recovery }) => {
+            (Arena::start_with_store(limits, secret, store, epoch), Some(recovery))
+        }
+        None => (Arena::start(limits, Secret::draw()?), None),
+    };
     for strategy in Strategy::ALL {
         arena.add_bot(strategy.name(), Arc::new(BuiltIn::new(strategy)));
     }
-    let mut names = BTreeSet::new();
-    for NamedBot { name, bot } in configured {
-        arena.add_bot(&name, bot);
-        if let Some(name) = names.replace(name) {
-            return Err(Error::Usage(format!("two bots are named {}; give each its own name", text::quoted(&name))));
+    bots.into_iter().for_each(|NamedBot { name, bot }| arena.add_bot(&name, bot));
+    let switchboard = Switchboard::new(arena.clone());
+    if let Some(recovery) = recovery {
+        recovery.apply(&arena, &switchboard, &keys);
+    }
+    Ok(grpc::Referee { arena, keys, switchboard })
+}
+
+/// Never returns.
+async fn report_health(arena: &Arena, server: &grpc::Server) {
+    if let Some(mut outage) = arena.store_outage() {
+        loop {
+            let is_serving = outage.borrow_and_update().is_none();
+            server.set_serving(is_serving).await;
+            if outage.changed().await.is_err() {
+                break;
+            }
         }
     }
-    Ok(())
+    std::future::pending().await
 }

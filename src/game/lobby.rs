@@ -36,6 +36,14 @@ impl Lobby {
         self.0.iter().filter_map(deadline).min()
     }
 
+    pub fn restart_clock(&mut self, now: Tick) {
+        for side in Side::BOTH {
+            if let Attendance::Absent { since, .. } = &mut self.0[side] {
+                *since = now;
+            }
+        }
+    }
+
     pub fn decide(&self, setup: &Setup, now: Tick) -> Decision {
         let is_overdue = self.deadline().is_some_and(|deadline| now > deadline);
         // A failure waits for the other seat, so that two broken bots give no winner.

@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::lobby::{Decision, Lobby};
+use super::time::Stopwatch;
 use super::{
-    Advice, Attendance, EndReason, Event, EventKind, Failure, Finish, Notes, Now, Outcome, Record, Refusal, Rejection,
-    Setup, State, Tick,
+    Advice, Attendance, EndReason, Event, EventKind, Failure, Finish, Micros, Notes, Now, Outcome, Record, Refusal,
+    Rejection, Setup, State, Tick,
 };
 use crate::rules::{Board, BySide, Fault, MoveError, Position, Side};
 use crate::text;
@@ -16,8 +17,9 @@ pub struct Game {
     log: Vec<Event>,
     /// Present until the first turn.
     lobby: Option<Box<Lobby>>,
-    /// When the current turn was handed to its seat. Until then no clock runs.
-    handed_over: Option<Tick>,
+    stopwatch: Stopwatch,
+    /// Each side's first turn from this ply on gets its start-up time, and this grace.
+    fresh_start: (u32, Micros),
     /// How long a turn with no limit may last before the game is aborted.
     idle_limit: Duration,
     strikes: BySide<Option<Box<Strikes>>>,
@@ -33,21 +35,46 @@ struct Strikes {
 
 impl Game {
     pub fn new(setup: Arc<Setup>, attendance: BySide<Attendance>, idle_limit: Duration, now: Now) -> Self {
-        let mut game = Self {
-            state: State::new(setup.clone()),
-            log: Vec::new(),
-            lobby: Some(Box::new(Lobby(attendance))),
-            handed_over: None,
-            idle_limit,
-            strikes: BySide::default(),
-            notes: BySide::default(),
-        };
+        let mut game = Self::restore(Record { setup: setup.clone(), events: Vec::new() }, idle_limit);
         game.record(EventKind::Created, now);
         for &played in &setup.opening {
             game.record(EventKind::OpeningMove(played), now);
         }
-        game.review_lobby(now);
+        game.reopen_lobby(attendance, now);
         game
+    }
+
+    /// The game that `record` describes, with no clock running. If it is unfinished, go on with
+    /// [`Self::restart_turn`] or, if it had not started, [`Self::reopen_lobby`].
+    pub fn restore(record: Record, idle_limit: Duration) -> Self {
+        let mut game = Self {
+            fresh_start: (record.setup.opening.len() as u32, Micros(0)),
+            state: State::new(record.setup),
+            log: Vec::with_capacity(record.events.len()),
+            lobby: None,
+            stopwatch: Stopwatch::default(),
+            idle_limit,
+            strikes: BySide::default(),
+            notes: BySide::default(),
+        };
+        record.events.into_iter().for_each(|event| game.apply(event));
+        game
+    }
+
+    pub fn reopen_lobby(&mut self, attendance: BySide<Attendance>, now: Now) {
+        self.lobby = Some(Box::new(Lobby(attendance)));
+        self.review_lobby(now);
+    }
+
+    /// Starts the current turn afresh. It and the next get `grace`, since both sides must reconnect.
+    pub fn restart_turn(&mut self, grace: Duration, now: Now) {
+        self.fresh_start = (self.state.ply(), grace.into());
+        self.start_turn(now);
+    }
+
+    /// Counts the time to join from `now`.
+    pub fn restart_join_clock(&mut self, now: Tick) {
+        self.lobby.iter_mut().for_each(|lobby| lobby.restart_clock(now));
     }
 
     pub fn state(&self) -> &State {
@@ -68,10 +95,6 @@ impl Game {
 
     pub fn is_waiting(&self) -> bool {
         self.lobby.is_some()
-    }
-
-    pub fn to_record(&self) -> Record {
-        Record { setup: self.setup().clone(), events: self.log.clone() }
     }
 
     pub fn notes(&mut self, side: Side) -> Notes {
@@ -95,14 +118,14 @@ impl Game {
     /// Starts the clock, if it is `side`'s turn and that has not been done.
     pub fn hand_over(&mut self, side: Side, now: Tick) {
         if self.is_turn_of(side) {
-            self.handed_over.get_or_insert(now);
+            self.stopwatch.start(now);
         }
     }
 
-    /// Stops `side`'s clock, while its driver finds out why it failed.
-    pub fn stop_clock(&mut self, side: Side) {
+    /// Stops `side`'s clock, until the turn is handed over again.
+    pub fn stop_clock(&mut self, side: Side, now: Tick) {
         if self.is_turn_of(side) {
-            self.handed_over = None;
+            self.stopwatch.stop(now);
         }
     }
 
@@ -112,11 +135,7 @@ impl Game {
 
     /// For the current turn, margin aside. `None` if it has no limit.
     pub fn time_left(&self, now: Tick) -> Option<Duration> {
-        Some(self.state.turn_limit()?.saturating_sub(self.elapsed(now)))
-    }
-
-    fn elapsed(&self, now: Tick) -> Duration {
-        self.handed_over.map_or(Duration::ZERO, |start| now.since(start))
+        Some(self.state.turn_limit()?.saturating_sub(self.stopwatch.elapsed(now)))
     }
 
     /// The last moment that is still in time. Call [`Self::expire`] once it has passed.
@@ -124,11 +143,8 @@ impl Game {
         if let Some(lobby) = &self.lobby {
             return lobby.deadline();
         }
-        let start = self.handed_over?;
-        Some(match self.state.turn_limit() {
-            Some(limit) => start + limit + self.setup().time_control.margin,
-            None => start + self.idle_limit,
-        })
+        let margin = self.setup().time_control.margin;
+        self.stopwatch.reaches(self.state.turn_limit().map_or(self.idle_limit, |limit| limit.saturating_add(margin)))
     }
 
     /// Ends the game if its deadline has passed.
@@ -156,7 +172,7 @@ impl Game {
     pub fn answer(&mut self, side: Side, text: &str, ply: Option<u32>, stamp: Now) -> Result<u32, Refusal> {
         let current = self.check_turn(side, ply, stamp)?;
         let played = self.state.position.parse(text).map_err(|error| self.reject(side, text, error, stamp))?;
-        let think_time = self.elapsed(stamp.tick).into();
+        let think_time = self.stopwatch.elapsed(stamp.tick).into();
         self.record(EventKind::MovePlayed { played, think_time }, stamp);
         match self.state.position.verdict() {
             Some(verdict) => drop(self.finish(Outcome::by_rules(self.setup(), verdict), stamp)),
@@ -317,9 +333,11 @@ impl Game {
     }
 
     fn start_turn(&mut self, now: Now) {
-        let is_first_of_side = self.state.moves.len() < self.setup().opening.len() + 2;
-        let extra = if is_first_of_side { self.setup().entrants[self.state.to_move()].startup } else { Duration::ZERO };
-        self.handed_over = None;
+        let (first_ply, grace) = self.fresh_start;
+        let startup = self.setup().entrants[self.state.to_move()].startup;
+        let extra =
+            if self.state.ply() < first_ply + 2 { startup.saturating_add(grace.into()) } else { Duration::ZERO };
+        self.stopwatch = Stopwatch::default();
         self.record(EventKind::TurnStarted { extra: extra.into() }, now);
     }
 
@@ -332,18 +350,21 @@ impl Game {
             BySide::from_fn(|side| self.notes[side].take().map(|notes| notes.stderr_tail()).unwrap_or_default());
         let finish = Arc::new(Finish { outcome, stderr_tails });
         self.lobby = None;
-        self.handed_over = None;
+        self.stopwatch = Stopwatch::default();
         self.record(EventKind::Finished(finish.clone()), now);
         finish
     }
 
     fn record(&mut self, kind: EventKind, now: Now) {
-        if let EventKind::MoveRejected(rejection) = &kind {
+        self.apply(Event { time: now.wall, kind });
+    }
+
+    fn apply(&mut self, event: Event) {
+        if let EventKind::MoveRejected(rejection) = &event.kind {
             let strikes = &mut self.strikes[self.state.to_move()];
             let count = strikes.as_ref().map_or(0, |strikes| strikes.count) + 1;
             *strikes = Some(Box::new(Strikes { count, latest_ply: self.state.ply(), latest: rejection.clone() }));
         }
-        let event = Event { time: now.wall, kind };
         self.state.apply(&event);
         self.log.push(event);
     }

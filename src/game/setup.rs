@@ -29,6 +29,7 @@ pub struct Setup {
     pub entrants: BySide<Entrant>,
     pub player1_side: Side,
     pub time_control: TimeControl,
+    pub join_timeout: Option<Duration>,
     pub illegal_moves_allowed: u32,
     pub opening: Vec<Move>,
     pub seed: u64,

@@ -29,6 +29,7 @@ fn setup(time_control: TimeControl) -> Setup {
         entrants: BySide { x: entrant("alice"), o: entrant("bob") },
         player1_side: X,
         time_control,
+        join_timeout: None,
         illegal_moves_allowed: 0,
         opening: Vec::new(),
         seed: 0,
@@ -242,4 +243,27 @@ fn only_the_end_of_stderr_is_kept() {
     notes.append_stderr(b"last words");
     let tail = notes.stderr_tail();
     assert!(tail.ends_with(r"\xfflast words") && tail.len() == 4096);
+}
+
+#[test]
+fn a_stopped_clock_keeps_what_was_used() {
+    let mut game = start(one_second());
+    game.stop_clock(X, at(400).tick);
+    assert_eq!(game.deadline(), None);
+    game.hand_over(X, at(5000).tick);
+    assert_eq!(game.deadline(), Some(at(5600).tick));
+}
+
+#[test]
+fn a_restored_game_keeps_its_strikes_and_gives_each_side_the_grace_once() {
+    let mut game = start(Setup { illegal_moves_allowed: 1, ..one_second() });
+    let rejected = game.submit(X, "z9", Some(0), at(900));
+    let mut game = Game::restore(Record { setup: game.setup().clone(), events: game.log().into() }, IDLE_LIMIT);
+    game.restart_turn(ms(3000), at(0));
+    assert_eq!(game.submit(X, "z9", Some(0), at(0)), rejected);
+    for (text, limit) in [("a1", 4000), ("b1", 4000), ("a2", 1000), ("b2", 1000)] {
+        assert_eq!(game.time_left(at(0).tick), Some(ms(limit)));
+        play(&mut game, text, 0);
+    }
+    assert!(game.submit(X, "z9", Some(4), at(0)).is_err() && game.is_finished());
 }

@@ -66,6 +66,33 @@ pub struct Now {
     pub wall: WallTime,
 }
 
+/// The time that one turn has taken. It starts out stopped.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Stopwatch {
+    /// Before the current run.
+    used: Duration,
+    running_since: Option<Tick>,
+}
+
+impl Stopwatch {
+    pub fn start(&mut self, now: Tick) {
+        self.running_since.get_or_insert(now);
+    }
+
+    pub fn stop(&mut self, now: Tick) {
+        *self = Self { used: self.elapsed(now), running_since: None };
+    }
+
+    pub fn elapsed(&self, now: Tick) -> Duration {
+        self.used + self.running_since.map_or(Duration::ZERO, |since| now.since(since))
+    }
+
+    /// When it will show `limit`. `None` while it is stopped.
+    pub fn reaches(&self, limit: Duration) -> Option<Tick> {
+        Some(self.running_since? + limit.saturating_sub(self.used))
+    }
+}
+
 /// With neither `move_timeout` nor `initial` there are no deadlines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TimeControl {

@@ -5,7 +5,6 @@ mod service;
 mod size_limit;
 mod streams;
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::net::TcpListener;
@@ -17,10 +16,7 @@ use tonic_health::server::HealthReporter;
 
 use tower::util::MapResponseLayer;
 
-use self::service::Referee;
-use crate::access::Keys;
-use crate::arena::Arena;
-use crate::bots::connected::Switchboard;
+pub use self::service::Referee;
 use crate::wire::pb::referee_service_server::{RefereeServiceServer, SERVICE_NAME};
 use crate::wire::{DESCRIPTORS, KEEP_ALIVE, root_cause};
 
@@ -39,12 +35,7 @@ pub struct Server {
 }
 
 impl Server {
-    pub async fn start(
-        listener: TcpListener,
-        arena: Arc<Arena>,
-        keys: Keys,
-        tls: Option<Identity>,
-    ) -> Result<Self, String> {
+    pub async fn start(listener: TcpListener, referee: Referee, tls: Option<Identity>) -> Result<Self, String> {
         let (health, health_service) = tonic_health::server::health_reporter();
         let reflection = || {
             tonic_reflection::server::Builder::configure()
@@ -60,8 +51,7 @@ impl Server {
                 .tls_config(config)
                 .map_err(|error| format!("cannot use the TLS certificate and key: {}", root_cause(&error)))?;
         }
-        let (max_streams, max_bytes) = (arena.limits().max_streams, arena.limits().max_message_bytes);
-        let referee = Referee { switchboard: Switchboard::new(arena.clone()), arena, keys };
+        let (max_streams, max_bytes) = (referee.arena.limits().max_streams, referee.arena.limits().max_message_bytes);
         let router = builder
             .http2_keepalive_interval(Some(KEEP_ALIVE))
             .http2_keepalive_timeout(Some(KEEP_ALIVE))

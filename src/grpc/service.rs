@@ -9,7 +9,7 @@ use tracing::Instrument;
 use super::streams::{self, Replies};
 use crate::access::{Caller, Keys};
 use crate::arena::{Arena, Error, Submission};
-use crate::bots::connected::{Hello, Switchboard};
+use crate::bots::connected::{Hello, Proof, Switchboard};
 use crate::rules::CATALOGUE;
 use crate::wire::pb::referee_service_server::RefereeService;
 use crate::wire::{decode, encode, pb};
@@ -135,14 +135,13 @@ impl RefereeService for Referee {
             );
         };
         caller.may_connect_as(&hello.name)?;
-        let secret = match caller {
-            Caller::Holder(..) => "",
-            _ => decode::given(&hello.secret)
-                .ok_or_else(|| Error::invalid("hello.secret", "is needed, to keep the name from others"))?,
+        let no_secret = || Error::invalid("hello.secret", "is needed, to keep the name from others");
+        let proof = match caller {
+            Caller::Holder(..) => Proof::Key(caller.scope()),
+            _ => Proof::Secret(decode::given(&hello.secret).ok_or_else(no_secret)?),
         };
-        let proof = [&caller.scope()[..], secret.as_bytes()].concat();
-        let (line, outbox) = self.switchboard.connect(Hello::check(&hello, self.arena.limits())?, &proof).await?;
-        let span = tracing::info_span!("bot", name = hello.name);
+        let (line, outbox) = self.switchboard.connect(Hello::check(&hello, self.arena.limits())?, proof).await?;
+        let span = tracing::info_span!("stream", bot = hello.name);
         span.in_scope(|| tracing::info!(capacity = hello.capacity.max(1), "the bot has connected"));
         tokio::spawn(streams::from_bot(self.arena.clone(), line, requests).instrument(span));
         Ok(streams::to_bot(outbox, permit).into())

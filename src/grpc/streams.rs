@@ -45,10 +45,9 @@ pub fn of_game(watch: Watch, sees_stderr: bool, permit: Permit) -> Replies<pb::W
     use watch_game_response::Update as Reply;
     replies(watch, permit, move |mut watch| async move {
         let update = match timeout(HEARTBEAT, watch.next()).await {
-            Ok(update) => match update? {
-                Update::Event(event) => Reply::Event(encode::event(&event, watch.state(), sees_stderr)),
-                Update::Turn { time_left } => Reply::Turn(encode::turn(watch.state(), time_left, false)),
-            },
+            Ok(Some(Update::Event(event))) => Reply::Event(encode::event(&event, watch.state(), sees_stderr)),
+            Ok(Some(Update::Turn { time_left })) => Reply::Turn(encode::turn(watch.state(), time_left, false)),
+            Ok(None) => return watch.state().finish.is_none().then_some(Err(Error::ShuttingDown)),
             Err(_) => Reply::Heartbeat(pb::Heartbeat { last_sequence: watch.state().sequence }),
         };
         Some(Ok((pb::WatchGameResponse { update: Some(update) }, watch)))

@@ -9,16 +9,24 @@ use super::{Rules, SpecError, catalogue};
 pub enum RulesPattern {
     Exactly(Rules),
     /// Written `name:*`.
-    Family(&'static str),
+    Family(String),
 }
 
 impl RulesPattern {
+    pub fn family_of(rules: &Rules) -> Self {
+        Self::Family(family_name(rules).into())
+    }
+
     pub fn matches(&self, rules: &Rules) -> bool {
         match self {
             Self::Exactly(wanted) => wanted == rules,
-            Self::Family(name) => rules.spec().split(':').next() == Some(name),
+            Self::Family(name) => family_name(rules) == name,
         }
     }
+}
+
+fn family_name(rules: &Rules) -> &str {
+    rules.spec().split(':').next().unwrap_or_default()
 }
 
 impl FromStr for RulesPattern {
@@ -26,7 +34,7 @@ impl FromStr for RulesPattern {
 
     fn from_str(text: &str) -> Result<Self, SpecError> {
         match text.trim().strip_suffix(":*") {
-            Some(name) => catalogue::family(name).map(|family| Self::Family(family.name)),
+            Some(name) => catalogue::family(name).map(|family| Self::Family(family.name.into())),
             None => text.parse().map(Self::Exactly),
         }
     }

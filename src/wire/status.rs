@@ -58,6 +58,8 @@ pub(super) fn classify(error: &Error) -> (Code, &'static str) {
         Error::RequestIdReused => (Code::AlreadyExists, "REQUEST_ID_REUSED"),
         Error::SequenceOutOfRange { .. } => (Code::OutOfRange, "SEQUENCE_OUT_OF_RANGE"),
         Error::LimitReached { .. } => (Code::ResourceExhausted, "LIMIT_REACHED"),
+        Error::StoreUnavailable(_) => (Code::Unavailable, "STORE_UNAVAILABLE"),
+        Error::StoreDamaged(_) => (Code::DataLoss, "STORE_DAMAGED"),
         Error::ShuttingDown => (Code::Unavailable, "SHUTTING_DOWN"),
     }
 }

@@ -1,6 +1,8 @@
 //! One connected bot: its streams, and which of them holds each of its seats.
 
 use std::collections::{BTreeMap, HashMap};
+use std::convert::Infallible;
+use std::pin::pin;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
@@ -9,7 +11,7 @@ use tokio::sync::Notify;
 
 use super::hello::{Abilities, Claim, Style};
 use super::line::Post;
-use crate::arena::{Arena, Bot, BotKind, Connections, Error, Pool, Seat, SeatHandle, Terms, Update};
+use crate::arena::{Arena, Bot, BotKind, Connections, Error, Pool, Seat, SeatHandle, Terms, UNRESUMABLE, Update};
 use crate::game::{Advice, EventKind, GameId, Refusal};
 use crate::rules::{Rules, Side};
 use crate::wire::encode;
@@ -20,7 +22,6 @@ pub(super) type LinkId = u64;
 
 pub(super) struct Hub {
     pub name: Arc<str>,
-    pub owner: [u8; 16],
     board: Mutex<Board>,
 }
 
@@ -48,9 +49,9 @@ struct Route {
 }
 
 impl Hub {
-    pub fn new(name: &str, owner: [u8; 16], abilities: Abilities) -> Self {
+    pub fn new(name: &str, abilities: Abilities) -> Self {
         let board = Board { abilities, links: BTreeMap::new(), routes: HashMap::new(), next_link: 0 };
-        Self { name: name.into(), owner, board: Mutex::new(board) }
+        Self { name: name.into(), board: Mutex::new(board) }
     }
 
     /// Adds a stream, and gives it those of the `resume` seats that no other holds. Returns the rest.
@@ -63,12 +64,8 @@ impl Hub {
         mut resume: Vec<Claim>,
     ) -> Result<(LinkId, Vec<Claim>), Error> {
         let mut board = self.board.lock();
-        let is_earlier_self = |link: &Link| style.instance_id.is_some() && link.style.instance_id == style.instance_id;
-        if board.abilities != abilities && !board.links.values().all(is_earlier_self) {
-            let problem = "rules, takes_opening and takes_back must be the same as on this name's other open streams";
-            return Err(Error::invalid("hello", problem));
-        }
-        let earlier = board.links.iter().find(|(_, link)| is_earlier_self(link)).map(|(&id, _)| id);
+        board.check_agreement(&abilities, &style)?;
+        let earlier = board.links.iter().find(|(_, link)| link.is_earlier_self_of(&style)).map(|(&id, _)| id);
         if let Some(link) = earlier.and_then(|id| board.unlink(id)) {
             link.post.hang_up(Error::StreamReplaced);
         }
@@ -85,6 +82,10 @@ impl Hub {
         });
         self.announce(arena, &board, id);
         Ok((id, resume))
+    }
+
+    pub fn check_agreement(&self, abilities: &Abilities, style: &Style) -> Result<(), Error> {
+        self.board.lock().check_agreement(abilities, style)
     }
 
     pub fn detach(&self, arena: &Arena, id: LinkId) {
@@ -116,10 +117,13 @@ impl Hub {
         if seat.is_awaited() {
             seat.expect_soon();
         }
+        let handle = seat.clone();
+        let mut unclaimed = pin!(self.abort_if_unclaimed(&handle));
         loop {
             let update = tokio::select! {
                 biased;
                 update = seat.next() => update,
+                never = &mut unclaimed => match never {},
                 () = relinked.notified() => {
                     self.offer(&seat);
                     continue;
@@ -140,8 +144,33 @@ impl Hub {
                 }
             }
         }
-        self.send(key, |style| Message::GameOver(encode::game_over(seat.state(), seat.side(), style.is_brief)));
+        if seat.state().finish.is_some() {
+            self.send(key, |style| Message::GameOver(encode::game_over(seat.state(), seat.side(), style.is_brief)));
+        }
         self.board.lock().remove(key);
+    }
+
+    /// A bot that is back after a restart, but has lost what it kept of a game, must not lose that
+    /// game on time for the outage.
+    async fn abort_if_unclaimed(&self, seat: &SeatHandle) -> Infallible {
+        if let Some(grace) = seat.resume_grace() {
+            seat.clock().sleep(grace).await;
+            let is_forgotten = {
+                let board = self.board.lock();
+                let route = board.routes.get(&(seat.setup().id, seat.side()));
+                !board.links.is_empty() && route.is_some_and(|route| route.link.is_none() && !route.is_reserved)
+            };
+            if is_forgotten {
+                seat.abort(
+                    UNRESUMABLE,
+                    &format!(
+                        "the referee was restarted, and {} came back without the game",
+                        seat.setup().who(seat.side())
+                    ),
+                );
+            }
+        }
+        std::future::pending().await
     }
 
     /// Finds the seat a stream, and tells that stream what it needs to go on.
@@ -173,7 +202,23 @@ impl Hub {
     }
 }
 
+impl Link {
+    fn is_earlier_self_of(&self, newcomer: &Style) -> bool {
+        newcomer.instance_id.is_some() && self.style.instance_id == newcomer.instance_id
+    }
+}
+
 impl Board {
+    fn check_agreement(&self, abilities: &Abilities, style: &Style) -> Result<(), Error> {
+        if self.abilities == *abilities || self.links.values().all(|link| link.is_earlier_self_of(style)) {
+            return Ok(());
+        }
+        Err(Error::invalid(
+            "hello",
+            "rules, takes_opening and takes_back must be the same as on this name's other open streams",
+        ))
+    }
+
     fn capacity(&self) -> usize {
         self.links.values().map(|link| link.style.capacity).sum()
     }

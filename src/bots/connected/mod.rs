@@ -12,40 +12,107 @@ use parking_lot::Mutex;
 pub use hello::Hello;
 pub use line::{Line, Outbox};
 
+use self::hello::Abilities;
 use self::hub::Hub;
 use crate::arena::{Arena, Error, check_limit};
+use crate::store::SavedBot;
 
 /// The connected bots, by name.
 pub struct Switchboard {
     arena: Arc<Arena>,
-    hubs: Mutex<HashMap<String, Arc<Hub>>>,
+    names: Mutex<HashMap<String, Name>>,
+}
+
+struct Name {
+    hub: Arc<Hub>,
+    /// `None` if the next hello may take it.
+    owner: Option<[u8; 16]>,
+    /// What the store has for it.
+    saved: Option<SavedBot>,
+}
+
+/// What a name belongs to.
+#[derive(Clone, Copy)]
+pub enum Proof<'a> {
+    /// By its hash.
+    Key([u8; 32]),
+    Secret(&'a str),
+}
+
+impl Proof<'_> {
+    pub fn identity(self, arena: &Arena) -> [u8; 16] {
+        match self {
+            Self::Key(hash) => arena.identity(&[b"key ", &hash[..]].concat()),
+            Self::Secret(secret) => arena.identity(&[b"secret ", secret.as_bytes()].concat()),
+        }
+    }
 }
 
 impl Switchboard {
     pub fn new(arena: Arc<Arena>) -> Self {
-        Self { arena, hubs: Mutex::default() }
+        Self { arena, names: Mutex::default() }
     }
 
-    /// `proof` is what the name belongs to: the caller's key, or else its secret.
-    pub async fn connect(&self, hello: Hello, proof: &[u8]) -> Result<(Line, Outbox), Error> {
-        let hub = self.claim(&hello, self.arena.identity(proof))?;
+    /// Brings back a name from the store, as a bot that is away, unless a configured bot now has it.
+    pub fn restore(&self, saved: SavedBot, is_still_owned: bool) {
+        if self.arena.bot(&saved.name).is_ok() {
+            return;
+        }
+        let rules = saved.rules.iter().filter_map(|pattern| pattern.parse().ok()).collect();
+        let hub = self.add_hub(
+            &saved.name,
+            Abilities { rules, takes_opening: saved.takes_opening, takes_back: saved.takes_back },
+        );
+        self.names
+            .lock()
+            .insert(saved.name.clone(), Name { hub, owner: is_still_owned.then_some(saved.owner), saved: Some(saved) });
+    }
+
+    pub async fn connect(&self, hello: Hello, proof: Proof<'_>) -> Result<(Line, Outbox), Error> {
+        let Abilities { ref rules, takes_opening, takes_back } = hello.abilities;
+        let record = SavedBot {
+            name: hello.name.clone(),
+            owner: proof.identity(&self.arena),
+            is_owned_by_key: matches!(proof, Proof::Key(_)),
+            rules: rules.iter().map(ToString::to_string).collect(),
+            takes_opening,
+            takes_back,
+        };
+        let (hub, is_saved) = self.claim(&hello, &record)?;
+        // The name is stored before any game can be given to it, so that those can be resumed.
+        if !is_saved {
+            hub.check_agreement(&hello.abilities, &hello.style)?;
+            let copy = record.clone();
+            self.arena.with_store(move |store| store.save_bot(&copy)).await?;
+            self.names.lock().entry(hello.name.clone()).and_modify(|name| name.saved = Some(record));
+        }
         Line::open(self.arena.clone(), hub, hello).await
     }
 
-    fn claim(&self, hello: &Hello, owner: [u8; 16]) -> Result<Arc<Hub>, Error> {
+    /// Also says whether the store already has `record`.
+    fn claim(&self, hello: &Hello, record: &SavedBot) -> Result<(Arc<Hub>, bool), Error> {
         let taken = |why| Err(Error::BotNameTaken { name: hello.name.clone(), why });
-        let mut hubs = self.hubs.lock();
-        match hubs.get(&hello.name) {
-            Some(hub) if hub.owner == owner => Ok(hub.clone()),
-            Some(_) => taken("belongs to another key or secret"),
-            None if self.arena.bot(&hello.name).is_ok() => taken("is that of a built-in or configured bot"),
-            None => {
-                check_limit("names of connected bots", hubs.len() + 1, self.arena.limits().max_bots, "max-bots")?;
-                let hub = Arc::new(Hub::new(&hello.name, owner, hello.abilities.clone()));
-                self.arena.add_bot(&hello.name, hub.clone());
-                hubs.insert(hello.name.clone(), hub.clone());
-                Ok(hub)
-            }
+        let mut names = self.names.lock();
+        if let Some(name) = names.get_mut(&hello.name) {
+            let is_owner = *name.owner.get_or_insert(record.owner) == record.owner;
+            return if is_owner {
+                Ok((name.hub.clone(), name.saved.as_ref() == Some(record)))
+            } else {
+                taken("belongs to another key or secret")
+            };
         }
+        if self.arena.bot(&hello.name).is_ok() {
+            return taken("is that of a built-in or configured bot");
+        }
+        check_limit("names of connected bots", names.len() + 1, self.arena.limits().max_bots, "max-bots")?;
+        let hub = self.add_hub(&hello.name, hello.abilities.clone());
+        names.insert(hello.name.clone(), Name { hub: hub.clone(), owner: Some(record.owner), saved: None });
+        Ok((hub, false))
+    }
+
+    fn add_hub(&self, name: &str, abilities: Abilities) -> Arc<Hub> {
+        let hub = Arc::new(Hub::new(name, abilities));
+        self.arena.add_bot(name, hub.clone());
+        hub
     }
 }

@@ -1,0 +1,166 @@
+//! The way to the store: commits in groups across games, off the runtime's threads.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, SystemTime};
+
+use parking_lot::Mutex;
+use tokio::sync::{Notify, Semaphore, watch};
+use tokio::time::{sleep, timeout};
+
+use super::table::Table;
+use super::{Arena, Error};
+use crate::store::{self, Commit, Epoch, Store};
+
+/// Keeps one transaction, and the burst of answers that follows it, short.
+const MAX_GROUP: usize = 4096;
+
+/// A commit that takes longer than this counts as an outage until it ends.
+const SLOW_COMMIT: Duration = Duration::from_secs(5);
+const RETRY_PAUSE: Duration = Duration::from_millis(200);
+
+const GAMES_PER_PRUNE: usize = 256;
+
+pub(super) struct Journal {
+    store: Arc<dyn Store>,
+    epoch: Epoch,
+    /// Bounded by the games in memory, since a game stays there until its end is stored, and no
+    /// game is made during an outage.
+    queue: Mutex<VecDeque<(Arc<Table>, Commit)>>,
+    has_work: Arc<Notify>,
+    /// Why the store is out, while it is.
+    pub outage: watch::Sender<Option<String>>,
+    /// Other calls wait here, so that they do not each hold a thread.
+    turnstile: Semaphore,
+}
+
+impl Journal {
+    pub fn new(store: Arc<dyn Store>, epoch: Epoch) -> Self {
+        let (queue, has_work) = Default::default();
+        Self { store, epoch, queue, has_work, outage: watch::Sender::new(None), turnstile: Semaphore::new(2) }
+    }
+
+    pub fn push(&self, table: Arc<Table>, commit: Commit) {
+        self.queue.lock().push_back((table, commit));
+        self.has_work.notify_one();
+    }
+
+    /// Returns once `commits` are on disk, however long that takes.
+    async fn write(&self, arena: &Arena, tables: &[Arc<Table>], commits: &Arc<Vec<Commit>>) {
+        loop {
+            let (store, epoch, commits) = (self.store.clone(), self.epoch, commits.clone());
+            let mut attempt = tokio::task::spawn_blocking(move || store.append(epoch, &commits));
+            let written = match timeout(SLOW_COMMIT, &mut attempt).await {
+                Ok(written) => written,
+                Err(_) => {
+                    self.begin_outage(arena, tables, "does not answer".into());
+                    attempt.await
+                }
+            };
+            match written.unwrap_or_else(|error| Err(store::Error::Unavailable(error.to_string()))) {
+                Ok(()) => break,
+                Err(error) => self.begin_outage(arena, tables, error.to_string()),
+            }
+            sleep(RETRY_PAUSE).await;
+        }
+        if self.outage.send_if_modified(|outage| outage.take().is_some()) {
+            tracing::info!("the store works again");
+            arena.clock.set_held(false);
+        }
+    }
+
+    fn begin_outage(&self, arena: &Arena, in_flight: &[Arc<Table>], why: String) {
+        if self.outage.borrow().is_some() {
+            return;
+        }
+        tracing::error!("the store {why}; all clocks are stopped until it works again");
+        arena.clock.set_held(true);
+        self.outage.send_replace(Some(why));
+        // Their callers are waiting, and can now be told.
+        in_flight
+            .iter()
+            .chain(self.queue.lock().iter().map(|(table, _)| table))
+            .for_each(|table| table.changed.notify_waiters());
+    }
+}
+
+/// Runs until the arena is dropped.
+pub(super) async fn run(arena: Weak<Arena>) {
+    while let Some(arena) = arena.upgrade()
+        && let Some(journal) = &arena.journal
+    {
+        let (tables, commits): (Vec<_>, Vec<_>) = {
+            let mut queue = journal.queue.lock();
+            let count = queue.len().min(MAX_GROUP);
+            queue.drain(..count).unzip()
+        };
+        if commits.is_empty() {
+            let has_work = journal.has_work.clone();
+            drop(arena);
+            has_work.notified().await;
+            continue;
+        }
+        let commits = Arc::new(commits);
+        journal.write(&arena, &tables, &commits).await;
+        for (table, commit) in tables.iter().zip(commits.iter()) {
+            arena.publish(table, commit.offset + commit.events.len());
+        }
+    }
+}
+
+impl Drop for Journal {
+    fn drop(&mut self) {
+        self.has_work.notify_one();
+    }
+}
+
+impl Arena {
+    /// Fails during an outage.
+    pub(super) fn check_store(&self) -> Result<(), Error> {
+        self.journal
+            .as_ref()
+            .and_then(|journal| journal.outage.borrow().clone())
+            .map_or(Ok(()), |why| Err(Error::StoreUnavailable(why)))
+    }
+
+    /// Holds why the store is out, while it is. `None` without a store.
+    pub fn store_outage(&self) -> Option<watch::Receiver<Option<String>>> {
+        Some(self.journal.as_ref()?.outage.subscribe())
+    }
+
+    /// Calls the store, off the runtime's threads. Without one, this gives the default.
+    pub async fn with_store<T: Default + Send + 'static>(
+        &self,
+        call: impl FnOnce(&dyn Store) -> Result<T, store::Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        let Some(journal) = &self.journal else { return Ok(T::default()) };
+        let (_turn, store) = (journal.turnstile.acquire().await, journal.store.clone());
+        match tokio::task::spawn_blocking(move || call(&*store)).await {
+            Ok(Ok(done)) => Ok(done),
+            Ok(Err(error @ store::Error::Damaged(_))) => Err(Error::StoreDamaged(error.to_string())),
+            Ok(Err(error)) => Err(Error::StoreUnavailable(error.to_string())),
+            Err(error) => Err(Error::StoreUnavailable(format!("failed: {error}"))),
+        }
+    }
+
+    pub async fn close_store(&self) {
+        let close = |store: &dyn Store| {
+            store.close();
+            Ok(())
+        };
+        let _ = self.with_store(close).await;
+    }
+
+    /// Deletes stored games once they have been over for `age`. Never returns.
+    pub async fn keep_pruning(&self, age: Duration) {
+        loop {
+            let cutoff = SystemTime::now().checked_sub(age).unwrap_or(SystemTime::UNIX_EPOCH).into();
+            match self.with_store(move |store| store.prune(cutoff, GAMES_PER_PRUNE)).await {
+                Ok(GAMES_PER_PRUNE) => continue,
+                Ok(_) => {}
+                Err(error) => tracing::warn!("cannot prune old games: {error}"),
+            }
+            sleep(age.clamp(Duration::from_secs(1), Duration::from_mins(1))).await;
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Taking games over from an earlier server, and leaving them for the next.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::host::Bots;
+use super::table::Table;
+use super::{Arena, BotKind, create};
+use crate::game::{Game, GameId, Phase, Record, Setup};
+use crate::rules::{BySide, Side};
+use crate::text::printable;
+
+/// The detail of a game that was aborted since it could not go on after a restart.
+pub const UNRESUMABLE: &str = "unresumable";
+
+/// How long a stopping server waits for its store.
+const LAST_COMMIT_TIMEOUT: Duration = Duration::from_secs(10);
+
+struct AbortOnDrop<'a> {
+    arena: &'a Arena,
+    id: GameId,
+}
+
+impl Drop for AbortOnDrop<'_> {
+    fn drop(&mut self) {
+        let table = self.arena.games.lock().get(self.id);
+        if let Some(table) = table {
+            self.arena.abort_for_shutdown(&table);
+        }
+    }
+}
+
+impl Arena {
+    /// Goes on with an unfinished game from the store, or aborts it if there is an `obstacle` or
+    /// its bots cannot. Add the bots first.
+    pub fn resume(self: &Arc<Self>, record: Record, obstacle: Option<&str>) {
+        let (now, stored, grace) = (self.clock.now(), record.events.len(), self.limits.resume_grace);
+        let has_started = Phase::after(&record.events) != Phase::Waiting;
+        let bots = obstacle.map_or_else(|| self.bots_to_resume(&record.setup, has_started), |why| Err(why.into()));
+        let mut game = Game::restore(record, self.limits.idle_timeout);
+        match &bots {
+            Err(why) => drop(game.abort(UNRESUMABLE, &format!("the referee was restarted, and {why}"), now)),
+            Ok(_) if has_started => game.restart_turn(grace, now),
+            Ok(bots) => game.reopen_lobby(create::attendance(game.setup(), bots, now.tick + grace), now),
+        }
+        let table = Table::new(game, stored);
+        self.games.lock().insert(table.clone());
+        self.launch(&table, bots.unwrap_or_default());
+    }
+
+    fn bots_to_resume(&self, setup: &Setup, has_started: bool) -> Result<Bots, String> {
+        let [x, o] = Side::BOTH.map(|side| {
+            let Some(name) = &setup.entrants[side].bot else { return Ok(None) };
+            let bot = self.bot(name).map_err(|_| format!("it no longer has the bot {}", printable(name)))?;
+            let needs_position = (has_started && matches!(bot.kind(), BotKind::Process)) || !setup.opening.is_empty();
+            if needs_position && !bot.terms().takes_opening {
+                return Err(format!("{} cannot be given a position", setup.who(side)));
+            }
+            bot.check(&setup.rules).map(|()| Some(bot)).map_err(|why| format!("{} {why}", setup.who(side)))
+        });
+        Ok(BySide { x: x?, o: o? })
+    }
+
+    /// Ties a game to the task that made it.
+    pub fn abort_on_drop(&self, id: GameId) -> impl Drop {
+        AbortOnDrop { arena: self, id }
+    }
+
+    /// Refuses new games from now on. Returns how many a shutdown would abort.
+    pub fn close(&self) -> usize {
+        self.games.lock().is_closed = true;
+        self.games_at_risk().len()
+    }
+
+    /// Waits for the end of the games that a shutdown would abort.
+    pub async fn drained(&self) {
+        for table in self.games_at_risk() {
+            table.wait_until(Game::is_finished).await;
+        }
+    }
+
+    /// Leaves to the store the games that can be resumed, aborts the rest, and waits until all
+    /// bots have been cleared away.
+    pub async fn shut_down(&self) {
+        self.games.lock().is_closed = true;
+        let tables = self.games.lock().all();
+        for table in &tables {
+            if self.is_at_risk(table) {
+                self.abort_for_shutdown(table);
+            }
+            table.seal();
+        }
+        let all_stored = async {
+            for table in &tables {
+                table.wait_for(|live| (live.is_settled() || self.check_store().is_err()).then_some(())).await;
+            }
+        };
+        let _ = tokio::time::timeout(LAST_COMMIT_TIMEOUT, all_stored).await;
+        tables.iter().for_each(|table| table.give_up_on_store());
+        self.hosts.close();
+        self.hosts.wait().await;
+        self.stopped.cancel();
+    }
+
+    /// Waits until [`Self::shut_down`] has done its work.
+    pub async fn stopped(&self) {
+        self.stopped.cancelled().await;
+    }
+
+    fn games_at_risk(&self) -> Vec<Arc<Table>> {
+        let mut tables = self.games.lock().all();
+        tables.retain(|table| self.is_at_risk(table));
+        tables
+    }
+
+    fn is_at_risk(&self, table: &Table) -> bool {
+        let (is_finished, is_waiting) = table.read(|live| (live.game.is_finished(), live.game.is_waiting()));
+        !is_finished && (self.journal.is_none() || self.bots_to_resume(&table.setup, !is_waiting).is_err())
+    }
+
+    fn abort_for_shutdown(&self, table: &Arc<Table>) {
+        let now = self.clock.now();
+        let _ = self.update(table, |game| game.abort("shutdown", "the referee was shut down", now));
+    }
+}

@@ -1,0 +1,114 @@
+//! The arena over a real store that can be made to fail, on the runtime's virtual clock.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use tokio::time::{Instant, sleep};
+
+use super::*;
+use crate::game::{EndReason, Filter, TimeControl, WallTime};
+use crate::store::{self, Commit, SavedBot, Sqlite};
+
+/// While it is out, an append reaches the disk and then reports failure: the worst case.
+struct Unreliable {
+    store: Sqlite,
+    is_out: AtomicBool,
+    _dir: tempfile::TempDir,
+}
+
+macro_rules! pass_on {
+    ($($name:ident($($argument:ident: $type:ty),*) -> $output:ty;)*) => {
+        $(fn $name(&self, $($argument: $type),*) -> Result<$output, store::Error> {
+            self.store.$name($($argument),*)
+        })*
+    };
+}
+
+impl Store for Unreliable {
+    fn append(&self, epoch: Epoch, commits: &[Commit]) -> Result<(), store::Error> {
+        self.store.append(epoch, commits)?;
+        if self.is_out.load(Ordering::SeqCst) {
+            Err(store::Error::Unavailable("the disk is full".into()))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn close(&self) {}
+
+    pass_on! {
+        claim() -> (Epoch, Vec<Record>);
+        load(game: GameId) -> Option<Record>;
+        find_by_request_id(request_id: [u8; 16]) -> Option<GameId>;
+        list_finished(filter: &Filter, before: Option<GameId>, count: usize) -> Vec<Record>;
+        prune(time: WallTime, count: usize) -> usize;
+        bots() -> Vec<SavedBot>;
+        save_bot(bot: &SavedBot) -> ();
+        secret_fingerprint() -> Option<[u8; 16]>;
+        replace_secret_fingerprint(fingerprint: [u8; 16]) -> ();
+        has_unfinished() -> bool;
+    }
+}
+
+fn start() -> (Arc<Arena>, Arc<Unreliable>) {
+    let dir = tempfile::tempdir().unwrap();
+    let store =
+        Arc::new(Unreliable { store: Sqlite::open(&dir.path().join("db")).unwrap(), is_out: false.into(), _dir: dir });
+    let epoch = store.claim().unwrap().0;
+    (Arena::start_with_store(Limits::DEFAULT, Secret::draw().unwrap(), store.clone(), epoch), store)
+}
+
+fn one_second() -> GameRequest {
+    GameRequest { time_control: TimeControl::per_move(Duration::from_secs(1)), ..GameRequest::default() }
+}
+
+async fn play_b2(arena: &Arena, created: &Created) -> Result<u32, Error> {
+    let seat_token = created.seat_tokens.x.as_ref().unwrap();
+    let submission = Submission { game: created.record.setup.id, seat_token, text: "b2", ply: Some(0) };
+    arena.submit(submission, arena.clock().stamp()).await.map(|played| played.ply)
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_outage_shows_nothing_uncommitted_stops_every_clock_and_doubles_no_move() {
+    let (arena, store) = start();
+    let [moved, idle] = [arena.create(one_second()).await.unwrap(), arena.create(one_second()).await.unwrap()];
+    let id = moved.record.setup.id;
+    let mut opponent = arena.watch(id, 2, moved.seat_tokens.o.as_deref()).await.unwrap();
+    let mut feed = arena.watch_all(Filter::default());
+    sleep(Duration::from_millis(400)).await;
+
+    store.is_out.store(true, Ordering::SeqCst);
+    for _ in 0..2 {
+        assert!(matches!(play_b2(&arena, &moved).await, Err(Error::StoreUnavailable(_))));
+        assert!(matches!(arena.create(one_second()).await, Err(Error::StoreUnavailable(_))));
+        sleep(Duration::from_secs(3)).await;
+        assert!(opponent.next().now_or_never().is_none() && feed.next().now_or_never().is_none());
+        assert_eq!(arena.get(id).await.unwrap(), moved.record);
+    }
+
+    store.is_out.store(false, Ordering::SeqCst);
+    while !matches!(opponent.next().await, Some(Update::Turn { .. })) {}
+    let recovered = Instant::now();
+    assert_eq!(play_b2(&arena, &moved).await, Ok(0));
+    for (game, had_left) in [(idle.record.setup.id, 600), (id, 1000)] {
+        let record = arena.finished(game).await.unwrap();
+        assert_eq!(record.outcome().unwrap().reason, EndReason::Timeout);
+        assert!((had_left..had_left + 5).contains(&recovered.elapsed().as_millis()), "{:?}", recovered.elapsed());
+        assert_eq!(store.load(game), Ok(Some(record)));
+    }
+    assert_eq!(arena.get(id).await.unwrap().state().ply(), 1);
+    assert!(arena.games.lock().all().is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_clock_runs_while_a_move_waits_for_its_commit() {
+    let (arena, _store) = start();
+    let created = arena.create(one_second()).await.unwrap();
+    let table = arena.table(created.record.setup.id).await.unwrap();
+    let mut answer = Box::pin(play_b2(&arena, &created));
+    assert!((&mut answer).now_or_never().is_none());
+    assert_eq!(table.read(|live| (live.game.state().ply(), live.game.deadline(), live.events().len())), (1, None, 2));
+    assert_eq!(answer.await, Ok(0));
+    assert!(table.read(|live| live.game.deadline().is_some()));
+}

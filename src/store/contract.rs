@@ -1,0 +1,250 @@
+//! What every [`Store`] must do. An implementation runs these with [`suite`].
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Commit, Error, SavedBot, Store};
+use crate::game::{
+    self, Attendance, Entrant, Failure, Filter, Game, GameId, Labels, Micros, Now, Receipt, Record, Setup, TimeControl,
+    WallTime,
+};
+use crate::rules::{BySide, Rules, Side};
+
+/// A place for one store, which outlasts its closing.
+pub trait Site {
+    fn new() -> Self;
+
+    fn open(&self) -> Box<dyn Store>;
+}
+
+macro_rules! suite {
+    ($site:ty) => {
+        $crate::store::contract::suite!($site:
+            every_kind_of_game_comes_back_whole,
+            a_claim_returns_the_unfinished_games_and_fences_earlier_writers,
+            a_repeated_append_changes_nothing,
+            finished_games_are_listed_newest_first_as_the_filter_says,
+            pruning_takes_only_games_that_ended_early_enough,
+            bots_are_kept_until_the_secret_changes
+        );
+    };
+    ($site:ty: $($name:ident),*) => {
+        $(#[test]
+        fn $name() {
+            $crate::store::contract::$name(&<$site as $crate::store::contract::Site>::new());
+        })*
+    };
+}
+pub(crate) use suite;
+
+/// A game, and the commit of each command that it has taken.
+struct Played {
+    game: Game,
+    commits: Vec<Commit>,
+}
+
+fn at(micros: u64) -> Now {
+    Now { wall: WallTime(Micros(micros)), ..Now::default() }
+}
+
+impl Played {
+    fn new(spec: &str, bot: &str, labels: &[(&str, &str)]) -> Self {
+        let (id, rules): (_, Rules) = (uuid::Uuid::now_v7(), spec.parse().unwrap());
+        let bot = Entrant {
+            name: "\"é\0\n".into(),
+            bot: Some(bot.into()),
+            startup: Duration::from_nanos(7),
+            ..Entrant::default()
+        };
+        let setup = Setup {
+            id: GameId(id),
+            opening: game::check_opening(&rules, &[rules.notation(rules.start().moves()[0])]).unwrap(),
+            rules,
+            entrants: BySide { x: bot, o: Entrant { takes_back: true, untimed: true, ..Entrant::default() } },
+            player1_side: Side::O,
+            time_control: TimeControl {
+                initial: Some(Duration::from_secs(9)),
+                increment: Duration::from_millis(2),
+                ..TimeControl::default()
+            },
+            join_timeout: Some(Duration::from_secs(3)),
+            illegal_moves_allowed: 2,
+            seed: u64::MAX,
+            labels: labels.iter().map(|&(key, value)| (key.into(), value.into())).collect(),
+            created: at(1).wall,
+            receipt: Some(Receipt { request_id: id.into_bytes(), request: [7; 16] }),
+        };
+        let game = Game::new(Arc::new(setup), BySide::from_fn(|_| Attendance::Ready), Duration::MAX, at(1));
+        Self { game, commits: Vec::new() }.then(|_| ())
+    }
+
+    fn then<T>(mut self, command: impl FnOnce(&mut Game) -> T) -> Self {
+        command(&mut self.game);
+        let offset = self.commits.last().map_or(0, |last| last.offset + last.events.len());
+        self.commits.push(Commit {
+            setup: self.game.setup().clone(),
+            offset,
+            events: self.game.log()[offset..].into(),
+        });
+        self
+    }
+
+    fn then_move(self) -> Self {
+        self.then(|game| {
+            let text = game.setup().rules.notation(game.state().position.moves()[0]);
+            game.submit(game.state().to_move(), &text, None, at(2)).unwrap()
+        })
+    }
+
+    fn resigned_at(self, micros: u64) -> Self {
+        self.then(|game| game.resign(Side::X, at(micros)))
+    }
+
+    fn id(&self) -> GameId {
+        self.game.setup().id
+    }
+
+    fn record(&self) -> Record {
+        Record { setup: self.game.setup().clone(), events: self.game.log().into() }
+    }
+}
+
+fn filled(site: &impl Site, games: &[Played]) -> Box<dyn Store> {
+    let store = site.open();
+    let commits: Vec<_> = games.iter().flat_map(|played| played.commits.clone()).collect();
+    store.append(store.claim().unwrap().0, &commits).unwrap();
+    store
+}
+
+pub fn every_kind_of_game_comes_back_whole(site: &impl Site) {
+    let new = |spec| Played::new(spec, "a", &[("k", "v")]);
+    let play_out = |mut played: Played| {
+        while !played.game.is_finished() {
+            played = played.then_move();
+        }
+        played
+    };
+    let reject = |played: Played, text| played.then(|game| game.submit(Side::O, text, None, at(3)));
+    let games = [
+        new("gomoku:exact=true"),
+        play_out(new("tictactoe")),
+        play_out(new("mnk:width=3,height=1,k=3")),
+        play_out(new("laskermorris")),
+        ["\u{1b}junk", "a1", "z9"].into_iter().fold(new("tictactoe"), reject),
+        new("tictactoe").resigned_at(5),
+        new("tictactoe").then(|game| game.abort("organizer", "rain", at(5))),
+        new("tictactoe").then(|game| {
+            game.notes(Side::X).append_stderr(b"trace\n\xff");
+            game.fail(Side::X, Failure::new("crashed", "crashed"), at(5));
+        }),
+    ];
+    // Dropped, not closed, as in a crash.
+    drop(filled(site, &games));
+
+    let store = site.open();
+    for played in &games {
+        assert_eq!(store.load(played.id()), Ok(Some(played.record())));
+        assert_eq!(store.find_by_request_id(played.id().0.into_bytes()), Ok(Some(played.id())));
+    }
+    assert_eq!((store.load(GameId(uuid::Uuid::max())), store.find_by_request_id([0; 16])), (Ok(None), Ok(None)));
+}
+
+pub fn a_claim_returns_the_unfinished_games_and_fences_earlier_writers(site: &impl Site) {
+    let [live, over, unborn] = [(); 3].map(|()| Played::new("tictactoe", "a", &[]));
+    let store = site.open();
+    assert_eq!(store.has_unfinished(), Ok(false));
+    let old = store.claim().unwrap().0;
+    store.append(old, &[live.commits.clone(), over.resigned_at(5).commits].concat()).unwrap();
+    let (new, unfinished) = store.claim().unwrap();
+    assert!(new > old && store.has_unfinished().unwrap());
+    assert_eq!(unfinished, [live.record()]);
+
+    let (before, live) = (live.record(), live.then_move());
+    let batch = [unborn.commits[0].clone(), live.commits[1].clone()];
+    assert_eq!(store.append(old, &batch), Err(Error::Fenced(live.id())));
+    assert_eq!((store.load(unborn.id()), store.load(live.id())), (Ok(None), Ok(Some(before))));
+    store.append(new, &batch).unwrap();
+    assert_eq!(store.load(live.id()), Ok(Some(live.record())));
+}
+
+pub fn a_repeated_append_changes_nothing(site: &impl Site) {
+    let played = Played::new("tictactoe", "a", &[]).then_move().resigned_at(5);
+    let store = site.open();
+    let epoch = store.claim().unwrap().0;
+    for _ in 0..2 {
+        store.append(epoch, &played.commits).unwrap();
+        assert_eq!(store.list_finished(&Filter::default(), None, 9), Ok(vec![played.record()]));
+    }
+}
+
+pub fn finished_games_are_listed_newest_first_as_the_filter_says(site: &impl Site) {
+    let labels: [&[_]; 4] = [&[], &[("a", "b=c")], &[("a=b", "c")], &[("a", "b=c"), ("round", "1")]];
+    let game = |index: usize| {
+        let played = Played::new(
+            ["tictactoe", "tictactoe:size=4", "gomoku"][index % 3],
+            ["x", "y"][index / 12 % 2],
+            labels[index % 4],
+        );
+        if index.is_multiple_of(5) { played } else { played.resigned_at(5) }
+    };
+    let games: Vec<_> = (0..48).map(game).collect();
+    let store = filled(site, &games);
+    for bot in [None, Some("x"), Some("nobody")] {
+        for rules in [None, Some("tictactoe"), Some("tictactoe:*")] {
+            for labels in labels {
+                let labels: Labels = labels.iter().map(|&(key, value)| (key.into(), value.into())).collect();
+                let filter =
+                    Filter { bot: bot.map(Into::into), rules: rules.map(|text| text.parse().unwrap()), labels };
+                let matching = games
+                    .iter()
+                    .rev()
+                    .filter(|played| played.game.is_finished() && filter.matches(played.game.setup()));
+                let mut listed: Vec<Record> = Vec::new();
+                while let page = store.list_finished(&filter, listed.last().map(|last| last.setup.id), 7).unwrap()
+                    && !page.is_empty()
+                {
+                    assert!(page.len() <= 7);
+                    listed.extend(page);
+                }
+                assert_eq!(listed, matching.map(Played::record).collect::<Vec<_>>(), "{filter:?}");
+            }
+        }
+    }
+}
+
+pub fn pruning_takes_only_games_that_ended_early_enough(site: &impl Site) {
+    let new = || Played::new("tictactoe", "a", &[]);
+    let games = [new(), new().resigned_at(30), new().resigned_at(10), new().resigned_at(19)];
+    let store = filled(site, &games);
+    assert_eq!([1, 5, 5].map(|count| store.prune(at(20).wall, count).unwrap()), [1, 1, 0]);
+    assert_eq!(games.each_ref().map(|played| store.load(played.id()).unwrap().is_some()), [true, true, false, false]);
+    assert_eq!(store.find_by_request_id(games[2].id().0.into_bytes()), Ok(None));
+    assert_eq!(
+        store.list_finished(&Filter { bot: Some("a".into()), ..Filter::default() }, None, 9),
+        Ok(vec![games[1].record()])
+    );
+}
+
+pub fn bots_are_kept_until_the_secret_changes(site: &impl Site) {
+    let bot = SavedBot {
+        name: "a".into(),
+        owner: [1; 16],
+        is_owned_by_key: true,
+        rules: vec!["gomoku:*".into()],
+        takes_opening: true,
+        takes_back: false,
+    };
+    let store = site.open();
+    assert_eq!(store.secret_fingerprint(), Ok(None));
+    store.replace_secret_fingerprint([2; 16]).unwrap();
+    store.save_bot(&SavedBot { rules: Vec::new(), ..bot.clone() }).unwrap();
+    store.save_bot(&bot).unwrap();
+    store.close();
+    assert!(store.bots().is_err());
+    drop(store);
+
+    let store = site.open();
+    assert_eq!((store.bots(), store.secret_fingerprint()), (Ok(vec![bot]), Ok(Some([2; 16]))));
+    store.replace_secret_fingerprint([3; 16]).unwrap();
+    assert_eq!(store.bots(), Ok(Vec::new()));
+}

@@ -1,0 +1,230 @@
+//! The stored form of a commit: one JSON record, which owes nothing to the wire messages or to the
+//! types in memory. Records of every version must stay readable, so add to these types only with
+//! `#[serde(default)]`, and rename nothing.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Commit;
+use crate::game::{
+    self, EndReason, Entrant, Event, EventKind, Finish, GameId, Labels, Micros, Outcome, Receipt, Record, Rejection,
+    Setup, State, TimeControl, WallTime,
+};
+use crate::rules::{BySide, Ending, Fault, Rules, Side};
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    v: u32,
+    /// In a game's first record only.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    setup: Option<StoredSetup>,
+    /// Each with its time, in microseconds since 1970.
+    events: Vec<(u64, StoredEvent)>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredSetup {
+    rules: String,
+    /// X's, then O's.
+    seats: [StoredSeat; 2],
+    player1_is_x: bool,
+    move_timeout: Option<Duration>,
+    initial: Option<Duration>,
+    increment: Duration,
+    margin: Duration,
+    join_timeout: Option<Duration>,
+    illegal_moves_allowed: u32,
+    opening: Vec<String>,
+    seed: u64,
+    labels: Labels,
+    created_us: u64,
+    /// The keyed hashes of the request's id and of the request.
+    receipt: Option<[uuid::Uuid; 2]>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredSeat {
+    name: String,
+    bot: Option<String>,
+    startup: Duration,
+    takes_back: bool,
+    untimed: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum StoredEvent {
+    Created,
+    Opening(String),
+    Turn { extra_us: u64 },
+    Move { text: String, think_us: u64 },
+    Rejected { is_malformed: bool, text: String, message: String },
+    Finished { result: String, reason: String, detail: String, message: String, line: Vec<String>, stderr: [String; 2] },
+}
+
+const RESULTS: [(Option<Ending>, &str); 4] = [
+    (Some(Ending::Win(Side::X)), "x"),
+    (Some(Ending::Win(Side::O)), "o"),
+    (Some(Ending::Draw), "draw"),
+    (None, "none"),
+];
+
+const REASONS: [(EndReason, &str); 7] = [
+    (EndReason::Rules, "rules"),
+    (EndReason::Timeout, "timeout"),
+    (EndReason::IllegalMove, "illegal_move"),
+    (EndReason::PlayerFailed, "player_failed"),
+    (EndReason::NoShow, "no_show"),
+    (EndReason::Resigned, "resigned"),
+    (EndReason::Aborted, "aborted"),
+];
+
+fn word_for<T: PartialEq>(words: &[(T, &str)], value: T) -> String {
+    words.iter().find(|(known, _)| *known == value).map(|(_, word)| (*word).into()).unwrap_or_default()
+}
+
+fn value_of<T: Copy>(words: &[(T, &str)], word: &str) -> Result<T, String> {
+    words
+        .iter()
+        .find(|(_, known)| *known == word)
+        .map(|(value, _)| *value)
+        .ok_or_else(|| format!("the word {word:?} is unknown"))
+}
+
+pub fn encode(commit: &Commit) -> serde_json::Result<String> {
+    let events = commit.events.iter().map(|event| (event.time.0.0, encode_event(&commit.setup.rules, &event.kind)));
+    serde_json::to_string(&Stored {
+        v: VERSION,
+        setup: (commit.offset == 0).then(|| encode_setup(&commit.setup)),
+        events: events.collect(),
+    })
+}
+
+fn encode_setup(setup: &Setup) -> StoredSetup {
+    let seat = |side: Side| {
+        let Entrant { name, bot, startup, takes_back, untimed } = setup.entrants[side].clone();
+        StoredSeat { name, bot, startup, takes_back, untimed }
+    };
+    let TimeControl { move_timeout, initial, increment, margin } = setup.time_control;
+    StoredSetup {
+        rules: setup.rules.spec().into(),
+        seats: Side::BOTH.map(seat),
+        player1_is_x: setup.player1_side == Side::X,
+        move_timeout,
+        initial,
+        increment,
+        margin,
+        join_timeout: setup.join_timeout,
+        illegal_moves_allowed: setup.illegal_moves_allowed,
+        opening: setup.rules.notations(&setup.opening),
+        seed: setup.seed,
+        labels: setup.labels.clone(),
+        created_us: setup.created.0.0,
+        receipt: setup.receipt.map(|receipt| [receipt.request_id, receipt.request].map(uuid::Uuid::from_bytes)),
+    }
+}
+
+fn encode_event(rules: &Rules, kind: &EventKind) -> StoredEvent {
+    match kind {
+        EventKind::Created => StoredEvent::Created,
+        EventKind::OpeningMove(played) => StoredEvent::Opening(rules.notation(*played)),
+        EventKind::TurnStarted { extra } => StoredEvent::Turn { extra_us: extra.0 },
+        EventKind::MovePlayed { played, think_time } => {
+            StoredEvent::Move { text: rules.notation(*played), think_us: think_time.0 }
+        }
+        EventKind::MoveRejected(rejection) => {
+            let Rejection { fault, text, message } = Rejection::clone(rejection);
+            StoredEvent::Rejected { is_malformed: fault == Fault::Malformed, text, message }
+        }
+        EventKind::Finished(finish) => {
+            let Finish { outcome, stderr_tails } = Finish::clone(finish);
+            StoredEvent::Finished {
+                result: word_for(&RESULTS, outcome.ending),
+                reason: word_for(&REASONS, outcome.reason),
+                detail: outcome.detail.into(),
+                message: outcome.message,
+                line: outcome.winning_line,
+                stderr: [stderr_tails.x, stderr_tails.o],
+            }
+        }
+    }
+}
+
+/// Rebuilds a game from its records, each with its offset, and checks every move on the way.
+pub fn decode(id: GameId, records: impl IntoIterator<Item = (usize, String)>) -> Result<Option<Record>, String> {
+    let (mut state, mut events) = (None, Vec::new());
+    for (offset, text) in records {
+        let stored: Stored = serde_json::from_str(&text).map_err(|error| error.to_string())?;
+        if stored.v != VERSION {
+            return Err(format!("a record has version {}", stored.v));
+        }
+        if offset != events.len() {
+            return Err(format!("event {} is missing", events.len() + 1));
+        }
+        let state = match (&mut state, stored.setup) {
+            (Some(state), None) => state,
+            (empty @ None, Some(setup)) => empty.insert(State::new(Arc::new(decode_setup(id, setup)?))),
+            _ => return Err("the setup is missing or repeated".into()),
+        };
+        for (time, kind) in stored.events {
+            let event = Event { time: WallTime(Micros(time)), kind: decode_event(state, kind)? };
+            state.apply(&event);
+            events.push(event);
+        }
+    }
+    Ok(state.map(|state| Record { setup: state.setup, events }))
+}
+
+fn decode_setup(id: GameId, stored: StoredSetup) -> Result<Setup, String> {
+    let rules: Rules = stored.rules.parse().map_err(|error: crate::rules::SpecError| error.to_string())?;
+    let entrant =
+        |StoredSeat { name, bot, startup, takes_back, untimed }| Entrant { name, bot, startup, takes_back, untimed };
+    let StoredSetup { move_timeout, initial, increment, margin, .. } = stored;
+    Ok(Setup {
+        id,
+        opening: game::check_opening(&rules, &stored.opening)?,
+        rules,
+        entrants: BySide::starting_with(Side::X, stored.seats.map(entrant)),
+        player1_side: if stored.player1_is_x { Side::X } else { Side::O },
+        time_control: TimeControl { move_timeout, initial, increment, margin },
+        join_timeout: stored.join_timeout,
+        illegal_moves_allowed: stored.illegal_moves_allowed,
+        seed: stored.seed,
+        labels: stored.labels,
+        created: WallTime(Micros(stored.created_us)),
+        receipt: stored
+            .receipt
+            .map(|[id, request]| Receipt { request_id: id.into_bytes(), request: request.into_bytes() }),
+    })
+}
+
+fn decode_event(state: &State, stored: StoredEvent) -> Result<EventKind, String> {
+    if state.finish.is_some() {
+        return Err("an event follows the game's end".into());
+    }
+    let legal = |text: &str| {
+        let parsed = state.position.parse(text).ok().filter(|_| state.position.ending().is_none());
+        parsed.ok_or_else(|| format!("the move {text:?} is not legal"))
+    };
+    Ok(match stored {
+        StoredEvent::Created => EventKind::Created,
+        StoredEvent::Opening(text) => EventKind::OpeningMove(legal(&text)?),
+        StoredEvent::Turn { extra_us } => EventKind::TurnStarted { extra: Micros(extra_us) },
+        StoredEvent::Move { text, think_us } => {
+            EventKind::MovePlayed { played: legal(&text)?, think_time: Micros(think_us) }
+        }
+        StoredEvent::Rejected { is_malformed, text, message } => {
+            let fault = if is_malformed { Fault::Malformed } else { Fault::Illegal };
+            EventKind::MoveRejected(Arc::new(Rejection { fault, text, message }))
+        }
+        StoredEvent::Finished { result, reason, detail, message, line, stderr } => {
+            let (ending, reason) = (value_of(&RESULTS, &result)?, value_of(&REASONS, &reason)?);
+            let outcome = Outcome { ending, reason, detail: detail.into(), message, winning_line: line };
+            EventKind::Finished(Arc::new(Finish { outcome, stderr_tails: BySide::starting_with(Side::X, stderr) }))
+        }
+    })
+}

@@ -1,0 +1,98 @@
+//! Durable records: each game's log, what to list it by, and connected bots' names. Knows nothing
+//! of gRPC, or of how bots are driven.
+
+#[cfg(test)]
+pub mod contract;
+mod format;
+mod sqlite;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub use sqlite::{Reader, Sqlite};
+
+use crate::game::{Event, Filter, GameId, Record, Setup, WallTime};
+
+/// Every method blocks, and one that writes returns only once its work is on disk.
+pub trait Store: Send + Sync {
+    /// Starts a new epoch, and takes over every unfinished game. Earlier writers can no longer
+    /// append to those.
+    fn claim(&self) -> Result<(Epoch, Vec<Record>), Error>;
+
+    /// Writes all of `commits` or none. After an error it may have done either, and may be
+    /// called again with the same commits.
+    fn append(&self, epoch: Epoch, commits: &[Commit]) -> Result<(), Error>;
+
+    fn load(&self, game: GameId) -> Result<Option<Record>, Error>;
+
+    fn find_by_request_id(&self, request_id: [u8; 16]) -> Result<Option<GameId>, Error>;
+
+    /// Up to `count` finished games older than `before`, newest first. Damaged ones are left out.
+    fn list_finished(&self, filter: &Filter, before: Option<GameId>, count: usize) -> Result<Vec<Record>, Error>;
+
+    /// Deletes up to `count` games that ended before `time`. Returns how many it deleted.
+    fn prune(&self, time: WallTime, count: usize) -> Result<usize, Error>;
+
+    fn bots(&self) -> Result<Vec<SavedBot>, Error>;
+
+    fn save_bot(&self, bot: &SavedBot) -> Result<(), Error>;
+
+    /// Identifies the secret that the games' tokens were made with, and tells nothing of it.
+    fn secret_fingerprint(&self) -> Result<Option<[u8; 16]>, Error>;
+
+    /// Also forgets the bots, whose owners only the old secret could recognize.
+    fn replace_secret_fingerprint(&self, fingerprint: [u8; 16]) -> Result<(), Error>;
+
+    fn has_unfinished(&self) -> Result<bool, Error>;
+
+    /// Leaves the store in its tidiest form. Later calls fail.
+    fn close(&self);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Epoch(i64);
+
+/// The events that one command added to one game.
+#[derive(Clone, Debug)]
+pub struct Commit {
+    pub setup: Arc<Setup>,
+    /// How many events the game had before these.
+    pub offset: usize,
+    pub events: Vec<Event>,
+}
+
+/// A connected bot's name, and what its last hello said. This is also its stored form.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SavedBot {
+    pub name: String,
+    /// A keyed hash of the key or secret that the name belongs to.
+    pub owner: [u8; 16],
+    pub is_owned_by_key: bool,
+    pub rules: Vec<String>,
+    pub takes_opening: bool,
+    pub takes_back: bool,
+}
+
+/// Each reads as the rest of a sentence that starts with the store's name.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("is in use by another referee; stop that one, or choose another file")]
+    InUse,
+    #[error("is not a referee's store; choose another file")]
+    NotOurs,
+    #[error("is damaged ({0}); restore it from a backup")]
+    Damaged(String),
+    #[error("has format {found}, from a newer referee; this one reads up to format {known}")]
+    TooNew { found: u32, known: u32 },
+    #[error("has given game {0} to a later writer")]
+    Fenced(GameId),
+    #[error("cannot be used: {0}")]
+    Unavailable(String),
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::Unavailable(error.to_string())
+    }
+}

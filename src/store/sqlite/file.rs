@@ -1,0 +1,116 @@
+//! Opens a store's file, or refuses it and leaves it as it was.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, OpenFlags};
+
+use super::schema::{self, APPLICATION_ID, MIGRATIONS};
+use crate::store::Error;
+
+const MAGIC: &[u8] = b"SQLite format 3\0";
+const APPLICATION_ID_OFFSET: usize = 68;
+
+/// A file up to this size has all its pages checked on opening. A larger one would make start-up
+/// depend on history; its damage shows when a game's checksums are read.
+const FULL_CHECK_BYTES: u64 = 16 * 1024 * 1024;
+
+const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
+
+fn beside(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+/// Absolute, so that SQLite takes it for no URI or special name, and with links followed, so that
+/// one file has one lock.
+fn resolve(path: &Path) -> io::Result<PathBuf> {
+    path.canonicalize().or_else(|_| std::path::absolute(path))
+}
+
+/// Reads the header by hand, since SQLite would leave files beside a stranger's database.
+/// `false` if there is no file, or an empty one.
+fn holds_a_store(path: &Path) -> Result<bool, Error> {
+    match fs::metadata(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(false),
+        Ok(metadata) if !metadata.is_file() => return Err(Error::NotOurs),
+        found => _ = found?,
+    }
+    let mut header = Vec::new();
+    File::open(path)?.take(APPLICATION_ID_OFFSET as u64 + 4).read_to_end(&mut header)?;
+    match (header.starts_with(MAGIC), header.get(APPLICATION_ID_OFFSET..) == Some(&APPLICATION_ID.to_be_bytes())) {
+        _ if header.is_empty() => Ok(false),
+        (true, true) => Ok(true),
+        (false, true) => Err(Error::Damaged("its header is not SQLite's".into())),
+        (_, false) => Err(Error::NotOurs),
+    }
+}
+
+/// Returns the lock, a connection to write with, and one to read with.
+pub fn open_to_write(path: &Path) -> Result<(File, Connection, Connection), Error> {
+    let path = &resolve(path)?;
+    holds_a_store(path)?;
+    // A lock on the database itself would interfere with SQLite's own.
+    let lock = File::options().create(true).append(true).open(beside(path, ".lock"))?;
+    lock.try_lock().map_err(|error| match error {
+        TryLockError::WouldBlock => Error::InUse,
+        TryLockError::Error(error) => error.into(),
+    })?;
+    if !holds_a_store(path)? {
+        create(path)?;
+    }
+    let mut writer = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    // Otherwise even a refusal would write the log back into the file.
+    writer.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    schema::format(&writer, MIGRATIONS)?;
+    if fs::metadata(path)?.len() <= FULL_CHECK_BYTES {
+        let verdict: String = writer.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+        if verdict != "ok" {
+            return Err(Error::Damaged(verdict.lines().last().unwrap_or_default().into()));
+        }
+    }
+    writer.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 67108864")?;
+    schema::migrate(&mut writer, MIGRATIONS)?;
+    Ok((lock, writer, connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?))
+}
+
+/// Takes no lock, so it works beside a running server.
+pub fn open_to_read(path: &Path) -> Result<Connection, Error> {
+    let path = &path.canonicalize()?;
+    if !holds_a_store(path)? {
+        return Err(Error::NotOurs);
+    }
+    let connection = connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+    schema::format(&connection, MIGRATIONS)?;
+    Ok(connection)
+}
+
+fn connect(path: &Path, mode: OpenFlags) -> Result<Connection, Error> {
+    let connection = Connection::open_with_flags(path, mode | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    Ok(connection)
+}
+
+/// Builds it under another name, so that a crash leaves no half-made store.
+fn create(path: &Path) -> Result<(), Error> {
+    let log = beside(path, "-wal");
+    if fs::metadata(&log).is_ok_and(|log| log.len() > 0) {
+        return Err(Error::Unavailable(format!(
+            "it is missing or empty, but {} is not; put the file back, or delete that too",
+            log.display()
+        )));
+    }
+    let draft = beside(path, ".draft");
+    File::create(&draft)?;
+    let mut connection = connect(&draft, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    connection.execute_batch("PRAGMA journal_mode = MEMORY")?;
+    schema::migrate(&mut connection, MIGRATIONS)?;
+    drop(connection);
+    File::open(&draft)?.sync_all()?;
+    fs::rename(draft, path)?;
+    Ok(File::open(path.parent().unwrap_or(path))?.sync_all()?)
+}

@@ -1,0 +1,198 @@
+//! The store in one SQLite file.
+
+mod file;
+mod games;
+mod schema;
+
+use std::fs::File;
+use std::path::Path;
+
+use parking_lot::Mutex;
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior};
+
+use super::{Commit, Epoch, Error, SavedBot, Store};
+use crate::game::{Filter, GameId, Record, WallTime};
+
+const UNFINISHED: &str = "SELECT id FROM games INDEXED BY unfinished_games WHERE ended_us IS NULL ORDER BY id";
+
+pub struct Sqlite {
+    /// Each is `None` once closed. There are two, so that no read waits for a sync.
+    reader: Mutex<Option<Connection>>,
+    writer: Mutex<Option<Connection>>,
+    _lock: File,
+}
+
+/// A game, which may be damaged by itself.
+type Entry = (GameId, Result<Record, Error>);
+
+/// A store that is open only for reading, perhaps while a server writes to it.
+pub struct Reader(Connection);
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        use rusqlite::Error::{
+            FromSqlConversionFailure, InvalidColumnType, QueryReturnedNoRows, SqlInputError, Utf8Error,
+        };
+        // With SQL that is fixed, an unknown table or a value of the wrong type can only be damage.
+        let is_damage = matches!(
+            error,
+            FromSqlConversionFailure(..)
+                | InvalidColumnType(..)
+                | QueryReturnedNoRows
+                | SqlInputError { .. }
+                | Utf8Error(..)
+        ) || matches!(
+            error.sqlite_error_code(),
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown)
+        );
+        if is_damage { Self::Damaged(error.to_string()) } else { Self::Unavailable(error.to_string()) }
+    }
+}
+
+impl Sqlite {
+    /// Makes the file if there is none.
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        let (lock, writer, reader) = file::open_to_write(path)?;
+        Ok(Self { reader: Mutex::new(Some(reader)), writer: Mutex::new(Some(writer)), _lock: lock })
+    }
+
+    fn read<T>(&self, work: impl FnOnce(&Connection) -> Result<T, Error>) -> Result<T, Error> {
+        transact(&self.reader, TransactionBehavior::Deferred, work)
+    }
+
+    fn write<T>(&self, work: impl FnOnce(&Connection) -> Result<T, Error>) -> Result<T, Error> {
+        transact(&self.writer, TransactionBehavior::Immediate, work)
+    }
+}
+
+fn transact<T>(
+    connection: &Mutex<Option<Connection>>,
+    behavior: TransactionBehavior,
+    work: impl FnOnce(&Connection) -> Result<T, Error>,
+) -> Result<T, Error> {
+    let mut connection = connection.lock();
+    let transaction = connection
+        .as_mut()
+        .ok_or_else(|| Error::Unavailable("it is closed".into()))?
+        .transaction_with_behavior(behavior)?;
+    let done = work(&transaction)?;
+    transaction.commit()?;
+    Ok(done)
+}
+
+impl Store for Sqlite {
+    fn claim(&self) -> Result<(Epoch, Vec<Record>), Error> {
+        self.write(|connection| {
+            let records = games::ids(connection, UNFINISHED, [])?
+                .into_iter()
+                .map(|id| games::load_listed(connection, id))
+                .collect::<Result<_, _>>()?;
+            let epoch = connection.query_row(
+                "UPDATE meta SET value = value + 1 WHERE key = 'epoch' RETURNING value",
+                [],
+                |row| row.get(0),
+            )?;
+            connection
+                .execute("UPDATE games INDEXED BY unfinished_games SET epoch = ? WHERE ended_us IS NULL", [epoch])?;
+            Ok((Epoch(epoch), records))
+        })
+    }
+
+    fn append(&self, epoch: Epoch, commits: &[Commit]) -> Result<(), Error> {
+        self.write(|connection| commits.iter().try_for_each(|commit| games::append(connection, epoch, commit)))
+    }
+
+    fn load(&self, game: GameId) -> Result<Option<Record>, Error> {
+        self.read(|connection| games::load(connection, game))
+    }
+
+    fn find_by_request_id(&self, request_id: [u8; 16]) -> Result<Option<GameId>, Error> {
+        self.read(|connection| {
+            Ok(games::ids(connection, "SELECT id FROM games WHERE request_id = ? LIMIT 1", [request_id])?.pop())
+        })
+    }
+
+    fn list_finished(&self, filter: &Filter, before: Option<GameId>, count: usize) -> Result<Vec<Record>, Error> {
+        self.read(|connection| games::list_finished(connection, filter, before, count))
+    }
+
+    fn prune(&self, time: WallTime, count: usize) -> Result<usize, Error> {
+        self.write(|connection| games::prune(connection, time, count))
+    }
+
+    fn bots(&self) -> Result<Vec<SavedBot>, Error> {
+        self.read(|connection| {
+            let mut select = connection.prepare("SELECT record FROM bots ORDER BY name")?;
+            let parse = |record: String| {
+                serde_json::from_str(&record).map_err(|error| Error::Damaged(format!("a bot's record: {error}")))
+            };
+            select.query_map([], |row| row.get(0))?.map(|record| parse(record?)).collect()
+        })
+    }
+
+    fn save_bot(&self, bot: &SavedBot) -> Result<(), Error> {
+        let record = serde_json::to_string(bot).map_err(|error| Error::Unavailable(error.to_string()))?;
+        self.write(|connection| {
+            Ok(connection.execute("INSERT OR REPLACE INTO bots VALUES (?, ?)", [&bot.name, &record]).map(drop)?)
+        })
+    }
+
+    fn secret_fingerprint(&self) -> Result<Option<[u8; 16]>, Error> {
+        self.read(|connection| {
+            Ok(connection.query_row("SELECT value FROM meta WHERE key = 'secret'", [], |row| row.get(0)).optional()?)
+        })
+    }
+
+    fn replace_secret_fingerprint(&self, fingerprint: [u8; 16]) -> Result<(), Error> {
+        self.write(|connection| {
+            connection.execute("INSERT OR REPLACE INTO meta VALUES ('secret', ?)", [fingerprint])?;
+            Ok(connection.execute_batch("DELETE FROM bots")?)
+        })
+    }
+
+    fn has_unfinished(&self) -> Result<bool, Error> {
+        self.read(|connection| Ok(connection.prepare(UNFINISHED)?.exists([])?))
+    }
+
+    /// The last connection to close moves the write-ahead log into the file.
+    fn close(&self) {
+        self.reader.lock().take();
+        if let Some(writer) = self.writer.lock().take() {
+            let _ = writer.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false);
+        }
+    }
+}
+
+impl Reader {
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        file::open_to_read(path).map(Self)
+    }
+
+    /// Up to `count` games newer than `after`, oldest first.
+    pub fn page(&mut self, after: Option<GameId>, count: usize) -> Result<Vec<Entry>, Error> {
+        let snapshot = self.0.transaction()?;
+        let bounds = rusqlite::params![after.map_or([0; 16], |id| id.0.into_bytes()), count as i64];
+        let ids = games::ids(&snapshot, "SELECT id FROM games WHERE id > ? ORDER BY id LIMIT ?", bounds)?;
+        Ok(ids.into_iter().map(|id| (id, games::load_listed(&snapshot, id))).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct InTempDir(tempfile::TempDir);
+
+    impl crate::store::contract::Site for InTempDir {
+        fn new() -> Self {
+            Self(tempfile::tempdir().unwrap())
+        }
+
+        fn open(&self) -> Box<dyn Store> {
+            Box::new(Sqlite::open(&self.0.path().join("referee.db")).unwrap())
+        }
+    }
+
+    crate::store::contract::suite!(InTempDir);
+}

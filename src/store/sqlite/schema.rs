@@ -1,0 +1,81 @@
+//! The tables, and the way from each format to the next.
+
+use rusqlite::{Connection, TransactionBehavior};
+
+use crate::store::Error;
+
+/// "Rfre", in the file's header.
+pub const APPLICATION_ID: u32 = 0x5266_7265;
+
+/// Format N is what the first N of these make. Never change one that has been released: add another.
+pub const MIGRATIONS: &[&str] = &["
+    CREATE TABLE meta (key TEXT PRIMARY KEY, value ANY NOT NULL) STRICT, WITHOUT ROWID;
+    INSERT INTO meta VALUES ('epoch', 0);
+
+    CREATE TABLE games (
+        id BLOB PRIMARY KEY,
+        epoch INTEGER NOT NULL,
+        request_id BLOB,
+        ended_us INTEGER
+    ) STRICT, WITHOUT ROWID;
+    CREATE INDEX unfinished_games ON games (id) WHERE ended_us IS NULL;
+    CREATE INDEX games_by_end ON games (ended_us) WHERE ended_us IS NOT NULL;
+    CREATE INDEX games_by_request_id ON games (request_id) WHERE request_id IS NOT NULL;
+
+    CREATE TABLE log (
+        game BLOB,
+        event_offset INTEGER,
+        checksum INTEGER NOT NULL,
+        record TEXT NOT NULL,
+        PRIMARY KEY (game, event_offset)
+    ) STRICT, WITHOUT ROWID;
+
+    CREATE TABLE tags (tag TEXT, game BLOB, PRIMARY KEY (tag, game)) STRICT, WITHOUT ROWID;
+
+    CREATE TABLE bots (name TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT, WITHOUT ROWID;
+"];
+
+/// The file's format, unless it is too new for `migrations`.
+pub fn format(connection: &Connection, migrations: &[&str]) -> Result<usize, Error> {
+    let found: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    if found as usize > migrations.len() {
+        return Err(Error::TooNew { found, known: migrations.len() as u32 });
+    }
+    Ok(found as usize)
+}
+
+/// In one transaction, so a failure leaves the old format whole.
+pub fn migrate(connection: &mut Connection, migrations: &[&str]) -> Result<(), Error> {
+    let pending = &migrations[format(connection, migrations)?..];
+    if pending.is_empty() {
+        return Ok(());
+    }
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    pending.iter().try_for_each(|migration| transaction.execute_batch(migration))?;
+    transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
+    transaction.pragma_update(None, "user_version", migrations.len() as u32)?;
+    Ok(transaction.commit()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_later_migration_keeps_the_rows_and_a_failed_one_changes_nothing() {
+        let mut connection = Connection::open_in_memory().unwrap();
+        migrate(&mut connection, MIGRATIONS).unwrap();
+        connection.execute("INSERT INTO bots VALUES ('alice', '{}')", []).unwrap();
+
+        let widen = "ALTER TABLE bots ADD COLUMN rating INTEGER DEFAULT 7";
+        assert!(migrate(&mut connection, &[MIGRATIONS, &[widen, "nonsense"]].concat()).is_err());
+        assert_eq!(format(&connection, MIGRATIONS), Ok(MIGRATIONS.len()));
+
+        migrate(&mut connection, &[MIGRATIONS, &[widen]].concat()).unwrap();
+        assert_eq!(
+            connection.query_row("SELECT name || rating FROM bots", [], |row| row.get(0)),
+            Ok("alice7".to_owned())
+        );
+        assert!(matches!(migrate(&mut connection, MIGRATIONS), Err(Error::TooNew { .. })));
+    }
+}
