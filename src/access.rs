@@ -6,7 +6,7 @@ use std::fmt;
 use crate::arena::Error;
 use crate::text::quoted;
 
-const MIN_KEY_BYTES: usize = 16;
+pub const MIN_KEY_BYTES: usize = 16;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Role {

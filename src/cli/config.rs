@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Result;
 use super::toml_file::{Fields, Item, TomlFile};
-use crate::access::{Keys, Role};
+use super::{Error, Result};
+use crate::access::{Keys, MIN_KEY_BYTES, Role};
 use crate::arena::Bot;
 use crate::bots::{Endpoint, Program, Strategy};
 use crate::text::{is_unprintable, quoted};
@@ -27,19 +27,27 @@ pub struct NamedBot {
 
 impl Config {
     pub fn read(path: &Path) -> Result<Self> {
-        TomlFile::read(path, |root| {
+        let mut key_names = Vec::new();
+        let config = TomlFile::read(path, |root| {
             let fields = root.fields(&["bots", "keys"]);
             let mut keys = Keys::default();
-            fields
-                .get("keys")
-                .map(Item::entries)
-                .unwrap_or_default()
-                .iter()
-                .for_each(|table| _ = add_key(&mut keys, table));
+            for table in fields.get("keys").map(Item::entries).unwrap_or_default() {
+                key_names.push(table.key.to_owned());
+                add_key(&mut keys, &table);
+            }
             let bots = fields.get("bots").map(Item::entries).unwrap_or_default();
             Self { bots: bots.iter().filter_map(named_bot).collect(), keys }
+        });
+        config.map_err(|error| match error {
+            Error::Failed(problems) => Error::Failed(key_names.iter().fold(problems, |text, name| masked(text, name))),
+            other => other,
         })
     }
+}
+
+/// A name long enough to be a key may be one, as in `KEY = "organizer"`. The line number is enough to find it.
+fn masked(problems: String, name: &str) -> String {
+    if name.len() < MIN_KEY_BYTES { problems } else { problems.replace(&format!("keys.{name}"), "keys.***") }
 }
 
 /// Reads the `NAME=COMMAND` of a `--bot`.

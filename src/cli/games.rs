@@ -1,7 +1,10 @@
 //! `referee games`.
 
+use std::collections::BTreeMap;
+
 use super::console::Console;
-use super::{Result, remote, table};
+use super::{Error, Result, remote, table};
+use crate::text::quoted;
 use crate::wire::{pb, to_json};
 
 #[derive(clap::Args)]
@@ -40,6 +43,15 @@ fn label(text: &str) -> std::result::Result<(String, String), &'static str> {
 }
 
 pub async fn run(args: Args) -> Result {
+    let mut labels = BTreeMap::new();
+    for (key, value) in args.labels {
+        if labels.insert(key.clone(), value).is_some() {
+            return Err(Error::Usage(format!(
+                "the label {} is given twice; a game has one value for it",
+                quoted(&key)
+            )));
+        }
+    }
     let mut client = args.server.connect().await?;
     let state = match args.state {
         None => pb::GameState::Unspecified,
@@ -47,11 +59,7 @@ pub async fn run(args: Args) -> Result {
         Some(State::Running) => pb::GameState::Running,
         Some(State::Finished) => pb::GameState::Finished,
     };
-    let filter = pb::GameFilter {
-        bot: args.bot.unwrap_or_default(),
-        rules: args.rules.unwrap_or_default(),
-        labels: args.labels.into_iter().collect(),
-    };
+    let filter = pb::GameFilter { bot: args.bot.unwrap_or_default(), rules: args.rules.unwrap_or_default(), labels };
     let mut request = pb::ListGamesRequest {
         filter: Some(filter),
         state: state.into(),

@@ -4,7 +4,7 @@ use std::io;
 
 use tracing::level_filters::LevelFilter;
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
-use tracing_subscriber::filter::Targets;
+use tracing_subscriber::filter::filter_fn;
 use tracing_subscriber::prelude::*;
 
 /// Lines beyond this many unwritten ones are dropped.
@@ -31,9 +31,13 @@ enum Format {
 pub fn start(args: &Args) -> WorkerGuard {
     let (writer, guard) = NonBlockingBuilder::default().buffered_lines_limit(BACKLOG_LINES).finish(io::stderr());
     let has_colour = anstream::AutoStream::choice(&io::stderr()) != anstream::ColorChoice::Never;
-    // Libraries log the frames that they carry, tokens included, at their lower levels.
-    let filter =
-        Targets::new().with_target("referee", args.log_level).with_default(args.log_level.min(LevelFilter::WARN));
+    let level = args.log_level;
+    let filter = filter_fn(move |entry| match entry.target().starts_with("referee") {
+        // A warning needs its game's id even at a level that leaves the span's own out.
+        true => entry.is_span() || *entry.level() <= level,
+        // Libraries log the frames that they carry, tokens included, at their lower levels.
+        false => *entry.level() <= level.min(LevelFilter::WARN),
+    });
     let lines = tracing_subscriber::fmt::layer().with_writer(writer).with_target(false);
     let lines = match args.log_format {
         Format::Text => lines.with_ansi(has_colour).boxed(),

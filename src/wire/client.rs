@@ -75,7 +75,7 @@ impl ClientBuilder {
 
     /// Fails if the server cannot be reached now.
     pub async fn connect(self) -> Result<Client, ConnectError> {
-        let channel = self.endpoint()?.connect().await.map_err(|error| self.error(root_cause(&error)))?;
+        let channel = self.endpoint()?.connect().await.map_err(|error| self.error(with_advice(root_cause(&error))))?;
         self.client(channel)
     }
 
@@ -154,6 +154,17 @@ pub fn endpoint(url: &str, ca_certificate: Option<&[u8]>) -> Result<Endpoint, St
         _ => return Err("the URL must start with http:// or https://".into()),
     };
     endpoint.tls_config(tls).map_err(|error| root_cause(&error))
+}
+
+/// rustls reports the two commonest mistakes in its own terms.
+fn with_advice(cause: String) -> String {
+    if cause.contains("UnknownIssuer") {
+        format!("no trusted CA signed the server's certificate; give that CA's certificate ({cause})")
+    } else if cause.contains("InvalidContentType") {
+        format!("the server does not speak TLS; try http:// ({cause})")
+    } else {
+        cause
+    }
 }
 
 /// The stable reason for a refusal, such as `NOT_YOUR_TURN`. `None` if the status did not come

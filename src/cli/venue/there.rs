@@ -10,7 +10,7 @@ use super::{Console, Error, Result, Signals, Venue, follow, unless_interrupted};
 use crate::arena::{GameRequest, Player, check_fit};
 use crate::bots::relay::{Order, Relay, Report};
 use crate::bots::{Brief, Program};
-use crate::cli::narrator::last_lines_of_stderr;
+use crate::cli::narrator::{is_forfeit_by, last_lines_of_stderr};
 use crate::game::{Notes, TimeControl};
 use crate::rules::{BySide, Side};
 use crate::text::{self, quoted};
@@ -43,6 +43,8 @@ struct RemoteSeat {
 struct There {
     follower: Follower,
     people: BySide<Option<RemoteSeat>>,
+    /// Made from the events, since the server may be gone, or have dropped the game, once it ends.
+    record: pb::Game,
 }
 
 /// Of `request`'s players only the words that named them count. `configure` sets a command up.
@@ -53,7 +55,6 @@ pub async fn play_there(
     console: Console,
     tell: impl FnMut(&pb::GameEvent) -> String,
 ) -> Result<pb::Game> {
-    let mut signals = Signals::catch()?;
     let bots = client.list_bots(pb::ListBotsRequest {}).await?.into_inner().bots;
     let [first, second] = request.players.each_ref().map(|player| occupant(player, &bots, &request, &configure));
     let occupants = [first?, second?];
@@ -61,6 +62,8 @@ pub async fn play_there(
         if request.players.iter().any(|player| player.untimed) { TimeControl::UNLIMITED } else { request.time_control };
     let creation = to_wire(&request, &occupants, time_control);
     let created = with_retries(|| async { client.clone().create_game(creation.clone()).await }).await?;
+    // Until there is a game to abort, a signal just ends the process.
+    let mut signals = Signals::catch()?;
 
     let game = created.game.unwrap_or_default();
     let player1_side = decode::side(game.player1.unwrap_or_default().side);
@@ -68,7 +71,7 @@ pub async fn play_there(
     let seat = |token| RemoteSeat { client: client.clone(), game_id: game.id.clone(), token };
     let seats = BySide::starting_with(player1_side, [created.player1_token, created.player2_token].map(seat));
     let people = BySide::from_fn(|side| matches!(occupants[side], Occupant::Person).then(|| seats[side].clone()));
-    let mut venue = There { follower: Follower::new(&client, &game.id, ""), people };
+    let mut venue = There { follower: Follower::new(&client, &game.id, ""), people, record: pb::Game::default() };
     let attend = async |side: Side| match &occupants[side] {
         Occupant::ServersBot(_) => Ok(()),
         // Watching as the seat joins the game.
@@ -91,8 +94,31 @@ pub async fn play_there(
         let _ = tokio::time::timeout(ABORT_TIMEOUT, client.clone().abort_game(abort)).await;
         return Err(error);
     }
-    let get = pb::GetGameRequest { game_id: game.id.clone(), ..Default::default() };
-    Ok(with_retries(|| async { client.clone().get_game(get.clone()).await }).await?.game.unwrap_or_default())
+    Ok(venue.record)
+}
+
+/// After the last event, `game` is what GetGame would return.
+fn record(game: &mut pb::Game, event: pb::GameEvent) {
+    match event.kind {
+        Some(Kind::GameCreated(created)) => *game = created.game.unwrap_or_default(),
+        Some(Kind::MovePlayed(played)) => {
+            game.moves.extend(played.r#move);
+            game.board = played.board;
+        }
+        Some(Kind::GameFinished(finished)) => {
+            game.set_state(pb::GameState::Finished);
+            (game.player1, game.player2) = (finished.player1, finished.player2);
+            (game.outcome, game.seed) = (finished.outcome, Some(finished.seed));
+        }
+        _ => {}
+    }
+    game.last_sequence = event.sequence;
+}
+
+fn has_forfeited(finished: &pb::GameFinished, side: Side) -> bool {
+    let seat =
+        [&finished.player1, &finished.player2].into_iter().flatten().find(|seat| decode::side(seat.side) == side);
+    finished.outcome.as_ref().zip(seat).is_some_and(|(outcome, seat)| is_forfeit_by(outcome, seat.side))
 }
 
 fn occupant(
@@ -198,6 +224,11 @@ impl RemoteSeat {
                     Update::Event(pb::GameEvent { kind: Some(Kind::MovePlayed(played)), .. }) => {
                         history.extend(played.r#move.map(|played| played.notation))
                     }
+                    Update::Event(pb::GameEvent { kind: Some(Kind::GameFinished(finished)), .. })
+                        if has_forfeited(&finished, side) =>
+                    {
+                        Console::Stderr.print(last_lines_of_stderr(name, side, &notes.stderr_tail())).await?;
+                    }
                     _ => {}
                 }
             }
@@ -216,6 +247,7 @@ impl Venue for There {
     async fn next_event(&mut self) -> Result<Option<pb::GameEvent>> {
         while let Some(update) = self.follower.next().await? {
             if let Update::Event(event) = update {
+                record(&mut self.record, event.clone());
                 return Ok(Some(event));
             }
         }
