@@ -1,10 +1,18 @@
 //! The command line.
 
 mod audit;
+mod background;
 mod config;
 mod cs4341;
+mod escaping;
+mod keys;
+mod listing;
+mod logging;
 mod play;
+mod remote_play;
+mod serve;
 mod simulate;
+mod tls;
 mod watch;
 
 use std::process::Stdio;

@@ -1,8 +1,14 @@
 //! `referee watch`.
 
-use referee::proto::{CreateGameRequest, Player};
+use std::net::SocketAddr;
 
-use crate::support::{Server, run};
+use referee::proto::{CreateGameRequest, Player};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::JoinSet;
+
+use super::background::Background;
+use crate::service::fixture::{TestGame, X_WINS, unhurried};
+use crate::support::{PATIENCE, Server, referee, run};
 
 #[tokio::test]
 async fn it_follows_a_game_to_its_end_and_shows_names_as_text() {
@@ -22,4 +28,32 @@ async fn it_follows_a_game_to_its_end_and_shows_names_as_text() {
     let url = server.url.clone();
     drop(server);
     run(&["watch", &id, "--server", &url]).assert_fails(1, "cannot connect");
+}
+
+/// Passes one connection on to `server`, until the set is dropped.
+async fn forward_one(listener: &TcpListener, server: SocketAddr) -> JoinSet<()> {
+    let (mut near, _) = tokio::time::timeout(PATIENCE, listener.accept()).await.unwrap().unwrap();
+    let mut far = TcpStream::connect(server).await.unwrap();
+    JoinSet::from_iter([async move { drop(tokio::io::copy_bidirectional(&mut near, &mut far).await) }])
+}
+
+#[tokio::test]
+async fn it_resumes_after_each_broken_connection_with_no_move_lost_or_repeated() {
+    let server = Server::start(&[]);
+    let game = TestGame::create(&server, unhurried()).await;
+    let proxy = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = server.url.trim_start_matches("http://").parse().unwrap();
+    let mut watch =
+        Background::start(&mut referee(&["watch", &game.id, "--server", &proxy.local_addr().unwrap().to_string()]));
+    for (number, text) in (1..).zip(X_WINS) {
+        game.play(&[text]).await;
+        let mut connection = forward_one(&proxy, address).await;
+        watch.wait_for_stdout(&format!("{number}. ")).await;
+        if number == X_WINS.len() {
+            watch.wait_for_stdout("Result: ").await;
+        }
+        connection.shutdown().await;
+    }
+    let unbroken = run(&["watch", &game.id, "--server", &server.url]).success();
+    assert_eq!(watch.finish().await.success().stdout, unbroken.stdout);
 }

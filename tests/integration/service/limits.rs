@@ -4,8 +4,13 @@ use std::fmt::Debug;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use referee::proto::{CreateGameRequest, EndReason, GameState, Side, Status, TimeControl};
+use prost::Message as _;
+use referee::proto::play_request::Message;
+use referee::proto::{
+    BotMove, CreateGameRequest, EndReason, GameState, Hello, Side, Status, TimeControl, WatchGamesRequest,
+};
 
+use super::callers::{BotStream, Feed, hello, list_bots};
 use super::fixture::*;
 use crate::support::{Server, referee_bot};
 
@@ -164,4 +169,65 @@ async fn a_watcher_sees_the_end_of_a_game_that_is_dropped_at_once() {
     let outcome = game.play(&X_WINS).await.outcome.unwrap();
     refused(game.try_get().await, "GAME_NOT_FOUND");
     assert_eq!(watcher.outcome().await, outcome);
+}
+
+#[tokio::test]
+async fn max_message_bytes_holds_to_the_byte_and_the_connection_goes_on() {
+    let request = |size| with_request_id(&"r".repeat(size));
+    let server = Server::start(&["--max-message-bytes", &request(100).encoded_len().to_string()]);
+    let mut client = server.client().await;
+    assert_over_limit(client.create_game(request(101)).await, "max-message-bytes");
+    client.create_game(request(100)).await.unwrap();
+}
+
+#[tokio::test]
+async fn max_message_bytes_is_a_mebibyte_by_default() {
+    let server = Server::start(&[]);
+    let mut client = server.client().await;
+    client.create_game(with_request_id(&"r".repeat(1_000_000))).await.unwrap();
+    for size in [1 << 20, 16 << 20] {
+        assert_over_limit(client.create_game(with_request_id(&"r".repeat(size))).await, "max-message-bytes");
+    }
+}
+
+#[tokio::test]
+async fn max_message_bytes_covers_each_message_of_play() {
+    let server = Server::start(&["--max-message-bytes", "100"]);
+    let client = server.client().await;
+    let wordy = Hello { secret: "s".repeat(100), ..hello("alice") };
+    assert_over_limit(BotStream::open(&client, wordy).await, "max-message-bytes");
+    let mut stream = BotStream::open(&client, hello("alice")).await.unwrap();
+    stream.send(Message::Move(BotMove { stderr: "e".repeat(100), ..Default::default() })).await;
+    assert_over_limit(stream.next().await, "max-message-bytes");
+}
+
+#[tokio::test]
+async fn max_bots_counts_names_and_not_streams() {
+    let server = Server::start(&["--max-bots", "2"]);
+    let client = server.client().await;
+    let _open =
+        join_all(["alice", "alice", "bob"].map(async |name| BotStream::open(&client, hello(name)).await.unwrap()))
+            .await;
+    assert_over_limit(BotStream::open(&client, hello("carol")).await, "max-bots");
+    assert!(list_bots(&client).await.unwrap().iter().all(|info| info.name != "carol"));
+}
+
+#[tokio::test]
+async fn max_name_bytes_covers_a_connected_bot() {
+    let server = Server::start(&["--max-name-bytes", "3"]);
+    let client = server.client().await;
+    BotStream::open(&client, hello("bob")).await.unwrap();
+    assert_over_limit(BotStream::open(&client, hello("dave")).await, "max-name-bytes");
+}
+
+#[tokio::test]
+async fn max_streams_counts_feeds_and_bots_too() {
+    let server = Server::start(&["--max-streams", "2"]);
+    let mut client = server.client().await;
+    let feed = Feed::open(&client, Default::default()).await.unwrap();
+    let _alice = BotStream::open(&client, hello("alice")).await.unwrap();
+    assert_over_limit(client.watch_games(WatchGamesRequest::default()).await, "max-streams");
+    assert_over_limit(BotStream::open(&client, hello("bob")).await, "max-streams");
+    drop(feed);
+    poll_until("the feed's place", async || BotStream::open(&client, hello("bob")).await.ok()).await;
 }

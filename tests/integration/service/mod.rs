@@ -1,13 +1,18 @@
 //! The gRPC service.
 
+mod access;
 mod builtins;
+pub mod callers;
 mod clocks;
 mod creating;
 mod discovery;
 mod ending;
+mod feed;
 pub mod fixture;
+mod idle_readers;
 mod joining;
 mod limits;
+mod listing;
 mod moving;
 mod refusals;
 mod retries;

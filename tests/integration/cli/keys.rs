@@ -1,0 +1,142 @@
+//! Where API keys come from, and where they must not go.
+
+use referee::proto::CreateGameRequest;
+use tempfile::NamedTempFile;
+
+use super::background::{Background, connect_alice};
+use crate::service::callers::*;
+use crate::service::fixture::{TestGame, bot, refused, unhurried};
+use crate::support::{Run, Server, eventually, referee, run, sh};
+
+const SECRET: &str = "never-show-this-key";
+
+fn file(contents: &str) -> NamedTempFile {
+    let file = NamedTempFile::new().unwrap();
+    std::fs::write(&file, contents).unwrap();
+    file
+}
+
+fn serve(config: &NamedTempFile, list: &str) -> std::process::Command {
+    let mut command = referee(&["serve", "--listen", "127.0.0.1:0", "--no-web", "--log-level", "trace"]);
+    command.env("REFEREE_CONFIG", config.path()).env("REFEREE_API_KEYS", list);
+    command
+}
+
+async fn assert_refused(config: &str, list: &str, status: i32, problem: &str) {
+    let config = file(config);
+    let run = Background::start(&mut serve(&config, list)).finish().await;
+    run.assert_fails(status, problem);
+    assert!(!format!("{run:?}").contains("never-show"), "{run:#?}");
+}
+
+#[tokio::test]
+async fn keys_from_the_file_and_the_environment_add_up_and_stay_out_of_the_log() {
+    let config = file(&format!(
+        "[keys.runner]\nkey = '{ORGANIZER}'\nrole = 'organizer'\n[keys.team]\nkey = '{BOT}'\nrole = 'bot'\nbots = ['alice']"
+    ));
+    let server = Server::spawn(&mut serve(&config, &format!(" spectator:{SPECTATOR} , bot=carol+dave:a:b={SECRET},")));
+    let game = TestGame::try_create(&holder(&server, ORGANIZER).await, unhurried()).await.unwrap();
+    let (spectator, in_file) = (holder(&server, SPECTATOR).await, holder(&server, BOT).await);
+    let in_list = holder(&server, &format!("a:b={SECRET}")).await;
+    assert_eq!(list_games(&spectator).await.unwrap().len(), 1);
+    refused(TestGame::try_create(&spectator, unhurried()).await, "ROLE_NOT_ALLOWED");
+    for (client, own, others) in [(&in_file, "alice", "dave"), (&in_list, "dave", "alice")] {
+        BotStream::open(client, hello(own)).await.unwrap();
+        refused(BotStream::open(client, hello(others)).await, "ROLE_NOT_ALLOWED");
+    }
+    refused(list_games(&holder(&server, WRONG).await).await, "BAD_API_KEY");
+    game.resign(&game.x).await.unwrap();
+    let log = eventually("the result", || Some(server.log()).filter(|log| log.contains(&game.id)));
+    for secret in [ORGANIZER, SPECTATOR, BOT, WRONG, SECRET, &game.x, &game.organizer] {
+        assert!(!log.contains(secret), "{log}");
+    }
+}
+
+#[tokio::test]
+async fn a_bad_entry_in_the_variable_is_named_by_its_number_and_not_shown() {
+    for (entry, problem) in [
+        ("SECRET", "it must be organizer:KEY"),
+        ("SECRET:organizer", "the role must be"),
+        ("organizer=SECRET", "it must be organizer:KEY"),
+        ("organizer=SECRET:SECRET", "only a key with the bot role names bots"),
+        ("bot:SECRET", "a key with the bot role must name the bots"),
+        ("organizer:never-show", "a key must be at least 16"),
+        ("organizer:SECRET SECRET", "a key must be at least 16"),
+        ("organizer:SECRET-1", "the same key is given twice"),
+    ] {
+        let list = format!("spectator:SECRET-1,{entry}").replace("SECRET", SECRET);
+        assert_refused("", &list, 2, &format!("REFEREE_API_KEYS, entry 2: {problem}")).await;
+    }
+    let config = format!("[keys.a]\nkey = '{SECRET}'\nrole = 'spectator'");
+    assert_refused(&config, &format!("organizer:{SECRET}"), 2, "given twice").await;
+}
+
+#[tokio::test]
+async fn a_bad_key_in_the_file_is_named_by_its_line_and_not_shown() {
+    for (config, problem) in [
+        ("[keys.a]\nkey = 'SECRET'", ":1: keys.a: needs a `role`"),
+        ("[keys.a]\nkye = 'SECRET'\nrole = 'bot'", ":2: keys.a.kye: unknown key; the nearest is `key`"),
+        ("[keys.a]\nkey = 'organizer'\nrole = 'SECRET'", ":3: keys.a.role: the role must be"),
+        ("[keys.a]\nkey = 'never-show'\nrole = 'organizer'", ":2: keys.a.key: a key must be at least 16"),
+        ("[keys.a]\nkey = ['SECRET']\nrole = 'organizer'", ":2: keys.a.key: must be a string"),
+        ("[keys.a]\nkey = 'SECRET'\nrole = 'bot'\nbots = 'SECRET'", ":4: keys.a.bots: must be a list"),
+        ("[keys.a]\nkey = SECRET", ":2: not TOML"),
+        ("[keys.a]\nkey = 'SECRET", ":2: not TOML"),
+        ("keys = ['SECRET']", ":1: keys: must be a table"),
+        ("[keys]\norganizer = 'SECRET'", ":2: keys.organizer: must be a table"),
+        ("[keys]\nSECRET = 'organizer'", ":2: keys.***: must be a table"),
+        ("[keys.SECRET]\nrole = 'organizer'", ":1: keys.***: needs a `key`"),
+    ] {
+        assert_refused(&config.replace("SECRET", SECRET), "", 1, problem).await;
+    }
+}
+
+#[test]
+fn client_commands_send_the_key_of_the_flag_or_the_variable() {
+    let server = keyed_server(&[]);
+    let commands: [&[&str]; 3] = [&["games"], &["bots"], &["play", "random", "random"]];
+    for command in commands {
+        let args = [command, &["--server", &server.url]].concat();
+        run(&args).assert_fails(1, "[BAD_API_KEY]");
+        run(&[&args[..], &["--api-key", ORGANIZER]].concat()).success();
+        let with_key = |key: &str| Run::of(referee(&args).env("REFEREE_API_KEY", key), "");
+        with_key(&format!("{ORGANIZER}\n")).success();
+        with_key(BOT).assert_fails(1, "[ROLE_NOT_ALLOWED]");
+        for (key, problem) in [(SECRET.into(), "[BAD_API_KEY]"), (format!("{SECRET}\n{SECRET}"), "control character")] {
+            let refused = with_key(&key);
+            refused.assert_fails(1, problem);
+            assert!(!refused.stderr.contains(SECRET));
+        }
+    }
+}
+
+#[test]
+fn help_shows_no_secret() {
+    for name in ["serve", "play", "watch", "games", "bots", "connect"] {
+        let secrets = ["REFEREE_API_KEYS", "REFEREE_API_KEY", "REFEREE_BOT_SECRET"].map(|name| (name, SECRET));
+        let help = Run::of(referee(&[name, "--help"]).envs(secrets), "").success().stdout;
+        assert!(help.contains("REFEREE_API_KEY") && !help.contains(SECRET), "{help}");
+    }
+}
+
+#[tokio::test]
+async fn a_bot_inherits_no_secret_from_serve_connect_or_play() {
+    let dir = tempfile::tempdir().unwrap();
+    let dump = |name: &str| format!("env > {}", shlex::try_quote(dir.path().join(name).to_str().unwrap()).unwrap());
+    let server = keyed_server(&["--bot", &format!("nosy={}", sh(&dump("serve")))]);
+    let alice = Background::start(connect_alice(&server.url, &[], &dump("connect")).env("REFEREE_API_KEY", BOT));
+    alice.wait_for_stderr("connected as").await;
+    for name in ["nosy", "alice"] {
+        let request = CreateGameRequest { player1: bot(name), ..unhurried() };
+        TestGame::try_create(&holder(&server, ORGANIZER).await, request).await.unwrap().outcome().await;
+    }
+    let mut play = referee(&["play", &sh(&dump("play")), "random", "--timeout", "10m", "--server", &server.url]);
+    Run::of(play.env("REFEREE_API_KEY", ORGANIZER), "").success();
+
+    for name in ["serve", "connect", "play"] {
+        let variables = std::fs::read_to_string(dir.path().join(name)).unwrap();
+        let mut own: Vec<_> = variables.lines().filter(|line| line.starts_with("REFEREE_")).collect();
+        own.sort_unstable();
+        assert_eq!(own, ["REFEREE_MOVE_TIMEOUT_MS=600000", "REFEREE_RULES=tictactoe"], "{name}");
+    }
+}

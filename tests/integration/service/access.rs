@@ -1,0 +1,226 @@
+//! A server with API keys: who may call what, and who sees what.
+
+use std::collections::BTreeSet;
+
+use referee::Client;
+use referee::proto::{
+    CreateGameRequest, EndReason, GameFilter, GetGameRequest, Hello, ListRulesRequest, RefereeServiceClient, Status,
+};
+use tonic_health::pb::health_check_response::ServingStatus;
+
+use super::callers::*;
+use super::fixture::*;
+use crate::support::{Server, sh};
+
+const OK: &str = "OK";
+const KEY: &str = "BAD_API_KEY";
+const ROLE: &str = "ROLE_NOT_ALLOWED";
+const SEAT: &str = "BAD_SEAT_TOKEN";
+const ABORT: &str = "BAD_ORGANIZER_TOKEN";
+
+/// Which of a game's tokens goes with a call.
+#[derive(Clone, Copy, Debug)]
+enum Token {
+    Absent,
+    Own,
+    OfAnotherGame,
+}
+
+/// The answers to no key, a wrong key, a spectator, a bot and an organizer.
+const TABLE: &[(&str, Token, [&str; 5])] = &[
+    ("CreateGame", Token::Absent, [KEY, KEY, ROLE, ROLE, OK]),
+    ("SubmitMove", Token::Absent, [SEAT, KEY, SEAT, SEAT, SEAT]),
+    ("SubmitMove", Token::Own, [OK, KEY, OK, OK, OK]),
+    ("SubmitMove", Token::OfAnotherGame, [SEAT, KEY, SEAT, SEAT, SEAT]),
+    ("WatchGame", Token::Absent, [KEY, KEY, OK, ROLE, OK]),
+    ("WatchGame", Token::Own, [OK, KEY, OK, OK, OK]),
+    ("WatchGame", Token::OfAnotherGame, [SEAT, KEY, SEAT, SEAT, SEAT]),
+    ("GetGame", Token::Absent, [KEY, KEY, OK, ROLE, OK]),
+    ("GetGame", Token::Own, [OK, KEY, OK, OK, OK]),
+    ("GetGame", Token::OfAnotherGame, [SEAT, KEY, SEAT, SEAT, SEAT]),
+    ("Resign", Token::Absent, [SEAT, KEY, SEAT, SEAT, SEAT]),
+    ("Resign", Token::Own, [OK, KEY, OK, OK, OK]),
+    ("Resign", Token::OfAnotherGame, [SEAT, KEY, SEAT, SEAT, SEAT]),
+    ("AbortGame", Token::Absent, [KEY, KEY, ROLE, ROLE, OK]),
+    ("AbortGame", Token::Own, [OK, KEY, OK, OK, OK]),
+    ("AbortGame", Token::OfAnotherGame, [ABORT, KEY, ABORT, ABORT, OK]),
+    ("ListRules", Token::Absent, [KEY, KEY, OK, OK, OK]),
+    ("ListGames", Token::Absent, [KEY, KEY, OK, ROLE, OK]),
+    ("ListBots", Token::Absent, [KEY, KEY, OK, ROLE, OK]),
+    ("WatchGames", Token::Absent, [KEY, KEY, OK, ROLE, OK]),
+    ("Play", Token::Absent, [KEY, KEY, ROLE, OK, ROLE]),
+];
+
+/// Calls as `game.client`, with the tokens that `game` holds.
+async fn call(rpc: &str, game: &TestGame) -> Result<(), Status> {
+    let mut client = game.client.clone();
+    match rpc {
+        "CreateGame" => client.create_game(unhurried()).await.map(drop),
+        "SubmitMove" => game.submit(&game.x, "b2", None).await.map(drop),
+        "WatchGame" => game.watch(&game.x, 0).await.map(drop),
+        "GetGame" => {
+            client.get_game(GetGameRequest { game_id: game.id.clone(), seat_token: game.x.clone() }).await.map(drop)
+        }
+        "Resign" => game.resign(&game.x).await.map(drop),
+        "AbortGame" => game.abort(&game.organizer, "").await.map(drop),
+        "ListRules" => client.list_rules(ListRulesRequest {}).await.map(drop),
+        "ListGames" => list_games(&client).await.map(drop),
+        "ListBots" => list_bots(&client).await.map(drop),
+        "WatchGames" => Feed::open(&client, GameFilter::default()).await.map(drop),
+        "Play" => BotStream::open(&client, hello("alice")).await.map(drop),
+        _ => panic!("there is no call for {rpc}"),
+    }
+}
+
+fn seen_by(game: &TestGame, client: &Client) -> TestGame {
+    TestGame { client: client.clone(), ..game.clone() }
+}
+
+#[test]
+fn the_table_has_a_row_for_every_rpc() {
+    let proto = include_str!("../../../proto/referee/v1/referee.proto");
+    // A bot serves PlayerService; any other service is the referee's.
+    let served = proto.split("\nservice ").skip(1).filter(|service| !service.starts_with("PlayerService "));
+    let rpcs = served.flat_map(str::lines).filter_map(|line| line.trim().strip_prefix("rpc ")?.split('(').next());
+    assert_eq!(rpcs.collect::<BTreeSet<_>>(), TABLE.iter().map(|row| row.0).collect());
+}
+
+#[tokio::test]
+async fn every_rpc_with_no_key_a_wrong_key_and_each_role() {
+    let server = keyed_server(&[]);
+    let organizer = holder(&server, ORGANIZER).await;
+    let mut callers = vec![("no key", server.client().await)];
+    for key in [WRONG, SPECTATOR, BOT, OTHER_ORGANIZER] {
+        callers.push((key, holder(&server, key).await));
+    }
+    let other = TestGame::try_create(&organizer, unhurried()).await.unwrap();
+    for (rpc, token, answers) in TABLE {
+        for ((key, client), &wanted) in callers.iter().zip(answers) {
+            let game = TestGame::try_create(&organizer, unhurried()).await.unwrap();
+            let (x, organizer) = match token {
+                Token::Absent => Default::default(),
+                Token::Own => (game.x.clone(), game.organizer.clone()),
+                Token::OfAnotherGame => (other.x.clone(), other.organizer.clone()),
+            };
+            let answer = call(rpc, &TestGame { x, organizer, ..seen_by(&game, client) }).await;
+            let reason = answer.as_ref().map_or_else(referee::refusal_reason, |()| Some(OK.into()));
+            assert_eq!(reason.as_deref(), Some(wanted), "{rpc}, token {token:?}, {key}: {answer:?}");
+            if wanted != OK {
+                assert!(!refused(answer, wanted).message.contains(key));
+                assert_eq!(list_games(&game.client).await.unwrap()[0], game.created, "{rpc} had an effect");
+            }
+        }
+    }
+}
+
+#[tokio::test]
+async fn tokens_alone_play_a_whole_game_and_health_needs_no_key() {
+    let server = keyed_server(&[]);
+    let created = TestGame::try_create(&holder(&server, ORGANIZER).await, with_join_timeout(AMPLE)).await.unwrap();
+    let game = seen_by(&created, &server.client().await);
+    let mut seats = [(&game.x, game.join(&game.x).await), (&game.o, game.join(&game.o).await)];
+    for (ply, text) in X_WINS.into_iter().enumerate() {
+        let (token, watcher) = &mut seats[ply % 2];
+        game.submit(token, text, Some(watcher.turn().await.ply)).await.unwrap();
+    }
+    for (_, watcher) in seats {
+        assert_eq!(watcher.outcome().await.winning_player, 1);
+    }
+    assert_eq!(health(&server, SERVICE).await.unwrap(), ServingStatus::Serving);
+}
+
+#[tokio::test]
+async fn a_key_is_a_bearer_token_in_any_letter_case_and_nothing_else() {
+    let server = keyed_server(&[]);
+    let client = RefereeServiceClient::new(channel(&server).await);
+    let send = async |header: String| {
+        let mut request = tonic::Request::new(ListRulesRequest {});
+        request.metadata_mut().insert("authorization", header.parse().unwrap());
+        client.clone().list_rules(request).await
+    };
+    for scheme in ["Bearer ", "bearer ", "BEARER  "] {
+        send(format!("{scheme}{BOT}")).await.unwrap();
+    }
+    let near_misses =
+        [&BOT[..BOT.len() - 1], &format!("{BOT}x"), &BOT.to_uppercase()].map(|key| format!("Bearer {key}"));
+    for header in [String::new(), "Bearer".into(), BOT.into(), format!("Basic {BOT}")].into_iter().chain(near_misses) {
+        refused(send(header).await, KEY);
+    }
+}
+
+#[tokio::test]
+async fn a_server_with_no_keys_ignores_one() {
+    let server = Server::start(&[]);
+    let game = TestGame::try_create(&holder(&server, WRONG).await, unhurried()).await.unwrap();
+    game.assert_harmless(game.abort("", ""), ABORT).await;
+}
+
+#[tokio::test]
+async fn a_bots_key_connects_under_its_own_names_only_and_needs_no_secret() {
+    let server = keyed_server(&[]);
+    let client = holder(&server, BOT).await;
+    for name in ["alice", "bob"] {
+        BotStream::open(&client, Hello { name: name.into(), ..Default::default() }).await.unwrap();
+    }
+    for name in ["carol", "Alice", "alice+bob"] {
+        refused(BotStream::open(&client, hello(name)).await, ROLE).assert_says(name);
+    }
+}
+
+#[tokio::test]
+async fn a_request_id_belongs_to_its_key() {
+    let server = keyed_server(&[]);
+    let create = async |key, request| TestGame::try_create(&holder(&server, key).await, request).await;
+    let first = create(ORGANIZER, with_request_id("round-1")).await.unwrap();
+    let other = create(OTHER_ORGANIZER, with_request_id("round-1")).await.unwrap();
+    assert_ne!(first.id, other.id);
+    for (key, game) in [(ORGANIZER, first), (OTHER_ORGANIZER, other)] {
+        let again = create(key, with_request_id("round-1")).await.unwrap();
+        assert_eq!((again.id, again.x), (game.id, game.x));
+    }
+    let gomoku = || CreateGameRequest { rules: "gomoku".into(), ..with_request_id("round-2") };
+    create(ORGANIZER, with_request_id("round-2")).await.unwrap();
+    refused(create(ORGANIZER, gomoku()).await, "REQUEST_ID_REUSED");
+    create(OTHER_ORGANIZER, gomoku()).await.unwrap();
+}
+
+#[tokio::test]
+async fn only_organizers_see_stderr_on_any_path() {
+    let server = keyed_server(&["--bot", &format!("talker={}", sh("echo my plan >&2; exit 3"))]);
+    let (organizer, spectator) = (holder(&server, ORGANIZER).await, holder(&server, SPECTATOR).await);
+    let feeds = [Feed::open(&organizer, filter("", "", &[])).await, Feed::open(&spectator, filter("", "", &[])).await];
+    let request = CreateGameRequest { player1: bot("talker"), ..unhurried() };
+    let game = TestGame::try_create(&organizer, request).await.unwrap();
+    let events = game.events().await;
+    let shows = |what: &dyn std::fmt::Debug| format!("{what:?}").contains("my plan");
+
+    for (feed, is_organizer) in feeds.into_iter().zip([true, false]) {
+        assert_eq!(shows(&feed.unwrap().take(events.len()).await), is_organizer);
+    }
+    let (stranger, bot_holder) = (server.client().await, holder(&server, BOT).await);
+    for (client, token, is_organizer) in [
+        (&organizer, "", true),
+        (&organizer, &game.o, true),
+        (&spectator, "", false),
+        (&spectator, &game.o, false),
+        (&bot_holder, &game.o, false),
+        (&stranger, &game.o, false),
+    ] {
+        let game = seen_by(&game, client);
+        let got = client.clone().get_game(GetGameRequest { game_id: game.id.clone(), seat_token: token.into() }).await;
+        assert_eq!(shows(&got.unwrap()), is_organizer);
+        assert_eq!(shows(&game.join(token).await.events().await), is_organizer);
+        assert!(!shows(&(game.submit(&game.o, "a1", None).await, game.resign(&game.o).await)));
+        assert!(!shows(&game.abort(&game.organizer, "").await));
+    }
+    for client in [&organizer, &spectator] {
+        assert!(!shows(&list_games(client).await.unwrap()));
+    }
+
+    let mut alice = BotStream::open(&bot_holder, hello("alice")).await.unwrap();
+    let request = CreateGameRequest { player1: bot("talker"), player2: bot("alice"), ..unhurried() };
+    let game = TestGame::try_create(&organizer, request).await.unwrap();
+    assert_eq!(game.outcome().await.reason(), EndReason::PlayerFailed);
+    assert!(shows(&game.get().await) && !shows(&alice.next().await.unwrap()));
+    assert!(!server.log().contains("my plan"));
+}

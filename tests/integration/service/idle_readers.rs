@@ -1,0 +1,82 @@
+//! Watchers that never read delay no game and cost bounded memory.
+
+use referee::proto::watch_game_response::Update;
+use referee::proto::{EndReason, WatchGameRequest, WatchGamesRequest};
+use rustix::process::Signal;
+
+use super::callers::{Feed, narrow_client};
+use super::fixture::*;
+use crate::support::{Server, signal};
+
+/// Its events come to half a mebibyte, since each move has the board.
+const BIG_GAME: &str = "tictactoe:size=26";
+
+const READERS: usize = 200;
+
+/// Queues of unsent events would take 100 MiB for each big game.
+const MAX_GROWTH_KIB: u64 = 40 * 1024;
+
+/// `None` where there is no `/proc`.
+fn peak_memory_kib(server: &Server) -> Option<u64> {
+    cfg!(target_os = "linux").then(|| {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", server.process_id())).unwrap();
+        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+        line.trim_end_matches("kB").trim().parse().unwrap()
+    })
+}
+
+#[track_caller]
+fn assert_bounded_growth(server: &Server, before: Option<u64>) {
+    if let Some((before, after)) = before.zip(peak_memory_kib(server)) {
+        assert!(after < before + MAX_GROWTH_KIB, "the server grew from {before} KiB to {after} KiB");
+    }
+}
+
+/// Fills the board row by row, until X has the first column.
+async fn play_out(game: &TestGame) {
+    let points = (1..=26).flat_map(|row| ('a'..='z').map(move |column| format!("{column}{row}")));
+    let moves: Vec<_> = points.take(25 * 26 + 1).collect();
+    let last = game.play(&moves.iter().map(String::as_str).collect::<Vec<_>>()).await;
+    assert_eq!(last.outcome.unwrap().reason(), EndReason::Rules);
+}
+
+#[tokio::test]
+async fn of_one_game_and_they_still_miss_nothing() {
+    let server = Server::start(&[]);
+    let game = TestGame::create(&server, with_rules(BIG_GAME)).await;
+    let (mut client, before) = (narrow_client(&server).await, peak_memory_kib(&server));
+    let mut idle = Vec::new();
+    for seat_token in ["", &game.x].into_iter().cycle().take(READERS) {
+        let request = WatchGameRequest { game_id: game.id.clone(), seat_token: seat_token.into(), after_sequence: 0 };
+        idle.push(client.watch_game(request).await.unwrap().into_inner());
+    }
+    play_out(&game).await;
+    assert_bounded_growth(&server, before);
+
+    let mut events = Vec::new();
+    while let Some(response) = idle[0].message().await.unwrap() {
+        if let Some(Update::Event(event)) = response.update {
+            events.push(event);
+        }
+    }
+    assert!(events == game.events().await);
+}
+
+#[tokio::test]
+async fn of_all_games_and_they_do_not_hold_up_a_shutdown() {
+    let mut server = Server::start(&["--max-feed-backlog", "1024"]);
+    let (mut client, before) = (narrow_client(&server).await, peak_memory_kib(&server));
+    let mut idle = Vec::new();
+    for _ in 0..READERS {
+        idle.push(Feed::of(client.watch_games(WatchGamesRequest::default()).await.unwrap().into_inner()).await);
+    }
+    for _ in 0..3 {
+        play_out(&TestGame::create(&server, with_rules(BIG_GAME)).await).await;
+    }
+    assert_bounded_growth(&server, before);
+
+    let read = idle[0].until_behind().await;
+    assert!(!read.is_empty() && read.iter().zip(1..).all(|(event, sequence)| event.sequence == sequence));
+    signal(server.process_id(), Signal::TERM);
+    assert!(server.exit_status().success());
+}
