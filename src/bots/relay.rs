@@ -20,6 +20,13 @@ pub enum Order {
     Finish { history: Vec<String> },
 }
 
+impl Order {
+    /// Waits until the game is over, or its orders stop.
+    pub async fn until_finish(mut orders: watch::Receiver<Self>) {
+        let _ = orders.wait_for(|order| matches!(order, Self::Finish { .. })).await;
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Report {
     Ready,
@@ -68,8 +75,7 @@ impl<F: AsyncFn(Report)> Relay<'_, F> {
     }
 
     fn finished(&self) -> impl Future<Output = ()> + use<F> {
-        let mut orders = self.orders.clone();
-        async move { drop(orders.wait_for(|order| matches!(order, Order::Finish { .. })).await) }
+        Order::until_finish(self.orders.clone())
     }
 
     async fn play(&mut self, slot: &mut Option<Session>) -> Result<(), String> {

@@ -1,5 +1,7 @@
 //! A bot's hello, checked.
 
+use std::collections::HashSet;
+
 use crate::arena::{Error, Limits, check_limit};
 use crate::game::GameId;
 use crate::rules::{RulesPattern, Side};
@@ -54,7 +56,6 @@ impl Hello {
         let mut rules = hello.rules.iter().map(|text| text.parse()).collect::<Result<Vec<RulesPattern>, _>>()?;
         rules.sort_by_cached_key(ToString::to_string);
         rules.dedup();
-        let resume = hello.resume.iter().map(decode::seat_id).collect::<Result<_, _>>();
         Ok(Self {
             name: hello.name.clone(),
             abilities: Abilities { rules, takes_opening: hello.takes_opening, takes_back: hello.takes_back },
@@ -64,7 +65,17 @@ impl Hello {
                 keeps_state: hello.keeps_state,
                 instance_id: decode::given(&hello.instance_id).map(Into::into),
             },
-            resume: resume.map_err(|_| Error::invalid("hello.resume", "each game_id must be a game's UUID"))?,
+            resume: claims(&hello.resume)?,
         })
     }
+}
+
+/// Each seat once: a second claim would be refused, and the bot told that the seat is not its own.
+fn claims(seats: &[pb::SeatId]) -> Result<Vec<Claim>, Error> {
+    let claims = seats.iter().map(decode::seat_id).collect::<Result<Vec<_>, _>>();
+    let mut claims = claims.map_err(|_| Error::invalid("hello.resume", "each game_id must be a game's UUID"))?;
+    let with_side: HashSet<_> = claims.iter().filter_map(|&(game, side)| side.and(Some(game))).collect();
+    let mut seen = HashSet::new();
+    claims.retain(|&(game, side)| (side.is_some() || !with_side.contains(&game)) && seen.insert((game, side)));
+    Ok(claims)
 }
