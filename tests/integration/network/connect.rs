@@ -1,0 +1,272 @@
+//! `referee connect`.
+
+use futures_util::future::join_all;
+use referee::proto::{CreateGameRequest, EndReason, GameState, Side};
+use rustix::process::Signal;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
+
+use super::connector::Connector;
+use super::play_stream::{PlayStream, hello};
+use super::proxy::Proxy;
+use super::{await_streams, between, challenge, seat};
+use crate::service::fixture::{TestGame, poll_until, refused, unhurried, verdict, with_opening, with_rules};
+use crate::support::{Run, Server, is_running, notations, referee, referee_bot, signal};
+
+/// Plays b2, and stays with a child of its own. Both ignore SIGTERM.
+const CLINGER: &str = "trap '' TERM; sleep 600 & echo $! >> pids; echo $$ >> pids; read colour; echo b2; wait";
+
+async fn connect(server: &Server, options: &[&str], script: &str) -> Connector {
+    let connector = Connector::start(&server.url, "alice", options, script);
+    await_streams(server, "alice", 1).await;
+    connector
+}
+
+/// Starts a game against a remote player, and waits for the bot's first move.
+async fn under_way(server: &Server) -> TestGame {
+    let game = challenge(server, "alice").await;
+    game.join(&game.o).await.turn().await;
+    game
+}
+
+async fn await_end_of(process_ids: &[String]) {
+    let are_gone = async || (!process_ids.iter().any(|id| is_running(id.parse().unwrap()))).then_some(());
+    poll_until("the bot's processes to end", are_gone).await;
+}
+
+#[tokio::test]
+async fn each_game_gets_a_process_of_its_own() {
+    let server = Server::start(&[]);
+    let script = format!("echo $$ >> pids; exec {}", referee_bot("random"));
+    let alice = connect(&server, &["--concurrency", "2"], &script).await;
+    let games = [
+        (["alice", "random"], "tictactoe"),
+        (["random", "alice"], "tictactoe:size=4"),
+        (["alice", "alice"], "laskermorris"),
+    ];
+    for game in join_all(games.map(|(bots, spec)| seat(&server, bots, with_rules(spec)))).await {
+        let outcome = game.outcome().await;
+        assert_eq!(outcome.reason(), EndReason::Rules, "{}", outcome.message);
+        alice.await_log(&outcome.message).await;
+    }
+    let process_ids = alice.lines("pids", 4).await;
+    assert_eq!(process_ids.len(), 4);
+    await_end_of(&process_ids).await;
+}
+
+#[tokio::test]
+async fn concurrency_bounds_the_games_and_the_processes() {
+    let server = Server::start(&[]);
+    let script = "trap '' TERM; for id in $(cat pids); do kill -0 $id && echo $id >> overlap; done; \
+                  echo $$ >> pids; read colour; echo b2; exec sleep 600";
+    let alice = connect(&server, &["--concurrency", "1"], script).await;
+    let (first, second) = (under_way(&server).await, challenge(&server, "alice").await);
+    assert_eq!(second.get().await.state(), GameState::Waiting);
+    first.stop().await;
+    second.join(&second.o).await.turn().await;
+    assert_eq!((alice.lines("pids", 2).await.len(), &*alice.read("overlap")), (2, ""));
+}
+
+#[tokio::test]
+async fn a_gomocup_engine_plays_gomoku_and_takes_openings() {
+    let server = Server::start(&[]);
+    let _alice = connect(&server, &["--protocol", "gomocup"], &referee_bot("random --protocol gomocup")).await;
+    let info = await_streams(&server, "alice", 1).await;
+    assert_eq!((info.rules, info.takes_opening, info.takes_back), (vec!["gomoku:*".into()], true, false));
+    for bots in [["alice", "random"], ["random", "alice"]] {
+        let request = CreateGameRequest { rules: "gomoku:size=7".into(), ..with_opening(&["d4", "a1", "g7"]) };
+        assert_eq!(seat(&server, bots, request).await.outcome().await.reason(), EndReason::Rules);
+    }
+}
+
+#[tokio::test]
+async fn a_cs4341_program_is_given_only_its_rules_and_no_opening() {
+    let server = Server::start(&[]);
+    let _alice = connect(&server, &["--rules", "tictactoe"], "true").await;
+    for (request, why) in [(with_rules("gomoku"), "does not play"), (with_opening(&["b2"]), "opening")] {
+        let created = TestGame::try_create(&server.client().await, between(["alice", ""], request)).await;
+        refused(created, "INVALID_FIELD").assert_says(why);
+    }
+}
+
+#[tokio::test]
+async fn a_crash_or_a_bad_move_loses_with_the_programs_stderr() {
+    let cases: [(&[&str], _, _, _); 3] = [
+        (&[], "read colour; echo my excuse >&2; exit 3", EndReason::PlayerFailed, "status 3"),
+        (
+            &["--protocol", "gomocup", "--rules", "gomoku"],
+            "echo my excuse >&2; exit 3",
+            EndReason::PlayerFailed,
+            "status 3",
+        ),
+        (&[], "read colour; echo my excuse >&2; echo z99; read end", EndReason::IllegalMove, "z99"),
+    ];
+    for (options, script, reason, words) in cases {
+        let server = Server::start(&[]);
+        let alice = connect(&server, options, script).await;
+        for _ in 0..2 {
+            let game = seat(&server, ["alice", "random"], with_rules("gomoku")).await;
+            let outcome = game.outcome().await;
+            assert!(outcome.reason() == reason && outcome.message.contains(words), "{outcome:?}");
+            assert_eq!(game.get().await.player1.unwrap().stderr_tail, "my excuse\n");
+        }
+        alice.await_log("my excuse").await;
+    }
+}
+
+#[tokio::test]
+async fn a_game_goes_on_in_the_same_process_after_a_reconnect() {
+    let server = Server::start(&[]);
+    let proxy = Proxy::steady(&server.url).await;
+    let script = "echo $$ >> pids; for m in a1 b2 c3; do read line; echo $line >> heard; \
+                  until [ -e go ]; do sleep 0.01; done; echo $m; echo $m >> said; done; read end";
+    let alice = Connector::start(&proxy.url, "alice", &[], script);
+    await_streams(&server, "alice", 1).await;
+    let game = challenge(&server, "alice").await;
+    let mut opponent = game.join(&game.o).await;
+
+    // Its answer is ready while it is cut off.
+    alice.lines("heard", 1).await;
+    proxy.go_down();
+    alice.await_log("will keep trying").await;
+    std::fs::write(alice.dir.path().join("go"), "").unwrap();
+    alice.lines("said", 1).await;
+    proxy.lead_to(&server.url);
+    opponent.turn().await;
+
+    // Its turn comes while it is cut off.
+    proxy.go_down();
+    await_streams(&server, "alice", 0).await;
+    game.play(&["a2"]).await;
+    proxy.lead_to(&server.url);
+    opponent.turn().await;
+
+    game.play(&["a3"]).await;
+    assert_eq!(verdict(&game.outcome().await), (Side::X, EndReason::Rules, "line"));
+    assert_eq!(notations(&game.get().await), ["a1", "a2", "b2", "a3", "c3"]);
+    assert_eq!((alice.read("pids").lines().count(), &*alice.read("heard")), (1, "blue\na2\na3\n"));
+}
+
+#[tokio::test]
+async fn it_waits_for_a_server_and_outlives_one() {
+    let (first, second) = (Server::start(&[]), Server::start(&[]));
+    let proxy = Proxy::steady(&first.url).await;
+    proxy.go_down();
+    let alice = Connector::start(&proxy.url, "alice", &["--concurrency", "1"], CLINGER);
+    alice.await_log("will keep trying").await;
+    proxy.lead_to(&first.url);
+    await_streams(&first, "alice", 1).await;
+    under_way(&first).await;
+    let process_ids = alice.lines("pids", 2).await;
+
+    proxy.lead_to(&second.url);
+    drop(first);
+    alice.await_log("no longer has this game").await;
+    await_end_of(&process_ids).await;
+    under_way(&second).await;
+}
+
+#[tokio::test]
+async fn the_late_hello_of_a_connection_that_it_gave_up_does_not_stop_it() {
+    let (server, dead_end) = (Server::start(&[]), TcpListener::bind("127.0.0.1:0").await.unwrap());
+    let proxy = Proxy::steady(&dead_end.local_addr().unwrap().to_string()).await;
+    let alice = Connector::start(&proxy.url, "alice", &[], CLINGER);
+    let (mut stalled, _) = dead_end.accept().await.unwrap();
+    let mut held_up = Vec::new();
+    while !String::from_utf8_lossy(&held_up).contains("open sesame") {
+        assert_ne!(stalled.read_buf(&mut held_up).await.unwrap(), 0);
+    }
+    proxy.lead_to(&server.url);
+    proxy.cut();
+    alice.await_log("connected as").await;
+
+    let mut late = TcpStream::connect(server.url.trim_start_matches("http://")).await.unwrap();
+    late.write_all(&held_up).await.unwrap();
+    alice.await_log("has taken this one's place").await;
+    under_way(&server).await;
+}
+
+#[tokio::test]
+async fn it_waits_for_a_stream_on_a_server_that_has_none_to_spare() {
+    let server = Server::start(&["--max-streams", "1"]);
+    let other = PlayStream::open(&server, hello("bob")).await;
+    let alice = Connector::start(&server.url, "alice", &[], "true");
+    alice.await_log("--max-streams").await;
+    drop(other);
+    await_streams(&server, "alice", 1).await;
+}
+
+#[tokio::test]
+async fn stopping_it_gives_up_its_games_and_leaves_no_process() {
+    for (sent, code) in [(Signal::TERM, Some(0)), (Signal::INT, Some(0)), (Signal::KILL, None)] {
+        let server = Server::start(&[]);
+        let mut alice = connect(&server, &[], CLINGER).await;
+        let game = under_way(&server).await;
+        signal(alice.process_id(), sent);
+        assert_eq!(alice.exit_code().await, code);
+        await_end_of(&alice.lines("pids", 2).await).await;
+        await_streams(&server, "alice", 0).await;
+        if code.is_some() {
+            let outcome = game.outcome().await;
+            assert_eq!(verdict(&outcome), (Side::O, EndReason::PlayerFailed, "reported"));
+            assert!(outcome.message.contains("stopped by its operator"), "{}", outcome.message);
+        }
+    }
+}
+
+#[tokio::test]
+async fn it_can_be_stopped_while_it_is_cut_off() {
+    let server = Server::start(&[]);
+    let proxy = Proxy::steady(&server.url).await;
+    let mut alice = Connector::start(&proxy.url, "alice", &[], CLINGER);
+    await_streams(&server, "alice", 1).await;
+    under_way(&server).await;
+    proxy.go_down();
+    alice.await_log("will keep trying").await;
+    signal(alice.process_id(), Signal::TERM);
+    assert_eq!(alice.exit_code().await, Some(0));
+    await_end_of(&alice.lines("pids", 2).await).await;
+}
+
+#[tokio::test]
+async fn the_program_inherits_none_of_the_referees_settings() {
+    let server = Server::start(&[]);
+    let mut command = Connector::command(&server.url, "alice", &[], "env > variables; read colour; echo b2; read end");
+    let variables = [("REFEREE_BOT_SECRET", "hush-1"), ("REFEREE_API_KEY", "hush-2"), ("LEVEL", "3")];
+    let alice = Connector::spawn(command.envs(variables));
+    await_streams(&server, "alice", 1).await;
+    under_way(&server).await;
+    let seen = alice.read("variables");
+    let mut own: Vec<_> = seen.lines().filter(|line| line.starts_with("REFEREE_")).collect();
+    own.sort_unstable();
+    assert_eq!(own, ["REFEREE_MOVE_TIMEOUT_MS=600000", "REFEREE_RULES=tictactoe"]);
+    assert!(seen.lines().any(|line| line == "LEVEL=3") && !alice.read("log").contains("hush"));
+}
+
+#[tokio::test]
+async fn with_no_secret_given_a_user_keeps_a_name_and_another_is_refused() {
+    let (server, state) = (Server::start(&[]), tempfile::tempdir().unwrap());
+    let command = || Connector::command(&server.url, "alice", &["--concurrency", "3"], "true");
+    let _same_user = [(); 2].map(|()| Connector::spawn(command().env("XDG_STATE_HOME", state.path())));
+    assert_eq!(await_streams(&server, "alice", 2).await.capacity, 6);
+    let mut stranger = Connector::spawn(&mut command());
+    assert_eq!(stranger.exit_code().await, Some(1));
+    stranger.await_log("BOT_NAME_TAKEN").await;
+    seat(&server, ["alice", "alice"], unhurried()).await;
+}
+
+#[test]
+fn what_can_never_work_is_refused_at_once() {
+    let server = Server::start(&[]);
+    let cases: [(&[&str], _, _); 5] = [
+        (&["--name", "alice"], 2, "COMMAND"),
+        (&["--name", "alice", "--concurrency", "0", "--", "true"], 2, "--concurrency"),
+        (&["--name", "alice", "--protocol", "gomocup", "--rules", "laskermorris", "--", "true"], 2, "laskermorris"),
+        (&["--name", "alice", "--", "./no-such-program"], 1, "there is no program"),
+        (&["--name", "random", "--", "true"], 1, "BOT_NAME_TAKEN"),
+    ];
+    for (args, status, words) in cases {
+        Run::of(referee(&["connect", "--server", &server.url, "--secret", "s"]).args(args), "")
+            .assert_fails(status, words);
+    }
+}

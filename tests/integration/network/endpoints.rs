@@ -1,0 +1,243 @@
+//! Bots that the referee calls.
+
+use std::time::Duration;
+
+use referee::proto::{
+    BotKind, ChooseMoveRequest, ChooseMoveResponse, Code, CreateGameRequest, EndReason, PlayerService,
+    PlayerServiceServer, Side, Status, TimeControl, Turn,
+};
+use tempfile::NamedTempFile;
+use tokio::net::TcpSocket;
+use tokio::sync::{mpsc, oneshot};
+use tonic::transport::server::TcpIncoming;
+use tonic::{Request, Response};
+
+use super::proxy::Proxy;
+use super::{bot_info, challenge, let_a_brief_limit_pass, seat};
+use crate::service::fixture::{AMPLE, BRIEF, X_WINS, per_move, span, timed, unlimited, verdict, with_opening};
+use crate::support::{PATIENCE, Server, millis, notations, run};
+
+/// A call that waits for the test to answer it.
+struct Call {
+    turn: Turn,
+    deadline: Option<Duration>,
+    reply: oneshot::Sender<Result<ChooseMoveResponse, Status>>,
+}
+
+impl Call {
+    fn play(self, text: &str) {
+        self.reply.send(Ok(ChooseMoveResponse { r#move: text.into(), resign: false })).unwrap();
+    }
+
+    fn fail(self, code: Code) {
+        self.reply.send(Err(Status::new(code, "no \x1b[1mluck"))).unwrap();
+    }
+}
+
+struct Forwarder(mpsc::Sender<Call>);
+
+#[tonic::async_trait]
+impl PlayerService for Forwarder {
+    async fn choose_move(&self, request: Request<ChooseMoveRequest>) -> Result<Response<ChooseMoveResponse>, Status> {
+        let deadline = request.metadata().get("grpc-timeout").map(|header| parse_timeout(header.to_str().unwrap()));
+        let (reply, answer) = oneshot::channel();
+        let _ = self.0.send(Call { turn: request.into_inner().turn.unwrap(), deadline, reply }).await;
+        answer.await.unwrap_or(Err(Status::unavailable("the test has ended"))).map(Response::new)
+    }
+}
+
+fn parse_timeout(header: &str) -> Duration {
+    let (count, unit) = header.split_at(header.len() - 1);
+    let unit = [("n", "ns"), ("u", "us"), ("m", "ms"), ("S", "s")].into_iter().find(|known| known.0 == unit).unwrap().1;
+    humantime::parse_duration(&format!("{count}{unit}")).unwrap()
+}
+
+/// A port that is held, but refuses connections until it is served.
+struct Port {
+    socket: TcpSocket,
+    url: String,
+}
+
+struct Calls(mpsc::Receiver<Call>);
+
+impl Port {
+    fn new() -> Self {
+        let socket = TcpSocket::new_v4().unwrap();
+        socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+        Self { url: format!("http://{}", socket.local_addr().unwrap()), socket }
+    }
+
+    fn serve(self) -> Calls {
+        let (sender, calls) = mpsc::channel(16);
+        let incoming = TcpIncoming::from(self.socket.listen(16).unwrap());
+        let service = PlayerServiceServer::new(Forwarder(sender));
+        tokio::spawn(tonic::transport::Server::builder().serve_with_incoming(service, incoming));
+        Calls(calls)
+    }
+}
+
+impl Calls {
+    async fn next(&mut self) -> Call {
+        tokio::time::timeout(PATIENCE, self.0.recv()).await.expect("no call came").unwrap()
+    }
+}
+
+fn config(settings: &str) -> NamedTempFile {
+    let file = NamedTempFile::new().unwrap();
+    std::fs::write(&file, format!("[bots.carol]\n{settings}\n")).unwrap();
+    file
+}
+
+fn server_calling(url: &str) -> Server {
+    Server::start(&["--config", config(&format!("address = '{url}'")).path().to_str().unwrap()])
+}
+
+fn server_and_calls() -> (Server, Calls) {
+    let port = Port::new();
+    (server_calling(&port.url), port.serve())
+}
+
+#[tokio::test]
+async fn an_endpoint_is_called_with_each_turn() {
+    let (server, mut calls) = server_and_calls();
+    assert_eq!(bot_info(&server, "carol").await.unwrap().kind(), BotKind::Endpoint);
+    let game = seat(&server, ["carol", "carol"], with_opening(&X_WINS[..1])).await;
+    for (ply, text) in X_WINS.iter().enumerate().skip(1) {
+        let call = calls.next().await;
+        assert_eq!((&call.turn.game_id, call.turn.ply as usize), (&game.id, ply));
+        assert_eq!((&call.turn.board, call.turn.legal_moves.len()), (&game.get().await.board, 9 - ply));
+        assert_eq!(call.turn.history, X_WINS[..ply]);
+        call.play(text);
+    }
+    assert_eq!(verdict(&game.outcome().await), (Side::X, EndReason::Rules, "line"));
+}
+
+#[tokio::test]
+async fn the_deadline_is_the_time_left_with_the_margin() {
+    let (server, mut calls) = server_and_calls();
+    let cases = [
+        (per_move(AMPLE), Some(AMPLE)),
+        (TimeControl { margin: millis(7000), ..per_move(AMPLE) }, Some(AMPLE + Duration::from_secs(7))),
+        (TimeControl { initial: Some((AMPLE / 2).into()), ..per_move(AMPLE) }, Some(AMPLE / 2)),
+        (unlimited(), None),
+    ];
+    for (control, deadline) in cases {
+        seat(&server, ["carol", ""], timed(control)).await;
+        let call = calls.next().await;
+        assert_eq!(call.deadline, deadline);
+        call.play("b2");
+    }
+}
+
+#[tokio::test]
+async fn unavailable_is_retried_with_the_time_that_is_then_left() {
+    let (server, mut calls) = server_and_calls();
+    let game = challenge(&server, "carol").await;
+    let mut call = calls.next().await;
+    for _ in 0..3 {
+        let at_most = span(call.turn.time_left) - BRIEF;
+        let_a_brief_limit_pass(&server).await;
+        call.fail(Code::Unavailable);
+        call = calls.next().await;
+        assert!(span(call.turn.time_left) <= at_most && call.deadline.unwrap() <= at_most);
+    }
+    call.play("b2");
+    assert_eq!(game.join(&game.o).await.turn().await.history, ["b2"]);
+}
+
+#[tokio::test]
+async fn a_call_that_is_cut_off_is_repeated() {
+    let port = Port::new();
+    let proxy = Proxy::steady(&port.url).await;
+    let (server, mut calls) = (server_calling(&proxy.url), port.serve());
+    let game = challenge(&server, "carol").await;
+    let _unanswered = calls.next().await;
+    proxy.cut();
+    calls.next().await.play("b2");
+    assert_eq!(game.join(&game.o).await.turn().await.history, ["b2"]);
+}
+
+#[tokio::test]
+async fn an_endpoint_that_is_down_loses_on_time_unless_it_starts_in_time() {
+    let port = Port::new();
+    let server = server_calling(&port.url);
+    let patient = challenge(&server, "carol").await;
+    let hasty = seat(&server, ["carol", ""], timed(per_move(Duration::from_secs(1)))).await;
+    let outcome = hasty.outcome().await;
+    assert_eq!(verdict(&outcome), (Side::O, EndReason::Timeout, "move_timeout"));
+    assert!(outcome.message.contains("its endpoint was unavailable"), "{}", outcome.message);
+    assert!(hasty.get().await.player1.unwrap().stderr_tail.contains("refused"));
+
+    port.serve().next().await.play("b2");
+    assert_eq!(patient.join(&patient.o).await.turn().await.history, ["b2"]);
+}
+
+#[tokio::test]
+async fn an_endpoint_that_does_not_answer_loses_on_time() {
+    let (server, _calls) = server_and_calls();
+    let outcome = seat(&server, ["carol", ""], timed(per_move(BRIEF))).await.outcome().await;
+    assert_eq!(verdict(&outcome), (Side::O, EndReason::Timeout, "move_timeout"));
+    assert!(!outcome.message.contains("unavailable"), "{}", outcome.message);
+}
+
+#[tokio::test]
+async fn any_other_error_loses_that_game_alone() {
+    let (server, mut calls) = server_and_calls();
+    let (other, pending) = (challenge(&server, "carol").await, calls.next().await);
+    for code in [Code::Unknown, Code::Internal, Code::Unimplemented, Code::ResourceExhausted] {
+        let game = challenge(&server, "carol").await;
+        calls.next().await.fail(code);
+        let outcome = game.outcome().await;
+        assert_eq!(verdict(&outcome), (Side::O, EndReason::PlayerFailed, "call_failed"));
+        let says = |words: &str| outcome.message.contains(words);
+        assert!(says(&format!("{code:?}")) && says("luck") && !says("\x1b"), "{}", outcome.message);
+    }
+    let flooded = challenge(&server, "carol").await;
+    calls.next().await.play(&"a".repeat(100_000));
+    assert_eq!(flooded.outcome().await.reason(), EndReason::PlayerFailed);
+    pending.play("b2");
+    assert_eq!(other.join(&other.o).await.turn().await.history, ["b2"]);
+}
+
+#[tokio::test]
+async fn an_endpoint_can_resign() {
+    let (server, mut calls) = server_and_calls();
+    let game = challenge(&server, "carol").await;
+    calls.next().await.reply.send(Ok(ChooseMoveResponse { r#move: "b2".into(), resign: true })).unwrap();
+    assert_eq!(verdict(&game.outcome().await), (Side::O, EndReason::Resigned, "resigned"));
+    assert!(notations(&game.get().await).is_empty());
+}
+
+#[tokio::test]
+async fn an_endpoint_takes_back_as_many_moves_as_are_allowed() {
+    let (server, mut calls) = server_and_calls();
+    let game = seat(&server, ["carol", ""], CreateGameRequest { illegal_moves_allowed: 1, ..with_opening(&[]) }).await;
+    calls.next().await.play("");
+    calls.next().await.play("");
+    let story = game.spectate().await.rest().await;
+    assert_eq!(story, ["created", "started 0", "rejected ", "rejected ", "finished"]);
+}
+
+#[tokio::test]
+async fn a_call_is_cancelled_when_its_game_ends() {
+    let (server, mut calls) = server_and_calls();
+    let (game, mut call) = (challenge(&server, "carol").await, calls.next().await);
+    game.stop().await;
+    tokio::time::timeout(PATIENCE, call.reply.closed()).await.expect("the call is still open");
+}
+
+#[test]
+fn a_bad_endpoint_in_the_config_file_is_named_with_its_line() {
+    let cases = [
+        ("address = 'not a url'", ":2: bots.carol.address: it is not a URL"),
+        ("address = 'ftp://127.0.0.1:1'", ":2: bots.carol.address: the URL must start with http:// or https://"),
+        ("address = 6000", ":2: bots.carol.address"),
+        ("adress = '127.0.0.1:1'", "the nearest is `address`"),
+        ("address = '127.0.0.1:1'\ncommand = 'true'", ":3: bots.carol.command: is for a bot with a `command`"),
+        ("address = 'https://127.0.0.1:1'\nca_cert = 'missing.pem'", ":3: bots.carol.ca_cert: cannot be read"),
+    ];
+    for (settings, problem) in cases {
+        let file = config(settings);
+        run(&["serve", "--listen", "127.0.0.1:0", "--config", file.path().to_str().unwrap()]).assert_fails(1, problem);
+    }
+}

@@ -1,0 +1,135 @@
+//! One `Play` stream, worked message by message.
+
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use futures_util::Stream;
+use referee::Client;
+use referee::proto::play_request::Message;
+use referee::proto::play_response::Update;
+use referee::proto::{
+    BotMove, BotRejection, GameOver, GameStarting, Hello, PlayRequest, PlayResponse, SeatId, Side, Status, Streaming,
+    Turn,
+};
+use tokio::sync::mpsc;
+use tonic::Response;
+
+use crate::support::{PATIENCE, Server};
+
+pub fn hello(name: &str) -> Hello {
+    Hello { name: name.into(), secret: "open sesame".into(), ..Default::default() }
+}
+
+pub fn with_capacity(name: &str, capacity: u32) -> Hello {
+    Hello { capacity, ..hello(name) }
+}
+
+pub fn seat_id(game_id: &str, side: Side) -> SeatId {
+    SeatId { game_id: game_id.into(), side: side.into() }
+}
+
+pub fn bot_move(game_id: &str, ply: u32, text: &str) -> Message {
+    Message::Move(BotMove { game_id: game_id.into(), ply, r#move: text.into(), ..Default::default() })
+}
+
+#[derive(Debug)]
+pub struct PlayStream {
+    requests: mpsc::UnboundedSender<Message>,
+    updates: Streaming<PlayResponse>,
+}
+
+pub struct Requests(mpsc::UnboundedReceiver<Message>);
+
+impl Stream for Requests {
+    type Item = PlayRequest;
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<PlayRequest>> {
+        self.0.poll_recv(context).map(|message| message.map(|message| PlayRequest { message: Some(message) }))
+    }
+}
+
+/// A method that reads the next update, which must be of the given kind.
+macro_rules! expect {
+    ($method:ident, $kind:ident, $payload:ty) => {
+        pub async fn $method(&mut self) -> $payload {
+            match self.next().await {
+                Ok(Update::$kind(payload)) => payload,
+                other => panic!("wanted {}, not {other:?}", stringify!($kind)),
+            }
+        }
+    };
+}
+
+impl PlayStream {
+    pub async fn open(server: &Server, hello: Hello) -> Self {
+        Self::try_open(&server.client().await, hello).await.unwrap()
+    }
+
+    pub async fn try_open(client: &Client, hello: Hello) -> Result<Self, Status> {
+        let mut client = client.clone();
+        Self::begin(Message::Hello(hello), |requests| async move { client.play(requests).await }).await
+    }
+
+    /// Sends `first` on the stream that `call` opens, and reads the welcome.
+    pub async fn begin<F: Future<Output = Result<Response<Streaming<PlayResponse>>, Status>>>(
+        first: Message,
+        call: impl FnOnce(Requests) -> F,
+    ) -> Result<Self, Status> {
+        let (requests, queued) = mpsc::unbounded_channel();
+        requests.send(first).unwrap();
+        let updates = call(Requests(queued)).await?.into_inner();
+        let mut stream = Self { requests, updates };
+        assert!(matches!(stream.read().await?, Update::Welcome(_)));
+        Ok(stream)
+    }
+
+    /// On a stream that has ended this does nothing; reading tells why.
+    pub fn send(&self, message: Message) {
+        let _ = self.requests.send(message);
+    }
+
+    pub fn answer(&self, turn: &Turn, text: &str) {
+        self.send(bot_move(&turn.game_id, turn.ply, text));
+    }
+
+    /// Skips heartbeats, and waits without a limit.
+    pub async fn read(&mut self) -> Result<Update, Status> {
+        loop {
+            match self.updates.message().await?.ok_or(Status::unavailable("the stream ended with OK"))?.update {
+                Some(Update::Heartbeat(_)) | None => {}
+                Some(update) => return Ok(update),
+            }
+        }
+    }
+
+    pub async fn next(&mut self) -> Result<Update, Status> {
+        tokio::time::timeout(PATIENCE, self.read()).await.expect("the stream is silent")
+    }
+
+    expect!(turn, Turn, Turn);
+    expect!(rejection, Rejection, BotRejection);
+    expect!(game_over, GameOver, GameOver);
+    expect!(game_starting, GameStarting, GameStarting);
+
+    /// Answers the next `game_starting`, and returns the turn that follows.
+    pub async fn start_up(&mut self) -> Turn {
+        let seat = self.game_starting().await.seat.unwrap();
+        self.send(Message::Ready(seat));
+        self.turn().await
+    }
+
+    /// Checks that nothing is on its way, by a bad message whose rejection must come next.
+    pub async fn assert_quiet(&mut self) {
+        self.send(bot_move("anyone there?", 0, ""));
+        assert_eq!(self.rejection().await.game_id, "anyone there?");
+    }
+
+    /// Reads to the stream's end, and returns the reason for it.
+    pub async fn end(mut self) -> String {
+        loop {
+            if let Err(status) = self.next().await {
+                return referee::refusal_reason(&status).unwrap_or_else(|| panic!("no reason in {status:?}"));
+            }
+        }
+    }
+}

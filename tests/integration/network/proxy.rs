@@ -1,0 +1,137 @@
+//! A TCP proxy on loopback that cuts connections, on demand or at seeded random moments.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use oorandom::Rand32;
+use parking_lot::Mutex;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::{JoinHandle, JoinSet};
+use tokio_util::sync::CancellationToken;
+
+/// Runs on the test's runtime, so the test must not block while it is needed. Stops when dropped.
+pub struct Proxy {
+    pub url: String,
+    shared: Arc<Mutex<Shared>>,
+    task: JoinHandle<()>,
+}
+
+#[derive(Default)]
+struct Shared {
+    /// `None` while new connections are turned away.
+    upstream: Option<String>,
+    cut_now: CancellationToken,
+    cuts: usize,
+}
+
+#[derive(Clone, Copy)]
+enum Cut {
+    Close,
+    Reset,
+    /// Only the client finds out; what the server sends goes nowhere.
+    OneSided,
+}
+
+impl Proxy {
+    /// Cuts a connection only when told to.
+    pub async fn steady(upstream_url: &str) -> Self {
+        Self::start(upstream_url, || (u32::MAX, Cut::Close)).await
+    }
+
+    /// Cuts each connection once it has carried a number of bytes drawn from `lifetime`. Counting
+    /// bytes puts cuts inside messages, and makes them as frequent on a fast machine as on a slow one.
+    pub async fn flaky(upstream_url: &str, seed: u64, lifetime: Range<u32>) -> Self {
+        let mut rng = Rand32::new(seed);
+        let draw = move || {
+            (rng.rand_range(lifetime.clone()), [Cut::Close, Cut::Reset, Cut::OneSided][rng.rand_range(0..3) as usize])
+        };
+        Self::start(upstream_url, draw).await
+    }
+
+    async fn start(upstream_url: &str, mut fate: impl FnMut() -> (u32, Cut) + Send + 'static) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let shared = Arc::<Mutex<Shared>>::default();
+        let for_task = shared.clone();
+        let task = tokio::spawn(async move {
+            let mut connections = JoinSet::new();
+            loop {
+                let (client, _) = listener.accept().await.unwrap();
+                while connections.try_join_next().is_some() {}
+                connections.spawn(carry(client, fate(), for_task.clone()));
+            }
+        });
+        let proxy = Self { url, shared, task };
+        proxy.lead_to(upstream_url);
+        proxy
+    }
+
+    /// Where new connections go.
+    pub fn lead_to(&self, upstream_url: &str) {
+        self.shared.lock().upstream = Some(upstream_url.trim_start_matches("http://").into());
+    }
+
+    /// Cuts the connections that are open now.
+    pub fn cut(&self) {
+        std::mem::take(&mut self.shared.lock().cut_now).cancel();
+    }
+
+    /// Cuts, and turns new connections away until [`Self::lead_to`].
+    pub fn go_down(&self) {
+        self.shared.lock().upstream = None;
+        self.cut();
+    }
+
+    /// How many open connections it has cut.
+    pub fn cuts(&self) -> usize {
+        self.shared.lock().cuts
+    }
+}
+
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+async fn carry(mut client: TcpStream, (lifetime, cut): (u32, Cut), shared: Arc<Mutex<Shared>>) -> Option<()> {
+    let (upstream, cut_now) = {
+        let shared = shared.lock();
+        (shared.upstream.clone()?, shared.cut_now.clone())
+    };
+    let mut server = TcpStream::connect(upstream).await.ok()?;
+    client.set_nodelay(true).and(server.set_nodelay(true)).ok()?;
+    let bytes_left = AtomicU32::new(lifetime);
+    let ((from_client, to_client), (from_server, to_server)) = (client.split(), server.split());
+    tokio::select! {
+        biased;
+        () = cut_now.cancelled() => {}
+        spent = copy(from_client, to_server, &bytes_left) => spent?,
+        spent = copy(from_server, to_client, &bytes_left) => spent?,
+    }
+    shared.lock().cuts += 1;
+    match cut {
+        Cut::Close => Some(()),
+        Cut::Reset => client.set_zero_linger().and(server.set_zero_linger()).ok(),
+        Cut::OneSided => {
+            drop(client);
+            tokio::io::copy(&mut server, &mut tokio::io::sink()).await.ok().map(drop)
+        }
+    }
+}
+
+/// `None` if an end hung up before the bytes were spent.
+async fn copy(mut from: impl AsyncRead + Unpin, mut to: impl AsyncWrite + Unpin, bytes_left: &AtomicU32) -> Option<()> {
+    let mut buffer = vec![0; 16 * 1024];
+    loop {
+        let read = from.read(&mut buffer).await.ok().filter(|&read| read > 0)?;
+        let allowed = bytes_left.load(Ordering::Relaxed).min(read as u32);
+        bytes_left.fetch_sub(allowed, Ordering::Relaxed);
+        to.write_all(&buffer[..allowed as usize]).await.ok()?;
+        if (allowed as usize) < read {
+            return Some(());
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! What becomes of a bot's games when its stream breaks.
+
+use referee::proto::play_request::Message;
+use referee::proto::{EndReason, GameOver, Hello, SeatId, Side, Turn};
+use uuid::Uuid;
+
+use super::play_stream::{PlayStream, hello, seat_id, with_capacity};
+use super::proxy::Proxy;
+use super::{await_streams, challenge, let_a_brief_limit_pass, seat};
+use crate::service::fixture::{AMPLE, BRIEF, TestGame, X_WINS, per_move, poll_until, span, timed, unhurried, verdict};
+use crate::support::{Server, referee, run};
+
+fn stateful(resume: &[SeatId]) -> Hello {
+    Hello { keeps_state: true, resume: resume.into(), ..hello("alice") }
+}
+
+async fn hang_up(server: &Server, stream: PlayStream, streams_left: u32) {
+    drop(stream);
+    await_streams(server, "alice", streams_left).await;
+}
+
+#[tokio::test]
+async fn a_pending_turn_is_sent_again_with_the_true_time_left() {
+    let server = Server::start(&[]);
+    let mut alice = PlayStream::open(&server, hello("alice")).await;
+    let (game, first) = (challenge(&server, "alice").await, alice.turn().await);
+    hang_up(&server, alice, 0).await;
+    let_a_brief_limit_pass(&server).await;
+
+    let mut alice = PlayStream::open(&server, hello("alice")).await;
+    let again = alice.turn().await;
+    assert!((AMPLE / 2..=AMPLE - BRIEF).contains(&span(again.time_left)), "{again:?}");
+    assert_eq!(Turn { time_left: first.time_left, ..again }, first);
+    alice.assert_quiet().await;
+    alice.answer(&first, "b2");
+    assert_eq!(game.join(&game.o).await.turn().await.history, ["b2"]);
+}
+
+#[tokio::test]
+async fn an_answered_turn_is_not_sent_again_and_one_that_came_meanwhile_is() {
+    let server = Server::start(&[]);
+    let mut alice = PlayStream::open(&server, hello("alice")).await;
+    let (game, turn) = (challenge(&server, "alice").await, alice.turn().await);
+    alice.answer(&turn, "b2");
+    game.join(&game.o).await.turn().await;
+    hang_up(&server, alice, 0).await;
+    let mut alice = PlayStream::open(&server, hello("alice")).await;
+    alice.assert_quiet().await;
+    hang_up(&server, alice, 0).await;
+    game.play(&["a1"]).await;
+    assert_eq!(PlayStream::open(&server, hello("alice")).await.turn().await.history, ["b2", "a1"]);
+}
+
+#[tokio::test]
+async fn the_clock_runs_on_while_the_bot_is_away() {
+    let server = Server::start(&[]);
+    let alice = PlayStream::open(&server, hello("alice")).await;
+    let mut bob = PlayStream::open(&server, Hello { keeps_state: true, ..hello("bob") }).await;
+    let game = seat(&server, ["alice", "bob"], timed(per_move(BRIEF))).await;
+    let bobs_seat = bob.game_starting().await.seat.unwrap();
+    hang_up(&server, alice, 0).await;
+    bob.send(Message::Ready(bobs_seat));
+    let outcome = game.outcome().await;
+    assert_eq!(verdict(&outcome), (Side::O, EndReason::Timeout, "move_timeout"));
+    assert!(outcome.message.contains("its stream broke"), "{}", outcome.message);
+}
+
+#[tokio::test]
+async fn the_games_of_a_broken_stream_go_to_another_that_keeps_no_state() {
+    let server = Server::start(&[]);
+    let mut first = PlayStream::open(&server, hello("alice")).await;
+    let (game, _) = (challenge(&server, "alice").await, first.turn().await);
+    let mut unable = PlayStream::open(&server, stateful(&[])).await;
+    let mut able = PlayStream::open(&server, hello("alice")).await;
+    drop(first);
+    assert_eq!(able.turn().await.game_id, game.id);
+    unable.assert_quiet().await;
+}
+
+#[tokio::test]
+async fn the_games_of_a_stream_that_keeps_state_wait_to_be_claimed() {
+    let server = Server::start(&[]);
+    let mut first = PlayStream::open(&server, stateful(&[])).await;
+    let (game, turn) = tokio::join!(challenge(&server, "alice"), first.start_up());
+    let mut bystander = PlayStream::open(&server, hello("alice")).await;
+    hang_up(&server, first, 1).await;
+    bystander.assert_quiet().await;
+
+    // However often it is named, a seat is given back once.
+    let claims = [Side::Unspecified, Side::X, Side::X].map(|side| seat_id(&game.id, side));
+    let mut second = PlayStream::open(&server, stateful(&claims)).await;
+    assert_eq!(second.turn().await.game_id, turn.game_id);
+    second.assert_quiet().await;
+}
+
+#[tokio::test]
+async fn a_seat_that_cannot_be_given_back_is_answered_with_game_over() {
+    let server = Server::start(&[]);
+    let mut holder = PlayStream::open(&server, with_capacity("alice", 2)).await;
+    let (ended, _) = (challenge(&server, "alice").await, holder.turn().await);
+    let (held, _) = (challenge(&server, "alice").await, holder.turn().await);
+    let outcome = ended.resign(&ended.o).await.unwrap();
+    let strangers = TestGame::create(&server, unhurried()).await;
+    strangers.stop().await;
+
+    let seats = [&ended.id, &held.id, &strangers.id, &Uuid::new_v4().to_string()].map(|id| seat_id(id, Side::X));
+    let mut claimant = PlayStream::open(&server, stateful(&seats)).await;
+    for (seat, outcome) in seats.into_iter().zip([Some(outcome), None, None, None]) {
+        assert_eq!(claimant.game_over().await, GameOver { seat: Some(seat), outcome, history: vec![] });
+    }
+}
+
+#[tokio::test]
+async fn a_game_that_was_still_starting_is_offered_again() {
+    let server = Server::start(&[]);
+    let mut first = PlayStream::open(&server, stateful(&[])).await;
+    let game = seat(&server, ["alice", "random"], unhurried()).await;
+    let starting = first.game_starting().await;
+    hang_up(&server, first, 0).await;
+    let mut resumed = PlayStream::open(&server, stateful(&[seat_id(&game.id, Side::X)])).await;
+    assert_eq!(resumed.game_starting().await, starting);
+    let mut other = PlayStream::open(&server, stateful(&[])).await;
+    drop(resumed);
+    assert_eq!(other.start_up().await.game_id, game.id);
+}
+
+#[tokio::test]
+async fn an_instance_id_ends_the_same_programs_earlier_stream_and_no_other() {
+    let server = Server::start(&[]);
+    let instance = |id: &str, resume: &[SeatId]| Hello { instance_id: id.into(), ..stateful(resume) };
+    let mut earlier = PlayStream::open(&server, instance("one", &[])).await;
+    let (game, _) = tokio::join!(challenge(&server, "alice"), earlier.start_up());
+    let mut sibling = PlayStream::open(&server, instance("two", &[])).await;
+    let mut later = PlayStream::open(&server, instance("one", &[seat_id(&game.id, Side::X)])).await;
+    assert_eq!(earlier.end().await, "STREAM_REPLACED");
+    assert_eq!(later.turn().await.game_id, game.id);
+    sibling.assert_quiet().await;
+    assert_eq!(await_streams(&server, "alice", 2).await.capacity, 2);
+}
+
+#[tokio::test]
+async fn the_watch_command_resumes_where_it_was_cut_off() {
+    let server = Server::start(&[]);
+    let proxy = Proxy::steady(&server.url).await;
+    let game = TestGame::create(&server, unhurried()).await;
+    let output = tempfile::NamedTempFile::new().unwrap();
+    let printed = || std::fs::read_to_string(&output).unwrap();
+    let mut command = tokio::process::Command::from(referee(&["watch", &game.id, "--server", &proxy.url]));
+    let mut watch = command.stdout(output.reopen().unwrap()).kill_on_drop(true).spawn().unwrap();
+    let mut length = 0;
+    for text in X_WINS {
+        length = poll_until("more output", async || Some(printed().len()).filter(|&now| now > length)).await;
+        proxy.cut();
+        game.play(&[text]).await;
+    }
+    assert!(watch.wait().await.unwrap().success() && proxy.cuts() > 0);
+    assert_eq!(printed(), run(&["watch", &game.id, "--server", &server.url]).success().stdout);
+}
