@@ -57,6 +57,16 @@ impl Program {
         Self { command, dir: None, env: BTreeMap::new(), protocol, startup: Duration::from_secs(1), tracer: None }
     }
 
+    /// Whether its command names a file, as a path or on `PATH`.
+    pub fn exists(&self) -> bool {
+        let (name, dir) = (&self.command.program, self.dir.clone().unwrap_or_default());
+        if name.contains('/') {
+            return dir.join(name).is_file();
+        }
+        let path = self.env.get("PATH").map(Into::into).or_else(|| std::env::var_os("PATH"));
+        path.is_none_or(|path| std::env::split_paths(&path).any(|entry| dir.join(entry).join(name).is_file()))
+    }
+
     fn to_command(&self, brief: &Brief) -> Command {
         let mut command = Command::new(&self.command.program);
         // The referee's own settings include its keys.

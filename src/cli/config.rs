@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::toml_file::{Fields, Item, TomlFile};
 use super::{Error, Result};
 use crate::access::{Keys, MIN_KEY_BYTES, Role};
-use crate::arena::Bot;
+use crate::arena::{Bot, BotKind};
 use crate::bots::{Endpoint, Program, Strategy};
 use crate::text::{is_unprintable, quoted};
 
@@ -23,6 +23,22 @@ pub struct Config {
 pub struct NamedBot {
     pub name: String,
     pub bot: Arc<dyn Bot>,
+    /// Its program, if that cannot be found now. It may yet be built.
+    pub missing_program: Option<String>,
+}
+
+impl NamedBot {
+    fn spawning(name: String, program: Program) -> Self {
+        Self {
+            name,
+            missing_program: (!program.exists()).then(|| program.command.program.clone()),
+            bot: Arc::new(program),
+        }
+    }
+
+    pub fn is_process(&self) -> bool {
+        matches!(self.bot.kind(), BotKind::Process)
+    }
 }
 
 impl Config {
@@ -53,7 +69,7 @@ fn masked(problems: String, name: &str) -> String {
 /// Reads the `NAME=COMMAND` of a `--bot`.
 pub fn bot_flag(text: &str) -> std::result::Result<NamedBot, String> {
     let (name, command) = text.split_once('=').ok_or("it must be NAME=COMMAND, such as 'alice=python3 alice.py'")?;
-    Ok(NamedBot { name: checked_name(name.trim())?, bot: Arc::new(Program::new(command.parse()?)) })
+    Ok(NamedBot::spawning(checked_name(name.trim())?, Program::new(command.parse()?)))
 }
 
 fn checked_name(name: &str) -> std::result::Result<String, String> {
@@ -69,11 +85,12 @@ fn checked_name(name: &str) -> std::result::Result<String, String> {
 fn named_bot(table: &Item<'_>) -> Option<NamedBot> {
     let name = table.check(checked_name(table.key));
     let fields = table.fields(&[PROGRAM_KEYS, ENDPOINT_KEYS].concat());
-    let bot: Arc<dyn Bot> = match fields.get("address") {
-        Some(address) => Arc::new(endpoint(address, &fields)?),
-        None => Arc::new(program(table, &fields)?),
-    };
-    Some(NamedBot { name: name?, bot })
+    match fields.get("address") {
+        Some(address) => {
+            Some(NamedBot { bot: Arc::new(endpoint(address, &fields)?), name: name?, missing_program: None })
+        }
+        None => program(table, &fields).zip(name).map(|(program, name)| NamedBot::spawning(name, program)),
+    }
 }
 
 fn add_key(keys: &mut Keys, table: &Item<'_>) -> Option<()> {

@@ -90,6 +90,8 @@ impl Args {
         let is_timed = self.timeout.is_some() || self.clock.is_some();
         let player = |word: &str| match word {
             HUMAN => Ok(Player { name: HUMAN.into(), untimed: !is_timed, ..Player::default() }),
+            // Only the server can tell whether the word is a name or a command.
+            _ if self.server.is_some() => Ok(Player { bot: Some(word.into()), ..Player::default() }),
             _ => bots::player_from(word, |program| self.configure(program, trace)),
         };
         let players = [player(&self.player1).map_err(Error::Usage)?, player(&self.player2).map_err(Error::Usage)?];

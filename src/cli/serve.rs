@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -83,12 +83,19 @@ pub async fn run(args: Args) -> Result {
         )));
     }
     let tls = match (&args.tls_cert, &args.tls_key) {
-        (Some(certificate), Some(key)) => Some(Identity::from_pem(values::file(certificate)?, values::file(key)?)),
+        (Some(certificate), Some(key)) => {
+            Some(Identity::from_pem(pem(certificate, "CERTIFICATE")?, pem(key, "PRIVATE KEY")?))
+        }
         _ => None,
     };
     let _log = logging::start(&args.logging);
     if !config.keys.is_empty() {
         keys::hide_from_children();
+        if rustix::process::geteuid().is_root() && config.bots.iter().chain(&args.bots).any(NamedBot::is_process) {
+            tracing::warn!(
+                "spawned bots will run as root, and so can read the API keys; run the referee as another user"
+            );
+        }
         if is_exposed && tls.is_none() {
             tracing::warn!("without --tls-cert, API keys and tokens cross the network in the clear");
         }
@@ -98,6 +105,15 @@ pub async fn run(args: Args) -> Result {
     let cannot_listen =
         |error| Error::Failed(format!("cannot listen on {}: {error}; choose another --listen", args.listen));
     let bots = distinct(config.bots.into_iter().chain(args.bots))?;
+    for NamedBot { name, missing_program, .. } in &bots {
+        if let Some(program) = missing_program {
+            tracing::warn!(
+                "the bot {} will lose its games until there is a program {}",
+                text::quoted(name),
+                text::quoted(program)
+            );
+        }
+    }
     let listener = TcpListener::bind(args.listen).await.map_err(cannot_listen)?;
     let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
     let referee = start_arena(args.storage.open()?, args.limits.into_limits(), bots, config.keys)?;
@@ -134,6 +150,17 @@ pub async fn run(args: Args) -> Result {
     Ok(())
 }
 
+fn pem(path: &Path, kind: &str) -> Result<Vec<u8>> {
+    let bytes = values::file(path)?;
+    if !String::from_utf8_lossy(&bytes).contains(&format!("{kind}-----")) {
+        return Err(Error::Failed(format!(
+            "cannot use the TLS certificate and key: {} holds no {kind} in PEM form",
+            path.display()
+        )));
+    }
+    Ok(bytes)
+}
+
 fn distinct(configured: impl Iterator<Item = NamedBot>) -> Result<Vec<NamedBot>> {
     let (bots, mut names): (Vec<_>, _) = (configured.collect(), BTreeSet::new());
     match bots.iter().find(|bot| !names.insert(&bot.name)) {
@@ -154,7 +181,7 @@ fn start_arena(storage: Option<Storage>, limits: Limits, bots: Vec<NamedBot>, ke
     for strategy in Strategy::ALL {
         arena.add_bot(strategy.name(), Arc::new(BuiltIn::new(strategy)));
     }
-    bots.into_iter().for_each(|NamedBot { name, bot }| arena.add_bot(&name, bot));
+    bots.into_iter().for_each(|NamedBot { name, bot, .. }| arena.add_bot(&name, bot));
     let switchboard = Switchboard::new(arena.clone());
     if let Some(recovery) = recovery {
         recovery.apply(&arena, &switchboard, &keys);

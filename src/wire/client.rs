@@ -75,7 +75,7 @@ impl ClientBuilder {
 
     /// Fails if the server cannot be reached now.
     pub async fn connect(self) -> Result<Client, ConnectError> {
-        let channel = self.endpoint()?.connect().await.map_err(|error| self.error(with_advice(root_cause(&error))))?;
+        let channel = self.endpoint()?.connect().await.map_err(|error| self.error(root_cause(&error)))?;
         self.client(channel)
     }
 
@@ -156,10 +156,12 @@ pub fn endpoint(url: &str, ca_certificate: Option<&[u8]>) -> Result<Endpoint, St
     endpoint.tls_config(tls).map_err(|error| root_cause(&error))
 }
 
-/// rustls reports the two commonest mistakes in its own terms.
+/// rustls reports the commonest mistakes in its own terms.
 fn with_advice(cause: String) -> String {
     if cause.contains("UnknownIssuer") {
         format!("no trusted CA signed the server's certificate; give that CA's certificate ({cause})")
+    } else if cause.contains("CaUsedAsEndEntity") {
+        format!("the server's certificate is a CA's; make it with basicConstraints=CA:FALSE ({cause})")
     } else if cause.contains("InvalidContentType") {
         format!("the server does not speak TLS; try http:// ({cause})")
     } else {
@@ -175,5 +177,5 @@ pub fn refusal_reason(status: &Status) -> Option<String> {
 
 /// Transport errors say little themselves; the last in the chain names the cause.
 pub fn root_cause(error: &(dyn Error + 'static)) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
+    error.source().map_or_else(|| with_advice(error.to_string()), root_cause)
 }
