@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 pub use builtin::{BuiltIn, Strategy, cores, thinking_time};
 pub use endpoint::Endpoint;
-pub use process::{CommandLine, Direction, Tracer, raise_descriptor_limit};
+pub use process::{CommandLine, Direction, Tracer, raise_limits};
 pub use protocol::{Brief, Protocol};
 pub use spawned::{Program, obstacle, variables};
 

@@ -54,7 +54,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result {
-    let concurrency = args.concurrency.unwrap_or(bots::cores().max(2)).min(bots::raise_descriptor_limit());
+    let concurrency = args.concurrency.unwrap_or(bots::cores().max(2)).min(bots::raise_limits());
     let audit = Audit {
         template: GameRequest {
             time_control: TimeControl::per_move(args.timeout),

@@ -70,7 +70,7 @@ fn spelled(span: Duration) -> String {
 
 impl LimitArgs {
     pub fn into_limits(self) -> Limits {
-        let affordable = bots::raise_descriptor_limit();
+        let affordable = bots::raise_limits();
         if affordable < self.max_processes {
             tracing::warn!("the limits on open files and processes allow only {affordable} spawned bots at one time");
         }

@@ -251,6 +251,7 @@ impl Board {
         if let (Some(route), Some(link)) = (self.routes.get_mut(&key), self.links.get_mut(&id)) {
             (route.link, route.is_reserved) = (Some(id), link.style.keeps_state);
             link.seats_held += 1;
+            link.post.make_room_for(link.seats_held);
         }
     }
 

@@ -1,5 +1,7 @@
 //! One `Play` stream: what comes in on it, and the bounded queue of what goes out.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use tokio::sync::mpsc;
@@ -31,14 +33,23 @@ pub struct Line {
 
 /// The outbound half.
 pub struct Outbox {
-    messages: mpsc::Receiver<Message>,
+    messages: mpsc::UnboundedReceiver<Message>,
+    backlog: Arc<Backlog>,
     end: Arc<End>,
 }
 
 #[derive(Clone)]
 pub(super) struct Post {
-    messages: mpsc::Sender<Message>,
+    messages: mpsc::UnboundedSender<Message>,
+    backlog: Arc<Backlog>,
     end: Arc<End>,
+}
+
+/// What bounds the queue. A stream that takes over another's games holds more seats than its capacity.
+#[derive(Default)]
+struct Backlog {
+    unread: AtomicUsize,
+    most_seats: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -49,9 +60,14 @@ struct End {
 
 impl Post {
     pub fn send(&self, message: Message) {
-        if self.messages.try_send(message).is_err() {
+        let room = self.backlog.most_seats.load(Relaxed) * BACKLOG_PER_SEAT + SPARE_BACKLOG;
+        if self.backlog.unread.fetch_add(1, Relaxed) >= room || self.messages.send(message).is_err() {
             self.hang_up(Error::StreamUnread);
         }
+    }
+
+    pub fn make_room_for(&self, seats: usize) {
+        self.backlog.most_seats.fetch_max(seats, Relaxed);
     }
 
     pub fn hang_up(&self, error: Error) {
@@ -63,7 +79,7 @@ impl Post {
 impl Outbox {
     /// `None` once the line has been dropped, and all that was queued has been returned. Cancel-safe.
     pub async fn next(&mut self) -> Option<Message> {
-        self.messages.recv().await
+        self.messages.recv().await.inspect(|_| _ = self.backlog.unread.fetch_sub(1, Relaxed))
     }
 
     /// Why the referee ended the stream, if it did.
@@ -76,9 +92,10 @@ impl Line {
     pub(super) async fn open(arena: Arc<Arena>, hub: Arc<Hub>, hello: Hello) -> Result<(Self, Outbox), Error> {
         let Hello { abilities, style, resume, .. } = hello;
         let is_brief = style.is_brief;
-        let (sender, messages) = mpsc::channel(style.capacity * BACKLOG_PER_SEAT + resume.len() + SPARE_BACKLOG);
-        let post = Post { messages: sender, end: Arc::default() };
-        let outbox = Outbox { messages, end: post.end.clone() };
+        let (sender, messages) = mpsc::unbounded_channel();
+        let post = Post { messages: sender, backlog: Arc::default(), end: Arc::default() };
+        post.make_room_for(style.capacity + resume.len());
+        let outbox = Outbox { messages, backlog: post.backlog.clone(), end: post.end.clone() };
         post.send(Message::Welcome(pb::Welcome {}));
         let (id, not_resumed) = hub.attach(&arena, abilities, style, post.clone(), resume)?;
         let line = Self { arena, hub, id, post };

@@ -1,6 +1,5 @@
 //! A command, split into words as a shell would. No shell runs it.
 
-use std::path::Path;
 use std::str::FromStr;
 
 use crate::text::quoted;
@@ -16,16 +15,6 @@ impl CommandLine {
         let mut words = words.into_iter();
         let program = words.next().filter(|word| !word.is_empty()).ok_or("the command is empty")?;
         Ok(Self { program, arguments: words.collect() })
-    }
-
-    /// Whether the program names a file, as a path or on `PATH`.
-    pub fn exists(&self) -> bool {
-        let on_path = |path| std::env::split_paths(&path).any(|dir| dir.join(&self.program).is_file());
-        if self.program.contains('/') {
-            Path::new(&self.program).is_file()
-        } else {
-            std::env::var_os("PATH").is_none_or(on_path)
-        }
     }
 }
 

@@ -17,7 +17,7 @@ use rustix::process::Signal;
 use tokio::process::Command;
 use tokio::time::{Instant, sleep, timeout};
 
-pub use allowance::raise_limits as raise_descriptor_limit;
+pub use allowance::raise_limits;
 pub use command_line::CommandLine;
 pub use group::SpawnError;
 pub use lines::Silence;

@@ -73,7 +73,7 @@ enum StreamEnd {
 pub async fn run(args: Args) -> Result {
     let mut program = Program::new(CommandLine::from_words(args.command.clone()).map_err(Error::Usage)?);
     (program.protocol, program.startup) = (args.protocol.unwrap_or(program.protocol), args.startup);
-    if !program.command.exists() {
+    if !program.exists() {
         return Err(Error::Failed(format!("there is no program {}", quoted(&program.command.program))));
     }
     let hello = args.hello(program.protocol)?;
@@ -113,7 +113,7 @@ impl Args {
         if rules.is_empty() && protocol == Protocol::Gomocup {
             rules.push("gomoku:*".into());
         }
-        let capacity = self.concurrency.unwrap_or_else(bots::cores).min(bots::raise_descriptor_limit());
+        let capacity = self.concurrency.unwrap_or_else(bots::cores).min(bots::raise_limits());
         Ok(pb::Hello {
             name: self.name.clone(),
             secret,

@@ -22,7 +22,7 @@ pub async fn play_here(
     tell: impl FnMut(&pb::GameEvent) -> String,
 ) -> Result<pb::Game> {
     let mut signals = Signals::catch()?;
-    bots::raise_descriptor_limit();
+    bots::raise_limits();
     crate::cli::console::show_warnings();
     let arena = Arena::start(
         Limits { idle_timeout: Duration::MAX, keep_finished: Duration::MAX, ..Limits::DEFAULT },

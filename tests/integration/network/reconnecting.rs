@@ -4,9 +4,10 @@ use referee::proto::play_request::Message;
 use referee::proto::{EndReason, GameOver, Hello, SeatId, Side, Turn};
 use uuid::Uuid;
 
+use super::play_bot::PlayBot;
 use super::play_stream::{PlayStream, hello, seat_id, with_capacity};
 use super::proxy::Proxy;
-use super::{await_streams, challenge, let_a_brief_limit_pass, seat};
+use super::{await_streams, between, challenge, let_a_brief_limit_pass, seat};
 use crate::service::fixture::{AMPLE, BRIEF, TestGame, X_WINS, per_move, poll_until, span, timed, unhurried, verdict};
 use crate::support::{Server, referee, run};
 
@@ -155,4 +156,25 @@ async fn the_watch_command_resumes_where_it_was_cut_off() {
     }
     assert!(watch.wait().await.unwrap().success() && proxy.cuts() > 0);
     assert_eq!(printed(), run(&["watch", &game.id, "--server", &server.url]).success().stdout);
+}
+
+#[tokio::test]
+async fn a_small_stream_can_take_over_all_the_games_of_a_large_one() {
+    const GAMES: usize = 1500;
+    let server = Server::start(&[]);
+    let mut large = PlayStream::open(&server, with_capacity("alice", GAMES as u32)).await;
+    let client = server.client().await;
+    for _ in 0..GAMES {
+        TestGame::try_create(&client, between(["alice", "random"], unhurried())).await.unwrap();
+        large.turn().await;
+    }
+    let small = PlayBot::start(&server.url, hello("alice"));
+    await_streams(&server, "alice", 2).await;
+    drop(large);
+    let is_done = async || {
+        Some(small.diary())
+            .filter(|diary| diary.outcomes.len() == GAMES || diary.welcomes > 1)
+            .map(|diary| diary.welcomes)
+    };
+    assert_eq!(poll_until("the games to end", is_done).await, 1);
 }
