@@ -50,14 +50,14 @@ pub mod proto {
     pub use crate::wire::pb::player_service_server::{PlayerService, PlayerServiceServer};
     pub use crate::wire::pb::referee_service_client::RefereeServiceClient;
     pub use crate::wire::pb::{
-        AbortGameRequest, AbortGameResponse, Board, BotFailure, BotInfo, BotKind, BotMove, BotRejection,
-        ChooseMoveRequest, ChooseMoveResponse, CreateGameRequest, CreateGameResponse, EndReason, FellBehind, Game,
-        GameCreated, GameEvent, GameFilter, GameFinished, GameOver, GameStarting, GameState, GetGameRequest,
-        GetGameResponse, Heartbeat, Hello, ListBotsRequest, ListBotsResponse, ListGamesRequest, ListGamesResponse,
-        ListRulesRequest, ListRulesResponse, Move, MovePlayed, MoveRejected, Outcome, PlayRequest, PlayResponse,
-        Player, ResignRequest, ResignResponse, RulesInfo, RulesParameter, Seat, SeatId, Side, SubmitMoveRequest,
-        SubmitMoveResponse, TimeControl, Turn, TurnStarted, WatchGameRequest, WatchGameResponse, WatchGamesRequest,
-        WatchGamesResponse, Welcome, game_event, play_request, play_response, watch_game_response,
+        AbortGameRequest, AbortGameResponse, Board, BotFailure, BotInfo, BotKind, BotMove, BotReady, BotRejection,
+        BotResignation, ChooseMoveRequest, ChooseMoveResponse, CreateGameRequest, CreateGameResponse, EndReason,
+        FellBehind, Game, GameCreated, GameEvent, GameFilter, GameFinished, GameOver, GameStarting, GameState,
+        GetGameRequest, GetGameResponse, Heartbeat, Hello, ListBotsRequest, ListBotsResponse, ListGamesRequest,
+        ListGamesResponse, ListRulesRequest, ListRulesResponse, Move, MovePlayed, MoveRejected, Outcome, PlayRequest,
+        PlayResponse, Player, ResignRequest, ResignResponse, RulesInfo, RulesParameter, Seat, SeatId, Side,
+        SubmitMoveRequest, SubmitMoveResponse, TimeControl, Turn, TurnStarted, WatchGameRequest, WatchGameResponse,
+        WatchGamesRequest, WatchGamesResponse, Welcome, game_event, play_request, play_response, watch_game_response,
         watch_games_response,
     };
 }

@@ -160,10 +160,19 @@ impl SeatHandle {
         })
     }
 
-    /// Makes the bot a no-show unless it is ready within the arena's join time-out for bots.
+    /// Whether the game has yet to start, and this seat is still in it.
+    pub fn is_starting(&self) -> bool {
+        self.is_awaited() || self.table.read(|live| live.game.attendance(self.side) == Some(&Attendance::Ready))
+    }
+
+    /// Makes the bot a no-show unless it is ready in time. Calling this again gains it none.
     pub fn expect_soon(&self) {
-        let patience = self.arena.limits.bot_join_timeout;
-        self.command(|game, now| game.attend(self.side, Attendance::Absent { since: now.tick, patience }, now));
+        let patience = self.setup().join_timeout.unwrap_or_default().max(self.arena.limits.bot_join_timeout);
+        self.command(|game, now| {
+            if !matches!(game.attendance(self.side), Some(Attendance::Absent { .. })) {
+                game.attend(self.side, Attendance::Absent { since: now.tick, patience }, now);
+            }
+        });
     }
 
     /// Call this on handing the turn to the bot. Returns the time left, if there is a limit.

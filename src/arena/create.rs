@@ -218,10 +218,7 @@ impl GameRequest {
         for player in &self.players {
             check_limit("bytes in a player's name", player.name.len(), limits.max_name_bytes, "max-name-bytes")?;
         }
-        check_limit("labels", self.labels.len(), limits.max_labels, "max-labels")?;
-        for (key, value) in &self.labels {
-            check_limit("bytes in a label", key.len() + value.len(), limits.max_label_bytes, "max-label-bytes")?;
-        }
+        limits.check_labels(&self.labels)?;
         check_limit("moves in the opening", self.opening.len(), limits.max_opening, "max-opening")?;
         let allowance = self.illegal_moves_allowed as usize;
         check_limit("illegal_moves_allowed", allowance, limits.max_illegal_moves, "max-illegal-moves")?;

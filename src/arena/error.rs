@@ -22,7 +22,7 @@ pub enum Error {
     BadApiKey(&'static str),
     #[error("{0}")]
     RoleNotAllowed(String),
-    #[error("the name {} {why}; choose another", quoted(name))]
+    #[error("the name {} {why}", quoted(name))]
     BotNameTaken { name: String, why: &'static str },
     #[error("a later stream with the same instance_id has taken this one's place")]
     StreamReplaced,

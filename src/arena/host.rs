@@ -74,5 +74,5 @@ pub(super) fn nobody_is_absent(game: &Game) -> bool {
 }
 
 fn is_absent(game: &Game, side: Side) -> bool {
-    matches!(game.attendance(side), Some(Attendance::Absent { .. }))
+    matches!(game.attendance(side), Some(Attendance::Absent { .. } | Attendance::Missed(_)))
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::Error;
+use crate::game::Labels;
 
 /// Each field is set by the `serve` flag of the same name.
 #[derive(Clone, Debug)]
@@ -54,6 +55,13 @@ impl Limits {
         keep_finished: Duration::from_hours(1),
         max_finished: 10_000,
     };
+
+    pub(super) fn check_labels(&self, labels: &Labels) -> Result<(), Error> {
+        check_limit("labels", labels.len(), self.max_labels, "max-labels")?;
+        labels.iter().try_for_each(|(key, value)| {
+            check_limit("bytes in a label", key.len() + value.len(), self.max_label_bytes, "max-label-bytes")
+        })
+    }
 }
 
 /// Refuses an `amount` of `what` that is over the `limit` set by `flag`.

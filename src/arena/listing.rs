@@ -27,7 +27,7 @@ pub struct Page {
 
 impl Arena {
     pub async fn list(&self, query: &Query) -> Result<Page, Error> {
-        check_limit("labels in the filter", query.filter.labels.len(), self.limits.max_labels, "max-labels")?;
+        self.check_filter(&query.filter)?;
         let wanted = query.page_size + 1;
         let in_memory = self.list_in_memory(query, wanted).await;
         // Memory is read first, so that a game which ends meanwhile is found twice and not missed.
@@ -44,6 +44,17 @@ impl Arena {
         let has_more = games.len() > query.page_size;
         games.truncate(query.page_size);
         Ok(Page { next: games.last().filter(|_| has_more).map(|last| last.setup.id), games })
+    }
+
+    /// A filter is held for as long as its stream, so it has limits like a game's.
+    pub fn check_filter(&self, filter: &Filter) -> Result<(), Error> {
+        check_limit(
+            "bytes in the filter's bot",
+            filter.bot.as_ref().map_or(0, String::len),
+            self.limits.max_name_bytes,
+            "max-name-bytes",
+        )?;
+        self.limits.check_labels(&filter.labels)
     }
 
     async fn list_in_memory(&self, query: &Query, wanted: usize) -> Vec<Record> {

@@ -13,6 +13,8 @@ pub enum Attendance {
         since: Tick,
         patience: Duration,
     },
+    /// It was absent for longer than this. The other seat may still decide whether that loses.
+    Missed(Duration),
     /// A bot that is waiting for a place or starting up. No clock runs.
     Preparing,
     Ready,
@@ -44,11 +46,18 @@ impl Lobby {
         }
     }
 
-    pub fn decide(&self, setup: &Setup, now: Tick) -> Decision {
-        let is_overdue = self.deadline().is_some_and(|deadline| now > deadline);
-        // A failure waits for the other seat, so that two broken bots give no winner.
-        let is_settled = self.0.iter().all(|seat| matches!(seat, Attendance::Ready | Attendance::Failed(_)));
-        if !is_overdue && !is_settled {
+    pub fn decide(&mut self, setup: &Setup, now: Tick) -> Decision {
+        for side in Side::BOTH {
+            if let Attendance::Absent { since, patience } = self.0[side]
+                && now > since + patience
+            {
+                self.0[side] = Attendance::Missed(patience);
+            }
+        }
+        // A fault waits for the other seat, so that two faults give no winner. But no bot is
+        // started up for an opponent who never came.
+        let has_no_show = self.0.iter().any(|seat| matches!(seat, Attendance::Missed(_)));
+        if self.deadline().is_some() || (!has_no_show && self.0.iter().any(|seat| *seat == Attendance::Preparing)) {
             return Decision::Wait;
         }
         let faults: Vec<_> = Side::BOTH.into_iter().filter_map(|side| Some((side, self.fault(side)?))).collect();
@@ -67,12 +76,12 @@ impl Lobby {
 
     fn fault(&self, side: Side) -> Option<(EndReason, Failure)> {
         match &self.0[side] {
-            Attendance::Absent { patience, .. } => {
+            Attendance::Missed(patience) => {
                 let why = format!("did not join within {}", text::duration(*patience));
                 Some((EndReason::NoShow, Failure::new("join_timeout", why)))
             }
             Attendance::Failed(failure) => Some((EndReason::PlayerFailed, failure.clone())),
-            Attendance::Preparing | Attendance::Ready => None,
+            Attendance::Absent { .. } | Attendance::Preparing | Attendance::Ready => None,
         }
     }
 }

@@ -109,7 +109,7 @@ impl Game {
     /// Reports on a seat of a game that has yet to start.
     pub fn attend(&mut self, side: Side, attendance: Attendance, now: Now) {
         self.review_lobby(now);
-        if let Some(lobby) = &mut self.lobby {
+        if let Some(lobby) = self.lobby.as_mut().filter(|lobby| !matches!(lobby.0[side], Attendance::Missed(_))) {
             lobby.0[side] = attendance;
             self.review_lobby(now);
         }
@@ -322,7 +322,7 @@ impl Game {
     }
 
     fn review_lobby(&mut self, now: Now) {
-        match self.lobby.as_ref().map(|lobby| lobby.decide(self.setup(), now.tick)) {
+        match self.lobby.as_mut().map(|lobby| lobby.decide(&self.state.setup, now.tick)) {
             None | Some(Decision::Wait) => {}
             Some(Decision::End(outcome)) => drop(self.finish(outcome, now)),
             Some(Decision::Start) => {

@@ -267,3 +267,12 @@ fn a_restored_game_keeps_its_strikes_and_gives_each_side_the_grace_once() {
     }
     assert!(game.submit(X, "z9", Some(4), at(0)).is_err() && game.is_finished());
 }
+
+#[test]
+fn a_short_absence_at_the_opponents_deadline_does_not_cost_the_win() {
+    let mut game = waiting(one_second(), absent(), Attendance::Absent { since: at(400).tick, patience: ms(500) });
+    game.expire(just_after(500));
+    game.attend(X, Attendance::Ready, at(550));
+    game.attend(O, Attendance::Preparing, at(600));
+    assert_eq!(verdict(&game), (Some(O), EndReason::NoShow, "join_timeout"));
+}

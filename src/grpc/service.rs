@@ -118,7 +118,9 @@ impl RefereeService for Referee {
         let (caller, request) = self.open(request)?;
         caller.may_read()?;
         let permit = self.arena.open_stream()?;
-        let reader = self.arena.watch_all(decode::filter(request.filter)?);
+        let filter = decode::filter(request.filter)?;
+        self.arena.check_filter(&filter)?;
+        let reader = self.arena.watch_all(filter);
         Ok(streams::of_all_games(self.arena.clone(), reader, caller.sees_stderr(), permit).into())
     }
 

@@ -45,7 +45,7 @@ pub fn game_starting(setup: &Setup, held: Side) -> pb::GameStarting {
         seat: Some(seat_id(setup.id, Some(held))),
         rules: setup.rules.spec().into(),
         time_control: Some(time_control(setup.time_control)),
-        has_opening: !setup.opening.is_empty(),
+        opening: setup.rules.notations(&setup.opening),
     }
 }
 

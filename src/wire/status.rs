@@ -39,7 +39,8 @@ pub(super) fn classify(error: &Error) -> (Code, &'static str) {
             (Code::InvalidArgument, "UNKNOWN_RULES")
         }
         Error::UnknownBot { .. } => (Code::InvalidArgument, "UNKNOWN_BOT"),
-        Error::GameNotFound(_) | Error::NoSuchSeat => (Code::NotFound, "GAME_NOT_FOUND"),
+        Error::NoSuchSeat => (Code::NotFound, "SEAT_NOT_HELD"),
+        Error::GameNotFound(_) => (Code::NotFound, "GAME_NOT_FOUND"),
         Error::BadSeatToken => (Code::PermissionDenied, "BAD_SEAT_TOKEN"),
         Error::BadOrganizerToken => (Code::PermissionDenied, "BAD_ORGANIZER_TOKEN"),
         Error::Refused(Refusal::NotStarted) => (Code::FailedPrecondition, "GAME_NOT_STARTED"),

@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 use super::hello::{Abilities, Claim, Style};
 use super::line::Post;
 use crate::arena::{Arena, Bot, BotKind, Connections, Error, Pool, Seat, SeatHandle, Terms, UNRESUMABLE, Update};
-use crate::game::{Advice, EventKind, GameId, Refusal};
+use crate::game::{Advice, EventKind, Failure, GameId, Refusal};
 use crate::rules::{Rules, Side};
 use crate::wire::encode;
 use crate::wire::pb::play_response::Update as Message;
@@ -44,6 +44,8 @@ struct Route {
     link: Option<LinkId>,
     /// The stream that held it keeps state, so no other stream can take it over unasked.
     is_reserved: bool,
+    /// Its stream has had a turn of this game, and so knows the moves before it.
+    is_briefed: bool,
     /// Tells the seat's driver that there is a stream to try.
     relinked: Arc<Notify>,
 }
@@ -111,12 +113,10 @@ impl Hub {
     async fn play_game(&self, mut seat: Seat) {
         let key = (seat.setup().id, seat.side());
         let relinked = Arc::new(Notify::new());
-        let route = Route { seat: seat.clone(), link: None, is_reserved: false, relinked: relinked.clone() };
+        let route =
+            Route { seat: seat.clone(), link: None, is_reserved: false, is_briefed: false, relinked: relinked.clone() };
         self.board.lock().routes.insert(key, route);
         self.offer(&seat);
-        if seat.is_awaited() {
-            seat.expect_soon();
-        }
         let handle = seat.clone();
         let mut unclaimed = pin!(self.abort_if_unclaimed(&handle));
         loop {
@@ -176,22 +176,48 @@ impl Hub {
     /// Finds the seat a stream, and tells that stream what it needs to go on.
     fn offer(&self, seat: &Seat) {
         let key = (seat.setup().id, seat.side());
-        let is_awaited = seat.is_awaited();
-        let keeps_state = self.board.lock().link_for(key, is_awaited).map(|link| link.style.keeps_state);
+        let is_starting = seat.is_starting();
+        let keeps_state = self.board.lock().link_for(key, is_starting).map(|link| link.style.keeps_state);
         match keeps_state {
-            Some(true) if is_awaited => {
-                _ = self.send(key, |_| Message::GameStarting(encode::game_starting(seat.setup(), seat.side())))
+            // Even a seat that was ready: the game must not start against a bot known to be away.
+            None if is_starting => seat.expect_soon(),
+            Some(_) if is_starting && let Err(why) = self.check_fit(seat) => {
+                seat.fail(Failure::new("cannot_start", why))
             }
-            Some(false) if is_awaited => seat.ready(),
+            Some(true) if is_starting => {
+                seat.expect_soon();
+                self.send(key, |_| Message::GameStarting(encode::game_starting(seat.setup(), seat.side())));
+            }
+            Some(false) if is_starting => seat.ready(),
             _ if seat.owes_move() => self.send_turn(seat),
             _ => {}
         }
     }
 
+    /// A later hello may have narrowed what the bot plays, while the game waited.
+    fn check_fit(&self, seat: &Seat) -> Result<(), String> {
+        if !seat.setup().opening.is_empty() && !self.terms().takes_opening {
+            return Err(self.why_no_opening().into());
+        }
+        self.check(&seat.setup().rules)
+    }
+
     fn send_turn(&self, seat: &Seat) {
         let time_left = seat.start_clock();
-        let turn = |style: &Style| Message::Turn(encode::turn(seat.state(), time_left, style.is_brief));
-        if !self.send((seat.setup().id, seat.side()), turn) {
+        let (key, state) = ((seat.setup().id, seat.side()), seat.state());
+        let was_briefed = {
+            let mut board = self.board.lock();
+            let is_linked = board.link_for(key, false).is_some();
+            board.routes.get_mut(&key).is_some_and(|route| std::mem::replace(&mut route.is_briefed, is_linked))
+        };
+        let turn = |style: &Style| {
+            let mut turn = encode::turn(state, time_left, style.is_brief);
+            if style.is_brief && !was_briefed && state.ply() > 1 {
+                turn.history = state.setup.rules.notations(&state.moves);
+            }
+            Message::Turn(turn)
+        };
+        if !self.send(key, turn) {
             seat.notes().advise(Advice { on_timeout: Some("its stream broke during the game"), ..Advice::default() });
         }
     }
@@ -249,7 +275,7 @@ impl Board {
 
     fn bind(&mut self, key: SeatKey, id: LinkId) {
         if let (Some(route), Some(link)) = (self.routes.get_mut(&key), self.links.get_mut(&id)) {
-            (route.link, route.is_reserved) = (Some(id), link.style.keeps_state);
+            (route.link, route.is_reserved, route.is_briefed) = (Some(id), link.style.keeps_state, false);
             link.seats_held += 1;
             link.post.make_room_for(link.seats_held);
         }

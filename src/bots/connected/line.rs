@@ -45,7 +45,7 @@ pub(super) struct Post {
     end: Arc<End>,
 }
 
-/// What bounds the queue. A stream that takes over another's games holds more seats than its capacity.
+/// What bounds the queue. It goes by the seats held, and not by the capacity that a bot claims.
 #[derive(Default)]
 struct Backlog {
     unread: AtomicUsize,
@@ -94,7 +94,7 @@ impl Line {
         let is_brief = style.is_brief;
         let (sender, messages) = mpsc::unbounded_channel();
         let post = Post { messages: sender, backlog: Arc::default(), end: Arc::default() };
-        post.make_room_for(style.capacity + resume.len());
+        post.make_room_for(resume.len());
         let outbox = Outbox { messages, backlog: post.backlog.clone(), end: post.end.clone() };
         post.send(Message::Welcome(pb::Welcome {}));
         let (id, not_resumed) = hub.attach(&arena, abilities, style, post.clone(), resume)?;
@@ -139,8 +139,10 @@ impl Line {
                 let handled = self.play(&answer, stamp);
                 (answer.game_id, answer.ply, handled)
             }
-            Some(Request::Resign(seat)) => self.with_seat(seat, SeatHandle::resign),
-            Some(Request::Ready(seat)) => self.with_seat(seat, |seat| {
+            Some(Request::Resign(resignation)) => {
+                self.with_seat(resignation.seat.unwrap_or_default(), SeatHandle::resign)
+            }
+            Some(Request::Ready(ready)) => self.with_seat(ready.seat.unwrap_or_default(), |seat| {
                 if seat.is_awaited() {
                     seat.ready();
                 }

@@ -98,11 +98,11 @@ impl Switchboard {
             return if is_owner {
                 Ok((name.hub.clone(), name.saved.as_ref() == Some(record)))
             } else {
-                taken("belongs to another key or secret")
+                taken("belongs to another key or secret; give the one that first used it, or choose another name")
             };
         }
         if self.arena.bot(&hello.name).is_ok() {
-            return taken("is that of a built-in or configured bot");
+            return taken("is that of a built-in or configured bot; choose another");
         }
         check_limit("names of connected bots", names.len() + 1, self.arena.limits().max_bots, "max-bots")?;
         let hub = self.add_hub(&hello.name, hello.abilities.clone());

@@ -53,9 +53,10 @@ impl<'a> Games<'a> {
         std::future::pending().await
     }
 
-    /// So that the opponents need not wait for the clock, and the record says why.
+    /// So that the opponents need not wait for the clock, and the record says why. A game in which
+    /// the program has had no turn is left, since it may yet go to another stream.
     pub async fn give_up(&self, outbound: mpsc::Sender<Message>) {
-        for (key, game) in &self.held {
+        for (key, game) in self.held.iter().filter(|(_, game)| matches!(*game.orders.borrow(), Order::Move { .. })) {
             let report = Report::Failed("was stopped by its operator".into());
             let _ = outbound.send(to_message(report, seat_id(key), &game.notes)).await;
         }
@@ -116,8 +117,12 @@ impl<'a> Games<'a> {
                 ))
                 .await;
             };
-            let brief =
-                Brief { rules, side: decode::side(seat.side), time_control, has_position: starting.has_opening };
+            let brief = Brief {
+                rules,
+                side: decode::side(seat.side),
+                time_control,
+                has_position: !starting.opening.is_empty(),
+            };
             Relay { program, brief, notes: notes.clone(), orders: received, report }.run().await;
         }));
     }
@@ -146,7 +151,7 @@ fn seat_id((game_id, side): &SeatKey) -> pb::SeatId {
 
 fn to_message(report: Report, seat: pb::SeatId, notes: &Notes) -> Message {
     match report {
-        Report::Ready => Message::Ready(seat),
+        Report::Ready => Message::Ready(pb::BotReady { seat: Some(seat) }),
         Report::Move { ply, text, is_legal } => {
             let stderr = if is_legal { String::new() } else { notes.stderr_tail() };
             Message::Move(pb::BotMove { game_id: seat.game_id, ply, r#move: text, stderr })

@@ -4,7 +4,7 @@ use referee::proto::play_request::Message;
 use referee::proto::{BotFailure, CreateGameRequest, EndReason, GameState, Hello, Side};
 
 use super::play_bot::PlayBot;
-use super::play_stream::{PlayStream, bot_move, hello, seat_id, with_capacity};
+use super::play_stream::{PlayStream, bot_move, hello, ready, seat_id, with_capacity};
 use super::{await_streams, between, challenge, let_a_brief_limit_pass, seat};
 use crate::service::fixture::{
     AMPLE, BRIEF, TestGame, per_move, refused, span, timed, unhurried, verdict, with_join_timeout,
@@ -124,7 +124,7 @@ async fn no_clock_runs_until_a_bot_that_keeps_state_is_ready() {
     let_a_brief_limit_pass(&server).await;
     alice.send(bot_move(&game.id, 0, "a1"));
     assert_eq!(alice.rejection().await.reason, "GAME_NOT_STARTED");
-    alice.send(Message::Ready(held));
+    alice.send(ready(held));
     assert_eq!(span(alice.turn().await.time_left), BRIEF);
 }
 

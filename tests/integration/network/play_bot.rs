@@ -9,13 +9,13 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 use referee::Client;
-use referee::proto::play_request::Message;
 use referee::proto::play_response::Update;
 use referee::proto::{Code, GameOver, Hello, Outcome, SeatId, Status, Turn};
 use tokio::task::JoinHandle;
 use uuid::Uuid;
 
 use super::play_stream::PlayStream;
+use super::play_stream::ready;
 
 /// Stops when dropped.
 pub struct PlayBot {
@@ -105,7 +105,7 @@ impl Diary {
             Update::GameStarting(starting) => {
                 let seat = starting.seat.unwrap();
                 self.seats.insert((seat.game_id.clone(), seat.side));
-                stream.send(Message::Ready(seat));
+                stream.send(ready(seat));
             }
             Update::Turn(turn) => self.answer(&turn, stream),
             Update::GameOver(GameOver { seat: Some(seat), outcome, .. }) => {

@@ -114,7 +114,7 @@ impl PlayStream {
     /// Answers the next `game_starting`, and returns the turn that follows.
     pub async fn start_up(&mut self) -> Turn {
         let seat = self.game_starting().await.seat.unwrap();
-        self.send(Message::Ready(seat));
+        self.send(ready(seat));
         self.turn().await
     }
 
@@ -132,4 +132,12 @@ impl PlayStream {
             }
         }
     }
+}
+
+pub fn ready(seat: SeatId) -> Message {
+    Message::Ready(referee::proto::BotReady { seat: Some(seat) })
+}
+
+pub fn resignation(seat: SeatId) -> Message {
+    Message::Resign(referee::proto::BotResignation { seat: Some(seat) })
 }

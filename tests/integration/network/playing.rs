@@ -6,7 +6,7 @@ use rustix::process::Signal;
 use tonic::transport::Channel;
 use uuid::Uuid;
 
-use super::play_stream::{PlayStream, bot_move, hello, seat_id, with_capacity};
+use super::play_stream::{PlayStream, bot_move, hello, ready, resignation, seat_id, with_capacity};
 use super::{bot_info, challenge, seat};
 use crate::service::fixture::{
     AMPLE, BRIEF, X_WINS, per_move, poll_until, span, timed, unhurried, verdict, with_opening, with_takebacks,
@@ -61,9 +61,9 @@ async fn an_opening_comes_with_the_first_turn() {
     let mut alice = PlayStream::open(&server, Hello { takes_opening: true, keeps_state: true, ..hello("alice") }).await;
     let game = seat(&server, ["", "alice"], with_opening(&["b2", "a1", "c3"])).await;
     let starting = alice.game_starting().await;
-    assert_eq!((starting.has_opening, &*starting.rules), (true, "tictactoe"));
+    assert_eq!((starting.opening.is_empty(), &*starting.rules), (false, "tictactoe"));
     assert_eq!((starting.seat, starting.time_control), (Some(seat_id(&game.id, Side::O)), game.created.time_control));
-    alice.send(Message::Ready(seat_id(&game.id, Side::Unspecified)));
+    alice.send(ready(seat_id(&game.id, Side::Unspecified)));
     let turn = alice.turn().await;
     assert_eq!((turn.ply, turn.history.join(" ")), (3, "b2 a1 c3".into()));
 }
@@ -117,13 +117,13 @@ async fn a_stray_message_is_rejected_and_changes_no_game() {
         (bot_move(&own.id, 0, "a1"), "NOT_YOUR_TURN"),
         (bot_move(&own.id, 1, "a1"), "PLY_MISMATCH"),
         (bot_move(&own.id, u32::MAX, "a1"), "PLY_MISMATCH"),
-        (bot_move(&bobs.id, 0, "a1"), "GAME_NOT_FOUND"),
-        (bot_move(&Uuid::new_v4().to_string(), 0, "a1"), "GAME_NOT_FOUND"),
+        (bot_move(&bobs.id, 0, "a1"), "SEAT_NOT_HELD"),
+        (bot_move(&Uuid::new_v4().to_string(), 0, "a1"), "SEAT_NOT_HELD"),
         (bot_move(&"é".repeat(100_000), 0, "a1"), "GAME_NOT_FOUND"),
-        (Message::Resign(seat_id(&own.id, Side::X)), "GAME_NOT_FOUND"),
-        (Message::Resign(seat_id(&bobs.id, Side::X)), "GAME_NOT_FOUND"),
-        (Message::Ready(seat_id(&bobs.id, Side::X)), "GAME_NOT_FOUND"),
-        (failure(Some(seat_id(&bobs.id, Side::Unspecified))), "GAME_NOT_FOUND"),
+        (resignation(seat_id(&own.id, Side::X)), "SEAT_NOT_HELD"),
+        (resignation(seat_id(&bobs.id, Side::X)), "SEAT_NOT_HELD"),
+        (ready(seat_id(&bobs.id, Side::X)), "SEAT_NOT_HELD"),
+        (failure(Some(seat_id(&bobs.id, Side::Unspecified))), "SEAT_NOT_HELD"),
         (failure(None), "GAME_NOT_FOUND"),
     ];
     for (message, reason) in cases {
@@ -153,9 +153,9 @@ async fn a_bot_can_resign_out_of_turn_and_names_its_side_against_itself() {
     let server = Server::start(&[]);
     let mut alice = PlayStream::open(&server, with_capacity("alice", 2)).await;
     let (game, _) = (seat(&server, ["alice", "alice"], unhurried()).await, alice.turn().await);
-    alice.send(Message::Resign(seat_id(&game.id, Side::Unspecified)));
+    alice.send(resignation(seat_id(&game.id, Side::Unspecified)));
     assert_eq!(alice.rejection().await.reason, "INVALID_FIELD");
-    alice.send(Message::Resign(seat_id(&game.id, Side::O)));
+    alice.send(resignation(seat_id(&game.id, Side::O)));
     let told = [alice.game_over().await, alice.game_over().await];
     assert_ne!(told[0].seat, told[1].seat);
     assert_eq!(verdict(&game.outcome().await), (Side::X, EndReason::Resigned, "resigned"));

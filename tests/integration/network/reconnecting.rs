@@ -1,11 +1,10 @@
 //! What becomes of a bot's games when its stream breaks.
 
-use referee::proto::play_request::Message;
 use referee::proto::{EndReason, GameOver, Hello, SeatId, Side, Turn};
 use uuid::Uuid;
 
 use super::play_bot::PlayBot;
-use super::play_stream::{PlayStream, hello, seat_id, with_capacity};
+use super::play_stream::{PlayStream, hello, ready, seat_id, with_capacity};
 use super::proxy::Proxy;
 use super::{await_streams, between, challenge, let_a_brief_limit_pass, seat};
 use crate::service::fixture::{AMPLE, BRIEF, TestGame, X_WINS, per_move, poll_until, span, timed, unhurried, verdict};
@@ -53,14 +52,39 @@ async fn an_answered_turn_is_not_sent_again_and_one_that_came_meanwhile_is() {
 }
 
 #[tokio::test]
-async fn the_clock_runs_on_while_the_bot_is_away() {
+async fn a_game_does_not_start_against_a_bot_that_left_while_its_opponent_prepared() {
     let server = Server::start(&[]);
     let alice = PlayStream::open(&server, hello("alice")).await;
     let mut bob = PlayStream::open(&server, Hello { keeps_state: true, ..hello("bob") }).await;
-    let game = seat(&server, ["alice", "bob"], timed(per_move(BRIEF))).await;
+    let game = seat(&server, ["alice", "bob"], unhurried()).await;
     let bobs_seat = bob.game_starting().await.seat.unwrap();
     hang_up(&server, alice, 0).await;
-    bob.send(Message::Ready(bobs_seat));
+    bob.send(ready(bobs_seat));
+    bob.assert_quiet().await;
+    assert_eq!(game.get().await.current_turn, None);
+    assert_eq!(PlayStream::open(&server, hello("alice")).await.turn().await.game_id, game.id);
+}
+
+#[tokio::test]
+async fn a_brief_stream_is_given_the_history_once() {
+    let server = Server::start(&[]);
+    let mut alice = PlayStream::open(&server, Hello { brief_turns: true, takes_opening: true, ..hello("alice") }).await;
+    let game = seat(&server, ["alice", "random"], crate::service::fixture::with_opening(&["b2", "a1"])).await;
+    let turn = alice.turn().await;
+    assert_eq!((&turn.game_id, turn.history.join(" ")), (&game.id, "b2 a1".into()));
+    alice.answer(&turn, "c3");
+    assert!(alice.turn().await.history.is_empty());
+}
+
+#[tokio::test]
+async fn the_clock_runs_on_while_the_bot_is_away() {
+    let server = Server::start(&[]);
+    let mut alice = PlayStream::open(&server, hello("alice")).await;
+    let game = seat(&server, ["alice", ""], timed(per_move(40 * BRIEF))).await;
+    let turn = alice.turn().await;
+    alice.answer(&turn, "b2");
+    hang_up(&server, alice, 0).await;
+    game.submit(&game.o, "a1", None).await.unwrap();
     let outcome = game.outcome().await;
     assert_eq!(verdict(&outcome), (Side::O, EndReason::Timeout, "move_timeout"));
     assert!(outcome.message.contains("its stream broke"), "{}", outcome.message);
