@@ -83,6 +83,7 @@ async fn the_clock_runs_on_while_the_bot_is_away() {
     let game = seat(&server, ["alice", ""], timed(per_move(40 * BRIEF))).await;
     let turn = alice.turn().await;
     alice.answer(&turn, "b2");
+    alice.assert_quiet().await;
     hang_up(&server, alice, 0).await;
     game.submit(&game.o, "a1", None).await.unwrap();
     let outcome = game.outcome().await;
