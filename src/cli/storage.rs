@@ -78,17 +78,14 @@ impl StoreArgs {
                 path.display()
             )));
         }
+        // The claim is the first write, so all that may be refused comes before it.
+        let bots = if has_lost_secret { Vec::new() } else { store.bots().map_err(refuse)? };
         let (epoch, games) = store.claim().map_err(refuse)?;
         let secret = found.map_or_else(|| create_secret(&secret_path), Ok).map_err(unusable)?;
         if expected != Some(secret.fingerprint()) {
             store.replace_secret_fingerprint(secret.fingerprint()).map_err(refuse)?;
         }
-        let recovery = Recovery {
-            games,
-            bots: store.bots().map_err(refuse)?,
-            released: self.release_bot.clone(),
-            has_lost_secret,
-        };
+        let recovery = Recovery { games, bots, released: self.release_bot.clone(), has_lost_secret };
         Ok(Some(Storage { store: Arc::new(store), epoch, secret, recovery }))
     }
 }

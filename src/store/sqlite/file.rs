@@ -27,9 +27,16 @@ fn beside(path: &Path, suffix: &str) -> PathBuf {
 }
 
 /// Absolute, so that SQLite takes it for no URI or special name, and with links followed, so that
-/// one file has one lock.
+/// one file has one lock. A link may lead to a file that is yet to be made.
 fn resolve(path: &Path) -> io::Result<PathBuf> {
-    path.canonicalize().or_else(|_| std::path::absolute(path))
+    let path = std::path::absolute(path)?;
+    match (path.canonicalize(), fs::read_link(&path)) {
+        // A loop of links is another error, so this ends.
+        (Err(error), Ok(target)) if error.kind() == io::ErrorKind::NotFound => {
+            resolve(&path.parent().unwrap_or(&path).join(target))
+        }
+        (resolved, _) => Ok(resolved.unwrap_or(path)),
+    }
 }
 
 /// Reads the header by hand, since SQLite would leave files beside a stranger's database.
@@ -73,9 +80,14 @@ pub fn open_to_write(path: &Path) -> Result<(File, Connection, Connection), Erro
             return Err(Error::Damaged(verdict.lines().last().unwrap_or_default().into()));
         }
     }
-    writer.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 67108864")?;
+    writer.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 67108864")?;
     schema::migrate(&mut writer, MIGRATIONS)?;
     Ok((lock, writer, connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?))
+}
+
+/// This rewrites the header of a new file or a restored backup, so it waits until nothing can refuse the file.
+pub fn use_write_ahead_log(writer: &Connection) -> Result<(), Error> {
+    Ok(writer.execute_batch("PRAGMA journal_mode = WAL")?)
 }
 
 /// Takes no lock, so it works beside a running server.

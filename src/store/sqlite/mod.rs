@@ -83,7 +83,7 @@ fn transact<T>(
 
 impl Store for Sqlite {
     fn claim(&self) -> Result<(Epoch, Vec<Record>), Error> {
-        self.write(|connection| {
+        let claimed = self.write(|connection| {
             let records = games::ids(connection, UNFINISHED, [])?
                 .into_iter()
                 .map(|id| games::load_listed(connection, id))
@@ -96,7 +96,9 @@ impl Store for Sqlite {
             connection
                 .execute("UPDATE games INDEXED BY unfinished_games SET epoch = ? WHERE ended_us IS NULL", [epoch])?;
             Ok((Epoch(epoch), records))
-        })
+        })?;
+        self.writer.lock().iter().try_for_each(file::use_write_ahead_log)?;
+        Ok(claimed)
     }
 
     fn append(&self, epoch: Epoch, commits: &[Commit]) -> Result<(), Error> {
