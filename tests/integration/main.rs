@@ -6,4 +6,5 @@ mod cli;
 mod network;
 mod processes;
 mod service;
+mod store;
 mod support;

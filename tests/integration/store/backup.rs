@@ -1,0 +1,40 @@
+//! The manual's ways to back a store up and to restore it.
+
+use std::fs;
+
+use super::site::*;
+use crate::service::fixture::{X_WINS, refused};
+use crate::support::notations;
+
+#[tokio::test]
+async fn a_backup_made_beside_a_server_restores_that_moment_over_a_crashed_store() {
+    let site = Site::new();
+    let server = site.serve(&[]);
+    let game = under_way(&server).await;
+    let backup = site.backup();
+    game.play(&X_WINS[1..]).await;
+    let later = under_way(&server).await;
+    drop(server);
+
+    for name in ["referee.db-wal", "referee.db-shm"] {
+        fs::remove_file(site.path(name)).unwrap();
+    }
+    fs::copy(backup.path(STORE), site.path(STORE)).unwrap();
+    let server = site.serve(&[]);
+    refused(on(&server, &later).await.try_get().await, "GAME_NOT_FOUND");
+    let game = on(&server, &game).await;
+    assert_eq!(notations(&game.get().await), X_WINS[..1]);
+    game.play(&X_WINS[1..]).await;
+    assert_eq!(site.sql().pragma_query_value(None, "journal_mode", |row| row.get(0)), Ok("wal".to_owned()));
+}
+
+#[tokio::test]
+async fn a_server_that_stops_in_good_order_leaves_everything_in_the_one_file() {
+    let (site, _, game) = Site::with_games().await;
+    assert_eq!(site.data().into_keys().collect::<Vec<_>>(), [STORE, SECRET]);
+    let copy = Site::new();
+    fs::copy(site.path(STORE), copy.path(STORE)).unwrap();
+    copy.take_secret_of(&site);
+    let server = copy.serve(&[]);
+    on(&server, &game).await.play(&X_WINS[1..]).await;
+}

@@ -1,0 +1,128 @@
+//! `referee export`.
+
+use std::collections::HashMap;
+use std::process::Stdio;
+
+use futures_util::future::join_all;
+use referee::proto::CreateGameRequest;
+
+use super::site::*;
+use crate::service::fixture::{TestGame, X_WINS, named, unhurried};
+use crate::support::Run;
+
+fn rows_in(export: &Run) -> Vec<HashMap<String, String>> {
+    csv::Reader::from_reader(export.stdout.as_bytes()).deserialize().map(Result::unwrap).collect()
+}
+
+#[tokio::test]
+async fn json_lines_are_the_games_that_a_server_gives_whether_it_runs_or_has_crashed() {
+    let site = Site::new();
+    let server = site.serve(&[]);
+    assert_eq!(site.export(&[]).success().stdout, "");
+    let (finished, running) = (won(&server, unhurried()).await, under_way(&server).await);
+    assert_eq!(games_in(&site.export(&[]).success()), [finished.get().await, running.get().await]);
+
+    running.play(&X_WINS[1..3]).await;
+    let games = [finished.get().await, running.get().await];
+    drop(server);
+    let before = site.data();
+    assert_eq!(games_in(&site.export(&["--format", "jsonl"]).success()), games);
+    assert!(site.data() == before, "the export changed a file");
+}
+
+#[tokio::test]
+async fn csv_has_a_row_for_each_game() {
+    let (site, finished, running) = Site::with_games().await;
+    let export = site.export(&["--format", "csv"]).success();
+    let rows = rows_in(&export);
+    let created: Vec<_> = rows.iter().map(|row| &row["created"]).collect();
+    for (text, game) in created.iter().zip([&finished, &running]) {
+        let seconds = chrono::DateTime::parse_from_rfc3339(text).unwrap().timestamp();
+        assert_eq!(seconds, game.created.create_time.unwrap().seconds);
+    }
+    let wanted = [
+        r#""id","created","rules","state","x","o","x_bot","o_bot","winner","draw","reason","detail","message","plies","moves","labels""#.into(),
+        format!(
+            r#""{}","{}","tictactoe","finished","player1","player2","","","X","false","rules","line","player1 (X) wins: 3 in a row (a1 b2 c3)",5,"a1,a2,b2,a3,c3","{{}}""#,
+            finished.id, created[0]
+        ),
+        format!(
+            r#""{}","{}","tictactoe","running","player1","player2","","","","false","","","",1,"a1","{{}}""#,
+            running.id, created[1]
+        ),
+    ];
+    assert_eq!(export.stdout.lines().collect::<Vec<_>>(), wanted);
+}
+
+#[tokio::test]
+async fn hostile_names_stay_text() {
+    let site = Site::new();
+    let server = site.serve(&[]);
+    let cells = [
+        ("=1+1", "'=1+1"),
+        ("+1", "'+1"),
+        ("-1", "'-1"),
+        ("@SUM(A1)", "'@SUM(A1)"),
+        ("007", "'007"),
+        (" =1", "' =1"),
+        ("\t=1", r"'\t=1"),
+        ("a\",=1;=2", "a\",=1;=2"),
+        ("a\r\n=1\x1b[2J\u{9b}", r"a\r\n=1\u{1b}[2J\u{9b}"),
+        ("Zoë", "Zoë"),
+    ];
+    for (name, _) in cells {
+        let labels = [(name.into(), name.into())].into();
+        won(&server, CreateGameRequest { player1: named(name), labels, ..unhurried() }).await;
+    }
+    let (csv, jsonl) = (site.export(&["--format", "csv"]).success(), site.export(&[]).success());
+    for export in [&csv, &jsonl] {
+        assert!(!export.stdout.contains(|c: char| c.is_control() && c != '\n'), "{export:?}");
+    }
+    let (rows, games) = (rows_in(&csv), games_in(&jsonl));
+    assert_eq!((rows.len(), games.len()), (cells.len(), cells.len()));
+    for ((row, game), (name, cell)) in rows.iter().zip(games).zip(cells) {
+        assert_eq!((&*row["x"], &*game.player1.unwrap().name), (cell, name));
+        assert!(row["message"].starts_with(|c: char| c == '\'' || c.is_alphabetic()), "{row:?}");
+        assert_eq!(serde_json::from_str::<HashMap<String, String>>(&row["labels"]).unwrap()[name], name);
+    }
+}
+
+#[tokio::test]
+async fn a_damaged_game_is_named_and_left_out_and_the_rest_are_written() {
+    let (site, damaged, running) = Site::with_games().await;
+    site.alter(&damaged);
+    let export = site.export(&[]);
+    export.assert_fails(1, &format!("game {} is left out", damaged.id));
+    assert_eq!(games_in(&export).into_iter().map(|game| game.id).collect::<Vec<_>>(), [running.id]);
+}
+
+#[tokio::test]
+async fn a_long_export_has_each_game_once_and_ends_quietly_if_its_pipe_closes() {
+    let site = Site::new();
+    let server = site.serve(&[]);
+    let client = server.client().await;
+    // More than two of the export's pages, and more than a pipe holds in either format.
+    let request = CreateGameRequest { labels: [("padding".into(), "x".repeat(400))].into(), ..unhurried() };
+    let mut ids = Vec::new();
+    for _ in 0..12 {
+        let games = join_all((0..50).map(|_| TestGame::try_create(&client, request.clone()))).await;
+        ids.extend(games.into_iter().map(|game| game.unwrap().id));
+    }
+    ids.sort();
+    assert_eq!(games_in(&site.export(&[]).success()).into_iter().map(|game| game.id).collect::<Vec<_>>(), ids);
+
+    for format in ["jsonl", "csv"] {
+        let mut command = site.export_command(&["--format", format]);
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        assert!(first_line(&mut child).contains("\"id\""));
+        let output = child.wait_with_output().unwrap();
+        assert_eq!((output.status.code(), &*String::from_utf8_lossy(&output.stderr)), (Some(0), ""));
+    }
+}
+
+#[test]
+fn a_missing_store_is_not_made() {
+    let site = Site::new();
+    site.export(&[]).assert_fails(1, "the store referee.db cannot be used");
+    assert!(!site.path(STORE).exists());
+}

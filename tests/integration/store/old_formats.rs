@@ -1,0 +1,123 @@
+//! Stores that earlier versions wrote, in `tests/data/store/`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use referee::proto::{CreateGameRequest, GameEvent, GameFilter, GameState, Hello, ListGamesRequest, Side};
+use serde_json::Value;
+
+use super::site::*;
+use crate::network::bot_info;
+use crate::network::play_stream::{PlayStream, hello};
+use crate::service::fixture::TestGame;
+use crate::support::Server;
+
+fn fixture(extension: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/store/format-1").with_extension(extension)
+}
+
+fn copy_of_format_1() -> Site {
+    let site = Site::new();
+    for (extension, name) in [("db", STORE), ("db.secret", SECRET)] {
+        fs::write(site.path(name), fs::read(fixture(extension)).unwrap()).unwrap();
+    }
+    site
+}
+
+fn values(lines: &str) -> Vec<Value> {
+    lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+fn expected(extension: &str) -> Vec<Value> {
+    values(&fs::read_to_string(fixture(extension)).unwrap())
+}
+
+/// Whether `now` is `then`, but for keys that have been added.
+fn extends(now: &Value, then: &Value) -> bool {
+    match (now, then) {
+        (Value::Object(now), Value::Object(then)) => {
+            then.iter().all(|(key, then)| now.get(key).is_some_and(|now| extends(now, then)))
+        }
+        (Value::Array(now), Value::Array(then)) => {
+            now.len() == then.len() && now.iter().zip(then).all(|(now, then)| extends(now, then))
+        }
+        _ => now == then,
+    }
+}
+
+#[track_caller]
+fn assert_extends(now: &[Value], then: &[Value]) {
+    assert_eq!(now.len(), then.len());
+    for (now, then) in now.iter().zip(then) {
+        assert!(extends(now, then), "{now}\nwas\n{then}");
+    }
+}
+
+/// The game with this `case` label, with the tokens that it was given then.
+async fn old_game(server: &Server, case: &str) -> (TestGame, CreateGameRequest) {
+    let call = expected("calls.jsonl").into_iter().find(|call| call["request"]["labels"]["case"] == case).unwrap();
+    let text = |key: &str| call[key].as_str().unwrap_or_default().to_owned();
+    let game = TestGame {
+        client: server.client().await,
+        id: text("id"),
+        x: text("x"),
+        o: text("o"),
+        organizer: text("organizer"),
+        created: Default::default(),
+    };
+    (game, serde_json::from_value(call["request"].clone()).unwrap())
+}
+
+#[test]
+fn format_1_exports_as_it_did() {
+    assert_extends(&values(&copy_of_format_1().export(&[]).success().stdout), &expected("export.jsonl"));
+}
+
+#[tokio::test]
+async fn format_1_serves_its_finished_games_with_all_their_events() {
+    let site = copy_of_format_1();
+    let server = site.serve(&[]);
+    let games = expected("export.jsonl");
+    assert_eq!(listed(&server, in_pages_of(4)).await.len(), games.len());
+    let mut events = Vec::new();
+    for game in games.iter().filter(|game| game["state"] == "GAME_STATE_FINISHED") {
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let id = text(&game["id"]);
+        assert_extends(&[serde_json::to_value(server.game(&id).await).unwrap()], std::slice::from_ref(game));
+        events.extend(server.events(&id).await.iter().map(|event| serde_json::to_value(event).unwrap()));
+
+        let labels = serde_json::from_value(game["labels"].clone()).unwrap();
+        let filter = GameFilter { bot: text(&game["player1"]["bot"]), rules: text(&game["rules"]), labels };
+        assert_eq!(listed(&server, ListGamesRequest { filter: Some(filter), ..in_pages_of(4) }).await, [id]);
+    }
+    // Through the message type, since proto3 JSON has several ways to write one time.
+    let respell = |event| serde_json::to_value(serde_json::from_value::<GameEvent>(event).unwrap()).unwrap();
+    assert_extends(&events, &expected("events.jsonl").into_iter().map(respell).collect::<Vec<_>>());
+}
+
+#[tokio::test]
+async fn format_1_keeps_its_tokens_request_ids_and_names() {
+    let site = copy_of_format_1();
+    let server = site.serve(&[]);
+    for case in ["line", "running"] {
+        let (game, request) = old_game(&server, case).await;
+        let again = TestGame::create(&server, request).await;
+        assert_eq!((again.id, again.x, again.o, again.organizer), (game.id, game.x, game.o, game.organizer));
+    }
+
+    let (running, _) = old_game(&server, "running").await;
+    assert_eq!(running.play(&["b2", "a3", "c3"]).await.outcome.unwrap().winner(), Side::X);
+
+    let (waiting, _) = old_game(&server, "waiting").await;
+    assert_eq!(waiting.get().await.state(), GameState::Waiting);
+    let (mut x, _o) = (waiting.join(&waiting.x).await, waiting.join(&waiting.o).await);
+    assert_eq!(x.turn().await.ply, 0);
+    waiting.play(&["b2"]).await;
+    assert_eq!(waiting.stop().await.detail, "organizer");
+
+    let alice = bot_info(&server, "alice").await.unwrap();
+    assert_eq!((alice.available, alice.takes_opening, &*alice.rules), (false, true, &["tictactoe:*".to_owned()][..]));
+    let impostor = PlayStream::try_open(&waiting.client, Hello { secret: "a guess".into(), ..hello("alice") }).await;
+    assert_eq!(referee::refusal_reason(&impostor.unwrap_err()).as_deref(), Some("BOT_NAME_TAKEN"));
+    PlayStream::open(&server, Hello { secret: "alice's secret".into(), ..hello("alice") }).await;
+}

@@ -1,0 +1,90 @@
+//! The secret file, and what a store is worth without it.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use referee::proto::{EndReason, Side};
+
+use super::site::*;
+use crate::network::play_stream::{PlayStream, hello};
+use crate::service::fixture::{TestGame, X_WINS, refused, verdict, with_request_id};
+
+fn holds(bytes: &[u8], part: &[u8]) -> bool {
+    bytes.windows(part.len()).any(|window| window == part)
+}
+
+#[tokio::test]
+async fn the_secret_is_private_and_the_store_holds_nothing_that_grants_anything() {
+    let site = Site::new();
+    let server = site.serve(&[]);
+    let request_id = "an id that only its caller knows";
+    let game = won(&server, with_request_id(request_id)).await;
+    drop(PlayStream::open(&server, hello("alice")).await);
+    assert_eq!(fs::metadata(site.path(SECRET)).unwrap().permissions().mode() & 0o777, 0o600);
+
+    let secret = fs::read_to_string(site.path(SECRET)).unwrap();
+    let mut private = vec![request_id.into(), hello("alice").secret.into_bytes()];
+    for hex in [secret.trim(), &game.x, &game.o, &game.organizer] {
+        let raw = (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap());
+        private.extend([hex.as_bytes()[..16].into(), raw.take(8).collect()]);
+    }
+    let while_running = site.data();
+    stop(server).await;
+    for mut files in [while_running, site.data()] {
+        files.remove(SECRET);
+        let bytes = files.into_values().collect::<Vec<_>>().concat();
+        assert!(holds(&bytes, b"alice") && holds(&bytes, br#""text":"c3""#));
+        assert_eq!(private.iter().position(|part| holds(&bytes, part)), None);
+    }
+}
+
+#[tokio::test]
+async fn a_copy_without_its_secret_lets_nobody_move() {
+    let (site, finished, running) = Site::with_games().await;
+    let copy = site.backup();
+    copy.assert_refused(STORE, "--allow-new-secret");
+    fs::write(copy.path(SECRET), "0".repeat(64)).unwrap();
+    copy.assert_refused(STORE, "--allow-new-secret");
+    fs::write(copy.path(SECRET), "not a secret").unwrap();
+    copy.assert_refused(STORE, "it must hold 64 hexadecimal digits");
+    fs::remove_file(copy.path(SECRET)).unwrap();
+
+    let server = copy.serve(&["--allow-new-secret"]);
+    let running = on(&server, &running).await;
+    assert_eq!(verdict(&running.outcome().await), (Side::Unspecified, EndReason::Aborted, "unresumable"));
+    refused(running.submit(&running.o, "a2", Some(1)).await, "BAD_SEAT_TOKEN");
+    refused(running.abort(&running.organizer, "").await, "BAD_ORGANIZER_TOKEN");
+    assert_eq!(server.game(&finished.id).await.moves.len(), X_WINS.len());
+
+    let later = under_way(&server).await;
+    stop(server).await;
+    let server = copy.serve(&[]);
+    on(&server, &later).await.play(&X_WINS[1..]).await;
+}
+
+#[tokio::test]
+async fn with_no_unfinished_games_a_lost_secret_is_replaced_and_frees_names_and_request_ids() {
+    let site = Site::new();
+    let server = site.serve(&[]);
+    let game = won(&server, with_request_id("once")).await;
+    drop(PlayStream::open(&server, hello("alice")).await);
+    stop(server).await;
+    fs::remove_file(site.path(SECRET)).unwrap();
+
+    let server = site.serve(&[]);
+    await_log(&server, "the store's secret has changed");
+    assert_ne!(TestGame::create(&server, with_request_id("once")).await.id, game.id);
+    PlayStream::open(&server, referee::proto::Hello { secret: "another".into(), ..hello("alice") }).await;
+}
+
+#[tokio::test]
+async fn the_secret_can_be_kept_elsewhere() {
+    let (site, vault) = (Site::new(), Site::new());
+    let secret = vault.path("key");
+    let flags = ["--secret-file", secret.to_str().unwrap()];
+    let game = under_way(&site.serve(&flags)).await;
+    assert!(secret.is_file() && !site.path(SECRET).exists());
+    site.assert_refused(STORE, "--allow-new-secret");
+    let server = site.serve(&flags);
+    on(&server, &game).await.play(&X_WINS[1..]).await;
+}
