@@ -9,6 +9,8 @@ RUN cargo install --locked --path . --root /out
 
 FROM ${RUNTIME_IMAGE}
 COPY --from=build /out/bin/referee /usr/local/bin/referee
+# A new volume takes its owner from the directory that it is mounted on.
+RUN install -d -o 10001 -g 10001 -m 700 /data
 USER 10001:10001
 # A published port does not reach the container's own loopback address. On this one the server
 # refuses to start until it is given API keys, or REFEREE_NO_AUTH=true.
