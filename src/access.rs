@@ -114,8 +114,12 @@ impl Caller<'_> {
         self.require(&wanted, |role| matches!(role, Role::Bot(names) if names.iter().any(|allowed| allowed == name)))
     }
 
-    pub fn has_organizer_key(self) -> bool {
-        matches!(self, Self::Holder(_, Role::Organizer))
+    /// The token that must be checked before something is stopped: none, with an organizer's key.
+    pub fn organizer_token(self, given: &str) -> Result<Option<&str>, Error> {
+        if given.is_empty() {
+            self.may_organize()?;
+        }
+        Ok((!matches!(self, Self::Holder(_, Role::Organizer))).then_some(given))
     }
 
     pub fn sees_stderr(self) -> bool {

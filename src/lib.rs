@@ -33,6 +33,7 @@ mod random;
 mod rules;
 mod store;
 mod text;
+mod tournament;
 mod wire;
 
 #[doc(hidden)]
@@ -49,15 +50,20 @@ pub mod proto {
 
     pub use crate::wire::pb::player_service_server::{PlayerService, PlayerServiceServer};
     pub use crate::wire::pb::referee_service_client::RefereeServiceClient;
+    pub use crate::wire::pb::tournament_service_client::TournamentServiceClient;
     pub use crate::wire::pb::{
-        AbortGameRequest, AbortGameResponse, Board, BotFailure, BotInfo, BotKind, BotMove, BotReady, BotRejection,
-        BotResignation, ChooseMoveRequest, ChooseMoveResponse, CreateGameRequest, CreateGameResponse, EndReason,
-        FellBehind, Game, GameCreated, GameEvent, GameFilter, GameFinished, GameOver, GameStarting, GameState,
-        GetGameRequest, GetGameResponse, Heartbeat, Hello, ListBotsRequest, ListBotsResponse, ListGamesRequest,
-        ListGamesResponse, ListRulesRequest, ListRulesResponse, Move, MovePlayed, MoveRejected, Outcome, PlayRequest,
-        PlayResponse, Player, ResignRequest, ResignResponse, RulesInfo, RulesParameter, Seat, SeatId, Side,
-        SubmitMoveRequest, SubmitMoveResponse, TimeControl, Turn, TurnStarted, WatchGameRequest, WatchGameResponse,
-        WatchGamesRequest, WatchGamesResponse, Welcome, game_event, play_request, play_response, watch_game_response,
-        watch_games_response,
+        AbortGameRequest, AbortGameResponse, Agent, Board, BotFailure, BotInfo, BotKind, BotMove, BotReady,
+        BotRejection, BotResignation, CancelTournamentRequest, CancelTournamentResponse, ChooseMoveRequest,
+        ChooseMoveResponse, CreateGameRequest, CreateGameResponse, CreateTournamentRequest, CreateTournamentResponse,
+        EndReason, FellBehind, Game, GameCreated, GameEvent, GameFilter, GameFinished, GameOver, GameStarting,
+        GameState, GetGameRequest, GetGameResponse, GetTournamentRequest, GetTournamentResponse, Group, GroupDraw,
+        Heartbeat, Hello, ListBotsRequest, ListBotsResponse, ListGamesRequest, ListGamesResponse, ListRulesRequest,
+        ListRulesResponse, ListTournamentGamesRequest, ListTournamentGamesResponse, ListTournamentsRequest,
+        ListTournamentsResponse, Meeting, Move, MovePlayed, MoveRejected, Opening, Outcome, PlayRequest, PlayResponse,
+        Player, ResignRequest, ResignResponse, Round, RulesInfo, RulesParameter, Seat, SeatId, Side, Standing,
+        SubmitMoveRequest, SubmitMoveResponse, TimeControl, Tournament, TournamentFormat, TournamentGame,
+        TournamentState, Turn, TurnStarted, WatchGameRequest, WatchGameResponse, WatchGamesRequest, WatchGamesResponse,
+        WatchTournamentRequest, WatchTournamentResponse, Welcome, game_event, play_request, play_response,
+        watch_game_response, watch_games_response,
     };
 }

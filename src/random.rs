@@ -15,6 +15,10 @@ impl Rng {
         Self(oorandom::Rand32::new(u64::from_le_bytes(state)))
     }
 
+    pub fn next_seed(&mut self) -> u64 {
+        u64::from(self.0.rand_u32()) << 32 | u64::from(self.0.rand_u32())
+    }
+
     pub fn coin(&mut self) -> bool {
         self.below(2) == 1
     }

@@ -8,9 +8,9 @@ use uuid::Uuid;
 
 use super::host::{self, Bots};
 use super::table::{Live, Table};
-use super::{Arena, Bot, Error, Limits, Pool, Role, check_limit};
+use super::{Arena, Bot, Error, GameHandle, Limits, Pool, Role, check_limit};
 use crate::game::{
-    self, Attendance, Entrant, Game, GameId, Labels, Receipt, Record, Setup, Tick, TimeControl, WallTime,
+    self, Attendance, Entrant, Game, GameId, Labels, Receipt, Record, Setup, Slot, Tick, TimeControl, WallTime,
 };
 use crate::random::{Rng, fresh_seed};
 use crate::rules::{BySide, Rules, Side};
@@ -34,6 +34,8 @@ pub struct GameRequest {
     pub opening: Vec<String>,
     pub seed: Option<u64>,
     pub labels: Labels,
+    /// Only a tournament sets it.
+    pub slot: Option<Slot>,
 }
 
 /// A caller's id for a request, and the request's own bytes.
@@ -70,12 +72,22 @@ pub struct Created {
 }
 
 impl Arena {
-    pub async fn create(self: &Arc<Self>, request: GameRequest) -> Result<Created, Error> {
-        let receipt = request.retry_key.as_ref().map(|key| self.secret.receipt(&key.scoped_id, &key.request));
+    /// Puts a game in the map, or finds the one that a copy of the request made. It may not be in the store yet.
+    pub async fn open(self: &Arc<Self>, request: GameRequest) -> Result<GameHandle<'_>, Error> {
+        let receipt = request.retry_key.as_ref().map(|key| self.receipt(key));
         let table = match self.made_by(receipt).await? {
             Some(table) => table,
             None => self.open_table(request, receipt)?,
         };
+        Ok(GameHandle { arena: self, table })
+    }
+
+    pub fn receipt(&self, key: &RetryKey) -> Receipt {
+        self.secret.receipt(&key.scoped_id, &key.request)
+    }
+
+    pub async fn create(self: &Arc<Self>, request: GameRequest) -> Result<Created, Error> {
+        let table = self.open(request).await?.table;
         self.commit(&table, |_| Ok(())).await?;
         let setup = &table.setup;
         let is_starting_up = |game: &Game| game.is_waiting() && host::nobody_is_absent(game);
@@ -161,6 +173,7 @@ impl Arena {
             labels: request.labels,
             created,
             receipt,
+            slot: request.slot,
         };
         Ok((setup, bots))
     }
@@ -214,7 +227,7 @@ pub fn check_fit(bot: &dyn Bot, request: &GameRequest) -> Result<(), String> {
 }
 
 impl GameRequest {
-    fn check_sizes(&self, limits: &Limits) -> Result<(), Error> {
+    pub fn check_sizes(&self, limits: &Limits) -> Result<(), Error> {
         for player in &self.players {
             check_limit("bytes in a player's name", player.name.len(), limits.max_name_bytes, "max-name-bytes")?;
         }

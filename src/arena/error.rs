@@ -16,7 +16,7 @@ pub enum Error {
     GameNotFound(String),
     #[error("seat_token is not a seat's in this game; pass player1_token or player2_token from CreateGame")]
     BadSeatToken,
-    #[error("organizer_token is not this game's; pass organizer_token from CreateGame")]
+    #[error("organizer_token is not the right one; pass the one that CreateGame or CreateTournament returned")]
     BadOrganizerToken,
     #[error("{0}; send a key as \"authorization: Bearer KEY\"")]
     BadApiKey(&'static str),
@@ -32,6 +32,10 @@ pub enum Error {
     NoSuchSeat,
     #[error(transparent)]
     Refused(#[from] Refusal),
+    #[error("there is no tournament {}; an id comes from CreateTournament or ListTournaments", quoted(.0))]
+    TournamentNotFound(String),
+    #[error("the game is part of a tournament, and only cancelling that aborts it")]
+    TournamentGame,
     #[error("request_id was used for a different request; repeat that request exactly, or use a new id")]
     RequestIdReused,
     #[error("after_sequence is {given}, but the game's last event is {last}; pass the last sequence received")]

@@ -116,7 +116,7 @@ impl Drop for Journal {
 
 impl Arena {
     /// Fails during an outage.
-    pub(super) fn check_store(&self) -> Result<(), Error> {
+    pub fn check_store(&self) -> Result<(), Error> {
         self.journal
             .as_ref()
             .and_then(|journal| journal.outage.borrow().clone())

@@ -49,6 +49,9 @@ impl Arena {
     }
 
     fn bots_to_resume(&self, setup: &Setup, has_started: bool) -> Result<Bots, String> {
+        if setup.slot.is_some() {
+            return Err("its tournament plays the game again".into());
+        }
         let [x, o] = Side::BOTH.map(|side| {
             let Some(name) = &setup.entrants[side].bot else { return Ok(None) };
             let bot = self.bot(name).map_err(|_| format!("it no longer has the bot {}", printable(name)))?;

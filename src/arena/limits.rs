@@ -21,6 +21,10 @@ pub struct Limits {
     pub bot_join_timeout: Duration,
     /// Extra time for each side to reconnect after a restart.
     pub resume_grace: Duration,
+    /// Running tournaments; also how many are kept in memory.
+    pub max_tournaments: usize,
+    pub max_agents: usize,
+    pub max_tournament_games: usize,
     pub max_name_bytes: usize,
     pub max_labels: usize,
     pub max_label_bytes: usize,
@@ -45,6 +49,9 @@ impl Limits {
         max_feed_backlog: 16_384,
         bot_join_timeout: Duration::from_mins(1),
         resume_grace: Duration::from_secs(30),
+        max_tournaments: 32,
+        max_agents: 256,
+        max_tournament_games: 100_000,
         max_name_bytes: 256,
         max_labels: 32,
         max_label_bytes: 512,

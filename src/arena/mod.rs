@@ -7,6 +7,7 @@ mod create;
 mod error;
 mod feed;
 mod games;
+mod handle;
 mod host;
 mod journal;
 mod lifecycle;
@@ -35,6 +36,7 @@ pub use clock::{Clock, Stamp};
 pub use create::{Created, GameRequest, Player, RetryKey, check_fit};
 pub use error::Error;
 pub use feed::{FeedReader, FeedUpdate};
+pub use handle::GameHandle;
 pub use lifecycle::UNRESUMABLE;
 pub use limits::{Limits, check_limit};
 pub use listing::{Page, Query};
@@ -49,7 +51,7 @@ use self::places::Places;
 use self::table::{Live, Table};
 use self::timer::Alarms;
 use self::tokens::Role;
-use crate::game::{Attendance, Finish, Game, GameId, Record, State};
+use crate::game::{Attendance, Finish, Game, GameId, Record, State, TournamentId};
 use crate::rules::{Board, Side};
 use crate::store::{Epoch, Store};
 use crate::text;
@@ -182,6 +184,9 @@ impl Arena {
         if organizer_token.is_some_and(|token| !self.secret.grants(token, id, Role::Organizer)) {
             return Err(Error::BadOrganizerToken);
         }
+        if table.setup.slot.is_some() {
+            return Err(Error::TournamentGame);
+        }
         let why = if why.is_empty() { "its organizer stopped it" } else { text::cut(why, MAX_ABORT_MESSAGE_BYTES) };
         let now = self.clock.now();
         self.commit(&table, |game| Ok(table.ended(game.abort("organizer", why, now)?))).await
@@ -193,9 +198,7 @@ impl Arena {
 
     /// Waits for a game's end.
     pub async fn finished(&self, id: GameId) -> Result<Record, Error> {
-        let table = self.table(id).await?;
-        let record = table.wait_for(|live| (live.is_settled() && live.game.is_finished()).then(|| live.record()));
-        record.await.ok_or(Error::ShuttingDown)
+        GameHandle { arena: self, table: self.table(id).await? }.finished().await
     }
 
     /// With a seat token, this also joins the game.
@@ -217,6 +220,25 @@ impl Arena {
             self.update(&table, |game| game.attend(side, Attendance::Ready, now));
         }
         Ok(Watch::new(self.clone(), table, state, seat))
+    }
+
+    pub fn tournament_token(&self, id: TournamentId) -> String {
+        self.secret.token(GameId(id.0), Role::Tournament)
+    }
+
+    /// `token` is `None` for a caller who needs none.
+    pub fn check_tournament_token(&self, id: TournamentId, token: Option<&str>) -> Result<(), Error> {
+        let is_granted = token.is_none_or(|token| self.secret.grants(token, GameId(id.0), Role::Tournament));
+        is_granted.then_some(()).ok_or(Error::BadOrganizerToken)
+    }
+
+    pub fn has_store(&self) -> bool {
+        self.journal.is_some()
+    }
+
+    /// Fails once the arena takes no new games.
+    pub fn check_open(&self) -> Result<(), Error> {
+        if self.games.lock().is_closed { Err(Error::ShuttingDown) } else { self.check_store() }
     }
 
     /// Counts one of a caller's streams against the limit, until the permit is dropped.

@@ -43,6 +43,9 @@ impl Store for Unreliable {
         find_by_request_id(request_id: [u8; 16]) -> Option<GameId>;
         list_finished(filter: &Filter, before: Option<GameId>, count: usize) -> Vec<Record>;
         prune(time: WallTime, count: usize) -> usize;
+        save_tournament(tournament: &store::SavedTournament) -> ();
+        tournaments(which: store::Which) -> Vec<store::SavedTournament>;
+        tournament_games(tournament: crate::game::TournamentId, from: u32, count: usize) -> Vec<Record>;
         bots() -> Vec<SavedBot>;
         save_bot(bot: &SavedBot) -> ();
         secret_fingerprint() -> Option<[u8; 16]>;

@@ -7,6 +7,8 @@ use crate::rules::Side;
 pub enum Role {
     Seat(Side),
     Organizer,
+    /// The organizer of the tournament that has this id.
+    Tournament,
 }
 
 /// Has no `Debug`, so that it cannot reach a log.
@@ -46,6 +48,7 @@ impl Secret {
             Role::Seat(Side::X) => b'x',
             Role::Seat(Side::O) => b'o',
             Role::Organizer => b'g',
+            Role::Tournament => b't',
         };
         self.hash(purpose, game.0.as_bytes())
     }

@@ -75,6 +75,13 @@ impl Protocol {
         if name.is_some_and(|name| name.starts_with("pbrain-")) { Self::Gomocup } else { Self::Cs4341 }
     }
 
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cs4341 => "cs4341",
+            Self::Gomocup => "gomocup",
+        }
+    }
+
     pub fn takes_position(self) -> bool {
         self == Self::Gomocup
     }

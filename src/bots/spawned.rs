@@ -67,6 +67,35 @@ impl Program {
         path.is_none_or(|path| std::env::split_paths(&path).any(|entry| dir.join(entry).join(name).is_file()))
     }
 
+    /// Its program, or else the script that it is given first, if there is no such file.
+    pub fn missing_file(&self) -> Option<&str> {
+        const SCRIPTS: [&str; 7] = [".py", ".js", ".rb", ".pl", ".sh", ".lua", ".jar"];
+        let is_script =
+            |word: &&String| !word.contains(char::is_whitespace) && SCRIPTS.iter().any(|ending| word.ends_with(ending));
+        let script = self.command.arguments.iter().find(|word| !word.starts_with('-')).filter(is_script);
+        let missing_script = script.filter(|script| !self.dir.clone().unwrap_or_default().join(script).exists());
+        if self.exists() { missing_script } else { Some(&self.command.program) }.map(String::as_str)
+    }
+
+    /// Changes whenever the way in which it is run does. Variables may be secret, so only a hash of them shows.
+    pub fn describe(&self) -> String {
+        let words = [&self.command.program].into_iter().chain(&self.command.arguments).map(String::as_str);
+        let mut text = format!(
+            "`{}` ({}, startup {}",
+            shlex::try_join(words).unwrap_or_default(),
+            self.protocol.name(),
+            text::duration(self.startup)
+        );
+        if let Some(dir) = &self.dir {
+            text += &format!(", in {}", dir.canonicalize().as_ref().unwrap_or(dir).display());
+        }
+        if !self.env.is_empty() {
+            let variables: String = self.env.iter().map(|(name, value)| format!("{name}={value}\0")).collect();
+            text += &format!(", env {:.8}", blake3::hash(variables.as_bytes()).to_hex());
+        }
+        text + ")"
+    }
+
     fn to_command(&self, brief: &Brief) -> Command {
         let mut command = Command::new(&self.command.program);
         // The referee's own settings include its keys.

@@ -10,7 +10,7 @@ use crate::arena::{Bot, BotKind};
 use crate::bots::{Endpoint, Program, Strategy};
 use crate::text::{is_unprintable, quoted};
 
-const PROGRAM_KEYS: &[&str] = &["command", "dir", "protocol", "startup", "env"];
+pub const PROGRAM_KEYS: &[&str] = &["command", "dir", "protocol", "startup", "env"];
 const ENDPOINT_KEYS: &[&str] = &["address", "ca_cert"];
 
 #[derive(Default)]
@@ -112,7 +112,7 @@ fn endpoint(address: &Item<'_>, fields: &Fields<'_>) -> Option<Endpoint> {
     address.check(Endpoint::new(address.string()?, certificate.as_deref()))
 }
 
-fn program(table: &Item<'_>, fields: &Fields<'_>) -> Option<Program> {
+pub fn program(table: &Item<'_>, fields: &Fields<'_>) -> Option<Program> {
     fields.forbid(ENDPOINT_KEYS, "is for a bot with an `address`");
     let dir = fields.get("dir").and_then(|item| {
         let dir = item.path()?;

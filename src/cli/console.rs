@@ -31,7 +31,7 @@ impl Console {
 
 /// On stderr, and only if that is a terminal.
 pub fn progress_bar(total: u64) -> ProgressBar {
-    let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} games, {eta} left");
+    let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} games, {eta} left {msg}");
     ProgressBar::new(total).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
 }
 

@@ -13,6 +13,7 @@ use super::{Error, Result, values, venue};
 use crate::arena::GameRequest;
 use crate::bots::{self, Direction, Protocol};
 use crate::game::TimeControl;
+use crate::rules::Rules;
 use crate::wire::{decode, pb};
 
 const LOG_FILE: &str = "log.txt";
@@ -51,6 +52,11 @@ pub const LASKER_MORRIS: Custom = Custom {
     plays_itself_by_default: false,
     shouts_winner: false,
 };
+
+/// The margin that the original allows under these rules.
+pub fn margin_for(rules: &Rules) -> Duration {
+    if rules.spec() == LASKER_MORRIS.name { LASKER_MORRIS.margin } else { TICTACTOE.margin }
+}
 
 #[derive(clap::Args)]
 #[command(args_override_self = true)]

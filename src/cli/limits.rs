@@ -35,6 +35,15 @@ pub struct LimitArgs {
     /// With a store, extra time for each side of an interrupted game to reconnect
     #[arg(long, env = "REFEREE_RESUME_GRACE", value_name = "DURATION", default_value = spelled(Limits::DEFAULT.resume_grace), value_parser = values::duration)]
     resume_grace: Duration,
+    /// Running tournaments; without a store, ended ones are dropped to stay within it too
+    #[arg(long, env = "REFEREE_MAX_TOURNAMENTS", value_name = "N", default_value_t = Limits::DEFAULT.max_tournaments)]
+    max_tournaments: usize,
+    /// Agents in one tournament
+    #[arg(long, env = "REFEREE_MAX_AGENTS", value_name = "N", default_value_t = Limits::DEFAULT.max_agents)]
+    max_agents: usize,
+    /// Games in one tournament
+    #[arg(long, env = "REFEREE_MAX_TOURNAMENT_GAMES", value_name = "N", default_value_t = Limits::DEFAULT.max_tournament_games)]
+    max_tournament_games: usize,
     /// The size of a player's or a connected bot's name
     #[arg(long, env = "REFEREE_MAX_NAME_BYTES", value_name = "N", default_value_t = Limits::DEFAULT.max_name_bytes)]
     max_name_bytes: usize,
@@ -83,6 +92,9 @@ impl LimitArgs {
             max_feed_backlog: self.max_feed_backlog,
             bot_join_timeout: self.bot_join_timeout,
             resume_grace: self.resume_grace,
+            max_tournaments: self.max_tournaments,
+            max_agents: self.max_agents,
+            max_tournament_games: self.max_tournament_games,
             max_name_bytes: self.max_name_bytes,
             max_labels: self.max_labels,
             max_label_bytes: self.max_label_bytes,

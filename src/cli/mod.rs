@@ -16,15 +16,19 @@ mod human;
 mod keys;
 mod limits;
 mod logging;
+mod matchup;
 mod narrator;
+mod openings;
 mod play;
 mod remote;
+mod series;
 mod serve;
 mod signals;
 mod simulate;
 mod storage;
 mod table;
 mod toml_file;
+mod tournament;
 mod trace;
 mod values;
 mod venue;
@@ -55,6 +59,10 @@ enum Command {
     Serve(Box<serve::Args>),
     /// Play one game
     Play(play::Args),
+    /// Play many games between two bots, and say which is stronger
+    Match(matchup::Args),
+    /// Run the tournament that a file describes
+    Tournament(tournament::Args),
     /// Follow a game on a server
     Watch(watch::Args),
     /// List a server's games, newest first
@@ -82,6 +90,8 @@ pub fn run_command_line() -> ExitCode {
     let outcome = match Cli::parse_from(cs4341::spell_out_flags(std::env::args_os().collect())).command {
         Command::Serve(args) => block_on(serve::run(*args)),
         Command::Play(args) => block_on(play::run(args)),
+        Command::Match(args) => block_on(matchup::run(args)),
+        Command::Tournament(args) => block_on(tournament::run(args)),
         Command::Watch(args) => block_on(watch::run(args)),
         Command::Games(args) => block_on(games::run(args)),
         Command::Bots(args) => block_on(bots::run(args)),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::console::Console;
 use super::narrator::Narrator;
 use super::trace::Trace;
-use super::{Error, Result, remote, values, venue};
+use super::{Error, Result, openings, remote, values, venue};
 use crate::arena::{GameRequest, Player};
 use crate::bots::{self, Program, Protocol};
 use crate::game::TimeControl;
@@ -104,22 +104,9 @@ impl Args {
             players,
             random_assignment: self.random_assignment,
             time_control,
-            opening: self.opening.iter().flat_map(|list| split_moves(&self.rules, list)).collect(),
+            opening: self.opening.iter().flat_map(|list| openings::split_moves(&self.rules, list)).collect(),
             seed: self.seed,
             ..GameRequest::default()
         })
     }
-}
-
-/// Commas separate moves. So do spaces, once the words before them make up a move.
-fn split_moves(rules: &Rules, list: &str) -> Vec<String> {
-    let words_in_move = rules.start().moves().first().map_or(1, |&legal| rules.notation(legal).split(' ').count());
-    let moves_in = |part: &str| {
-        part.split_whitespace()
-            .collect::<Vec<_>>()
-            .chunks(words_in_move)
-            .map(|words| words.join(" "))
-            .collect::<Vec<_>>()
-    };
-    list.split(',').flat_map(moves_in).collect()
 }

@@ -20,6 +20,7 @@ use crate::access::Keys;
 use crate::arena::{Arena, Limits, Secret};
 use crate::bots::connected::Switchboard;
 use crate::bots::{BuiltIn, Strategy};
+use crate::tournament::Director;
 use crate::{grpc, text};
 
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -117,8 +118,9 @@ pub async fn run(args: Args) -> Result {
     let listener = TcpListener::bind(args.listen).await.map_err(cannot_listen)?;
     let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
     let referee = start_arena(args.storage.open()?, args.limits.into_limits(), bots, config.keys)?;
+    referee.director.resume().await?;
     let arena = referee.arena.clone();
-    let server = grpc::Server::start(listener, referee, tls).await.map_err(Error::failed)?;
+    let server = grpc::Server::start(listener, Arc::new(referee), tls).await.map_err(Error::failed)?;
     let kept = match &args.storage.store {
         Some(path) => format!("games are kept in {}", text::printable(&path.to_string_lossy())),
         None => "games are in memory; nothing is kept on disk".into(),
@@ -186,7 +188,7 @@ fn start_arena(storage: Option<Storage>, limits: Limits, bots: Vec<NamedBot>, ke
     if let Some(recovery) = recovery {
         recovery.apply(&arena, &switchboard, &keys);
     }
-    Ok(grpc::Referee { arena, keys, switchboard })
+    Ok(grpc::Referee { director: Director::new(arena.clone()), arena, keys, switchboard })
 }
 
 /// Never returns.

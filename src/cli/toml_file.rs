@@ -34,9 +34,7 @@ pub struct Fields<'a>(Vec<Item<'a>>);
 impl TomlFile {
     /// Gives `interpret` the top-level table, and fails if that records any problem.
     pub fn read<T>(path: &Path, interpret: impl FnOnce(Item<'_>) -> T) -> Result<T> {
-        let unreadable = |why: String| Error::Failed(format!("cannot read {}: {why}", path.display()));
-        let bytes = values::file(path)?;
-        let file = Self { path: path.into(), text: decode(bytes).map_err(unreadable)?, problems: RefCell::default() };
+        let file = Self { path: path.into(), text: values::text_file(path)?, problems: RefCell::default() };
         let (table, errors) = DeTable::parse_recoverable(&file.text);
         // Later syntax errors tend to be echoes of the first.
         if let Some(error) = errors.first() {
@@ -72,22 +70,6 @@ impl TomlFile {
     }
 }
 
-/// Reads UTF-8, and the UTF-16 that Windows tools write, without a byte-order mark.
-fn decode(bytes: Vec<u8>) -> std::result::Result<String, String> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<_> = rest.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16(&units).map_err(|_| "it is not valid UTF-16; save it as UTF-8".to_owned())
-    };
-    match &bytes[..] {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => str::from_utf8(rest).map(Into::into).map_err(|error| {
-            let line = rest[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
-            format!("line {line} is not UTF-8; save the file as UTF-8")
-        }),
-    }
-}
-
 impl<'a> Item<'a> {
     pub fn problem(&self, problem: impl std::fmt::Display) {
         let problem = if self.path.is_empty() { problem.to_string() } else { format!("{}: {problem}", self.path) };
@@ -120,6 +102,28 @@ impl<'a> Item<'a> {
             _ => None,
         };
         self.expect(text, "a string or a number")
+    }
+
+    pub fn is_string(&self) -> bool {
+        self.value.is_str()
+    }
+
+    pub fn is_table(&self) -> bool {
+        self.value.is_table()
+    }
+
+    pub fn flag(&self) -> Option<bool> {
+        self.expect(self.value.as_bool(), "true or false")
+    }
+
+    pub fn number<T: std::str::FromStr + PartialOrd + std::fmt::Display>(
+        &self,
+        allowed: std::ops::RangeInclusive<T>,
+    ) -> Option<T> {
+        let number = self.scalar()?.parse().ok().filter(|number| allowed.contains(number));
+        self.check(
+            number.ok_or_else(|| format!("must be a whole number from {} to {}", allowed.start(), allowed.end())),
+        )
     }
 
     pub fn duration(&self) -> Option<Duration> {

@@ -21,6 +21,6 @@ pub use machine::Game;
 pub use notes::{Advice, Notes};
 pub use outcome::{EndReason, Failure, Outcome};
 pub use refusal::Refusal;
-pub use setup::{Entrant, GameId, Labels, Receipt, Setup, check_opening};
+pub use setup::{Entrant, GameId, Labels, Receipt, Setup, Slot, TournamentId, check_opening};
 pub use state::{Record, State};
 pub use time::{Micros, Now, Tick, TimeControl, WallTime};

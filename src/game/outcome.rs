@@ -43,6 +43,11 @@ impl Failure {
 }
 
 impl Outcome {
+    /// Whether it fills a tournament's slot. An aborted game is played again.
+    pub fn counts(&self) -> bool {
+        self.reason != EndReason::Aborted
+    }
+
     pub fn winner(&self) -> Option<Side> {
         match self.ending? {
             Ending::Win(side) => Some(side),

@@ -20,6 +20,22 @@ impl fmt::Display for GameId {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TournamentId(pub Uuid);
+
+impl fmt::Display for TournamentId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// A game's place in a tournament's schedule.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Slot {
+    pub tournament: TournamentId,
+    pub number: u32,
+}
+
 pub type Labels = BTreeMap<String, String>;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -36,6 +52,7 @@ pub struct Setup {
     pub labels: Labels,
     pub created: WallTime,
     pub receipt: Option<Receipt>,
+    pub slot: Option<Slot>,
 }
 
 /// Keyed hashes by which a retry of the creating request is recognized.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Event, EventKind, Finish, Outcome, Phase, Setup, WallTime};
+use super::{Event, EventKind, Finish, Outcome, Phase, Setup, Slot, WallTime};
 use crate::rules::{BySide, Move, Position, Side};
 
 pub struct State {
@@ -120,6 +120,11 @@ impl Phase {
 }
 
 impl Record {
+    /// The slot that the game fills, if it does.
+    pub fn counts_as(&self) -> Option<Slot> {
+        self.setup.slot.filter(|_| self.outcome().is_some_and(Outcome::counts))
+    }
+
     pub fn state(&self) -> State {
         State::after(&self.setup, &self.events)
     }

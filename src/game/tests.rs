@@ -36,6 +36,7 @@ fn setup(time_control: TimeControl) -> Setup {
         labels: Labels::new(),
         created: WallTime::default(),
         receipt: None,
+        slot: None,
     }
 }
 

@@ -4,7 +4,9 @@ mod listener;
 mod service;
 mod size_limit;
 mod streams;
+mod tournaments;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::net::TcpListener;
@@ -18,6 +20,7 @@ use tower::util::MapResponseLayer;
 
 pub use self::service::Referee;
 use crate::wire::pb::referee_service_server::{RefereeServiceServer, SERVICE_NAME};
+use crate::wire::pb::tournament_service_server::{self, TournamentServiceServer};
 use crate::wire::{DESCRIPTORS, KEEP_ALIVE, root_cause};
 
 /// How many calls one connection may have in flight, beyond the limit on streams.
@@ -35,7 +38,7 @@ pub struct Server {
 }
 
 impl Server {
-    pub async fn start(listener: TcpListener, referee: Referee, tls: Option<Identity>) -> Result<Self, String> {
+    pub async fn start(listener: TcpListener, referee: Arc<Referee>, tls: Option<Identity>) -> Result<Self, String> {
         let (health, health_service) = tonic_health::server::health_reporter();
         let reflection = || {
             tonic_reflection::server::Builder::configure()
@@ -58,7 +61,8 @@ impl Server {
             // At this cap a call would hang. The arena's lower limit refuses it, with a reason.
             .max_concurrent_streams(u32::try_from(max_streams).unwrap_or(u32::MAX).saturating_add(SPARE_STREAMS))
             .layer(MapResponseLayer::new(move |response| size_limit::reword(response, max_bytes)))
-            .add_service(RefereeServiceServer::new(referee).max_decoding_message_size(max_bytes))
+            .add_service(RefereeServiceServer::from_arc(referee.clone()).max_decoding_message_size(max_bytes))
+            .add_service(TournamentServiceServer::from_arc(referee).max_decoding_message_size(max_bytes))
             .add_service(health_service)
             .add_service(reflection().build_v1().map_err(|error| error.to_string())?)
             .add_service(reflection().build_v1alpha().map_err(|error| error.to_string())?);
@@ -72,7 +76,7 @@ impl Server {
 
     pub async fn set_serving(&self, is_serving: bool) {
         let status = if is_serving { ServingStatus::Serving } else { ServingStatus::NotServing };
-        for service in ["", SERVICE_NAME] {
+        for service in ["", SERVICE_NAME, tournament_service_server::SERVICE_NAME] {
             self.health.set_service_status(service, status).await;
         }
     }

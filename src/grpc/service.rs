@@ -11,21 +11,23 @@ use crate::access::{Caller, Keys};
 use crate::arena::{Arena, Error, Submission};
 use crate::bots::connected::{Hello, Proof, Switchboard};
 use crate::rules::CATALOGUE;
+use crate::tournament::Director;
 use crate::wire::pb::referee_service_server::RefereeService;
 use crate::wire::{decode, encode, pb};
 
 const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
 
-type Reply<T> = Result<Response<T>, Status>;
+pub type Reply<T> = Result<Response<T>, Status>;
 
 pub struct Referee {
     pub arena: Arc<Arena>,
     pub keys: Keys,
     pub switchboard: Switchboard,
+    pub director: Arc<Director>,
 }
 
 impl Referee {
-    fn open<T>(&self, request: Request<T>) -> Result<(Caller<'_>, T), Error> {
+    pub(super) fn open<T>(&self, request: Request<T>) -> Result<(Caller<'_>, T), Error> {
         let caller =
             self.keys.identify(request.metadata().get("authorization").map(|header| header.as_encoded_bytes()))?;
         Ok((caller, request.into_inner()))
@@ -85,10 +87,7 @@ impl RefereeService for Referee {
 
     async fn abort_game(&self, request: Request<pb::AbortGameRequest>) -> Reply<pb::AbortGameResponse> {
         let (caller, request) = self.open(request)?;
-        if request.organizer_token.is_empty() {
-            caller.may_organize()?;
-        }
-        let token = (!caller.has_organizer_key()).then_some(&*request.organizer_token);
+        let token = caller.organizer_token(&request.organizer_token)?;
         let end = self.arena.abort(decode::game_id(&request.game_id)?, token, &request.message).await?;
         Ok(pb::AbortGameResponse { outcome: Some(encode::ended(&end)) }.into())
     }

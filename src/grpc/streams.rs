@@ -15,12 +15,12 @@ use crate::bots::connected::{Line, Outbox};
 use crate::wire::pb::{play_response, watch_game_response, watch_games_response};
 use crate::wire::{encode, pb};
 
-const HEARTBEAT: Duration = Duration::from_secs(10);
+pub const HEARTBEAT: Duration = Duration::from_secs(10);
 
 pub type Replies<T> = BoxStream<'static, Result<T, Status>>;
 
 /// What `next` makes of `source`, up to and including its first error. The permit is held as long.
-fn replies<S: Send + 'static, T: Send + 'static, F>(
+pub fn replies<S: Send + 'static, T: Send + 'static, F>(
     source: S,
     permit: Permit,
     next: impl Fn(S) -> F + Send + 'static,

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Commit, Error, SavedBot, Store};
+use super::{Commit, Error, SavedBot, SavedTournament, Store, Which};
 use crate::game::{
-    self, Attendance, Entrant, Failure, Filter, Game, GameId, Labels, Micros, Now, Receipt, Record, Setup, TimeControl,
-    WallTime,
+    self, Attendance, Entrant, Failure, Filter, Game, GameId, Labels, Micros, Now, Receipt, Record, Setup, Slot,
+    TimeControl, TournamentId, WallTime,
 };
 use crate::rules::{BySide, Rules, Side};
 
@@ -25,6 +25,7 @@ macro_rules! suite {
             a_repeated_append_changes_nothing,
             finished_games_are_listed_newest_first_as_the_filter_says,
             pruning_takes_only_games_that_ended_early_enough,
+            a_tournament_has_the_games_that_count_and_keeps_them_from_pruning,
             bots_are_kept_until_the_secret_changes
         );
     };
@@ -71,9 +72,19 @@ impl Played {
             illegal_moves_allowed: 2,
             seed: u64::MAX,
             labels: labels.iter().map(|&(key, value)| (key.into(), value.into())).collect(),
+            slot: None,
             created: at(1).wall,
             receipt: Some(Receipt { request_id: id.into_bytes(), request: [7; 16] }),
         };
+        Self::start(setup)
+    }
+
+    fn in_slot(slot: Slot) -> Self {
+        let setup = Setup { slot: Some(slot), ..Setup::clone(Self::new("tictactoe", "a", &[]).game.setup()) };
+        Self::start(setup)
+    }
+
+    fn start(setup: Setup) -> Self {
         let game = Game::new(Arc::new(setup), BySide::from_fn(|_| Attendance::Ready), Duration::MAX, at(1));
         Self { game, commits: Vec::new() }.then(|_| ())
     }
@@ -247,4 +258,27 @@ pub fn bots_are_kept_until_the_secret_changes(site: &impl Site) {
     assert_eq!((store.bots(), store.secret_fingerprint()), (Ok(vec![bot]), Ok(Some([2; 16]))));
     store.replace_secret_fingerprint([3; 16]).unwrap();
     assert_eq!(store.bots(), Ok(Vec::new()));
+}
+
+pub fn a_tournament_has_the_games_that_count_and_keeps_them_from_pruning(site: &impl Site) {
+    let [id, newer] = [(); 2].map(|()| TournamentId(uuid::Uuid::now_v7()));
+    let game = |number| Played::in_slot(Slot { tournament: id, number });
+    let aborted = game(0).then(|game| game.abort("shutdown", "", at(5)));
+    let games = [game(2).resigned_at(5), aborted, game(0).resigned_at(5), game(1)];
+    let store = filled(site, &games);
+    let running = SavedTournament { id, request_id: Some([1; 16]), ended: None, record: "plan".into() };
+    let other = SavedTournament { id: newer, request_id: None, ended: Some(at(99).wall), record: String::new() };
+    [&running, &other].into_iter().for_each(|saved| store.save_tournament(saved).unwrap());
+    for which in
+        [Which::Id(id), Which::RequestId([1; 16]), Which::Unfinished, Which::Page { before: Some(newer), count: 9 }]
+    {
+        assert_eq!(store.tournaments(which), Ok(vec![running.clone()]));
+    }
+
+    assert_eq!(store.prune(at(20).wall, 9), Ok(1));
+    assert_eq!(store.tournament_games(id, 0, 9), Ok(vec![games[2].record(), games[0].record()]));
+    assert_eq!(store.tournament_games(id, 1, 1), Ok(vec![games[0].record()]));
+    store.save_tournament(&SavedTournament { ended: Some(at(10).wall), ..running }).unwrap();
+    assert_eq!(store.prune(at(20).wall, 9), Ok(2));
+    assert_eq!(store.tournaments(Which::Page { before: None, count: 9 }), Ok(vec![other]));
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::Commit;
 use crate::game::{
     self, EndReason, Entrant, Event, EventKind, Finish, GameId, Labels, Micros, Outcome, Receipt, Record, Rejection,
-    Setup, State, TimeControl, WallTime,
+    Setup, Slot, State, TimeControl, TournamentId, WallTime,
 };
 use crate::rules::{BySide, Ending, Fault, Rules, Side};
 
@@ -44,6 +44,9 @@ struct StoredSetup {
     created_us: u64,
     /// The keyed hashes of the request's id and of the request.
     receipt: Option<[uuid::Uuid; 2]>,
+    /// A tournament's id, and the game's number in it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    slot: Option<(uuid::Uuid, u32)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -123,6 +126,7 @@ fn encode_setup(setup: &Setup) -> StoredSetup {
         opening: setup.rules.notations(&setup.opening),
         seed: setup.seed,
         labels: setup.labels.clone(),
+        slot: setup.slot.map(|slot| (slot.tournament.0, slot.number)),
         created_us: setup.created.0.0,
         receipt: setup.receipt.map(|receipt| [receipt.request_id, receipt.request].map(uuid::Uuid::from_bytes)),
     }
@@ -195,6 +199,7 @@ fn decode_setup(id: GameId, stored: StoredSetup) -> Result<Setup, String> {
         illegal_moves_allowed: stored.illegal_moves_allowed,
         seed: stored.seed,
         labels: stored.labels,
+        slot: stored.slot.map(|(id, number)| Slot { tournament: TournamentId(id), number }),
         created: WallTime(Micros(stored.created_us)),
         receipt: stored
             .receipt

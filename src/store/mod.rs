@@ -1,4 +1,4 @@
-//! Durable records: each game's log, what to list it by, and connected bots' names. Knows nothing
+//! Durable records: each game's log, what to list it by, tournaments, and connected bots' names. Knows nothing
 //! of gRPC, or of how bots are driven.
 
 #[cfg(test)]
@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub use sqlite::{Reader, Sqlite};
 
-use crate::game::{Event, Filter, GameId, Record, Setup, WallTime};
+use crate::game::{Event, Filter, GameId, Record, Setup, TournamentId, WallTime};
 
 /// Every method blocks, and one that writes returns only once its work is on disk.
 pub trait Store: Send + Sync {
@@ -31,8 +31,18 @@ pub trait Store: Send + Sync {
     /// Up to `count` finished games older than `before`, newest first. Damaged ones are left out.
     fn list_finished(&self, filter: &Filter, before: Option<GameId>, count: usize) -> Result<Vec<Record>, Error>;
 
-    /// Deletes up to `count` games that ended before `time`. Returns how many it deleted.
+    /// Deletes up to `count` games that ended before `time`. Returns how many it deleted. A
+    /// tournament's games stay until it too has ended before `time`, and then it goes with them.
     fn prune(&self, time: WallTime, count: usize) -> Result<usize, Error>;
+
+    /// Replaces any with the same id.
+    fn save_tournament(&self, tournament: &SavedTournament) -> Result<(), Error>;
+
+    /// Newest first.
+    fn tournaments(&self, which: Which) -> Result<Vec<SavedTournament>, Error>;
+
+    /// Up to `count` of the games that fill a tournament's slots from `from` on, in their order.
+    fn tournament_games(&self, tournament: TournamentId, from: u32, count: usize) -> Result<Vec<Record>, Error>;
 
     fn bots(&self) -> Result<Vec<SavedBot>, Error>;
 
@@ -60,6 +70,24 @@ pub struct Commit {
     /// How many events the game had before these.
     pub offset: usize,
     pub events: Vec<Event>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SavedTournament {
+    pub id: TournamentId,
+    /// A keyed hash.
+    pub request_id: Option<[u8; 16]>,
+    pub ended: Option<WallTime>,
+    /// A versioned record, which the store does not read.
+    pub record: String,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Which {
+    Id(TournamentId),
+    RequestId([u8; 16]),
+    Unfinished,
+    Page { before: Option<TournamentId>, count: usize },
 }
 
 /// A connected bot's name, and what its last hello said. This is also its stored form.

@@ -13,6 +13,7 @@ use tonic::{Request, Status};
 use tonic_types::StatusExt;
 
 use super::pb::referee_service_client::RefereeServiceClient;
+use super::pb::tournament_service_client::TournamentServiceClient;
 use super::status::DOMAIN;
 use crate::text::quoted;
 
@@ -22,12 +23,13 @@ const MAX_RESPONSE_BYTES: usize = 64 * 1024 * 1024;
 /// Each end pings after this long, and gives the connection up if no answer comes in as long again.
 pub const KEEP_ALIVE: Duration = Duration::from_secs(10);
 
-type Service = RefereeServiceClient<InterceptedService<Channel, Credentials>>;
+type Transport = InterceptedService<Channel, Credentials>;
+type Service = RefereeServiceClient<Transport>;
 
 /// A connection to `referee serve`, with a method for each RPC. Clones share the connection, which
 /// is made again if it breaks.
 #[derive(Clone, Debug)]
-pub struct Client(Service);
+pub struct Client(Service, Transport);
 
 /// The settings for a [`Client`].
 #[derive(Clone)]
@@ -54,6 +56,11 @@ impl Client {
     /// Connects with no API key. See [`Self::builder`].
     pub async fn connect(url: &str) -> Result<Self, ConnectError> {
         Self::builder(url).connect().await
+    }
+
+    /// The calls of `TournamentService`, on the same connection.
+    pub fn tournaments(&self) -> TournamentServiceClient<Transport> {
+        TournamentServiceClient::new(self.1.clone()).max_decoding_message_size(MAX_RESPONSE_BYTES)
     }
 
     /// `url` is such as `http://127.0.0.1:50051`, or `https://...` for TLS. With no scheme it is `http`.
@@ -92,9 +99,10 @@ impl ClientBuilder {
         let header = self.api_key.as_ref().map(|key| format!("Bearer {}", key.trim()).parse::<AsciiMetadataValue>());
         let mut header = header.transpose().map_err(|_| self.error("the API key holds a control character".into()))?;
         header.iter_mut().for_each(|header| header.set_sensitive(true));
+        let transport = InterceptedService::new(channel, Credentials(header));
         Ok(Client(
-            RefereeServiceClient::with_interceptor(channel, Credentials(header))
-                .max_decoding_message_size(MAX_RESPONSE_BYTES),
+            RefereeServiceClient::new(transport.clone()).max_decoding_message_size(MAX_RESPONSE_BYTES),
+            transport,
         ))
     }
 

@@ -34,6 +34,10 @@ pub fn filter(filter: Option<pb::GameFilter>) -> Result<Filter, Error> {
     Ok(Filter { bot: given(&bot).map(Into::into), rules: given(&rules).map(str::parse).transpose()?, labels })
 }
 
+pub fn page_size(given: u32) -> usize {
+    if given == 0 { DEFAULT_PAGE_SIZE } else { MAX_PAGE_SIZE.min(given as usize) }
+}
+
 pub fn query(request: pb::ListGamesRequest) -> Result<Query, Error> {
     let phase =
         match pb::GameState::try_from(request.state).map_err(|_| Error::invalid("state", "is not a GameState"))? {
@@ -47,11 +51,7 @@ pub fn query(request: pb::ListGamesRequest) -> Result<Query, Error> {
         filter: filter(request.filter)?,
         phase,
         before: before.map_err(|_| Error::invalid("page_token", "must be a next_page_token from an earlier page"))?,
-        page_size: if request.page_size == 0 {
-            DEFAULT_PAGE_SIZE
-        } else {
-            MAX_PAGE_SIZE.min(request.page_size as usize)
-        },
+        page_size: page_size(request.page_size),
     })
 }
 
@@ -70,6 +70,7 @@ pub fn game_request(request: pb::CreateGameRequest, scope: &[u8; 32]) -> Result<
         opening: request.opening,
         seed: request.seed,
         labels: request.labels,
+        slot: None,
     })
 }
 

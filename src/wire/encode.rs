@@ -176,7 +176,7 @@ fn seat(state: &State, held: Side, with_stderr: bool) -> pb::Seat {
     }
 }
 
-pub(super) fn outcome(outcome: &Outcome, player1_side: Side) -> pb::Outcome {
+pub fn outcome(outcome: &Outcome, player1_side: Side) -> pb::Outcome {
     let reason = match outcome.reason {
         EndReason::Rules => pb::EndReason::Rules,
         EndReason::Timeout => pb::EndReason::Timeout,
@@ -230,7 +230,7 @@ fn duration(span: Duration) -> pbjson_types::Duration {
     }
 }
 
-fn timestamp(time: WallTime) -> pbjson_types::Timestamp {
+pub fn timestamp(time: WallTime) -> pbjson_types::Timestamp {
     let pbjson_types::Duration { seconds, nanos } = duration(time.0.into());
     pbjson_types::Timestamp { seconds, nanos }
 }

@@ -56,6 +56,8 @@ pub(super) fn classify(error: &Error) -> (Code, &'static str) {
         Error::BotNameTaken { .. } => (Code::PermissionDenied, "BOT_NAME_TAKEN"),
         Error::StreamReplaced => (Code::Aborted, "STREAM_REPLACED"),
         Error::StreamUnread => (Code::Unavailable, "STREAM_UNREAD"),
+        Error::TournamentNotFound(_) => (Code::NotFound, "TOURNAMENT_NOT_FOUND"),
+        Error::TournamentGame => (Code::FailedPrecondition, "TOURNAMENT_GAME"),
         Error::RequestIdReused => (Code::AlreadyExists, "REQUEST_ID_REUSED"),
         Error::SequenceOutOfRange { .. } => (Code::OutOfRange, "SEQUENCE_OUT_OF_RANGE"),
         Error::LimitReached { .. } => (Code::ResourceExhausted, "LIMIT_REACHED"),

@@ -8,3 +8,4 @@ mod processes;
 mod service;
 mod store;
 mod support;
+mod tournaments;

@@ -20,7 +20,7 @@ fn checksum(game: GameId, offset: i64, record: &str) -> i64 {
     i64::from_le_bytes(bytes)
 }
 
-fn signed(time: WallTime) -> i64 {
+pub fn signed(time: WallTime) -> i64 {
     time.0.0.try_into().unwrap_or(i64::MAX)
 }
 
@@ -69,6 +69,15 @@ pub fn append(connection: &Connection, Epoch(epoch): Epoch, commit: &Commit) -> 
         connection
             .prepare_cached("UPDATE games SET ended_us = ? WHERE id = ?")?
             .execute(params![signed(last.time), id])?;
+        if let Some(slot) =
+            setup.slot.filter(|_| matches!(&last.kind, EventKind::Finished(finish) if finish.outcome.counts()))
+        {
+            connection.prepare_cached("INSERT OR IGNORE INTO tournament_games VALUES (?, ?, ?)")?.execute(params![
+                slot.tournament.0.as_bytes(),
+                slot.number,
+                id
+            ])?;
+        }
     }
     Ok(())
 }
@@ -149,7 +158,7 @@ pub fn list_finished(
 pub fn prune(connection: &Connection, time: WallTime, count: usize) -> Result<usize, Error> {
     let old = ids(
         connection,
-        "SELECT id FROM games WHERE ended_us < ? ORDER BY ended_us LIMIT ?",
+        "SELECT id FROM games WHERE ended_us < ? AND id NOT IN (SELECT game FROM tournament_games) ORDER BY ended_us LIMIT ?",
         [signed(time), count as i64],
     )?;
     for game in &old {

@@ -3,6 +3,7 @@
 mod file;
 mod games;
 mod schema;
+mod tournaments;
 
 use std::fs::File;
 use std::path::Path;
@@ -11,8 +12,8 @@ use parking_lot::Mutex;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior};
 
-use super::{Commit, Epoch, Error, SavedBot, Store};
-use crate::game::{Filter, GameId, Record, WallTime};
+use super::{Commit, Epoch, Error, SavedBot, SavedTournament, Store, Which};
+use crate::game::{Filter, GameId, Record, TournamentId, WallTime};
 
 const UNFINISHED: &str = "SELECT id FROM games INDEXED BY unfinished_games WHERE ended_us IS NULL ORDER BY id";
 
@@ -120,7 +121,21 @@ impl Store for Sqlite {
     }
 
     fn prune(&self, time: WallTime, count: usize) -> Result<usize, Error> {
-        self.write(|connection| games::prune(connection, time, count))
+        self.write(|connection| {
+            tournaments::prune(connection, time).and_then(|()| games::prune(connection, time, count))
+        })
+    }
+
+    fn save_tournament(&self, tournament: &SavedTournament) -> Result<(), Error> {
+        self.write(|connection| tournaments::save(connection, tournament))
+    }
+
+    fn tournaments(&self, which: Which) -> Result<Vec<SavedTournament>, Error> {
+        self.read(|connection| tournaments::find(connection, which))
+    }
+
+    fn tournament_games(&self, tournament: TournamentId, from: u32, count: usize) -> Result<Vec<Record>, Error> {
+        self.read(|connection| tournaments::games(connection, tournament, from, count))
     }
 
     fn bots(&self) -> Result<Vec<SavedBot>, Error> {

@@ -8,7 +8,8 @@ use crate::store::Error;
 pub const APPLICATION_ID: u32 = 0x5266_7265;
 
 /// Format N is what the first N of these make. Never change one that has been released: add another.
-pub const MIGRATIONS: &[&str] = &["
+pub const MIGRATIONS: &[&str] = &[
+    "
     CREATE TABLE meta (key TEXT PRIMARY KEY, value ANY NOT NULL) STRICT, WITHOUT ROWID;
     INSERT INTO meta VALUES ('epoch', 0);
 
@@ -33,7 +34,20 @@ pub const MIGRATIONS: &[&str] = &["
     CREATE TABLE tags (tag TEXT, game BLOB, PRIMARY KEY (tag, game)) STRICT, WITHOUT ROWID;
 
     CREATE TABLE bots (name TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT, WITHOUT ROWID;
-"];
+",
+    "
+    CREATE TABLE tournaments (id BLOB PRIMARY KEY, request_id BLOB, ended_us INTEGER, record TEXT NOT NULL) STRICT;
+    CREATE INDEX tournaments_by_request_id ON tournaments (request_id) WHERE request_id IS NOT NULL;
+
+    CREATE TABLE tournament_games (
+        tournament BLOB,
+        number INTEGER,
+        game BLOB NOT NULL,
+        PRIMARY KEY (tournament, number)
+    ) STRICT, WITHOUT ROWID;
+    CREATE INDEX tournament_games_by_game ON tournament_games (game);
+",
+];
 
 /// The file's format, unless it is too new for `migrations`.
 pub fn format(connection: &Connection, migrations: &[&str]) -> Result<usize, Error> {

@@ -15,6 +15,7 @@ use crate::support::{Server, sh};
 const OK: &str = "OK";
 const KEY: &str = "BAD_API_KEY";
 const ROLE: &str = "ROLE_NOT_ALLOWED";
+const NONE: &str = "TOURNAMENT_NOT_FOUND";
 const SEAT: &str = "BAD_SEAT_TOKEN";
 const ABORT: &str = "BAD_ORGANIZER_TOKEN";
 
@@ -49,6 +50,13 @@ const TABLE: &[(&str, Token, [&str; 5])] = &[
     ("ListBots", Token::Absent, [KEY, KEY, OK, ROLE, OK]),
     ("WatchGames", Token::Absent, [KEY, KEY, OK, ROLE, OK]),
     ("Play", Token::Absent, [KEY, KEY, ROLE, OK, ROLE]),
+    // These calls are empty or name no tournament, so one that is let in gets the next refusal.
+    ("CreateTournament", Token::Absent, [KEY, KEY, ROLE, ROLE, "INVALID_FIELD"]),
+    ("GetTournament", Token::Absent, [KEY, KEY, NONE, ROLE, NONE]),
+    ("ListTournaments", Token::Absent, [KEY, KEY, OK, ROLE, OK]),
+    ("ListTournamentGames", Token::Absent, [KEY, KEY, NONE, ROLE, NONE]),
+    ("WatchTournament", Token::Absent, [KEY, KEY, NONE, ROLE, NONE]),
+    ("CancelTournament", Token::Absent, [KEY, KEY, ROLE, ROLE, NONE]),
 ];
 
 /// Calls as `game.client`, with the tokens that `game` holds.
@@ -68,6 +76,26 @@ async fn call(rpc: &str, game: &TestGame) -> Result<(), Status> {
         "ListBots" => list_bots(&client).await.map(drop),
         "WatchGames" => Feed::open(&client, GameFilter::default()).await.map(drop),
         "Play" => BotStream::open(&client, hello("alice")).await.map(drop),
+        "CreateTournament" => {
+            client.tournaments().create_tournament(referee::proto::CreateTournamentRequest::default()).await.map(drop)
+        }
+        "GetTournament" => {
+            client.tournaments().get_tournament(referee::proto::GetTournamentRequest::default()).await.map(drop)
+        }
+        "ListTournaments" => {
+            client.tournaments().list_tournaments(referee::proto::ListTournamentsRequest::default()).await.map(drop)
+        }
+        "ListTournamentGames" => client
+            .tournaments()
+            .list_tournament_games(referee::proto::ListTournamentGamesRequest::default())
+            .await
+            .map(drop),
+        "WatchTournament" => {
+            client.tournaments().watch_tournament(referee::proto::WatchTournamentRequest::default()).await.map(drop)
+        }
+        "CancelTournament" => {
+            client.tournaments().cancel_tournament(referee::proto::CancelTournamentRequest::default()).await.map(drop)
+        }
         _ => panic!("there is no call for {rpc}"),
     }
 }
@@ -78,7 +106,11 @@ fn seen_by(game: &TestGame, client: &Client) -> TestGame {
 
 #[test]
 fn the_table_has_a_row_for_every_rpc() {
-    let proto = include_str!("../../../proto/referee/v1/referee.proto");
+    let proto = [
+        include_str!("../../../proto/referee/v1/referee.proto"),
+        include_str!("../../../proto/referee/v1/tournament.proto"),
+    ]
+    .concat();
     // A bot serves PlayerService; any other service is the referee's.
     let served = proto.split("\nservice ").skip(1).filter(|service| !service.starts_with("PlayerService "));
     let rpcs = served.flat_map(str::lines).filter_map(|line| line.trim().strip_prefix("rpc ")?.split('(').next());

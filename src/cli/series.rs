@@ -1,0 +1,205 @@
+//! Runs a match or a tournament in this process, and goes on with one that was interrupted.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use indicatif::ProgressBar;
+
+use super::console::{self, Console};
+use super::signals::Signals;
+use super::{Error, Result, storage};
+use crate::arena::{Arena, GameRequest, Limits, Player, Secret, check_fit};
+use crate::bots::{self, BuiltIn, Program, Strategy};
+use crate::store::{Sqlite, Store};
+use crate::tournament::{self, Director, Plan, Stop, Tournament};
+
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+
+/// An agent that runs here.
+#[derive(Clone)]
+pub enum Entry {
+    BuiltIn(Strategy),
+    Program(Box<Program>),
+}
+
+pub struct Series<'a> {
+    pub plan: Plan,
+    /// If not, a stored plan's seed is taken over.
+    pub is_seed_given: bool,
+    pub entries: &'a [Entry],
+    pub store: Option<&'a Path>,
+    pub is_fresh: bool,
+    pub concurrency: Option<usize>,
+}
+
+pub struct Session {
+    arena: Arc<Arena>,
+    pub director: Arc<Director>,
+    has_store: bool,
+    concurrency: usize,
+    signals: Signals,
+}
+
+impl Entry {
+    pub fn parse(word: &str) -> std::result::Result<Self, String> {
+        word.parse().map(Self::BuiltIn).or_else(|_| Ok(Self::Program(Box::new(Program::new(word.parse()?)))))
+    }
+
+    /// Changes whenever the way in which it is run does.
+    pub fn describe(&self) -> String {
+        match self {
+            Self::BuiltIn(strategy) => strategy.name().into(),
+            Self::Program(program) => program.describe(),
+        }
+    }
+
+    /// Says why it cannot play in `plan`, as the rest of the sentence "the bot ...".
+    pub fn check(&self, plan: &Plan) -> std::result::Result<(), String> {
+        let opening = if plan.has_openings() { vec![String::new()] } else { Vec::new() };
+        check_fit(&*self.to_bot(), &GameRequest { rules: plan.rules.clone(), opening, ..GameRequest::default() })
+    }
+
+    /// Its program, if that cannot be found.
+    pub fn missing_file(&self) -> Option<&str> {
+        match self {
+            Self::BuiltIn(_) => None,
+            Self::Program(program) => program.missing_file(),
+        }
+    }
+
+    fn to_bot(&self) -> Arc<dyn crate::arena::Bot> {
+        match self {
+            Self::BuiltIn(strategy) => Arc::new(BuiltIn::new(*strategy)),
+            Self::Program(program) => Arc::new(Program::clone(program)),
+        }
+    }
+}
+
+impl Series<'_> {
+    /// Call [`Session::close`] afterwards, whatever happens.
+    pub fn open(&self) -> Result<Session> {
+        let signals = Signals::catch()?;
+        console::show_warnings();
+        let concurrency =
+            self.concurrency.unwrap_or_else(tournament::default_concurrency).min(bots::raise_limits() / 2);
+        // A bot that is slow to exit keeps its place, and so cannot starve the next game's.
+        let limits = Limits {
+            max_processes: 2 * concurrency,
+            max_finished: 1000,
+            max_name_bytes: usize::MAX,
+            max_label_bytes: usize::MAX,
+            ..Limits::DEFAULT
+        };
+        let arena = match self.store {
+            None => Arena::start(limits, Secret::draw()?),
+            Some(path) => {
+                let store = Sqlite::open(path).map_err(|error| storage::refusal(path, error))?;
+                let (epoch, unfinished) = store.claim().map_err(|error| storage::refusal(path, error))?;
+                // No token is given out here, so the store's own secret is neither needed nor touched.
+                let arena = Arena::start_with_store(limits, Secret::draw()?, Arc::new(store), epoch);
+                unfinished
+                    .into_iter()
+                    .filter(|record| record.setup.slot.is_some())
+                    .for_each(|record| arena.resume(record, None));
+                arena
+            }
+        };
+        Ok(Session {
+            director: Director::new(arena.clone()),
+            arena,
+            has_store: self.store.is_some(),
+            concurrency,
+            signals,
+        })
+    }
+
+    /// The stored tournament to go on with, if there is one.
+    pub async fn interrupted(&self, session: &Session) -> Result<Option<Arc<Tournament>>> {
+        let Some((path, stored)) =
+            self.store.zip(if self.is_fresh { None } else { session.director.latest_local().await? })
+        else {
+            return Ok(None);
+        };
+        let earlier = stored.plan();
+        let changes =
+            Plan { seed: if self.is_seed_given { self.plan.seed } else { earlier.seed }, ..self.plan.clone() }
+                .changes_since(&earlier);
+        if !changes.is_empty() {
+            return Err(Error::Failed(format!(
+                "{} holds games that were played under other settings:\n  {}\nput those back to go on, or pass --fresh to start again",
+                path.display(),
+                changes.join("\n  ")
+            )));
+        }
+        let summary = stored.summary();
+        Console::Stderr
+            .print(format!(
+                "{} has {} of the {} games already.\n",
+                path.display(),
+                summary.games_played,
+                summary.games_total
+            ))
+            .await?;
+        Ok(Some(stored))
+    }
+
+    /// Plays it to its end. `status` gives a few words for the progress bar.
+    pub async fn play(
+        &self,
+        session: &mut Session,
+        interrupted: Option<Arc<Tournament>>,
+        status: impl Fn(&Tournament) -> String,
+    ) -> Result<Arc<Tournament>> {
+        let tournament = match interrupted {
+            Some(tournament) => tournament,
+            None => session.director.create_local(self.plan.clone()).await?,
+        };
+        let players: Vec<_> = self
+            .plan
+            .agents
+            .iter()
+            .zip(self.entries)
+            .map(|(agent, entry)| Player::driven_by(&agent.name, entry.to_bot()))
+            .collect();
+        let bar = progress_bar(&tournament.summary());
+        let supervise = async {
+            while tokio::time::timeout(PROGRESS_INTERVAL, session.signals.next()).await.is_err() {
+                bar.set_position(tournament.summary().games_played.into());
+                bar.set_message(status(&tournament));
+            }
+            tournament.stop.cancel();
+            // The games are being aborted. That waits for the store, so a second signal ends it.
+            session.signals.next().await;
+            Err(Stop::Asked)
+        };
+        let outcome = tokio::select! {
+            outcome = tournament::run(&session.arena, &tournament, &players, session.concurrency) => outcome,
+            stopped = supervise => stopped,
+        };
+        bar.finish_and_clear();
+        let why = match outcome {
+            Ok(()) if !tournament.is_running() => return Ok(tournament),
+            Ok(()) => return Ok(session.director.finish(&tournament).await.map(|()| tournament)?),
+            Err(Stop::Failed(why)) => why,
+            Err(Stop::Asked | Stop::ShuttingDown) => "interrupted".into(),
+        };
+        let (summary, advice) =
+            (tournament.summary(), if session.has_store { "; run the same command again to go on" } else { "" });
+        Err(Error::Failed(format!("{why}, after {} of {} games{advice}", summary.games_played, summary.games_total)))
+    }
+}
+
+impl Session {
+    pub async fn close(self) {
+        self.arena.shut_down().await;
+        self.arena.close_store().await;
+    }
+}
+
+/// Games played earlier do not count towards the estimate of the time remaining.
+pub fn progress_bar(tournament: &crate::wire::pb::Tournament) -> ProgressBar {
+    let bar = console::progress_bar(tournament.games_total.into()).with_position(tournament.games_played.into());
+    bar.reset_eta();
+    bar
+}

@@ -1,0 +1,119 @@
+//! `referee tournament`.
+
+mod file;
+mod output;
+mod served;
+
+use std::path::PathBuf;
+
+use self::file::{Agents, TournamentFile};
+use self::output::Csv;
+use super::console::Console;
+use super::series::{Entry, Series, Session};
+use super::{Error, Result, remote, values};
+use crate::text::quoted;
+use crate::wire::{pb, to_json};
+
+const GAMES_PER_PAGE: usize = 500;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The tournament's TOML file; one written for the CS4341 Game Referee works as it is
+    file: PathBuf,
+    /// Where to write the results
+    #[arg(long, value_name = "FILE", default_value = "tournament_results.csv")]
+    csv: PathBuf,
+    /// Where to keep the games, and to go on from [default: the CSV's name with .db]
+    #[arg(long, value_name = "FILE", conflicts_with = "server")]
+    store: Option<PathBuf>,
+    /// Start again, whatever the store has, and replace the CSV
+    #[arg(long)]
+    fresh: bool,
+    /// Games at one time [default: half the number of cores]
+    #[arg(long, value_name = "N", value_parser = values::at_least_one())]
+    concurrency: Option<usize>,
+    /// Print only the final tournament, as proto3 JSON
+    #[arg(long)]
+    json: bool,
+    /// Run it on this server; each agent then names one of the server's bots
+    #[arg(long, value_name = "URL")]
+    server: Option<String>,
+    /// Follow this tournament on the server, and start none
+    #[arg(long, value_name = "ID", requires = "server")]
+    attach: Option<String>,
+    #[command(flatten)]
+    credentials: remote::Credentials,
+}
+
+pub async fn run(args: Args) -> Result {
+    let file = TournamentFile::read(&args.file, if args.server.is_some() { Agents::Served } else { Agents::Local })?;
+    let tournament = match &args.server {
+        Some(url) => served::run(&args, url, &file).await?,
+        None => run_here(&args, &file).await?,
+    };
+    let report = if args.json { to_json(&tournament)? + "\n" } else { output::tables(&tournament, &args.csv) };
+    Ok(Console::Stdout.print(report).await?)
+}
+
+impl Args {
+    /// For a tournament that is new, so that any CSV there is another's.
+    fn check_csv_is_free(&self) -> Result {
+        if self.fresh || !self.csv.is_file() {
+            return Ok(());
+        }
+        Err(Error::Failed(format!(
+            "{} already exists; move it, choose another --csv, or pass --fresh to replace it",
+            self.csv.display()
+        )))
+    }
+}
+
+async fn run_here(args: &Args, file: &TournamentFile) -> Result<pb::Tournament> {
+    let store = args.store.clone().unwrap_or_else(|| args.csv.with_extension("db"));
+    if store == args.csv {
+        return Err(Error::usage("the CSV and the store must be different files"));
+    }
+    if !store.exists() {
+        args.check_csv_is_free()?;
+    }
+    for (agent, missing) in file.plan.agents.iter().zip(file.entries.iter().map(Entry::missing_file)) {
+        if let Some(missing) = missing {
+            Console::Stderr
+                .print(format!(
+                    "warning: the agent {} will forfeit its games, since there is no {}\n",
+                    quoted(&agent.name),
+                    quoted(missing)
+                ))
+                .await?;
+        }
+    }
+    let series = Series {
+        plan: file.plan.clone(),
+        is_seed_given: file.is_seed_given,
+        entries: &file.entries,
+        store: Some(&store),
+        is_fresh: args.fresh,
+        concurrency: args.concurrency.or(file.concurrency),
+    };
+    let mut session = series.open()?;
+    let played = play(args, &series, &mut session).await;
+    session.close().await;
+    played
+}
+
+async fn play(args: &Args, series: &Series<'_>, session: &mut Session) -> Result<pb::Tournament> {
+    let interrupted = series.interrupted(session).await?;
+    if interrupted.is_none() {
+        args.check_csv_is_free()?;
+    }
+    let mut csv = Csv::create(&args.csv)?;
+    let tournament = series.play(session, interrupted, |_| String::new()).await?;
+    let mut from = Some(0);
+    while let Some(number) = from {
+        let (games, next) = session.director.games(&tournament, number, GAMES_PER_PAGE).await?;
+        csv.add(&games)?;
+        from = next;
+    }
+    csv.finish()?;
+    Ok(tournament.in_full().await)
+}

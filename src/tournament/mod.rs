@@ -1,0 +1,19 @@
+//! Schedules, standings and statistics, and the runner that plays them on an arena. Knows nothing
+//! of gRPC or HTTP.
+
+mod director;
+mod duel;
+mod plan;
+mod progress;
+mod report;
+mod runner;
+mod schedule;
+mod standings;
+pub mod statistics;
+#[cfg(test)]
+mod tests;
+
+pub use director::{Director, Tournament};
+pub use duel::Duel;
+pub use plan::{Agent, Format, GroupDraw, Openings, Plan};
+pub use runner::{Stop, default_concurrency, run};

@@ -1,0 +1,264 @@
+//! What is fixed when a tournament is created. This is also its stored form, so add to these types
+//! only with `#[serde(default)]`, and rename nothing.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::schedule;
+use crate::game::{self, TimeControl};
+use crate::random::Rng;
+use crate::rules::Rules;
+use crate::text::{printable, quoted};
+
+/// How often a random opening is drawn again because it ended the game.
+const OPENING_ATTEMPTS: usize = 100;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    pub name: String,
+    pub format: Format,
+    /// In a gauntlet the first is the challenger.
+    pub agents: Vec<Agent>,
+    /// The first round's; empty to have them drawn.
+    pub groups: Vec<GroupDraw>,
+    #[serde(with = "as_spec")]
+    pub rules: Rules,
+    #[serde(with = "StoredTimeControl")]
+    pub time_control: TimeControl,
+    pub games_per_pair: u32,
+    pub openings: Openings,
+    pub random_assignment: bool,
+    pub seed: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Format {
+    Groups,
+    RoundRobin,
+    Gauntlet,
+    /// A gauntlet of two, with the statistics of a [`Duel`](super::Duel) and perhaps the bounds of an SPRT.
+    Match {
+        sprt: Option<[f64; 2]>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Agent {
+    pub name: String,
+    /// The server's name for the bot, or a description of a local one.
+    pub bot: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GroupDraw {
+    pub name: String,
+    pub agents: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Openings {
+    #[default]
+    None,
+    List(Vec<Vec<String>>),
+    RandomPlies(u32),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "TimeControl")]
+struct StoredTimeControl {
+    move_timeout: Option<Duration>,
+    initial: Option<Duration>,
+    increment: Duration,
+    margin: Duration,
+}
+
+mod as_spec {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use crate::rules::Rules;
+
+    pub fn serialize<S: Serializer>(rules: &Rules, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(rules.spec())
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Rules, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+/// What is wrong with a plan, and in which of its parts.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Problem {
+    pub field: &'static str,
+    /// Which entry of a list.
+    pub index: Option<usize>,
+    pub why: String,
+}
+
+impl Plan {
+    /// A plan with none of these can be run.
+    pub fn problems(&self) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        let mut report = |field, index, why: String| problems.push(Problem { field, index, why });
+        if self.agents.len() < 2 {
+            report("agents", None, "a tournament needs at least two agents".into());
+        }
+        let mut names = BTreeSet::new();
+        for (index, Agent { name, .. }) in self.agents.iter().enumerate() {
+            if name.trim().is_empty() || !names.insert(name) {
+                report(
+                    "agents",
+                    Some(index),
+                    format!("each agent needs a name of its own, which {} is not", quoted(name)),
+                );
+            }
+        }
+        self.check_groups(&names, |index, why| report("groups", index, why));
+        if self.time_control.is_unlimited() {
+            report("time_control", None, "a tournament needs a time limit".into());
+        }
+        if self.games_per_pair == 0 || schedule::length(self) > u64::from(u32::MAX / 2) {
+            report(
+                "games_per_pair",
+                None,
+                format!("it must be at least 1, and make at most {} games in all", u32::MAX / 2),
+            );
+        }
+        match &self.openings {
+            Openings::None => {}
+            Openings::List(list) if list.is_empty() => report("openings", None, "there is no opening in it".into()),
+            Openings::List(list) => {
+                let faults = list.iter().map(|moves| game::check_opening(&self.rules, moves).err());
+                faults
+                    .enumerate()
+                    .for_each(|(index, fault)| fault.into_iter().for_each(|why| report("openings", Some(index), why)));
+            }
+            Openings::RandomPlies(plies) if self.random_opening(*plies, 0).is_none() => {
+                report(
+                    "random_opening_plies",
+                    None,
+                    format!("random games of {} do not last for more than {plies} moves", self.rules),
+                );
+            }
+            Openings::RandomPlies(_) => {}
+        }
+        problems
+    }
+
+    fn check_groups(&self, names: &BTreeSet<&String>, mut report: impl FnMut(Option<usize>, String)) {
+        if self.groups.is_empty() {
+            return;
+        }
+        if self.format != Format::Groups {
+            return report(None, "only the groups format has groups".into());
+        }
+        let (mut placed, mut group_names) = (BTreeSet::new(), BTreeSet::new());
+        for (index, group) in self.groups.iter().enumerate() {
+            if group.agents.len() < 2 || !group_names.insert(&group.name) {
+                report(Some(index), "a group needs at least two agents, and a name of its own".into());
+            }
+            for agent in &group.agents {
+                if !names.contains(agent) {
+                    report(Some(index), format!("{} is not one of the agents", quoted(agent)));
+                } else if !placed.insert(agent) {
+                    report(Some(index), format!("{} is already in a group", quoted(agent)));
+                }
+            }
+        }
+        names.difference(&placed).for_each(|agent| report(None, format!("{} is in no group", quoted(agent))));
+    }
+
+    pub fn has_openings(&self) -> bool {
+        self.openings != Openings::None
+    }
+
+    pub(super) fn longest_opening(&self) -> usize {
+        match &self.openings {
+            Openings::None => 0,
+            Openings::List(list) => list.iter().map(Vec::len).max().unwrap_or(0),
+            Openings::RandomPlies(plies) => *plies as usize,
+        }
+    }
+
+    /// The opening of each pairing's games `2 * index` and `2 * index + 1`.
+    pub(super) fn opening(&self, index: u32) -> Vec<String> {
+        match &self.openings {
+            Openings::None => None,
+            Openings::List(list) => list.get(index as usize % list.len().max(1)).cloned(),
+            // The first has been checked, so there is one to fall back on.
+            Openings::RandomPlies(plies) => {
+                self.random_opening(*plies, index).or_else(|| self.random_opening(*plies, 0))
+            }
+        }
+        .unwrap_or_default()
+    }
+
+    fn random_opening(&self, plies: u32, index: u32) -> Option<Vec<String>> {
+        let mut rng = self.rng(Draw::Opening, index);
+        (0..OPENING_ATTEMPTS).find_map(|_| {
+            let mut position = self.rules.start();
+            let play = |_| rng.pick(&position.moves()).copied().inspect(|&chosen| position.play(chosen));
+            let moves: Vec<_> = (0..plies).map(play).collect::<Option<_>>()?;
+            position.ending().is_none().then(|| self.rules.notations(&moves))
+        })
+    }
+
+    /// Each draw has a stream of its own, so that none depends on the order in which games end.
+    pub(super) fn rng(&self, draw: Draw, index: u32) -> Rng {
+        Rng::new(self.seed, (draw as u64) << 32 | u64::from(index))
+    }
+
+    /// How `self` differs from `earlier`, one line for each difference.
+    pub fn changes_since(&self, earlier: &Self) -> Vec<String> {
+        let (now, then) = (self.settings(), earlier.settings());
+        let keys: BTreeSet<_> = now.keys().chain(then.keys()).collect();
+        let change = |key: &String| match (then.get(key), now.get(key)) {
+            (then, now) if then == now => None,
+            (Some(then), Some(now)) => Some(format!("{key} was {then}, and is now {now}")),
+            (None, _) => Some(format!("{key} is new")),
+            (_, None) => Some(format!("{key} is gone")),
+        };
+        let mut changes: Vec<_> = keys
+            .into_iter()
+            .filter_map(change)
+            .map(|line| printable(crate::text::cut(&line, 400)).into_owned())
+            .collect();
+        if changes.is_empty() && self.agents != earlier.agents {
+            changes.push("the agents are in another order".into());
+        }
+        changes
+    }
+
+    /// All that affects the results, which the name does not.
+    fn settings(&self) -> BTreeMap<String, String> {
+        let Ok(Value::Object(fields)) = serde_json::to_value(self) else { return BTreeMap::new() };
+        let plain = fields.into_iter().filter(|(key, _)| !matches!(key.as_str(), "name" | "agents" | "time_control"));
+        let TimeControl { move_timeout, initial, increment, margin } = self.time_control;
+        let spans = [
+            ("the timeout", move_timeout),
+            ("the clock", initial),
+            ("the increment", Some(increment)),
+            ("the margin", Some(margin)),
+        ];
+        plain
+            .map(|(key, value)| (key, value.to_string()))
+            .chain(spans.into_iter().filter_map(|(key, span)| Some((key.into(), crate::text::duration(span?)))))
+            .chain(self.agents.iter().map(|agent| (format!("the agent {}", quoted(&agent.name)), agent.bot.clone())))
+            .collect()
+    }
+}
+
+/// The numbers are part of what a seed means.
+#[derive(Clone, Copy)]
+pub(super) enum Draw {
+    Groups = 1,
+    Sides = 2,
+    Opening = 3,
+    Game = 4,
+    Lots = 5,
+}

@@ -1,0 +1,139 @@
+//! Who plays whom, worked out from a game's number. Stored games are known by those numbers, so
+//! the order here must never change.
+
+use super::plan::{Draw, Format, Plan};
+
+const ORDINALS: [&str; 10] =
+    ["First", "Second", "Third", "Fourth", "Fifth", "Sixth", "Seventh", "Eighth", "Ninth", "Tenth"];
+
+#[derive(Clone, Debug)]
+pub(super) struct Round {
+    pub name: String,
+    pub is_last: bool,
+    pub groups: Vec<Group>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Group {
+    pub name: String,
+    /// Indices into the plan's agents.
+    pub members: Vec<usize>,
+}
+
+/// One game of a group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Pairing {
+    /// X, then O.
+    pub agents: [usize; 2],
+    pub opening: u32,
+}
+
+fn pairings(plan: &Plan, members: usize) -> u64 {
+    let others = members.saturating_sub(1) as u64;
+    if plan.format == Format::Gauntlet { others } else { members as u64 * others / 2 }
+}
+
+pub(super) fn games_in_group(plan: &Plan, members: usize) -> u64 {
+    pairings(plan, members).saturating_mul(plan.games_per_pair.into())
+}
+
+/// As even as can be, and as near to four.
+fn group_sizes(agents: usize) -> Vec<usize> {
+    let groups = ((agents + 2) / 4).max(1);
+    (0..groups).map(|group| agents / groups + usize::from(group < agents % groups)).collect()
+}
+
+/// The number of games in the whole tournament, which no result changes.
+pub(super) fn length(plan: &Plan) -> u64 {
+    if plan.format != Format::Groups {
+        return games_in_group(plan, plan.agents.len());
+    }
+    let given: Vec<_> = plan.groups.iter().map(|group| group.agents.len()).collect();
+    let (mut sizes, mut games) = (if given.is_empty() { group_sizes(plan.agents.len()) } else { given }, 0_u64);
+    loop {
+        games = sizes.iter().fold(games, |games, &size| games.saturating_add(games_in_group(plan, size)));
+        if let [size] = sizes[..] {
+            return games.saturating_add(games_in_group(plan, 2) * if size >= 4 { 2 } else { 1 });
+        }
+        sizes = group_sizes(2 * sizes.len());
+    }
+}
+
+pub(super) fn first_round(plan: &Plan) -> Round {
+    let everyone: Vec<_> = (0..plan.agents.len()).collect();
+    let name = match plan.format {
+        Format::Groups if plan.groups.is_empty() => return drawn_round(plan, 0, everyone),
+        Format::Groups => {
+            let index_of = |name: &String| plan.agents.iter().position(|agent| agent.name == *name);
+            let groups = plan.groups.iter().map(|group| Group {
+                name: group.name.clone(),
+                members: group.agents.iter().filter_map(index_of).collect(),
+            });
+            return Round { name: round_name(0), is_last: false, groups: groups.collect() };
+        }
+        Format::RoundRobin => "Round Robin",
+        Format::Gauntlet => "Gauntlet",
+        Format::Match { .. } => "Match",
+    };
+    Round { name: name.into(), is_last: true, groups: vec![Group { name: "All".into(), members: everyone }] }
+}
+
+/// The round with this `index`, given each group of the one before in its final order.
+pub(super) fn next_round(plan: &Plan, index: usize, rankings: &[Vec<usize>]) -> Round {
+    let [ranking] = rankings else {
+        return drawn_round(plan, index, rankings.iter().flat_map(|ranking| ranking.iter().take(2).copied()).collect());
+    };
+    let finals = ["Championship", "Third Place Match"].into_iter().zip(ranking.chunks_exact(2));
+    let groups = finals.map(|(name, pair)| Group { name: name.into(), members: pair.into() });
+    Round { name: "Final Round".into(), is_last: true, groups: groups.collect() }
+}
+
+fn drawn_round(plan: &Plan, index: usize, mut agents: Vec<usize>) -> Round {
+    plan.rng(Draw::Groups, index as u32).shuffle(&mut agents);
+    let sizes = group_sizes(agents.len()).into_iter().enumerate();
+    let groups = sizes.map(|(group, size)| Group {
+        name: format!("Group {}", letters(group)),
+        members: agents.drain(..size).collect(),
+    });
+    Round { name: round_name(index), is_last: false, groups: groups.collect() }
+}
+
+fn round_name(index: usize) -> String {
+    ORDINALS.get(index).map_or_else(|| format!("Round {}", index + 1), |ordinal| format!("{ordinal} Round"))
+}
+
+/// A to Z, then AA.
+fn letters(index: usize) -> String {
+    let prefix = (index / 26).checked_sub(1).map(letters).unwrap_or_default();
+    format!("{prefix}{}", char::from(b'A' + (index % 26) as u8))
+}
+
+impl Group {
+    /// Each pairing plays two games before any plays a third, so that standings mean something
+    /// early. `first_number` is the tournament's number for the group's first game.
+    pub fn pairing(&self, plan: &Plan, first_number: u32, game: u32) -> Pairing {
+        let count = pairings(plan, self.members.len()) as u32;
+        let (opening, rest) = (game / (2 * count), game % (2 * count));
+        let is_odd_game_out = 2 * opening + 1 == plan.games_per_pair;
+        let (index, is_return) = if is_odd_game_out { (rest, false) } else { (rest / 2, rest % 2 == 1) };
+        let places = match plan.format {
+            Format::Gauntlet => [0, index as usize + 1],
+            _ => circle_pair(self.members.len(), index as usize),
+        };
+        let is_drawn_reversed = plan.random_assignment && plan.rng(Draw::Sides, first_number + index).coin();
+        let [x, o] = places.map(|place| self.members[place]);
+        Pairing { agents: if is_return == is_drawn_reversed { [x, o] } else { [o, x] }, opening }
+    }
+}
+
+/// The circle method: neighbours in the order seldom share an agent, so they can be played at
+/// once, and each agent has X first about half the time.
+fn circle_pair(agents: usize, index: usize) -> [usize; 2] {
+    let on_circle = agents - 1 + agents % 2;
+    let (turn, distance) = (index / (agents / 2), index % (agents / 2) + agents % 2);
+    match distance {
+        0 if turn.is_multiple_of(2) => [turn, on_circle],
+        0 => [on_circle, turn],
+        _ => [(turn + distance) % on_circle, (turn + on_circle - distance) % on_circle],
+    }
+}

@@ -1,0 +1,103 @@
+//! Scores, and the order that they put agents in.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::plan::{Draw, Format, Plan};
+use crate::game::{EndReason, Outcome};
+use crate::rules::{Ending, Side};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Score {
+    pub played: u32,
+    pub wins: u32,
+    pub draws: u32,
+    pub losses: u32,
+    pub forfeits: u32,
+}
+
+impl Score {
+    pub fn points(&self) -> u32 {
+        2 * self.wins + self.draws
+    }
+
+    pub fn add_game(&mut self, side: Side, outcome: &Outcome) {
+        let has_lost = outcome.winner() == Some(!side);
+        self.played += 1;
+        self.wins += u32::from(outcome.winner() == Some(side));
+        self.draws += u32::from(outcome.ending == Some(Ending::Draw));
+        self.losses += u32::from(has_lost);
+        self.forfeits += u32::from(has_lost && outcome.reason != EndReason::Rules);
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            played: self.played + other.played,
+            wins: self.wins + other.wins,
+            draws: self.draws + other.draws,
+            losses: self.losses + other.losses,
+            forfeits: self.forfeits + other.forfeits,
+        }
+    }
+}
+
+/// One group's games: each agent's score against each opponent.
+#[derive(Clone, Debug, Default)]
+pub(super) struct CrossTable(pub BTreeMap<(usize, usize), Score>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Place {
+    pub agent: usize,
+    pub score: Score,
+    /// Only the lots put it below the agent above.
+    pub is_by_lot: bool,
+}
+
+impl CrossTable {
+    pub fn add_game(&mut self, [x, o]: [usize; 2], outcome: &Outcome) {
+        self.0.entry((x, o)).or_default().add_game(Side::X, outcome);
+        self.0.entry((o, x)).or_default().add_game(Side::O, outcome);
+    }
+
+    pub fn score(&self, agent: usize) -> Score {
+        self.score_against(agent, |_| true)
+    }
+
+    fn score_against(&self, agent: usize, counts: impl Fn(usize) -> bool) -> Score {
+        let row = self.0.range((agent, 0)..=(agent, usize::MAX)).filter(|((_, opponent), _)| counts(*opponent));
+        row.fold(Score::default(), |sum, (_, &score)| sum.plus(score))
+    }
+
+    /// Best first: by points, then points among those level on points, wins, fewest forfeits,
+    /// `earlier_points`, and last by lot.
+    pub fn rank(&self, plan: &Plan, members: &[usize], earlier_points: impl Fn(usize) -> u32) -> Vec<Place> {
+        // A challenger plays more games than the others, so a gauntlet goes by points a game.
+        let merit = |score: Score| match plan.format {
+            Format::Gauntlet => (u64::from(score.points()) << 32) / u64::from(score.played.max(1)),
+            _ => score.points().into(),
+        };
+        let scores: BTreeMap<_, _> = members.iter().map(|&agent| (agent, self.score(agent))).collect();
+        let merit_of = |agent| scores.get(&agent).copied().map(merit);
+        let keyed = scores.iter().map(|(&agent, &score)| {
+            let among_equals = merit(self.score_against(agent, |opponent| merit_of(opponent) == Some(merit(score))));
+            (
+                Reverse((merit(score), among_equals, score.wins, Reverse(score.forfeits), earlier_points(agent))),
+                agent,
+                score,
+            )
+        });
+        let mut keyed: Vec<_> = keyed.collect();
+        keyed.sort_by_cached_key(|&(key, agent, _)| (key, lot(plan, agent)));
+        let place = |(index, &(key, agent, score)): (usize, _)| Place {
+            agent,
+            score,
+            is_by_lot: index.checked_sub(1).is_some_and(|above| keyed[above].0 == key),
+        };
+        keyed.iter().enumerate().map(place).collect()
+    }
+}
+
+/// The lower wins.
+pub(super) fn lot(plan: &Plan, agent: usize) -> u64 {
+    plan.rng(Draw::Lots, agent as u32).next_seed()
+}

@@ -1,0 +1,164 @@
+//! Schedules and standings, with made-up results.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::progress::{GameResult, Progress};
+use super::*;
+use crate::game::{EndReason, GameId, Outcome, TimeControl};
+use crate::random::Rng;
+use crate::rules::{BySide, Ending, Rules, Side};
+
+fn plan(format: Format, agents: usize) -> Plan {
+    Plan {
+        name: String::new(),
+        format,
+        agents: (0..agents).map(|index| Agent { name: index.to_string(), bot: "random".into() }).collect(),
+        groups: Vec::new(),
+        rules: Rules::default(),
+        time_control: TimeControl::default(),
+        games_per_pair: 2,
+        openings: Openings::None,
+        random_assignment: true,
+        seed: 1,
+    }
+}
+
+fn result(number: u32, ending: Ending, reason: EndReason) -> GameResult {
+    let outcome =
+        Outcome { ending: Some(ending), reason, detail: "".into(), message: String::new(), winning_line: Vec::new() };
+    GameResult { number, id: GameId(uuid::Uuid::nil()), outcome, thinking: BySide::default(), fingerprint: 0 }
+}
+
+/// Plays each round's games in an order that `shuffle` fixes.
+fn play_out(plan: Plan, shuffle: u64, mut judge: impl FnMut(u32, [usize; 2]) -> (Ending, EndReason)) -> Progress {
+    assert_eq!(plan.problems(), []);
+    let mut progress = Progress::new(Arc::new(plan));
+    while !progress.is_over() {
+        let mut drawn: Vec<_> =
+            (progress.settled..).map_while(|number| Some((number, progress.fixture(number)?))).collect();
+        assert!(!drawn.is_empty());
+        Rng::new(shuffle, 0).shuffle(&mut drawn);
+        for (number, fixture) in drawn {
+            let (ending, reason) = judge(number, fixture.pairing.agents);
+            (0..2).for_each(|_| progress.add(result(number, ending, reason)));
+        }
+    }
+    progress
+}
+
+fn lower_wins(_: u32, [x, o]: [usize; 2]) -> (Ending, EndReason) {
+    (Ending::Win(if x < o { Side::X } else { Side::O }), EndReason::Rules)
+}
+
+fn order(progress: &Progress) -> Vec<usize> {
+    progress.standings().iter().map(|place| place.agent).collect()
+}
+
+#[test]
+fn thirty_two_agents_play_the_originals_184_games() {
+    let progress = play_out(plan(Format::Groups, 32), 0, lower_wins);
+    let shape: Vec<_> =
+        progress.stages.iter().map(|stage| format!("{} {}", stage.round.name, stage.tables.len())).collect();
+    assert_eq!(shape, ["First Round 8", "Second Round 4", "Third Round 2", "Fourth Round 1", "Final Round 2"]);
+    assert_eq!(progress.played, 184);
+}
+
+#[test]
+fn groups_of_any_number_of_agents_end_with_the_best_two_first() {
+    for agents in 2..=70 {
+        let progress = play_out(plan(Format::Groups, agents), 0, lower_wins);
+        assert_eq!((&order(&progress)[..2], order(&progress).len()), (&[0, 1][..], agents));
+        assert!(progress.stages.last().unwrap().round.is_last && progress.fixture(progress.played).is_none());
+    }
+}
+
+#[test]
+fn each_pairing_has_each_side_with_each_opening() {
+    for (format, agents, games_per_pair) in (2..10).flat_map(|agents| {
+        [(Format::RoundRobin, agents, 4), (Format::RoundRobin, agents, 3), (Format::Gauntlet, agents, 1)]
+    }) {
+        let progress = Progress::new(Arc::new(Plan { games_per_pair, ..plan(format, agents) }));
+        let mut seen = BTreeMap::<_, Vec<_>>::new();
+        for fixture in (0..).map_while(|number| progress.fixture(number)) {
+            let [x, o] = fixture.pairing.agents;
+            seen.entry((x.min(o), x.max(o))).or_default().push((fixture.pairing.opening, x));
+        }
+        assert_eq!(seen.len(), if format == Format::Gauntlet { agents - 1 } else { agents * (agents - 1) / 2 });
+        for ((first, second), games) in seen {
+            assert!(first != second && (format != Format::Gauntlet || first == 0));
+            assert_eq!(
+                games.iter().map(|game| game.0).collect::<Vec<_>>(),
+                (0..games_per_pair).map(|game| game / 2).collect::<Vec<_>>()
+            );
+            assert!(games.windows(2).all(|two| two[0].1 != two[1].1));
+        }
+    }
+}
+
+#[test]
+fn the_order_in_which_games_end_changes_nothing() {
+    let by_chance = |number, _| {
+        (
+            *Rng::new(5, u64::from(number)).pick(&[Ending::Win(Side::X), Ending::Win(Side::O), Ending::Draw]).unwrap(),
+            EndReason::Rules,
+        )
+    };
+    let sprt = Plan { games_per_pair: 2000, ..plan(Format::Match { sprt: Some([0.0, 80.0]) }, 2) };
+    for plan in [plan(Format::Groups, 13), sprt] {
+        let [first, second] = [1, 2].map(|shuffle| play_out(plan.clone(), shuffle, by_chance));
+        assert_eq!((first.standings(), first.played), (second.standings(), second.played));
+        assert!(first.played < 2000);
+    }
+}
+
+/// A round-robin of one game a pair, in which each listed agent beats the other and the rest are drawn.
+fn ranked(agents: usize, wins: &[(usize, usize, EndReason)]) -> Vec<(usize, bool)> {
+    let judge = |_, [x, o]: [usize; 2]| match wins.iter().find(|win| [(x, o), (o, x)].contains(&(win.0, win.1))) {
+        Some(&(winner, _, reason)) => (Ending::Win(if winner == x { Side::X } else { Side::O }), reason),
+        None => (Ending::Draw, EndReason::Rules),
+    };
+    let progress = play_out(Plan { games_per_pair: 1, ..plan(Format::RoundRobin, agents) }, 0, judge);
+    progress.standings().iter().map(|place| (place.agent, place.is_by_lot)).collect()
+}
+
+#[test]
+fn ties_go_by_the_games_between_equals_then_wins_then_forfeits_then_lot() {
+    use EndReason::{Rules, Timeout};
+    // 0 and 1 have 4 points, and 1 has more wins, but 0 beat 1.
+    assert_eq!(ranked(4, &[(0, 1, Rules), (1, 2, Rules), (1, 3, Rules)])[..2], [(0, false), (1, false)]);
+    // 0 and 1 have 3 points and drew, but 1 has a win.
+    assert_eq!(ranked(4, &[(1, 2, Rules), (3, 1, Rules)])[1..3], [(1, false), (0, false)]);
+    // Each beat one other, but only 2 lost on the board.
+    let circle = ranked(3, &[(0, 1, Timeout), (1, 2, Rules), (2, 0, Timeout)]);
+    assert_eq!((circle[0], circle[1].1, circle[2].1), ((2, false), false, true));
+}
+
+#[test]
+fn a_gauntlet_goes_by_points_a_game() {
+    let judge = |_, [x, o]: [usize; 2]| lower_wins(0, [x, o].map(|agent| if agent == 3 { 0 } else { agent + 1 }));
+    assert_eq!(order(&play_out(plan(Format::Gauntlet, 5), 0, judge))[..2], [3, 0]);
+}
+
+#[test]
+fn random_openings_are_legal_and_vary() {
+    let plan = Plan { openings: Openings::RandomPlies(6), ..plan(Format::RoundRobin, 2) };
+    let openings: std::collections::BTreeSet<_> = (0..50).map(|index| plan.opening(index)).collect();
+    assert!(openings.len() > 45);
+    assert!(openings.iter().all(|moves| crate::game::check_opening(&plan.rules, moves).unwrap().len() == 6));
+    assert_eq!(Plan { openings: Openings::RandomPlies(9), ..plan }.problems()[0].field, "random_opening_plies");
+}
+
+/// Stored games are known by their numbers alone.
+#[test]
+fn a_seed_fixes_the_schedule_for_good() {
+    let progress = Progress::new(Arc::new(plan(Format::Groups, 7)));
+    let games: Vec<_> = (0..)
+        .map_while(|number| progress.fixture(number))
+        .map(|fixture| format!("{:?}", fixture.pairing.agents))
+        .collect();
+    assert_eq!(
+        games.concat().replace([' ', ',', '['], "").replace(']', " "),
+        "34 43 61 16 36 63 14 41 13 31 64 46 52 25 50 05 02 20 "
+    );
+}

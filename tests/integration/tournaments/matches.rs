@@ -1,0 +1,79 @@
+//! `referee match`.
+
+use serde_json::{Value, json};
+
+use crate::support::{Run, referee_bot, run, sh};
+
+fn play_match(args: &[&str]) -> (Value, Run) {
+    let played = run(&[&["match", "--json", "--timeout", "30"], args].concat()).success();
+    (serde_json::from_str(&played.stdout).unwrap(), played)
+}
+
+#[test]
+fn the_stronger_bot_has_the_higher_elo_whatever_the_concurrency() {
+    let [one, many] = ["1", "8"].map(|concurrency| {
+        play_match(&["minimax", "random", "--games", "59", "--seed", "2", "--concurrency", concurrency]).0
+    });
+    assert_eq!(json!([one["games"], one["player1"]["losses"], one["player2"]["wins"]]), json!([60, 0, 0]));
+    assert_eq!(one["player2"]["lossesByCause"]["on_the_board"], one["player1"]["wins"]);
+    assert!(one["elo"]["low"].as_f64() > Some(100.0));
+    assert_eq!((&one["pairs"], &one["elo"]), (&many["pairs"], &many["elo"]));
+}
+
+#[test]
+fn an_sprt_stops_once_decided() {
+    for (players, decision) in [(["minimax", "random"], "H1"), (["random", "minimax"], "H0")] {
+        let (report, _) = play_match(&[players[0], players[1], "--games", "100000", "--sprt", "-5,50"]);
+        assert!(report["sprt"]["decision"] == decision && report["games"].as_u64() < Some(1000), "{report}");
+    }
+}
+
+#[test]
+fn all_wins_all_losses_and_all_draws_are_put_sensibly() {
+    for players in [["random", "false"], ["false", "random"], ["minimax", "minimax"]] {
+        let text = run(&["match", players[0], players[1], "--games", "10", "--sprt", "0,10"]).success().stdout;
+        assert!(
+            text.contains("Elo of A over B: ")
+                && text.contains("pentanomial")
+                && !text.contains("NaN")
+                && !text.contains("inf"),
+            "{text}"
+        );
+        assert_eq!(text.contains("10 crashed"), players.contains(&"false"));
+    }
+}
+
+#[test]
+fn deterministic_bots_are_warned_about_unless_openings_vary_their_games() {
+    let fixed = referee_bot("random --seed 1");
+    let (report, played) = play_match(&[&fixed, &fixed, "--games", "8"]);
+    assert!(report["distinctGames"] == 2 && played.stderr.contains("only 2 of the 8 games differ"), "{played:?}");
+
+    let engine = referee_bot("random --seed 1 --protocol gomocup");
+    let (report, played) = play_match(&[
+        &engine,
+        &engine,
+        "--games",
+        "8",
+        "--rules",
+        "gomoku:size=7",
+        "--protocol",
+        "gomocup",
+        "--random-opening",
+        "4",
+    ]);
+    assert!(report["distinctGames"] == 8 && played.stderr.is_empty(), "{played:?}");
+}
+
+#[test]
+fn what_cannot_be_played_is_refused_up_front() {
+    let dir = tempfile::tempdir().unwrap();
+    let book = dir.path().join("book.txt");
+    std::fs::write(&book, "b2\nb2 b2\n").unwrap();
+    let refusal = |args: &[&str]| run(&[&["match", "--games", "2", "random"], args].concat());
+    refusal(&["random", "--openings", book.to_str().unwrap()]).assert_fails(1, "book.txt:2: move 2 of the opening");
+    refusal(&[&sh("true"), "--random-opening", "1"]).assert_fails(2, "cannot give a bot a position");
+    refusal(&["random", "--random-opening", "9"]).assert_fails(2, "do not last");
+    refusal(&["random", "--sprt", "5,5"]).assert_fails(2, "--sprt");
+    refusal(&["./no-such-bot"]).assert_fails(1, "cannot be started");
+}

@@ -1,0 +1,231 @@
+//! `TournamentService`, and `referee tournament --server`.
+
+use referee::proto::{
+    AbortGameRequest, Agent, CancelTournamentRequest, CreateTournamentRequest, CreateTournamentResponse, GameFilter,
+    GetTournamentRequest, ListGamesRequest, ListTournamentGamesRequest, ListTournamentsRequest, Status, Tournament,
+    TournamentFormat, TournamentState, WatchTournamentRequest,
+};
+use rustix::process::Signal;
+
+use super::{Folder, ranking, teams};
+use crate::network::play_stream::{PlayStream, hello};
+use crate::service::fixture::{AMPLE, per_move, poll_until, refused, unlimited};
+use crate::support::{PATIENCE, Server, referee_bot, sh, signal};
+
+fn among(bots: &[&str]) -> CreateTournamentRequest {
+    let agents =
+        (0..).zip(bots).map(|(index, &bot)| Agent { name: format!("{bot}{index}"), bot: bot.into() }).collect();
+    CreateTournamentRequest {
+        agents,
+        format: TournamentFormat::RoundRobin.into(),
+        time_control: Some(per_move(AMPLE)),
+        seed: Some(1),
+        ..Default::default()
+    }
+}
+
+async fn create(server: &Server, request: CreateTournamentRequest) -> Result<CreateTournamentResponse, Status> {
+    Ok(server.client().await.tournaments().create_tournament(request).await?.into_inner())
+}
+
+async fn get(server: &Server, id: &str) -> Result<Tournament, Status> {
+    Ok(server
+        .client()
+        .await
+        .tournaments()
+        .get_tournament(GetTournamentRequest { tournament_id: id.into() })
+        .await?
+        .into_inner()
+        .tournament
+        .unwrap())
+}
+
+async fn watch_to_end(server: &Server, id: &str) -> Tournament {
+    let mut updates = server
+        .client()
+        .await
+        .tournaments()
+        .watch_tournament(WatchTournamentRequest { tournament_id: id.into() })
+        .await
+        .unwrap()
+        .into_inner();
+    let mut latest = Tournament::default();
+    while let Some(update) = tokio::time::timeout(PATIENCE, updates.message()).await.unwrap().unwrap() {
+        let update = update.tournament.unwrap();
+        assert!(update.games_played >= latest.games_played);
+        latest = update;
+    }
+    latest
+}
+
+#[tokio::test]
+async fn a_tournament_is_created_once_watched_and_listed_page_by_page() {
+    let dir = tempfile::tempdir().unwrap();
+    for args in [vec![], vec!["--store", dir.path().join("db").to_str().unwrap()]] {
+        let server = Server::start(&args);
+        let request = CreateTournamentRequest {
+            request_id: "one".into(),
+            games_per_pair: 10,
+            ..among(&["random", "minimax", "random"])
+        };
+        let created = create(&server, request.clone()).await.unwrap();
+        let id = created.tournament.unwrap().id;
+        let finished = watch_to_end(&server, &id).await;
+        assert_eq!(
+            (finished.state(), finished.games_played, ranking(&finished)[0], finished.seed),
+            (TournamentState::Finished, 30, "minimax1", Some(1))
+        );
+        assert_eq!(
+            create(&server, request.clone()).await.unwrap(),
+            CreateTournamentResponse { tournament: Some(finished), organizer_token: created.organizer_token }
+        );
+        refused(create(&server, CreateTournamentRequest { games_per_pair: 4, ..request }).await, "REQUEST_ID_REUSED");
+
+        let newer = create(&server, among(&["random", "random"])).await.unwrap().tournament.unwrap().id;
+        let mut client = server.client().await.tournaments();
+        let mut page = async |page_token| {
+            client.list_tournaments(ListTournamentsRequest { page_size: 1, page_token }).await.unwrap().into_inner()
+        };
+        let first = page(String::new()).await;
+        let second = page(first.next_page_token).await;
+        assert_eq!((&first.tournaments[0].id, &second.tournaments[0].id, &*second.next_page_token), (&newer, &id, ""));
+
+        let (mut request, mut numbers) =
+            (ListTournamentGamesRequest { tournament_id: id, page_size: 7, ..Default::default() }, Vec::new());
+        while numbers.is_empty() || !request.page_token.is_empty() {
+            let page = client.list_tournament_games(request.clone()).await.unwrap().into_inner();
+            numbers.extend(page.games.iter().map(|game| game.game_number));
+            request.page_token = page.next_page_token;
+        }
+        assert_eq!(numbers, (1..=30).collect::<Vec<_>>());
+    }
+}
+
+#[tokio::test]
+async fn only_cancelling_the_tournament_aborts_its_games() {
+    let key = "an-organizers-long-key";
+    let mut command =
+        crate::support::referee(&["serve", "--listen", "127.0.0.1:0", "--no-web", "--bot", "asleep=sleep 600"]);
+    let server = Server::spawn(command.env("REFEREE_API_KEYS", format!("organizer:{key}")));
+    let mut organizer = referee::Client::builder(&server.url).api_key(key).connect().await.unwrap();
+    let created = organizer.tournaments().create_tournament(among(&["asleep", "asleep"])).await.unwrap().into_inner();
+    let tournament_id = created.tournament.unwrap().id;
+    let filter =
+        Some(GameFilter { labels: [("tournament".into(), tournament_id.clone())].into(), ..Default::default() });
+    let list = ListGamesRequest { filter, ..Default::default() };
+    let game = poll_until("a game", async || {
+        organizer.clone().list_games(list.clone()).await.unwrap().into_inner().games.pop()
+    })
+    .await;
+    refused(organizer.abort_game(AbortGameRequest { game_id: game.id, ..Default::default() }).await, "TOURNAMENT_GAME");
+
+    let mut stranger = server.client().await.tournaments();
+    let cancel =
+        |token: &str| CancelTournamentRequest { tournament_id: tournament_id.clone(), organizer_token: token.into() };
+    refused(stranger.cancel_tournament(cancel("wrong")).await, "BAD_ORGANIZER_TOKEN");
+    for _ in 0..2 {
+        let cancelled = stranger
+            .cancel_tournament(cancel(&created.organizer_token))
+            .await
+            .unwrap()
+            .into_inner()
+            .tournament
+            .unwrap();
+        assert_eq!((cancelled.state(), cancelled.games_played), (TournamentState::Cancelled, 0));
+    }
+    let games = organizer.list_games(list).await.unwrap().into_inner().games;
+    assert!(games.into_iter().all(|game| game.outcome.unwrap().detail == "tournament"));
+}
+
+#[tokio::test]
+async fn a_connected_bot_takes_part() {
+    let server = Server::start(&[]);
+    let mut alice = PlayStream::open(&server, hello("alice")).await;
+    let id = create(&server, among(&["alice", "minimax"])).await.unwrap().tournament.unwrap().id;
+    for _ in 0..2 {
+        let turn = alice.turn().await;
+        alice.answer(&turn, "z9");
+        alice.rejection().await;
+        alice.game_over().await;
+    }
+    assert_eq!(watch_to_end(&server, &id).await.standings[1].forfeits, 2);
+}
+
+#[tokio::test]
+async fn a_tournament_survives_a_restart_with_a_store() {
+    for sent in [Signal::KILL, Signal::TERM] {
+        let folder = Folder::with("");
+        let script = format!(
+            "echo >> starts; [ -e gate ] && [ $(wc -l < starts) -ge 6 ] && exec sleep 600; exec {}",
+            referee_bot("minimax")
+        );
+        let bot = format!("gated={}", sh(&script));
+        let start = || {
+            Server::spawn(&mut folder.command(&[
+                "serve",
+                "--listen",
+                "127.0.0.1:0",
+                "--no-web",
+                "--store",
+                "db",
+                "--shutdown-grace",
+                "0",
+                "--bot",
+                &bot,
+            ]))
+        };
+        folder.write("gate", "");
+        let mut server = start();
+        let request = CreateTournamentRequest { games_per_pair: 12, concurrency: 1, ..among(&["gated", "random"]) };
+        let id = create(&server, request).await.unwrap().tournament.unwrap().id;
+        poll_until("five games", async || (get(&server, &id).await.unwrap().games_played == 5).then_some(())).await;
+        signal(server.process_id(), sent);
+        server.exit_status();
+
+        std::fs::remove_file(folder.path("gate")).unwrap();
+        let server = start();
+        let finished = watch_to_end(&server, &id).await;
+        assert_eq!((finished.games_played, finished.standings[0].losses), (12, 0));
+        let games = server.client().await.list_games(ListGamesRequest::default()).await.unwrap().into_inner().games;
+        assert_eq!(
+            games
+                .iter()
+                .filter(|game| game.outcome.as_ref().unwrap().reason() == referee::proto::EndReason::Rules)
+                .count(),
+            12
+        );
+        drop(server);
+        assert_eq!(get(&start(), &id).await.unwrap(), finished);
+    }
+}
+
+#[tokio::test]
+async fn bad_requests_are_refused_with_their_field_or_limit() {
+    let server = Server::start(&["--max-agents", "3", "--max-tournament-games", "10", "--bot", "plain=true"]);
+    let pair = || among(&["random", "random"]);
+    for (request, reason, words) in [
+        (among(&["random"]), "INVALID_FIELD", "at least two agents"),
+        (among(&["random", "nobody"]), "UNKNOWN_BOT", "nobody"),
+        (CreateTournamentRequest { time_control: Some(unlimited()), ..pair() }, "INVALID_FIELD", "needs a time limit"),
+        (
+            CreateTournamentRequest { random_opening_plies: 1, ..among(&["random", "plain"]) },
+            "INVALID_FIELD",
+            "agents[1].bot",
+        ),
+        (CreateTournamentRequest { games_per_pair: u32::MAX, ..pair() }, "INVALID_FIELD", "games_per_pair"),
+        (CreateTournamentRequest { games_per_pair: 11, ..pair() }, "LIMIT_REACHED", "--max-tournament-games"),
+        (among(&["random"; 4]), "LIMIT_REACHED", "--max-agents"),
+    ] {
+        refused(create(&server, request).await, reason).assert_says(words);
+    }
+    refused(get(&server, "nonsense").await, "TOURNAMENT_NOT_FOUND");
+}
+
+#[test]
+fn a_file_gives_the_same_results_on_a_server() {
+    let contents = format!("game = 'tictactoe'\nseed = 5\nrandom_opening = 1\n{}", teams(6, "random"));
+    let (server, [here, there]) = (Server::start(&[]), [Folder::with(&contents), Folder::with(&contents)]);
+    let served = there.play(&["--server", &server.url]);
+    assert_eq!((&served.standings, there.csv()), (&here.play(&[]).standings, here.csv()));
+    assert_eq!(there.play(&["--server", &server.url, "--attach", &served.id, "--fresh"]), served);
+}
