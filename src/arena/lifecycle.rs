@@ -31,12 +31,11 @@ impl Drop for AbortOnDrop<'_> {
 }
 
 impl Arena {
-    /// Goes on with an unfinished game from the store, or aborts it if there is an `obstacle` or
-    /// its bots cannot. Add the bots first.
-    pub fn resume(self: &Arc<Self>, record: Record, obstacle: Option<&str>) {
+    /// Goes on with an unfinished game from the store, or aborts it if it cannot go on. Add the bots first.
+    pub fn resume(self: &Arc<Self>, record: Record) {
         let (now, stored, grace) = (self.clock.now(), record.events.len(), self.limits.resume_grace);
         let has_started = Phase::after(&record.events) != Phase::Waiting;
-        let bots = obstacle.map_or_else(|| self.bots_to_resume(&record.setup, has_started), |why| Err(why.into()));
+        let bots = self.bots_to_resume(&record.setup, has_started);
         let mut game = Game::restore(record, self.limits.idle_timeout);
         match &bots {
             Err(why) => drop(game.abort(UNRESUMABLE, &format!("the referee was restarted, and {why}"), now)),

@@ -34,6 +34,8 @@ impl Arena {
         let (filter, before) = (query.filter.clone(), query.before);
         let mut games = match query.phase {
             None | Some(Phase::Finished) => {
+                // One at a time, so that searches leave the other turn at the store to look-ups.
+                let _turn = self.searching.lock().await;
                 self.with_store(move |store| store.list_finished(&filter, before, wanted)).await?
             }
             Some(Phase::Waiting | Phase::Running) => Vec::new(),

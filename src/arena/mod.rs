@@ -71,6 +71,7 @@ pub struct Arena {
     hosts: TaskTracker,
     streams: Arc<Semaphore>,
     feed: Feed,
+    searching: tokio::sync::Mutex<()>,
     stopped: CancellationToken,
 }
 
@@ -118,6 +119,7 @@ impl Arena {
             hosts: TaskTracker::new(),
             streams: Arc::new(Semaphore::new(limits.max_streams.min(Semaphore::MAX_PERMITS))),
             feed: Feed::default(),
+            searching: tokio::sync::Mutex::default(),
             stopped: CancellationToken::new(),
             limits,
         });

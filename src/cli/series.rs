@@ -101,7 +101,7 @@ impl Series<'_> {
                 unfinished
                     .into_iter()
                     .filter(|record| record.setup.slot.is_some())
-                    .for_each(|record| arena.resume(record, None));
+                    .for_each(|record| arena.resume(record));
                 arena
             }
         };

@@ -5,16 +5,16 @@ use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use clap::builder::BoolishValueParser;
 
 use super::{Error, Result, values};
 use crate::access::Keys;
-use crate::arena::{Arena, Secret};
+use crate::arena::{Arena, Secret, UNRESUMABLE};
 use crate::bots::connected::{Proof, Switchboard};
-use crate::game::Record;
-use crate::store::{self, Epoch, SavedBot, Sqlite, Store};
+use crate::game::{Game, Now, Record};
+use crate::store::{self, Commit, Epoch, SavedBot, Sqlite, Store};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Store")]
@@ -80,7 +80,12 @@ impl StoreArgs {
         }
         // The claim is the first write, so all that may be refused comes before it.
         let bots = if has_lost_secret { Vec::new() } else { store.bots().map_err(refuse)? };
-        let (epoch, games) = store.claim().map_err(refuse)?;
+        let (epoch, mut games) = store.claim().map_err(refuse)?;
+        // Before the fingerprint changes, or a crash would resume them with tokens that do not work.
+        if has_lost_secret {
+            let aborts: Vec<_> = games.drain(..).map(abort_for_lost_secret).collect();
+            store.append(epoch, &aborts).map_err(refuse)?;
+        }
         let secret = found.map_or_else(|| create_secret(&secret_path), Ok).map_err(unusable)?;
         if expected != Some(secret.fingerprint()) {
             store.replace_secret_fingerprint(secret.fingerprint()).map_err(refuse)?;
@@ -88,6 +93,14 @@ impl StoreArgs {
         let recovery = Recovery { games, bots, released: self.release_bot.clone(), has_lost_secret };
         Ok(Some(Storage { store: Arc::new(store), epoch, secret, recovery }))
     }
+}
+
+fn abort_for_lost_secret(record: Record) -> Commit {
+    let (setup, offset) = (record.setup.clone(), record.events.len());
+    let mut game = Game::restore(record, Duration::MAX);
+    let now = Now { wall: SystemTime::now().into(), ..Now::default() };
+    let _ = game.abort(UNRESUMABLE, "the referee was restarted, and the secret behind the game's tokens was lost", now);
+    Commit { setup, offset, events: game.log()[offset..].into() }
 }
 
 fn read_secret(path: &Path) -> io::Result<Option<Secret>> {
@@ -128,7 +141,7 @@ impl Recovery {
         }
         tracing::info!("the store has {} unfinished games", self.games.len());
         for record in self.games {
-            arena.resume(record, self.has_lost_secret.then_some("the secret behind the game's tokens was lost"));
+            arena.resume(record);
         }
     }
 }

@@ -90,6 +90,12 @@ pub fn use_write_ahead_log(writer: &Connection) -> Result<(), Error> {
     Ok(writer.execute_batch("PRAGMA journal_mode = WAL")?)
 }
 
+/// For a store that this process has open. It reads no header by hand, since closing a file drops
+/// the locks that SQLite holds on it.
+pub fn another_reader(path: &Path) -> Result<Connection, Error> {
+    connect(&path.canonicalize()?, OpenFlags::SQLITE_OPEN_READ_ONLY)
+}
+
 /// Takes no lock, so it works beside a running server.
 pub fn open_to_read(path: &Path) -> Result<Connection, Error> {
     let path = &path.canonicalize()?;

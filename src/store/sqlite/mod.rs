@@ -18,8 +18,9 @@ use crate::game::{Filter, GameId, Record, TournamentId, WallTime};
 const UNFINISHED: &str = "SELECT id FROM games INDEXED BY unfinished_games WHERE ended_us IS NULL ORDER BY id";
 
 pub struct Sqlite {
-    /// Each is `None` once closed. There are two, so that no read waits for a sync.
+    /// Each is `None` once closed. No look-up waits for a sync, or for a long search.
     reader: Mutex<Option<Connection>>,
+    searcher: Mutex<Option<Connection>>,
     writer: Mutex<Option<Connection>>,
     _lock: File,
 }
@@ -55,7 +56,12 @@ impl Sqlite {
     /// Makes the file if there is none.
     pub fn open(path: &Path) -> Result<Self, Error> {
         let (lock, writer, reader) = file::open_to_write(path)?;
-        Ok(Self { reader: Mutex::new(Some(reader)), writer: Mutex::new(Some(writer)), _lock: lock })
+        Ok(Self {
+            reader: Mutex::new(Some(reader)),
+            searcher: Mutex::new(Some(file::another_reader(path)?)),
+            writer: Mutex::new(Some(writer)),
+            _lock: lock,
+        })
     }
 
     fn read<T>(&self, work: impl FnOnce(&Connection) -> Result<T, Error>) -> Result<T, Error> {
@@ -117,7 +123,9 @@ impl Store for Sqlite {
     }
 
     fn list_finished(&self, filter: &Filter, before: Option<GameId>, count: usize) -> Result<Vec<Record>, Error> {
-        self.read(|connection| games::list_finished(connection, filter, before, count))
+        transact(&self.searcher, TransactionBehavior::Deferred, |connection| {
+            games::list_finished(connection, filter, before, count)
+        })
     }
 
     fn prune(&self, time: WallTime, count: usize) -> Result<usize, Error> {
@@ -175,6 +183,7 @@ impl Store for Sqlite {
     /// The last connection to close moves the write-ahead log into the file.
     fn close(&self) {
         self.reader.lock().take();
+        self.searcher.lock().take();
         if let Some(writer) = self.writer.lock().take() {
             let _ = writer.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false);
         }
