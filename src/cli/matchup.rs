@@ -14,7 +14,7 @@ use crate::game::TimeControl;
 use crate::random::fresh_seed;
 use crate::rules::Rules;
 use crate::text::{self, printable, quoted};
-use crate::tournament::statistics::{Hypothesis, Sprt};
+use crate::tournament::stats::{Hypothesis, Sprt};
 use crate::tournament::{Agent, Duel, Format, Openings, Plan};
 use crate::wire::to_json;
 

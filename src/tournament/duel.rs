@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::progress::{GameResult, Thinking};
 use super::standings::Score;
-use super::statistics::{Hypothesis, Pentanomial, Sprt};
+use super::stats::{Hypothesis, Pentanomial, Sprt};
 use crate::game::EndReason;
 use crate::rules::Side;
 

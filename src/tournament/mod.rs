@@ -9,7 +9,7 @@ mod report;
 mod runner;
 mod schedule;
 mod standings;
-pub mod statistics;
+pub mod stats;
 #[cfg(test)]
 mod tests;
 

@@ -4,7 +4,7 @@ use super::director::{EndState, Header};
 use super::plan::{Format, Plan};
 use super::progress::{GameResult, Progress};
 use super::standings::{CrossTable, Place};
-use super::{schedule, statistics};
+use super::{schedule, stats};
 use crate::game::{Micros, TournamentId, WallTime};
 use crate::rules::Side;
 use crate::wire::{encode, pb};
@@ -47,7 +47,7 @@ pub(super) fn in_full(summary: pb::Tournament, progress: &Progress) -> pb::Tourn
     let plan = &progress.plan;
     let ratings = match plan.format {
         Format::Groups => Vec::new(),
-        _ => statistics::ratings(
+        _ => stats::ratings(
             plan.agents.len(),
             &progress.stages.iter().flat_map(|stage| &stage.tables).flat_map(meetings).collect::<Vec<_>>(),
         ),
@@ -64,23 +64,21 @@ pub(super) fn in_full(summary: pb::Tournament, progress: &Progress) -> pb::Tourn
     pb::Tournament { standings: standings(plan, progress.standings(), &ratings), rounds: rounds.collect(), ..summary }
 }
 
-fn meetings(table: &CrossTable) -> impl Iterator<Item = statistics::Meeting> {
-    table.0.iter().filter(|((agent, opponent), _)| agent < opponent).map(|(&(agent, opponent), score)| {
-        statistics::Meeting {
-            players: [agent, opponent],
-            wins: score.wins.into(),
-            draws: score.draws.into(),
-            losses: score.losses.into(),
-        }
+fn meetings(table: &CrossTable) -> impl Iterator<Item = stats::Meeting> {
+    table.0.iter().filter(|((agent, opponent), _)| agent < opponent).map(|(&(agent, opponent), score)| stats::Meeting {
+        players: [agent, opponent],
+        wins: score.wins.into(),
+        draws: score.draws.into(),
+        losses: score.losses.into(),
     })
 }
 
-fn meeting(plan: &Plan, met: statistics::Meeting) -> pb::Meeting {
+fn meeting(plan: &Plan, met: stats::Meeting) -> pb::Meeting {
     let [agent, opponent] = met.players.map(|agent| plan.agents[agent].name.clone());
     pb::Meeting { agent, opponent, wins: met.wins as u32, draws: met.draws as u32, losses: met.losses as u32 }
 }
 
-fn standings(plan: &Plan, places: Vec<Place>, ratings: &[Option<statistics::Rating>]) -> Vec<pb::Standing> {
+fn standings(plan: &Plan, places: Vec<Place>, ratings: &[Option<stats::Rating>]) -> Vec<pb::Standing> {
     let standing = |(rank, Place { agent, score, is_by_lot })| {
         let rating = ratings.get(agent).copied().flatten();
         pb::Standing {
