@@ -53,6 +53,9 @@ async fn call_the_roll(
     patience: Duration,
 ) -> Infallible {
     let needed = if pools.x == pools.o { 2 } else { 1 };
+    // After a restart, bots get the same time to reconnect as remote players do.
+    let grace = if table.is_restored { arena.limits.resume_grace } else { Duration::ZERO };
+    let grace_ends = arena.clock.tick() + grace;
     let mut was_away = BySide::<bool>::default();
     loop {
         let changed = arena.places.capacity_changed.notified();
@@ -60,8 +63,8 @@ async fn call_the_roll(
             let is_away = pools[side].as_ref().is_some_and(|pool| arena.places.capacity(pool) < needed);
             if is_away != std::mem::replace(&mut was_away[side], is_away) {
                 let now = arena.clock.now();
-                let attendance =
-                    if is_away { Attendance::Absent { since: now.tick, patience } } else { Attendance::Preparing };
+                let since = now.tick.max(grace_ends);
+                let attendance = if is_away { Attendance::Absent { since, patience } } else { Attendance::Preparing };
                 arena.update(table, |game| game.attend(side, attendance, now));
             }
         }

@@ -85,6 +85,7 @@ impl Arena {
     /// bots have been cleared away.
     pub async fn shut_down(&self) {
         self.games.lock().is_closed = true;
+        self.hosts.close();
         let tables = self.games.lock().all();
         for table in &tables {
             if self.is_at_risk(table) {
@@ -99,9 +100,19 @@ impl Arena {
         };
         let _ = tokio::time::timeout(LAST_COMMIT_TIMEOUT, all_stored).await;
         tables.iter().for_each(|table| table.give_up_on_store());
-        self.hosts.close();
         self.hosts.wait().await;
         self.stopped.cancel();
+    }
+
+    /// Whether [`Self::shut_down`] has begun, so that bots have left, or are leaving, their seats.
+    pub fn is_stopping(&self) -> bool {
+        self.hosts.is_closed()
+    }
+
+    /// Whether there is such a game, and it has yet to start.
+    pub fn is_waiting(&self, id: GameId) -> bool {
+        let table = self.games.lock().get(id);
+        table.is_some_and(|table| table.read(|live| live.game.is_waiting()))
     }
 
     /// Waits until [`Self::shut_down`] has done its work.

@@ -12,6 +12,8 @@ use crate::store::Commit;
 
 pub(super) struct Table {
     pub setup: Arc<Setup>,
+    /// The game came from the store.
+    pub is_restored: bool,
     /// The game was in play when an earlier server stopped.
     pub is_resumed: bool,
     live: Mutex<Live>,
@@ -55,6 +57,7 @@ impl Table {
     pub fn new(game: Game, stored: usize) -> Arc<Self> {
         Arc::new(Self {
             setup: game.setup().clone(),
+            is_restored: stored > 0,
             is_resumed: stored > 0 && !game.is_waiting(),
             live: Mutex::new(Live { game, alarm: None, queued: stored, published: stored, is_sealed: false }),
             changed: Notify::new(),

@@ -1,7 +1,6 @@
 //! One connected bot: its streams, and which of them holds each of its seats.
 
 use std::collections::{BTreeMap, HashMap};
-use std::convert::Infallible;
 use std::pin::pin;
 use std::sync::Arc;
 
@@ -14,8 +13,8 @@ use super::line::Post;
 use crate::arena::{Arena, Bot, BotKind, Connections, Error, Pool, Seat, SeatHandle, Terms, UNRESUMABLE, Update};
 use crate::game::{Advice, EventKind, Failure, GameId, Refusal};
 use crate::rules::{Rules, Side};
-use crate::wire::encode;
 use crate::wire::pb::play_response::Update as Message;
+use crate::wire::{encode, pb};
 
 pub(super) type SeatKey = (GameId, Side);
 pub(super) type LinkId = u64;
@@ -46,6 +45,8 @@ struct Route {
     is_reserved: bool,
     /// Its stream has had a turn of this game, and so knows the moves before it.
     is_briefed: bool,
+    /// No stream has held it since this server started.
+    is_unclaimed: bool,
     /// Tells the seat's driver that there is a stream to try.
     relinked: Arc<Notify>,
 }
@@ -56,7 +57,8 @@ impl Hub {
         Self { name: name.into(), board: Mutex::new(board) }
     }
 
-    /// Adds a stream, and gives it those of the `resume` seats that no other holds. Returns the rest.
+    /// Adds a stream, and gives it those of the `resume` seats that no other holds. Returns the
+    /// rest, apart from those of waiting games, which it tells the stream to give up.
     pub fn attach(
         &self,
         arena: &Arena,
@@ -65,6 +67,10 @@ impl Hub {
         post: Post,
         mut resume: Vec<Claim>,
     ) -> Result<(LinkId, Vec<Claim>), Error> {
+        // The stream would be told that it has lost the seats that are being left for the next server.
+        if arena.is_stopping() {
+            return Err(Error::ShuttingDown);
+        }
         let mut board = self.board.lock();
         board.check_agreement(&abilities, &style)?;
         let earlier = board.links.iter().find(|(_, link)| link.is_earlier_self_of(&style)).map(|(&id, _)| id);
@@ -74,7 +80,7 @@ impl Hub {
         board.abilities = abilities;
         board.next_link += 1;
         let id = board.next_link;
-        board.links.insert(id, Link { style, post, seats_held: 0 });
+        board.links.insert(id, Link { style, post: post.clone(), seats_held: 0 });
         resume.retain(|&(game, side)| {
             let free = board
                 .find(game, side)
@@ -82,6 +88,13 @@ impl Hub {
                 .filter(|key| board.routes.get(key).is_some_and(|route| route.link.is_none()));
             free.map(|key| board.bind(key, id)).is_none()
         });
+        // Such a seat may be offered afresh as soon as the stream is announced, and this must come first.
+        for (game, side) in resume.extract_if(.., |&mut (game, _)| arena.is_waiting(game)) {
+            post.send(Message::GameOver(pb::GameOver {
+                seat: Some(encode::seat_id(game, side)),
+                ..Default::default()
+            }));
+        }
         self.announce(arena, &board, id);
         Ok((id, resume))
     }
@@ -113,19 +126,32 @@ impl Hub {
     async fn play_game(&self, mut seat: Seat) {
         let key = (seat.setup().id, seat.side());
         let relinked = Arc::new(Notify::new());
-        let route =
-            Route { seat: seat.clone(), link: None, is_reserved: false, is_briefed: false, relinked: relinked.clone() };
+        let route = Route {
+            seat: seat.clone(),
+            link: None,
+            is_reserved: false,
+            is_briefed: false,
+            is_unclaimed: true,
+            relinked: relinked.clone(),
+        };
         self.board.lock().routes.insert(key, route);
         self.offer(&seat);
-        let handle = seat.clone();
-        let mut unclaimed = pin!(self.abort_if_unclaimed(&handle));
+        let (handle, mut is_overdue) = (seat.clone(), false);
+        let mut grace = pin!(resume_grace_passed(&handle));
         loop {
             let update = tokio::select! {
                 biased;
                 update = seat.next() => update,
-                never = &mut unclaimed => match never {},
+                () = &mut grace, if !is_overdue => {
+                    is_overdue = true;
+                    self.abort_if_unclaimed(&seat);
+                    continue;
+                }
                 () = relinked.notified() => {
                     self.offer(&seat);
+                    if is_overdue {
+                        self.abort_if_unclaimed(&seat);
+                    }
                     continue;
                 }
             };
@@ -152,25 +178,18 @@ impl Hub {
 
     /// A bot that is back after a restart, but has lost what it kept of a game, must not lose that
     /// game on time for the outage.
-    async fn abort_if_unclaimed(&self, seat: &SeatHandle) -> Infallible {
-        if let Some(grace) = seat.resume_grace() {
-            seat.clock().sleep(grace).await;
-            let is_forgotten = {
-                let board = self.board.lock();
-                let route = board.routes.get(&(seat.setup().id, seat.side()));
-                !board.links.is_empty() && route.is_some_and(|route| route.link.is_none() && !route.is_reserved)
-            };
-            if is_forgotten {
-                seat.abort(
-                    UNRESUMABLE,
-                    &format!(
-                        "the referee was restarted, and {} came back without the game",
-                        seat.setup().who(seat.side())
-                    ),
-                );
-            }
+    fn abort_if_unclaimed(&self, seat: &SeatHandle) {
+        let is_forgotten = {
+            let mut board = self.board.lock();
+            let key = (seat.setup().id, seat.side());
+            // A stream that has only just come may be able to take it.
+            board.link_for(key, false);
+            !board.links.is_empty() && board.routes.get(&key).is_some_and(|route| route.is_unclaimed)
+        };
+        if is_forgotten {
+            let who = seat.setup().who(seat.side());
+            seat.abort(UNRESUMABLE, &format!("the referee was restarted, and {who} came back without the game"));
         }
-        std::future::pending().await
     }
 
     /// Finds the seat a stream, and tells that stream what it needs to go on.
@@ -228,6 +247,14 @@ impl Hub {
     }
 }
 
+/// Never returns for a game that was not resumed.
+async fn resume_grace_passed(seat: &SeatHandle) {
+    match seat.resume_grace() {
+        Some(grace) => seat.clock().sleep(grace).await,
+        None => std::future::pending().await,
+    }
+}
+
 impl Link {
     fn is_earlier_self_of(&self, newcomer: &Style) -> bool {
         newcomer.instance_id.is_some() && self.style.instance_id == newcomer.instance_id
@@ -276,6 +303,7 @@ impl Board {
     fn bind(&mut self, key: SeatKey, id: LinkId) {
         if let (Some(route), Some(link)) = (self.routes.get_mut(&key), self.links.get_mut(&id)) {
             (route.link, route.is_reserved, route.is_briefed) = (Some(id), link.style.keeps_state, false);
+            route.is_unclaimed = false;
             link.seats_held += 1;
             link.post.make_room_for(link.seats_held);
         }
