@@ -5,6 +5,7 @@
 mod cli;
 mod network;
 mod processes;
+mod recovery;
 mod service;
 mod store;
 mod support;

@@ -321,7 +321,8 @@ fn code_of(reason: &str) -> Code {
         "REQUEST_ID_REUSED" => Code::AlreadyExists,
         "SEQUENCE_OUT_OF_RANGE" => Code::OutOfRange,
         "LIMIT_REACHED" => Code::ResourceExhausted,
-        "SHUTTING_DOWN" => Code::Unavailable,
+        "SHUTTING_DOWN" | "STORE_UNAVAILABLE" => Code::Unavailable,
+        "STORE_DAMAGED" => Code::DataLoss,
         _ => panic!("{reason} is not a known reason"),
     }
 }
