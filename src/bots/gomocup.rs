@@ -45,12 +45,14 @@ pub(super) struct Manager {
     shape: Mnk,
     has_moved: bool,
     stones: Vec<Point>,
+    /// 0 for no limit.
+    max_memory: u64,
 }
 
 impl Manager {
     pub fn new(brief: Brief) -> Result<Self, String> {
         match brief.rules.as_mnk().filter(|shape| shape.k == 5) {
-            Some(shape) => Ok(Self { brief, shape, has_moved: false, stones: Vec::new() }),
+            Some(shape) => Ok(Self { brief, shape, has_moved: false, stones: Vec::new(), max_memory: 0 }),
             None => Err(format!(
                 "speaks the gomocup protocol, which cannot describe {}; use gomoku, or mnk with k=5",
                 brief.rules
@@ -104,11 +106,23 @@ impl Dialogue for Manager {
         Some(if width == height { format!("START {width}\r\n") } else { format!("RECTSTART {width},{height}\r\n") })
     }
 
+    fn restart(&mut self) -> Option<String> {
+        self.has_moved = false;
+        Some("RESTART\r\n".into())
+    }
+
+    fn limit_memory(&mut self, bytes: u64) {
+        self.max_memory = bytes;
+    }
+
     fn begin(&mut self) -> String {
         let control = self.brief.time_control;
         let turn = control.move_timeout.or(control.initial).map_or(NO_LIMIT, milliseconds);
         let (game, rule) = (control.initial.map_or(0, milliseconds), u8::from(self.shape.exact));
-        format!("INFO timeout_turn {turn}\r\nINFO timeout_match {game}\r\nINFO max_memory 0\r\nINFO rule {rule}\r\n")
+        let memory = self.max_memory;
+        format!(
+            "INFO timeout_turn {turn}\r\nINFO timeout_match {game}\r\nINFO max_memory {memory}\r\nINFO rule {rule}\r\n"
+        )
     }
 
     fn prompt(&mut self, moves: &[Move], clock: Option<Duration>) -> String {

@@ -34,6 +34,14 @@ pub trait Dialogue: Send + Sync {
         None
     }
 
+    /// Likewise for a process that has played before, if the protocol allows a second game.
+    fn restart(&mut self) -> Option<String> {
+        None
+    }
+
+    /// Tells the program its limit on memory, if the protocol can.
+    fn limit_memory(&mut self, _bytes: u64) {}
+
     /// For the start of the game. It must not let the program start on its first move.
     fn begin(&mut self) -> String;
 

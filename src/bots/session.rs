@@ -44,6 +44,24 @@ impl Session {
         }
     }
 
+    /// Whether a program that has played a game says that it is ready for another. Waits without a limit.
+    pub async fn restart(&mut self) -> bool {
+        let Some(request) = self.dialogue.restart() else { return false };
+        self.process.send(&request);
+        while let Ok(line) = self.process.read_line().await {
+            match self.dialogue.interpret(line) {
+                Reading::Ready => {
+                    // Whatever came before the answer is left over from the last game.
+                    self.process.collect_stderr();
+                    return true;
+                }
+                Reading::Failed(_) => break,
+                _ => {}
+            }
+        }
+        false
+    }
+
     pub fn begin(&mut self) {
         self.process.send(&self.dialogue.begin());
     }

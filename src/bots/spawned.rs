@@ -1,17 +1,22 @@
-//! A bot that is a local program, started afresh for each game.
+//! A bot that is a local program.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::PathBuf;
+use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use tokio::process::Command;
 
+use super::idle::IdleEngines;
 use super::process::{CommandLine, Process, SpawnError, Tracer};
-use super::protocol::{Brief, Protocol};
+use super::protocol::{Brief, Dialogue, Protocol};
+use super::sandbox::{self, Sandbox, SandboxSettings};
 use super::session::{Answer, Session};
 use crate::arena::{Bot, BotKind, LOST_DRIVER, Pool, Seat, Terms};
-use crate::game::{Failure, Notes, Outcome};
+use crate::game::{EndReason, Failure, Notes, Outcome};
 use crate::rules::Rules;
 use crate::text::{self, quoted};
 
@@ -49,12 +54,26 @@ pub struct Program {
     /// Extra time on its first move.
     pub startup: Duration,
     pub tracer: Option<Tracer>,
+    pub sandbox: SandboxSettings,
+    /// If `sandbox` asks for this, the program is never started without it.
+    pub confinement: Option<Arc<Sandbox>>,
+    pub idle: Option<Arc<IdleEngines>>,
 }
 
 impl Program {
     pub fn new(command: CommandLine) -> Self {
         let protocol = Protocol::usual_for(&command.program);
-        Self { command, dir: None, env: BTreeMap::new(), protocol, startup: Duration::from_secs(1), tracer: None }
+        Self {
+            command,
+            dir: None,
+            env: BTreeMap::new(),
+            protocol,
+            startup: Duration::from_secs(1),
+            tracer: None,
+            sandbox: SandboxSettings::default(),
+            confinement: None,
+            idle: None,
+        }
     }
 
     /// Whether its command names a file, as a path or on `PATH`.
@@ -93,27 +112,57 @@ impl Program {
             let variables: String = self.env.iter().map(|(name, value)| format!("{name}={value}\0")).collect();
             text += &format!(", env {:.8}", blake3::hash(variables.as_bytes()).to_hex());
         }
+        if self.sandbox.is_wanted() {
+            text += &format!(", in a sandbox with {} MiB", self.sandbox.memory_limit() >> 20);
+        }
         text + ")"
     }
 
-    fn to_command(&self, brief: &Brief) -> Command {
-        let mut command = Command::new(&self.command.program);
-        // The referee's own settings include its keys.
-        for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"REFEREE_")) {
-            command.env_remove(name);
+    /// Keeps a Gomocup engine's process for later games, unless it fails. Clones made after this
+    /// share the idle engines.
+    pub fn reuse_engines(&mut self) {
+        if self.protocol == Protocol::Gomocup {
+            self.idle.get_or_insert_default();
         }
-        command.args(&self.command.arguments).envs(&self.env).env(variables::RULES, brief.rules.spec());
+    }
+
+    /// Ends the idle engines. One that is still playing ends with its game.
+    pub async fn retire_engines(&self) {
+        if let Some(idle) = &self.idle {
+            idle.retire().await;
+        }
+    }
+
+    fn variables(&self, brief: &Brief) -> BTreeMap<String, String> {
+        let mut all = self.env.clone();
+        all.insert(variables::RULES.into(), brief.rules.spec().to_string());
         let control = brief.time_control;
         let spans = [
             (variables::MOVE_TIMEOUT_MS, control.move_timeout),
             (variables::CLOCK_MS, control.initial),
             (variables::INCREMENT_MS, control.initial.and(Some(control.increment))),
         ];
-        command.envs(spans.into_iter().filter_map(|(name, span)| Some((name, span?.as_millis().to_string()))));
+        all.extend(spans.into_iter().filter_map(|(name, span)| Some((name.into(), span?.as_millis().to_string()))));
+        all
+    }
+
+    fn to_command(&self, brief: &Brief) -> io::Result<Command> {
+        if let Some(sandbox) = &self.confinement {
+            return sandbox.command(&self.variables(brief)).map(Into::into);
+        }
+        if self.sandbox.is_wanted() {
+            return Err(io::Error::other("its sandbox has not been set up"));
+        }
+        let mut command = Command::new(&self.command.program);
+        // The referee's own settings include its keys.
+        for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"REFEREE_")) {
+            command.env_remove(name);
+        }
+        command.args(&self.command.arguments).envs(self.variables(brief));
         if let Some(dir) = &self.dir {
             command.current_dir(dir);
         }
-        command
+        Ok(command)
     }
 
     /// Starts the program, unless `cancelled` comes first.
@@ -123,10 +172,29 @@ impl Program {
         notes: Notes,
         cancelled: impl Future<Output = ()>,
     ) -> Result<Session, SpawnError> {
-        let dialogue = self.protocol.dialogue(brief.clone()).map_err(SpawnError::Program)?;
-        let mut process = Process::spawn(|| self.to_command(&brief), cancelled).await?;
+        let dialogue = self.dialogue(&brief)?;
+        let mut cancelled = pin!(cancelled);
+        let mut process = Process::spawn(|| self.to_command(&brief), &mut cancelled).await?;
+        if self.confinement.is_some() {
+            tokio::select! {
+                entered = sandbox::enter(&mut process) => entered?,
+                () = cancelled => return Err(SpawnError::Cancelled),
+            }
+        }
+        Ok(self.session(process, dialogue, &brief, notes))
+    }
+
+    fn dialogue(&self, brief: &Brief) -> Result<Box<dyn Dialogue>, SpawnError> {
+        let mut dialogue = self.protocol.dialogue(brief.clone()).map_err(SpawnError::Program)?;
+        if let Some(sandbox) = &self.confinement {
+            dialogue.limit_memory(sandbox.memory_bytes);
+        }
+        Ok(dialogue)
+    }
+
+    fn session(&self, mut process: Process, dialogue: Box<dyn Dialogue>, brief: &Brief, notes: Notes) -> Session {
         process.report_to(notes, self.tracer.clone().map(|tracer| (tracer, brief.side)));
-        Ok(Session::new(process, dialogue))
+        Session::new(process, dialogue)
     }
 
     pub fn cannot_start(&self, why: &str) -> Failure {
@@ -141,8 +209,8 @@ impl Program {
             time_control: setup.time_control,
             has_position: !setup.opening.is_empty() || seat.resume_grace().is_some(),
         };
-        let mut session = match self.launch(brief, seat.notes(), seat.finished()).await {
-            Ok(session) => session,
+        let (mut session, mut is_sound) = match self.prepare(&seat, &brief).await {
+            Ok(prepared) => prepared,
             Err(SpawnError::Cancelled) => return,
             Err(SpawnError::Referee(error)) => {
                 return seat.abort(RESOURCES, &format!("the referee could not start a process: {error}"));
@@ -152,36 +220,60 @@ impl Program {
                 return seat.finished().await;
             }
         };
-        let patience = HANDSHAKE_LIMIT.saturating_add(self.startup);
-        tokio::select! {
-            biased;
-            shaken = session.handshake() => shaken.map_or_else(|failure| seat.fail(failure), |()| seat.ready()),
-            () = seat.clock().sleep(patience) => {
-                seat.fail(Failure::new("start_timeout", format!("did not answer START within {}", text::duration(patience))));
-            }
-            () = seat.finished() => {}
-        }
         session.process.meanwhile(seat.started()).await;
         session.begin();
         while session.process.meanwhile(seat.next_turn()).await {
-            play_turn(&seat, &mut session).await;
+            is_sound &= play_turn(&seat, &mut session).await;
         }
-        session.end(&seat.state().moves).await;
+        let has_forfeited =
+            |outcome: &Outcome| outcome.reason != EndReason::Rules && outcome.winner() == Some(!seat.side());
+        let unwanted = match &self.idle {
+            Some(idle) if is_sound && !seat.state().outcome().is_none_or(has_forfeited) => idle.keep(brief, session),
+            _ => Some(session),
+        };
+        if let Some(session) = unwanted {
+            session.end(&seat.state().moves).await;
+        }
+    }
+
+    /// An idle engine or a new process, and whether it became ready.
+    async fn prepare(&self, seat: &Seat, brief: &Brief) -> Result<(Session, bool), SpawnError> {
+        let patience = HANDSHAKE_LIMIT.saturating_add(self.startup);
+        if let Some(idle) = &self.idle
+            && let Some(used) = idle.restart(brief, patience, seat.finished()).await
+        {
+            let session = self.session(used.process, self.dialogue(brief)?, brief, seat.notes());
+            seat.ready();
+            return Ok((session, true));
+        }
+        let mut session = self.launch(brief.clone(), seat.notes(), seat.finished()).await?;
+        let shaken = tokio::select! {
+            biased;
+            shaken = session.handshake() => shaken,
+            () = seat.clock().sleep(patience) => {
+                Err(Failure::new("start_timeout", format!("did not answer START within {}", text::duration(patience))))
+            }
+            () = seat.finished() => return Ok((session, false)),
+        };
+        let is_ready = shaken.is_ok();
+        shaken.map_or_else(|failure| seat.fail(failure), |()| seat.ready());
+        Ok((session, is_ready))
     }
 }
 
-async fn play_turn(seat: &Seat, session: &mut Session) {
+/// Whether the program's move was played.
+async fn play_turn(seat: &Seat, session: &mut Session) -> bool {
     session.prompt(&seat.state().moves, seat.state().clocks[seat.side()]);
     seat.start_clock();
     let answer = tokio::select! {
         biased;
         answer = session.answer() => answer,
-        () = seat.finished() => return,
+        () = seat.finished() => return false,
     };
     let stamp = seat.clock().stamp();
     session.process.collect_stderr();
     match answer {
-        Answer::Move(text) => _ = seat.submit(&text, seat.state().ply(), stamp),
+        Answer::Move(text) => return seat.submit(&text, seat.state().ply(), stamp).is_ok(),
         Answer::BadMove(text, error) => seat.submit_bad(&text, error, stamp),
         Answer::Failed(failure) => seat.fail(failure),
         Answer::Silent(silence) => {
@@ -190,6 +282,7 @@ async fn play_turn(seat: &Seat, session: &mut Session) {
             seat.fail(session.process.diagnose(silence).await);
         }
     }
+    false
 }
 
 impl Bot for Program {

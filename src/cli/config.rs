@@ -4,40 +4,59 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::toml_file::{Fields, Item, TomlFile};
-use super::{Error, Result};
+use super::{Error, Result, sandbox};
 use crate::access::{Keys, MIN_KEY_BYTES, Role};
-use crate::arena::{Bot, BotKind};
-use crate::bots::{Endpoint, Program, Strategy};
+use crate::arena::Bot;
+use crate::bots::{Endpoint, Program, SandboxSettings, Strategy};
 use crate::text::{is_unprintable, quoted};
 
-pub const PROGRAM_KEYS: &[&str] = &["command", "dir", "protocol", "startup", "env"];
+pub const PROGRAM_KEYS: &[&str] = &["command", "dir", "protocol", "startup", "env", "sandbox", "memory", "readable"];
 const ENDPOINT_KEYS: &[&str] = &["address", "ca_cert"];
 
 #[derive(Default)]
 pub struct Config {
     pub bots: Vec<NamedBot>,
     pub keys: Keys,
+    /// For all bots.
+    pub sandbox: SandboxSettings,
 }
 
 #[derive(Clone)]
 pub struct NamedBot {
     pub name: String,
-    pub bot: Arc<dyn Bot>,
-    /// Its program, if that cannot be found now. It may yet be built.
-    pub missing_program: Option<String>,
+    driver: Driver,
+}
+
+#[derive(Clone)]
+enum Driver {
+    Program(Box<Program>),
+    Endpoint(Arc<Endpoint>),
 }
 
 impl NamedBot {
     fn spawning(name: String, program: Program) -> Self {
-        Self {
-            name,
-            missing_program: (!program.exists()).then(|| program.command.program.clone()),
-            bot: Arc::new(program),
+        Self { name, driver: Driver::Program(Box::new(program)) }
+    }
+
+    pub fn program(&self) -> Option<&Program> {
+        match &self.driver {
+            Driver::Program(program) => Some(program),
+            Driver::Endpoint(_) => None,
         }
     }
 
-    pub fn is_process(&self) -> bool {
-        matches!(self.bot.kind(), BotKind::Process)
+    pub fn named_program(&mut self) -> Option<(&str, &mut Program)> {
+        match &mut self.driver {
+            Driver::Program(program) => Some((&self.name, program)),
+            Driver::Endpoint(_) => None,
+        }
+    }
+
+    pub fn bot(&self) -> Arc<dyn Bot> {
+        match &self.driver {
+            Driver::Program(program) => Arc::new(Program::clone(program)),
+            Driver::Endpoint(endpoint) => endpoint.clone(),
+        }
     }
 }
 
@@ -45,14 +64,18 @@ impl Config {
     pub fn read(path: &Path) -> Result<Self> {
         let mut key_names = Vec::new();
         let config = TomlFile::read(path, |root| {
-            let fields = root.fields(&["bots", "keys"]);
+            let fields = root.fields(&[&["bots", "keys"], sandbox::KEYS].concat());
             let mut keys = Keys::default();
             for table in fields.get("keys").map(Item::entries).unwrap_or_default() {
                 key_names.push(table.key.to_owned());
                 add_key(&mut keys, &table);
             }
             let bots = fields.get("bots").map(Item::entries).unwrap_or_default();
-            Self { bots: bots.iter().filter_map(named_bot).collect(), keys }
+            Self {
+                bots: bots.iter().filter_map(named_bot).collect(),
+                keys,
+                sandbox: sandbox::settings(|key| fields.get(key)),
+            }
         });
         config.map_err(|error| match error {
             Error::Failed(problems) => Error::Failed(key_names.iter().fold(problems, |text, name| masked(text, name))),
@@ -87,7 +110,7 @@ fn named_bot(table: &Item<'_>) -> Option<NamedBot> {
     let fields = table.fields(&[PROGRAM_KEYS, ENDPOINT_KEYS].concat());
     match fields.get("address") {
         Some(address) => {
-            Some(NamedBot { bot: Arc::new(endpoint(address, &fields)?), name: name?, missing_program: None })
+            Some(NamedBot { driver: Driver::Endpoint(Arc::new(endpoint(address, &fields)?)), name: name? })
         }
         None => program(table, &fields).zip(name).map(|(program, name)| NamedBot::spawning(name, program)),
     }
@@ -122,11 +145,13 @@ pub fn program(table: &Item<'_>, fields: &Fields<'_>) -> Option<Program> {
     let startup = fields.get("startup").and_then(Item::duration);
     let variables = fields.get("env").map(Item::entries).unwrap_or_default();
     let env = variables.iter().filter_map(|item| Some((item.key.to_owned(), item.scalar()?))).collect();
+    let sandbox = sandbox::settings(|key| fields.get(key));
     let default =
         Program::new(table.check(fields.get("command").ok_or("needs a `command` or an `address`"))?.parsed()?);
     Some(Program {
         dir,
         env,
+        sandbox,
         protocol: protocol.unwrap_or(default.protocol),
         startup: startup.unwrap_or(default.startup),
         ..default

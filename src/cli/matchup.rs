@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::console::Console;
 use super::series::{Entry, Series};
-use super::{Error, Result, openings, table, values};
-use crate::bots::Protocol;
+use super::{Error, Result, openings, sandbox, table, values};
+use crate::bots::{Protocol, SandboxSettings};
 use crate::game::TimeControl;
 use crate::random::fresh_seed;
 use crate::rules::Rules;
@@ -56,6 +56,12 @@ pub struct Args {
     /// Games at one time [default: half the number of cores]
     #[arg(long, value_name = "N", value_parser = values::at_least_one())]
     concurrency: Option<usize>,
+    /// Run the commands under bubblewrap, with no network and no files but their own
+    #[arg(long)]
+    sandbox: bool,
+    /// The limit on each process in the sandbox [default: 1GiB]
+    #[arg(long, value_name = "SIZE", requires = "sandbox", value_parser = sandbox::memory)]
+    memory: Option<u64>,
     /// Keep the games in this file, and go on from it if it has some
     #[arg(long, value_name = "FILE")]
     store: Option<PathBuf>,
@@ -76,7 +82,11 @@ fn sprt(text: &str) -> std::result::Result<Sprt, String> {
 
 pub async fn run(args: Args) -> Result {
     let words = [&*args.player1, &*args.player2];
-    let entries = [args.entry(words[0])?, args.entry(words[1])?];
+    let mut entries = [args.entry(words[0])?, args.entry(words[1])?];
+    let programs = words.into_iter().zip(&mut entries).filter_map(|(word, entry)| Some((word, entry.program_mut()?)));
+    let settings = SandboxSettings { is_on: Some(args.sandbox), memory_bytes: args.memory, ..Default::default() };
+    let private: Vec<_> = args.store.iter().chain(&args.openings).cloned().collect();
+    sandbox::confine(programs, &settings, &private)?;
     let plan = args.plan(&entries)?;
     for (word, entry) in words.iter().zip(&entries) {
         entry.check(&plan).map_err(|why| Error::Usage(format!("{} {why}", quoted(word))))?;
@@ -103,6 +113,9 @@ pub async fn run(args: Args) -> Result {
     };
     let played = played.await;
     session.close().await;
+    for program in entries.iter_mut().filter_map(Entry::program_mut) {
+        program.retire_engines().await;
+    }
 
     let tournament = played?;
     let (plan, duel) = (tournament.plan(), tournament.duel(Duel::clone).unwrap_or_default());
@@ -124,6 +137,7 @@ impl Args {
         let mut entry = Entry::parse(word).map_err(Error::Usage)?;
         if let Entry::Program(program) = &mut entry {
             program.protocol = self.protocol.unwrap_or(program.protocol);
+            program.reuse_engines();
         }
         Ok(entry)
     }

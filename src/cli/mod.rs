@@ -21,6 +21,7 @@ mod narrator;
 mod openings;
 mod play;
 mod remote;
+mod sandbox;
 mod series;
 mod serve;
 mod signals;

@@ -68,6 +68,13 @@ impl Entry {
         }
     }
 
+    pub fn program_mut(&mut self) -> Option<&mut Program> {
+        match self {
+            Self::BuiltIn(_) => None,
+            Self::Program(program) => Some(program),
+        }
+    }
+
     fn to_bot(&self) -> Arc<dyn crate::arena::Bot> {
         match self {
             Self::BuiltIn(strategy) => Arc::new(BuiltIn::new(*strategy)),

@@ -15,7 +15,7 @@ use super::console::Console;
 use super::limits::LimitArgs;
 use super::signals::Signals;
 use super::storage::{Storage, StoreArgs};
-use super::{Error, Result, demo, keys, logging, values};
+use super::{Error, Result, demo, keys, logging, sandbox, values};
 use crate::access::Keys;
 use crate::arena::{Arena, Limits, Secret};
 use crate::bots::connected::Switchboard;
@@ -89,10 +89,15 @@ pub async fn run(args: Args) -> Result {
         }
         _ => None,
     };
+    let mut bots = distinct(config.bots.into_iter().chain(args.bots))?;
+    let private = [&args.config, &args.tls_key, &args.storage.store, &args.storage.secret_file];
+    let private: Vec<_> = private.into_iter().flatten().cloned().collect();
+    sandbox::confine(bots.iter_mut().filter_map(NamedBot::named_program), &config.sandbox, &private)?;
     let _log = logging::start(&args.logging);
     if !config.keys.is_empty() {
         keys::hide_from_children();
-        if rustix::process::geteuid().is_root() && config.bots.iter().chain(&args.bots).any(NamedBot::is_process) {
+        let mut programs = bots.iter().filter_map(NamedBot::program);
+        if rustix::process::geteuid().is_root() && programs.any(|program| program.confinement.is_none()) {
             tracing::warn!(
                 "spawned bots will run as root, and so can read the API keys; run the referee as another user"
             );
@@ -105,13 +110,13 @@ pub async fn run(args: Args) -> Result {
     // Bound first, so that a port in use leaves the store untouched.
     let cannot_listen =
         |error| Error::Failed(format!("cannot listen on {}: {error}; choose another --listen", args.listen));
-    let bots = distinct(config.bots.into_iter().chain(args.bots))?;
-    for NamedBot { name, missing_program, .. } in &bots {
-        if let Some(program) = missing_program {
+    for bot in &bots {
+        // It may yet be built.
+        if let Some(program) = bot.program().filter(|program| !program.exists()) {
             tracing::warn!(
                 "the bot {} will lose its games until there is a program {}",
-                text::quoted(name),
-                text::quoted(program)
+                text::quoted(&bot.name),
+                text::quoted(&program.command.program)
             );
         }
     }
@@ -183,7 +188,7 @@ fn start_arena(storage: Option<Storage>, limits: Limits, bots: Vec<NamedBot>, ke
     for strategy in Strategy::ALL {
         arena.add_bot(strategy.name(), Arc::new(BuiltIn::new(strategy)));
     }
-    bots.into_iter().for_each(|NamedBot { name, bot, .. }| arena.add_bot(&name, bot));
+    bots.iter().for_each(|bot| arena.add_bot(&bot.name, bot.bot()));
     let switchboard = Switchboard::new(arena.clone());
     if let Some(recovery) = recovery {
         recovery.apply(&arena, &switchboard, &keys);

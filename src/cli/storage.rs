@@ -27,7 +27,7 @@ pub struct StoreArgs {
     pub retain: Option<Duration>,
     /// The private file with the secret that tokens are made from [default: the store's name and .secret]
     #[arg(long, env = "REFEREE_SECRET_FILE", value_name = "FILE", requires = "store")]
-    secret_file: Option<PathBuf>,
+    pub secret_file: Option<PathBuf>,
     /// If the store's secret is lost, go on without it and abort the unfinished games
     #[arg(long, env = "REFEREE_ALLOW_NEW_SECRET", value_parser = BoolishValueParser::new())]
     allow_new_secret: bool,

@@ -6,6 +6,7 @@ mod cli;
 mod network;
 mod processes;
 mod recovery;
+mod sandbox;
 mod service;
 mod store;
 mod support;

@@ -12,9 +12,10 @@ use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 use tokio::process::{Child, Command};
 
 /// It is told the program's id, for the sake of programs such as `timeout` that leave the group
-/// to lead their own.
-const GUARDIAN_SCRIPT: &str =
-    r#"trap '' HUP INT QUIT TERM; read -r id; read -r _; [ "$id" ] && kill -9 "-$id"; kill -9 0"#;
+/// to lead their own, and the id of a sandbox's group.
+const GUARDIAN_SCRIPT: &str = r#"trap '' HUP INT QUIT TERM; set --; while read -r id; do set -- "$@" "-$id"; done; for id; do kill -9 "$id"; done; kill -9 0"#;
+
+pub const NOT_EXECUTABLE: &str = "permission denied; make it executable, or name its interpreter";
 
 pub enum SpawnError {
     /// The program's fault, for people.
@@ -44,7 +45,7 @@ fn blame(error: io::Error) -> SpawnError {
     }
     SpawnError::Program(match Errno::from_io_error(&error) {
         Some(Errno::NOENT) => "no such program, or no such interpreter as its first line names".into(),
-        Some(Errno::ACCESS) => "permission denied; make it executable, or name its interpreter".into(),
+        Some(Errno::ACCESS) => NOT_EXECUTABLE.into(),
         Some(Errno::NOEXEC) => "not a program for this machine; give it a #! line, or name its interpreter".into(),
         _ => error.to_string(),
     })
@@ -53,9 +54,9 @@ fn blame(error: io::Error) -> SpawnError {
 pub struct Group {
     program: Child,
     guardian: Child,
-    /// The guardian's group, and the one that the program may have made.
+    /// The guardian's group, and those that the program may have made.
     ids: Vec<Pid>,
-    _lifeline: PipeWriter,
+    lifeline: PipeWriter,
 }
 
 /// The referee's ends of the program's standard streams.
@@ -71,7 +72,7 @@ impl Group {
         let (its_stdin, stdin) = io::pipe()?;
         let (stdout, its_stdout) = io::pipe()?;
         let (stderr, its_stderr) = io::pipe()?;
-        let (its_lifeline, mut lifeline) = io::pipe()?;
+        let (its_lifeline, lifeline) = io::pipe()?;
         let guardian = Command::new("/bin/sh")
             .args(["-c", GUARDIAN_SCRIPT, "referee-guardian"])
             .env_clear()
@@ -84,11 +85,15 @@ impl Group {
         command.stdin(its_stdin).stdout(its_stdout).stderr(its_stderr).process_group(group.as_raw_pid());
         let program = command.kill_on_drop(true).spawn().map_err(blame)?;
         let own_group = id_of(&program);
-        if let Some(id) = own_group {
-            let _ = lifeline.write_all(format!("{}\n", id.as_raw_pid()).as_bytes());
-        }
-        let ids = own_group.into_iter().chain([group]).collect();
-        Ok((Self { program, guardian, ids, _lifeline: lifeline }, Streams { stdin, stdout, stderr }))
+        let mut spawned = Self { program, guardian, ids: vec![group], lifeline };
+        own_group.into_iter().for_each(|id| spawned.adopt(id));
+        Ok((spawned, Streams { stdin, stdout, stderr }))
+    }
+
+    /// Makes another process group share this one's fate.
+    pub fn adopt(&mut self, id: Pid) {
+        let _ = self.lifeline.write_all(format!("{}\n", id.as_raw_pid()).as_bytes());
+        self.ids.insert(0, id);
     }
 
     /// Waits for the program itself. Cancel-safe.

@@ -28,7 +28,7 @@ pub struct Lines {
 impl Lines {
     pub fn discard(&mut self) {
         self.unread.clear();
-        self.searched = 0;
+        (self.searched, self.blank_bytes) = (0, 0);
     }
 
     /// The next line that is not blank, trimmed. `None` if more must be read first.

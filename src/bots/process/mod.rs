@@ -7,19 +7,20 @@ mod lines;
 mod pipes;
 mod spawner;
 
+use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::pin::pin;
 use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal};
 use tokio::process::Command;
 use tokio::time::{Instant, sleep, timeout};
 
 pub use allowance::raise_limits;
 pub use command_line::CommandLine;
-pub use group::SpawnError;
+pub use group::{NOT_EXECUTABLE, SpawnError};
 pub use lines::Silence;
 
 use self::group::Group;
@@ -54,18 +55,22 @@ pub struct Process {
     /// The next line, once it is known to be no chatter.
     held: Option<Result<String, Silence>>,
     has_exited: bool,
+    is_sandboxed: bool,
     pub manners: Manners,
     tracer: Option<(Tracer, Side)>,
 }
 
 impl Process {
     /// Waits out a shortage of descriptors or processes, unless `cancelled` comes first.
-    pub async fn spawn(command: impl Fn() -> Command, cancelled: impl Future<Output = ()>) -> Result<Self, SpawnError> {
+    pub async fn spawn(
+        command: impl Fn() -> io::Result<Command>,
+        cancelled: impl Future<Output = ()>,
+    ) -> Result<Self, SpawnError> {
         let give_up = Instant::now() + SHORTAGE_PATIENCE;
         let mut cancelled = pin!(cancelled);
         let mut has_warned = false;
         loop {
-            match Self::spawn_once(command()).await {
+            match Self::spawn_once(command()?).await {
                 Err(SpawnError::Referee(error)) if group::is_shortage(&error) && Instant::now() < give_up => {
                     if !std::mem::replace(&mut has_warned, true) {
                         tracing::warn!("cannot start a bot yet, so its game waits: {error}");
@@ -86,6 +91,7 @@ impl Process {
             pipes: Pipes::new(streams)?,
             held: None,
             has_exited: false,
+            is_sandboxed: false,
             manners: Manners::default(),
             tracer: None,
         })
@@ -94,6 +100,33 @@ impl Process {
     pub fn report_to(&mut self, notes: Notes, tracer: Option<(Tracer, Side)>) {
         self.pipes.notes = notes;
         self.tracer = tracer;
+    }
+
+    /// From now on, nothing that it writes belongs to a game.
+    pub fn detach(&mut self) {
+        self.report_to(Notes::default(), None);
+    }
+
+    /// Takes charge of a sandbox, by its first process, with which all the others end. That leads
+    /// a session, so it cannot leave its group. What has been read so far was not the program's.
+    pub fn adopt_sandbox(&mut self, init: i32) {
+        Pid::from_raw(init).into_iter().for_each(|id| self.group.adopt(id));
+        self.is_sandboxed = true;
+        self.pipes.has_written = false;
+    }
+
+    /// Drops all that it has written, and all that it writes until `other` is done.
+    pub async fn drain_until(&mut self, other: impl Future) {
+        let mut other = pin!(other);
+        loop {
+            tokio::select! {
+                biased;
+                _ = &mut other => break,
+                () = self.pipes.pump(true) => self.pipes.lines.discard(),
+            }
+        }
+        self.held = None;
+        self.pipes.discard_stdout();
     }
 
     /// `lines` must include their line ends.
@@ -179,7 +212,7 @@ impl Process {
                 Failure::new("line_too_long", format!("wrote more than {MAX_LINE_BYTES} bytes of blank lines"))
             }
             Silence::Ended => match self.exit_within(EXIT_WAIT).await {
-                Some(status) => describe_exit(status),
+                Some(status) => describe_exit(status, self.is_sandboxed),
                 None => Failure::new("closed_output", "closed its output instead of answering"),
             },
         };
@@ -240,8 +273,10 @@ impl Process {
     }
 }
 
-fn describe_exit(status: ExitStatus) -> Failure {
-    let Some(number) = status.signal() else {
+fn describe_exit(status: ExitStatus, is_sandboxed: bool) -> Failure {
+    // Bubblewrap passes a signal on as a shell does.
+    let passed_on = status.code().filter(|code| is_sandboxed && (129..=192).contains(code)).map(|code| code - 128);
+    let Some(number) = status.signal().or(passed_on) else {
         let detail = if status.success() { "exited" } else { "crashed" };
         return Failure::new(
             detail,

@@ -113,6 +113,12 @@ impl Pipes {
         }
     }
 
+    /// Drops what is on stdout now.
+    pub fn discard_stdout(&mut self) {
+        let _ = rustix::io::read(&self.stdout, &mut vec![0; PIPE_BYTES][..]);
+        self.lines.discard();
+    }
+
     /// Takes what is on stdout now as the last of it, although a child may still hold the pipe.
     pub fn end_stdout(&mut self) {
         let mut rest = vec![0; PIPE_BYTES];

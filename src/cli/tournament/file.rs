@@ -1,13 +1,13 @@
 //! The tournament file: the CS4341 Game Referee's, with keys of our own.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::bots::Program;
+use crate::bots::{Program, SandboxSettings};
 use crate::cli::config::{self, PROGRAM_KEYS};
 use crate::cli::series::Entry;
 use crate::cli::toml_file::{Fields, Item, TomlFile};
-use crate::cli::{Error, Result, cs4341, openings, values};
+use crate::cli::{Error, Result, cs4341, openings, sandbox, values};
 use crate::game::TimeControl;
 use crate::random::fresh_seed;
 use crate::rules::Rules;
@@ -32,6 +32,9 @@ const SETTINGS: &[&str] = &[
     "random_assignment",
     "seed",
     "concurrency",
+    "sandbox",
+    "memory",
+    "readable",
     "visual",
     "port",
     "debug",
@@ -43,6 +46,9 @@ pub struct TournamentFile {
     /// In the order of the plan's agents. Empty for [`Agents::Served`].
     pub entries: Vec<Entry>,
     pub concurrency: Option<usize>,
+    /// For all agents.
+    sandbox: SandboxSettings,
+    openings_file: Option<PathBuf>,
 }
 
 /// What the file's agents are.
@@ -149,6 +155,16 @@ impl TournamentFile {
             .ok_or_else(|| Error::failed("the tournament file cannot be used"))
     }
 
+    /// Puts the agents that ask for it in a sandbox, from which the `private` files cannot be seen.
+    pub fn confine(&mut self, mut private: Vec<PathBuf>) -> Result {
+        private.extend(self.openings_file.clone());
+        let agents = self.plan.agents.iter().zip(&mut self.entries);
+        let programs = agents.filter_map(|(agent, entry)| Some((&*agent.name, entry.program_mut()?)));
+        sandbox::confine(programs, &self.sandbox, &private)?;
+        self.plan.agents.iter_mut().zip(&self.entries).for_each(|(agent, entry)| agent.bot = entry.describe());
+        Ok(())
+    }
+
     /// `None` only after a problem has been recorded.
     fn interpret(root: &Item<'_>, kind: Agents, default_name: &str) -> Option<Self> {
         let settings = Settings::new(root);
@@ -197,8 +213,14 @@ impl TournamentFile {
             entry.iter().for_each(|entry| _ = item.check(entry.check(&plan)));
         }
         let concurrency = settings.get("concurrency").and_then(|item| item.number(1..=1_000_000));
+        let sandbox = sandbox::settings(|key| settings.get(key));
+        if let Some(item) = settings.get("sandbox").filter(|_| kind == Agents::Served && sandbox.is_wanted()) {
+            item.problem("cannot be had with --server; set it in the server's config file");
+        }
         Some(Self {
             plan,
+            sandbox,
+            openings_file: settings.get("openings").filter(|item| item.is_string()).and_then(Item::path),
             is_seed_given: seed.is_some(),
             entries: entries.into_iter().collect::<Option<_>>()?,
             concurrency,

@@ -49,7 +49,7 @@ pub async fn run(args: Args) -> Result {
     let file = TournamentFile::read(&args.file, if args.server.is_some() { Agents::Served } else { Agents::Local })?;
     let tournament = match &args.server {
         Some(url) => served::run(&args, url, &file).await?,
-        None => run_here(&args, &file).await?,
+        None => run_here(&args, file).await?,
     };
     let report = if args.json { to_json(&tournament)? + "\n" } else { output::tables(&tournament, &args.csv) };
     Ok(Console::Stdout.print(report).await?)
@@ -68,7 +68,7 @@ impl Args {
     }
 }
 
-async fn run_here(args: &Args, file: &TournamentFile) -> Result<pb::Tournament> {
+async fn run_here(args: &Args, mut file: TournamentFile) -> Result<pb::Tournament> {
     let store = args.store.clone().unwrap_or_else(|| args.csv.with_extension("db"));
     if store == args.csv {
         return Err(Error::usage("the CSV and the store must be different files"));
@@ -76,6 +76,7 @@ async fn run_here(args: &Args, file: &TournamentFile) -> Result<pb::Tournament> 
     if !store.exists() {
         args.check_csv_is_free()?;
     }
+    file.confine(vec![args.file.clone(), args.csv.clone(), store.clone()])?;
     for (agent, missing) in file.plan.agents.iter().zip(file.entries.iter().map(Entry::missing_file)) {
         if let Some(missing) = missing {
             Console::Stderr

@@ -6,6 +6,7 @@ mod habits;
 mod misbehaviour;
 #[cfg(target_os = "linux")]
 mod resources;
+mod reuse;
 mod served;
 
 use referee::proto::Game;

@@ -1,0 +1,225 @@
+//! Bots under the real bubblewrap.
+
+use std::net::TcpListener;
+
+use referee::proto::{EndReason, Game, Outcome};
+use rustix::process::Signal;
+
+use super::{SERVE, Site};
+use crate::service::fixture::unhurried;
+use crate::support::{BINARY, Server, eventually, is_running, referee_bot, signal};
+
+const ONE_BOT: &str = "sandbox = true\n[bots.a]\ncommand = 'sh a/bot'\n";
+
+fn serve(site: &Site, config: &str) -> Server {
+    site.write("referee.toml", config);
+    Server::spawn(site.referee(SERVE).args(["--store", "games.db"]).env("OPERATORS_SECRET", "1"))
+}
+
+async fn start(server: &Server, bot: &str) -> String {
+    server.start_game([bot, "random"], unhurried()).await
+}
+
+async fn play(server: &Server, bot: &str) -> Game {
+    server.finished_game(&start(server, bot).await).await
+}
+
+async fn outcome(server: &Server, bot: &str) -> Outcome {
+    play(server, bot).await.outcome.unwrap()
+}
+
+/// Which of these shell commands succeed in the bot `a`, which must run `a/bot`.
+async fn possible<'a>(site: &Site, server: &Server, commands: &[&'a str]) -> Vec<&'a str> {
+    let tries = commands.iter().map(|command| format!("({command}) >/dev/null 2>&1; echo $? >&2\n"));
+    site.write("a/bot", &tries.collect::<String>());
+    let statuses = play(server, "a").await.player1.unwrap().stderr_tail;
+    assert_eq!(statuses.lines().count(), commands.len(), "{statuses}");
+    commands.iter().zip(statuses.lines()).filter(|(_, status)| *status == "0").map(|(&command, _)| command).collect()
+}
+
+#[tokio::test]
+async fn a_bot_can_do_these_things_only_outside_the_sandbox() {
+    let site = Site::new();
+    site.write("b/bot", "exit");
+    site.write("a/bot", "");
+    std::os::unix::fs::symlink(site.path("b/bot"), site.path("a/link")).unwrap();
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let connect = format!("bash -c ': </dev/tcp/127.0.0.1/{}'", listener.local_addr().unwrap().port());
+    let see_process = format!("test -e /proc/{}", std::process::id());
+    let commands = [
+        "cat SITE/b/bot",
+        "cat SITE/a/link",
+        "cat SITE/referee.toml",
+        "test -e SITE/games.db",
+        "test -e SITE/games.db.secret",
+        "echo > SITE/a/new",
+        "test \"$OPERATORS_SECRET\"",
+        "test -e /etc/passwd",
+        &connect,
+        &see_process,
+    ];
+    let open = serve(&site, &format!("{ONE_BOT}sandbox = false"));
+    assert_eq!(possible(&site, &open, &commands).await, commands);
+    drop(open);
+    assert_eq!(possible(&site, &serve(&site, ONE_BOT), &commands).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_bot_has_its_own_files_a_small_scratch_directory_and_no_privileges() {
+    let site = Site::new();
+    site.write("a/bot", "");
+    site.write("shared/book", "");
+    let server = serve(&site, &format!("{ONE_BOT}env = {{ LEVEL = 3 }}\nreadable = ['SITE/shared']"));
+    let allowed = [
+        "cat bot SITE/shared/book",
+        "test $LEVEL$REFEREE_RULES = 3tictactoe",
+        "test ! -e /tmp/note && echo > /tmp/note",
+        "grep 'CapPrm:.0*$' /proc/self/status && grep 'NoNewPrivs:.1' /proc/self/status",
+    ];
+    let denied = [
+        "head -c 70000000 /dev/zero > /tmp/big",
+        "head -c 70000000 /dev/zero > /dev/shm/big",
+        "test -w / -o -w /dev -o -w /usr -o -w SITE/shared -o -w /proc/sys/kernel/core_pattern",
+        "grep OPERATORS_SECRET /proc/1/environ",
+    ];
+    for _ in 0..2 {
+        assert_eq!(possible(&site, &server, &[allowed, denied].concat()).await, allowed);
+    }
+}
+
+#[tokio::test]
+async fn other_bots_and_private_files_are_hidden_inside_its_own_directory() {
+    let site = Site::new();
+    ["a/bot", "teams/b/book", "teams/notes", "c.sh"].iter().for_each(|name| site.write(name, ""));
+    let others = "[bots.b]\ncommand = 'true'\ndir = 'teams/b'\n[bots.c]\ncommand = 'sh c.sh'";
+    let server = serve(&site, &format!("{ONE_BOT}dir = '.'\n{others}"));
+    let commands =
+        ["cat teams/notes", "ls teams/b", "cat c.sh", "cat referee.toml", "ls | grep games.db", "echo > teams/new"];
+    assert_eq!(possible(&site, &server, &commands).await, ["cat teams/notes"]);
+}
+
+#[test]
+fn a_directory_that_cannot_be_shown_safely_is_refused() {
+    let site = Site::new();
+    (0..600).for_each(|number| site.write(&number.to_string(), ""));
+    for (dir, message) in [("/", "it would see all of /;"), (".", "has too many files")] {
+        site.write("referee.toml", &format!("{ONE_BOT}dir = '{dir}'"));
+        site.run(SERVE).assert_fails(1, message);
+    }
+}
+
+#[tokio::test]
+async fn memory_is_limited_for_all_bots_or_for_one() {
+    let site = Site::new();
+    site.write("a/bot", "");
+    let commands = ["dd if=/dev/zero of=/dev/null bs=8M count=1", "dd if=/dev/zero of=/dev/null bs=64M count=1"];
+    for (own, count) in [("", 1), ("memory = '128MiB'", 2)] {
+        let server = serve(&site, &format!("memory = '32MiB'\n{ONE_BOT}{own}"));
+        assert_eq!(possible(&site, &server, &commands).await, commands[..count]);
+    }
+}
+
+#[tokio::test]
+async fn failures_are_told_as_they_are_outside() {
+    let site = Site::new();
+    site.write("a/odd", "#!/no/such/interpreter\n");
+    let cases = [
+        ("sh -c 'exit 3'", "crashed", "exited with status 3"),
+        ("sh -c 'kill -SEGV $$'", "crashed", "signal 11 (SIGSEGV)"),
+        ("sh -c 'echo bwrap: failed >&2; exit 1'", "crashed", "exited with status 1"),
+        ("no-such-program", "cannot_start", "no such program"),
+        ("gone/bot", "cannot_start", "no such program"),
+        ("a/odd", "cannot_start", "no such interpreter"),
+        ("a/plain", "cannot_start", "permission denied"),
+    ];
+    std::fs::write(site.path("a/plain"), "").unwrap();
+    let bots = cases.iter().enumerate().map(|(name, case)| format!("[bots.{name}]\ncommand = \"{}\"\n", case.0));
+    let server = serve(&site, &format!("sandbox = true\n{}", bots.collect::<String>()));
+    for (name, (_, detail, message)) in cases.into_iter().enumerate() {
+        let outcome = outcome(&server, &name.to_string()).await;
+        assert!(outcome.detail == detail && outcome.message.contains(message), "{outcome:?}");
+    }
+}
+
+#[tokio::test]
+async fn nobody_loses_when_bubblewrap_fails_after_start_up() {
+    let site = Site::new();
+    let path = std::env::var("PATH").unwrap();
+    site.write("bin/bwrap", &format!("#!/bin/sh\nPATH='{path}' exec bwrap \"$@\""));
+    site.write("a/bot", "echo > SITE/ran");
+    site.write("referee.toml", ONE_BOT);
+    let server = Server::spawn(site.referee(SERVE).env("PATH", site.path("bin")));
+    site.write("bin/bwrap", "#!/bin/sh\necho out of namespaces >&2; exit 1");
+    let outcome = outcome(&server, "a").await;
+    assert_eq!((outcome.reason(), &*outcome.detail), (EndReason::Aborted, "resources"));
+    assert!(outcome.message.contains("out of namespaces") && !site.path("ran").exists(), "{outcome:?}");
+}
+
+/// The process that has `last` as its last argument.
+fn process_with(last: &str) -> Option<u32> {
+    std::fs::read_dir("/proc").unwrap().flatten().find_map(|entry| {
+        let words = std::fs::read_to_string(entry.path().join("cmdline")).ok()?;
+        entry.file_name().to_str()?.parse().ok().filter(|_| words.ends_with(&format!("\0{last}\0")))
+    })
+}
+
+#[tokio::test]
+async fn a_child_in_its_own_session_ends_with_the_bot_and_with_the_referee() {
+    let site = Site::new();
+    let mark = site.path("mark").display().to_string();
+    site.write("a/bot", "setsid sh -c 'trap \"\" TERM; sleep 120; exit' SITE/mark &\nsleep 120");
+    let server = serve(&site, ONE_BOT);
+    for kills_referee in [false, true] {
+        let game_id = start(&server, "a").await;
+        let child = eventually("the child to start", || process_with(&mark));
+        let bot = eventually("the bot", || process_with(site.path("a/bot").to_str().unwrap()));
+        signal(if kills_referee { server.process_id() } else { bot }, Signal::KILL);
+        eventually("the child to end", || (!is_running(child)).then_some(()));
+        if !kills_referee {
+            server.finished_game(&game_id).await;
+        }
+    }
+}
+
+#[test]
+fn a_tournament_confines_all_its_agents_or_one() {
+    let site = Site::new();
+    // It plays only if it sees neither its rival nor the tournament's files.
+    let shy = "for file in SITE/subs/b SITE/t.toml SITE/tournament_results.db; do test -e $file && exit 1; done";
+    site.write("subs/a/player.sh", &format!("{shy}\nexec {}", referee_bot("minimax")));
+    site.write("subs/b/player.sh", "exit 1");
+    for (all, own, wins) in [("sandbox = true", "", 2), ("", ", sandbox = true", 2), ("", "", 1)] {
+        let agents = format!("a = {{ command = 'sh SITE/subs/a/player.sh'{own} }}\nb = 'sh subs/b/player.sh'");
+        let settings = format!("format = 'round-robin'\ntimeout = 60\nreadable = ['{BINARY}']\n{all}");
+        site.write("t.toml", &format!("game = 'tictactoe'\n[settings]\n{settings}\n[agents]\n{agents}"));
+        site.run(&["tournament", "t.toml", "--fresh"]).success();
+        let csv = std::fs::read_to_string(site.path("tournament_results.csv")).unwrap();
+        assert_eq!(csv.matches(",a,false,").count(), wins, "{csv}");
+    }
+    site.write(
+        "t.toml",
+        &std::fs::read_to_string(site.path("t.toml")).unwrap().replace("timeout", "sandbox = true\ntimeout"),
+    );
+    site.run(&["tournament", "t.toml"]).assert_fails(1, "other settings");
+}
+
+#[test]
+fn a_match_reuses_an_engine_in_its_sandbox_and_tells_it_the_limit() {
+    let site = Site::new();
+    site.write(
+        "a/engine",
+        r#"test -e SITE/outside && exit
+        while read -r word rest; do case $word$rest in
+            START*|RESTART*) x=0; echo OK;;
+            INFOmax_memory\ 67108864?) y=0;;
+            BEGIN*|TURN*) echo $x,$y; x=$((x + 1));;
+            END*) exit;;
+        esac; done"#,
+    );
+    site.write("outside", "");
+    site.write("b/engine", "while read -r line; do case $line in *START*) x=0; echo OK;; BEGIN*|TURN*) echo $x,9; x=$((x + 2));; END*) exit;; esac; done");
+    let options = "--games 4 --rules gomoku --protocol gomocup --timeout 60 --sandbox --memory 64M --json";
+    let args = [vec!["match", "sh a/engine", "sh b/engine"], options.split(' ').collect()].concat();
+    let report: serde_json::Value = serde_json::from_str(&site.run(&args).success().stdout).unwrap();
+    assert_eq!(report["player1"]["wins"], 4, "{report}");
+}

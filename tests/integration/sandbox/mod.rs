@@ -1,0 +1,82 @@
+//! The sandbox. The tests that need bubblewrap are behind the feature `sandbox-tests`.
+
+#[cfg(feature = "sandbox-tests")]
+mod contained;
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::process::Command;
+
+use crate::support::{Run, referee};
+
+/// A directory to run the referee in.
+struct Site(tempfile::TempDir);
+
+impl Site {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().canonicalize().unwrap().join(name)
+    }
+
+    /// `SITE` in the text stands for this directory. The file is executable.
+    fn write(&self, name: &str, text: &str) {
+        let path = self.path(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(&path, text.replace("SITE/", self.path("").to_str().unwrap())).unwrap();
+        std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
+    }
+
+    fn referee(&self, args: &[&str]) -> Command {
+        let mut command = referee(args);
+        command.current_dir(&self.0);
+        command
+    }
+
+    fn run(&self, args: &[&str]) -> Run {
+        Run::of(&mut self.referee(args), "")
+    }
+}
+
+const SERVE: &[&str] = &["serve", "--listen", "127.0.0.1:0", "--config", "referee.toml"];
+
+#[test]
+fn every_command_refuses_when_bubblewrap_is_missing_or_broken() {
+    let site = Site::new();
+    site.write("a/bot", "echo > SITE/ran");
+    site.write("broken/bwrap", "#!/bin/sh\necho no namespaces today >&2; exit 1");
+    site.write("referee.toml", "[bots.a]\ncommand = '/bin/sh a/bot'\nsandbox = true");
+    site.write("all.toml", "game = 'tictactoe'\nsandbox = true\n[agents]\na = '/bin/sh a/bot'\nb = 'random'");
+    site.write(
+        "one.toml",
+        "game = 'tictactoe'\n[agents]\na = { command = '/bin/sh a/bot', sandbox = true }\nb = 'random'",
+    );
+    let matchup = ["match", "/bin/sh a/bot", "random", "--games", "2", "--sandbox"];
+    for args in [SERVE, &matchup, &["tournament", "all.toml"], &["tournament", "one.toml"]] {
+        for (path, message) in [("empty", "install bubblewrap"), ("broken", "no namespaces today")] {
+            Run::of(site.referee(args).env("PATH", site.path(path)), "").assert_fails(1, message);
+        }
+    }
+    site.run(&["tournament", "all.toml", "--server", "http://127.0.0.1:0"])
+        .assert_fails(1, "cannot be had with --server");
+    assert!(!site.path("ran").exists() && !site.path("tournament_results.db").exists());
+}
+
+#[test]
+fn bad_settings_are_refused() {
+    let site = Site::new();
+    for (config, message) in [
+        ("sandbox = 'yes'", "referee.toml:1: sandbox: must be true or false"),
+        ("memory = 512", "is not a size"),
+        ("memory = '1MiB'", "at least 16MiB"),
+        ("readable = ['here']", "is not the absolute path"),
+        ("memory = '1GiB'", "needs the sandbox"),
+        ("[bots.a]\ncommand = 'true'\nmemory = '1GiB'", "needs the sandbox"),
+        ("[bots.a]\naddress = 'http://127.0.0.1:0'\nsandbox = true", "is for a bot with a `command`"),
+    ] {
+        site.write("referee.toml", config);
+        site.run(SERVE).assert_fails(1, message);
+    }
+}
