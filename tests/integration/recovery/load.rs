@@ -168,8 +168,11 @@ impl Testimony {
             assert_eq!(answer.outcome.as_ref(), (answer.ply as usize + 1 == moves.len()).then_some(outcome));
         }
         let is_remote = |ply: &u32| ![&self.game.x, &self.game.o][*ply as usize % 2].is_empty();
-        let answered: BTreeSet<_> = self.answers.iter().map(|(_, answer)| answer.ply).collect();
-        assert!(answered.into_iter().eq((0..moves.len() as u32).filter(is_remote)), "{log:?}");
+        // A player whose acknowledged move was lost would be asked again, and play the same.
+        let mut answered: Vec<_> = self.answers.iter().map(|(_, answer)| answer.ply).collect();
+        answered.sort_unstable();
+        let remote_plies: Vec<_> = (0..moves.len() as u32).filter(is_remote).collect();
+        assert_eq!(answered, remote_plies, "each move must be acknowledged once");
         turns - moves.len()
     }
 }
