@@ -34,6 +34,7 @@ mod rules;
 mod store;
 mod text;
 mod tournament;
+mod web;
 mod wire;
 
 #[doc(hidden)]

@@ -36,6 +36,8 @@ pub enum Error {
     TournamentNotFound(String),
     #[error("the game is part of a tournament, and only cancelling that aborts it")]
     TournamentGame,
+    #[error("{0}")]
+    ForeignOrigin(&'static str),
     #[error("request_id was used for a different request; repeat that request exactly, or use a new id")]
     RequestIdReused,
     #[error("after_sequence is {given}, but the game's last event is {last}; pass the last sequence received")]

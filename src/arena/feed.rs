@@ -38,6 +38,18 @@ impl Feed {
 }
 
 impl Arena {
+    /// The future is ready once any game has had an event, or any bot has come or gone, since this call.
+    pub fn next_activity(&self) -> impl Future<Output = ()> + use<> {
+        let (mut events, bots) =
+            (self.watch_all(Filter::default()).entries, self.places.capacity_changed.clone().notified_owned());
+        async move {
+            tokio::select! {
+                _ = events.recv() => {}
+                () = bots => {}
+            }
+        }
+    }
+
     pub fn watch_all(&self, filter: Filter) -> FeedReader {
         let ring = self.feed.0.get_or_init(|| broadcast::Sender::new(self.limits.max_feed_backlog));
         FeedReader { entries: ring.subscribe(), filter }

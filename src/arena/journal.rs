@@ -101,7 +101,9 @@ pub(super) async fn run(arena: Weak<Arena>) {
             continue;
         }
         let commits = Arc::new(commits);
+        let start = std::time::Instant::now();
         journal.write(&arena, &tables, &commits).await;
+        arena.metrics.commit_time.observe(start.elapsed().as_secs_f64());
         for (table, commit) in tables.iter().zip(commits.iter()) {
             arena.publish(table, commit.offset + commit.events.len());
         }

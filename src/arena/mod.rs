@@ -13,6 +13,7 @@ mod journal;
 mod lifecycle;
 mod limits;
 mod listing;
+mod metrics;
 mod places;
 #[cfg(test)]
 mod store_tests;
@@ -47,6 +48,7 @@ pub use watch::{Update, Watch};
 use self::feed::Feed;
 use self::games::Games;
 use self::journal::Journal;
+use self::metrics::Metrics;
 use self::places::Places;
 use self::table::{Live, Table};
 use self::timer::Alarms;
@@ -71,6 +73,7 @@ pub struct Arena {
     hosts: TaskTracker,
     streams: Arc<Semaphore>,
     feed: Feed,
+    metrics: Metrics,
     searching: tokio::sync::Mutex<()>,
     stopped: CancellationToken,
 }
@@ -119,6 +122,7 @@ impl Arena {
             hosts: TaskTracker::new(),
             streams: Arc::new(Semaphore::new(limits.max_streams.min(Semaphore::MAX_PERMITS))),
             feed: Feed::default(),
+            metrics: Metrics::default(),
             searching: tokio::sync::Mutex::default(),
             stopped: CancellationToken::new(),
             limits,
@@ -232,6 +236,10 @@ impl Arena {
     pub fn check_tournament_token(&self, id: TournamentId, token: Option<&str>) -> Result<(), Error> {
         let is_granted = token.is_none_or(|token| self.secret.grants(token, GameId(id.0), Role::Tournament));
         is_granted.then_some(()).ok_or(Error::BadOrganizerToken)
+    }
+
+    pub fn unfinished(&self) -> usize {
+        self.games.lock().unfinished()
     }
 
     pub fn has_store(&self) -> bool {

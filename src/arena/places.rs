@@ -24,7 +24,7 @@ type Need = Vec<Pool>;
 #[derive(Default)]
 pub(super) struct Places {
     book: Mutex<Book>,
-    pub capacity_changed: Notify,
+    pub capacity_changed: Arc<Notify>,
 }
 
 #[derive(Default)]
@@ -57,6 +57,10 @@ struct Ticket<'a> {
 impl Places {
     pub fn capacity(&self, pool: &Pool) -> usize {
         self.book.lock().usage(pool).capacity
+    }
+
+    pub fn taken(&self, pool: &Pool) -> usize {
+        self.book.lock().usage(pool).taken
     }
 
     pub fn set_capacity(&self, pool: Pool, capacity: usize) {

@@ -139,6 +139,9 @@ impl Arena {
     pub(super) fn ring(&self, table: &Arc<Table>, now: Now) {
         self.update_live(table, |live| {
             self.alarms.replace(&self.clock, table, live.alarm.take(), None);
+            if let Some(deadline) = live.game.deadline().filter(|&deadline| deadline < now.tick) {
+                self.metrics.timer_lateness.observe(self.clock.tick().since(deadline).as_secs_f64());
+            }
             (live.game.expire(now), None)
         });
     }
@@ -153,6 +156,7 @@ impl Arena {
 
         let is_news = !news.is_empty() || live.game.is_waiting();
         let finish = live.game.state().finish.clone().filter(|_| !news.is_empty() && live.is_settled());
+        live.events()[news.clone()].iter().for_each(|event| self.metrics.count(event));
         self.feed.announce(table, news);
         drop(live);
         if is_news {

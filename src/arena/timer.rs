@@ -63,6 +63,7 @@ impl Alarms {
 pub(super) async fn run(arena: Weak<Arena>) {
     while let Some(arena) = arena.upgrade() {
         if let Some(stall) = arena.clock.pulse() {
+            arena.metrics.stalls.observe(stall.as_secs_f64());
             tracing::debug!(?stall, "the referee stalled; no player is charged for it");
         }
         let woke = arena.clock.tick();

@@ -9,6 +9,7 @@ use super::console::Console;
 use super::human::Keyboard;
 use super::narrator::Narrator;
 use super::trace::Trace;
+use super::visual::{DEFAULT_PORT, Visual};
 use super::{Error, Result, values, venue};
 use crate::arena::GameRequest;
 use crate::bots::{self, Direction, Protocol};
@@ -67,7 +68,7 @@ pub struct Args {
     /// The second player's command (also -p2); if missing, tic-tac-toe uses the first's and Lasker Morris prompts
     #[arg(long, value_name = "COMMAND")]
     player2: Option<String>,
-    /// Accepted, but this version has no browser view
+    /// Show the game in a browser, and go on serving it until Ctrl-C; the default
     #[arg(short, long, overrides_with = "no_visual")]
     visual: bool,
     /// No browser view (also -nv)
@@ -94,8 +95,8 @@ pub struct Args {
     /// Print no boards (also -nd); the default
     #[arg(long)]
     no_debug: bool,
-    /// Accepted, but this version has no browser view
-    #[arg(long, default_value_t = 8000)]
+    /// The port of the browser view, on loopback; 0 picks a free one
+    #[arg(long, default_value_t = DEFAULT_PORT)]
     port: u16,
 }
 
@@ -116,9 +117,8 @@ pub async fn run(custom: &Custom, args: Args) -> Result {
     let first = given_or_asked(args.player1, 1, &mut keyboard).await?;
     let second = args.player2.or_else(|| custom.plays_itself_by_default.then(|| first.clone()));
     let second = given_or_asked(second, 2, &mut keyboard).await?;
-    if args.visual {
-        Console::Stderr.print("note: this version has no browser view; -d prints the boards here\n".into()).await?;
-    }
+    let mut visual = Visual::bind(!args.no_visual, args.port).await?;
+    visual.is_cs4341 = true;
 
     let log = args.log.then(open_log).transpose()?;
     let [first, second] = [first, second].map(|word| {
@@ -137,11 +137,11 @@ pub async fn run(custom: &Custom, args: Args) -> Result {
         ..GameRequest::default()
     };
     let mut narrator = if args.debug { Narrator::default() } else { Narrator::without_moves() };
-    let game = venue::play_here(request, Console::Stdout, |event| narrator.tell(event)).await;
+    let game = venue::play_here(request, &mut visual, Console::Stdout, |event| narrator.tell(event)).await;
     if let Some(log) = log {
         log.finish(LOG_FILE).await;
     }
-    Ok(Console::Stdout.print(custom.last_line(&game?.outcome.unwrap_or_default())?).await?)
+    visual.conclude(custom.last_line(&game?.outcome.unwrap_or_default())?).await
 }
 
 async fn given_or_asked(mut command: Option<String>, number: u8, keyboard: &mut Keyboard) -> Result<String> {

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::console::Console;
 use super::series::{Entry, Series};
+use super::visual::VisualArgs;
 use super::{Error, Result, openings, sandbox, table, values};
 use crate::bots::{Protocol, SandboxSettings};
 use crate::game::TimeControl;
@@ -15,7 +16,7 @@ use crate::random::fresh_seed;
 use crate::rules::Rules;
 use crate::text::{self, printable, quoted};
 use crate::tournament::stats::{Hypothesis, Sprt};
-use crate::tournament::{Agent, Duel, Format, Openings, Plan};
+use crate::tournament::{Agent, Duel, Format, Openings, Plan, Tournament};
 use crate::wire::to_json;
 
 const NAMES: [&str; 2] = ["A", "B"];
@@ -71,6 +72,8 @@ pub struct Args {
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    visual: VisualArgs,
 }
 
 fn sprt(text: &str) -> std::result::Result<Sprt, String> {
@@ -106,21 +109,21 @@ pub async fn run(args: Args) -> Result {
         is_fresh: args.fresh,
         concurrency: args.concurrency,
     };
-    let mut session = series.open()?;
+    let mut session = series.open(args.visual.bind().await?)?;
     let played = async {
         let interrupted = series.interrupted(&session).await?;
         series.play(&mut session, interrupted, |tournament| tournament.duel(status).unwrap_or_default()).await
     };
     let played = played.await;
-    session.close().await;
     for program in entries.iter_mut().filter_map(Entry::program_mut) {
         program.retire_engines().await;
     }
+    let report = async { report(words, &*played?, args.json).await }.await;
+    session.close(report).await
+}
 
-    let tournament = played?;
+async fn report(words: [&str; 2], tournament: &Tournament, is_json: bool) -> Result<String> {
     let (plan, duel) = (tournament.plan(), tournament.duel(Duel::clone).unwrap_or_default());
-    let report = if args.json { to_json(&as_json(words, &plan, &duel))? + "\n" } else { as_text(words, &plan, &duel) };
-    Console::Stdout.print(report).await?;
     if duel.is_repetitive() {
         let warning = format!(
             "warning: only {} of the {} games differ, so the interval means little; vary them with --openings or --random-opening\n",
@@ -129,7 +132,7 @@ pub async fn run(args: Args) -> Result {
         );
         Console::Stderr.print(warning).await?;
     }
-    Ok(())
+    Ok(if is_json { to_json(&as_json(words, &plan, &duel))? + "\n" } else { as_text(words, &plan, &duel) })
 }
 
 impl Args {

@@ -12,6 +12,7 @@ mod drawing;
 mod error;
 mod export;
 mod games;
+mod health;
 mod human;
 mod keys;
 mod limits;
@@ -33,6 +34,7 @@ mod tournament;
 mod trace;
 mod values;
 mod venue;
+mod visual;
 mod watch;
 
 use std::process::ExitCode;
@@ -56,7 +58,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run the gRPC service
+    /// Run the gRPC service and the dashboard
     Serve(Box<serve::Args>),
     /// Play one game
     Play(play::Args),
@@ -72,6 +74,8 @@ enum Command {
     Bots(bots::Args),
     /// Write a store's games, oldest first, as JSON Lines or CSV
     Export(export::Args),
+    /// Check that a server is serving; the exit status says whether it is
+    Health(health::Args),
     /// Make a local program one of a server's bots
     Connect(connect::Args),
     /// Run a built-in bot on stdin and stdout
@@ -98,6 +102,7 @@ pub fn run_command_line() -> ExitCode {
         Command::Bots(args) => block_on(bots::run(args)),
         Command::Connect(args) => block_on(connect::run(args)),
         Command::Export(args) => export::run(args),
+        Command::Health(args) => block_on(health::run(args)),
         Command::Bot(args) => bot::run(args),
         Command::Simulate(args) => simulate::run(args),
         Command::Audit(args) => block_on(audit::run(args)),

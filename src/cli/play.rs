@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::console::Console;
 use super::narrator::Narrator;
 use super::trace::Trace;
+use super::visual::VisualArgs;
 use super::{Error, Result, openings, remote, values, venue};
 use crate::arena::{GameRequest, Player};
 use crate::bots::{self, Program, Protocol};
@@ -48,13 +49,16 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     /// Play on this server; a player may then also be one of its bots, and a command still runs here
-    #[arg(long, value_name = "URL")]
+    #[arg(long, value_name = "URL", conflicts_with = "visual")]
     server: Option<String>,
     #[command(flatten)]
     credentials: remote::Credentials,
+    #[command(flatten)]
+    visual: VisualArgs,
 }
 
 pub async fn run(args: Args) -> Result {
+    let mut visual = args.visual.bind().await?;
     let trace = args.trace.then(Trace::to_stderr).transpose()?;
     let request = args.to_request(trace.as_ref())?;
     let has_human = [&args.player1, &args.player2].iter().any(|word| *word == HUMAN);
@@ -64,7 +68,7 @@ pub async fn run(args: Args) -> Result {
     let tell = |event: &pb::GameEvent| narrator.as_mut().map(|narrator| narrator.tell(event)).unwrap_or_default();
 
     let game = match &args.server {
-        None => venue::play_here(request, console, tell).await,
+        None => venue::play_here(request, &mut visual, console, tell).await,
         Some(url) => {
             let client = args.credentials.builder(url)?.connect().await?;
             venue::play_there(client, request, |program| args.configure(program, trace.as_ref()), console, tell).await
@@ -74,10 +78,7 @@ pub async fn run(args: Args) -> Result {
         trace.finish("the trace").await;
     }
     let game = game?;
-    if args.json {
-        Console::Stdout.print(to_json(&game)? + "\n").await?;
-    }
-    Ok(())
+    visual.conclude(if args.json { to_json(&game)? + "\n" } else { String::new() }).await
 }
 
 impl Args {

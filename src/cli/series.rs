@@ -8,6 +8,7 @@ use indicatif::ProgressBar;
 
 use super::console::{self, Console};
 use super::signals::Signals;
+use super::visual::Visual;
 use super::{Error, Result, storage};
 use crate::arena::{Arena, GameRequest, Limits, Player, Secret, check_fit};
 use crate::bots::{self, BuiltIn, Program, Strategy};
@@ -39,6 +40,7 @@ pub struct Session {
     has_store: bool,
     concurrency: usize,
     signals: Signals,
+    visual: Visual,
 }
 
 impl Entry {
@@ -50,6 +52,8 @@ impl Entry {
     pub fn describe(&self) -> String {
         match self {
             Self::BuiltIn(strategy) => strategy.name().into(),
+            // So that going on from another directory is refused, and does not forfeit its games for good.
+            Self::Program(program) if program.missing_file().is_some() => format!("{}, missing", program.describe()),
             Self::Program(program) => program.describe(),
         }
     }
@@ -75,6 +79,17 @@ impl Entry {
         }
     }
 
+    /// An interpreter with no script would start, and could then outlast an opponent that fails first.
+    fn to_driver(&self) -> Arc<dyn crate::arena::Bot> {
+        match self.missing_file() {
+            Some(file) => Arc::new(tournament::Unfit(format!(
+                "could not be started, since there is no {}",
+                crate::text::quoted(file)
+            ))),
+            None => self.to_bot(),
+        }
+    }
+
     fn to_bot(&self) -> Arc<dyn crate::arena::Bot> {
         match self {
             Self::BuiltIn(strategy) => Arc::new(BuiltIn::new(*strategy)),
@@ -85,7 +100,7 @@ impl Entry {
 
 impl Series<'_> {
     /// Call [`Session::close`] afterwards, whatever happens.
-    pub fn open(&self) -> Result<Session> {
+    pub fn open(&self, visual: Visual) -> Result<Session> {
         let signals = Signals::catch()?;
         console::show_warnings();
         let concurrency =
@@ -94,6 +109,7 @@ impl Series<'_> {
         let limits = Limits {
             max_processes: 2 * concurrency,
             max_finished: 1000,
+            max_duration: Duration::MAX,
             max_name_bytes: usize::MAX,
             max_label_bytes: usize::MAX,
             ..Limits::DEFAULT
@@ -118,6 +134,7 @@ impl Series<'_> {
             has_store: self.store.is_some(),
             concurrency,
             signals,
+            visual,
         })
     }
 
@@ -167,8 +184,12 @@ impl Series<'_> {
             .agents
             .iter()
             .zip(self.entries)
-            .map(|(agent, entry)| Player::driven_by(&agent.name, entry.to_bot()))
+            .map(|(agent, entry)| Player::driven_by(&agent.name, entry.to_driver()))
             .collect();
+        session
+            .visual
+            .show(&session.arena, session.director.clone(), &format!("/tournaments/{}", tournament.id), None)
+            .await?;
         let bar = progress_bar(&tournament.summary());
         let supervise = async {
             while tokio::time::timeout(PROGRESS_INTERVAL, session.signals.next()).await.is_err() {
@@ -191,16 +212,29 @@ impl Series<'_> {
             Err(Stop::Failed(why)) => why,
             Err(Stop::Asked | Stop::ShuttingDown) => "interrupted".into(),
         };
-        let (summary, advice) =
-            (tournament.summary(), if session.has_store { "; run the same command again to go on" } else { "" });
+        let (summary, advice) = (
+            tournament.summary(),
+            if session.has_store {
+                if self.is_fresh {
+                    "; run it again without --fresh to go on"
+                } else {
+                    "; run the same command again to go on"
+                }
+            } else {
+                ""
+            },
+        );
         Err(Error::Failed(format!("{why}, after {} of {} games{advice}", summary.games_played, summary.games_total)))
     }
 }
 
 impl Session {
-    pub async fn close(self) {
+    /// Prints the report, if there is one, while the store is still open for the view.
+    pub async fn close(self, report: Result<String>) -> Result {
         self.arena.shut_down().await;
+        let concluded = async { self.visual.conclude(report?).await }.await;
         self.arena.close_store().await;
+        concluded
     }
 }
 

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use clap::builder::BoolishValueParser;
 use tokio::net::TcpListener;
+use tonic::codegen::http::HeaderValue;
 use tonic::transport::Identity;
 
 use super::config::{self, Config, NamedBot};
@@ -21,7 +22,7 @@ use crate::arena::{Arena, Limits, Secret};
 use crate::bots::connected::Switchboard;
 use crate::bots::{BuiltIn, Strategy};
 use crate::tournament::Director;
-use crate::{grpc, text};
+use crate::{grpc, text, web};
 
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -33,7 +34,16 @@ pub struct Args {
     /// Where to serve gRPC; port 0 picks a free one
     #[arg(long, env = "REFEREE_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:50051", value_parser = socket_address)]
     listen: SocketAddr,
-    /// Serve no web pages (this version has none)
+    /// Where to serve the dashboard, its JSON and /metrics
+    #[arg(long, env = "REFEREE_WEB", value_name = "ADDRESS", default_value = "127.0.0.1:8000", value_parser = socket_address)]
+    web: SocketAddr,
+    /// A name by which the dashboard may be reached, beside localhost and IP addresses; may be repeated
+    #[arg(long, env = "REFEREE_WEB_HOST", value_name = "NAME", value_delimiter = ',')]
+    web_host: Vec<String>,
+    /// A site whose pages may use gRPC-Web, such as https://example.org; may be repeated
+    #[arg(long, env = "REFEREE_ALLOW_ORIGIN", value_name = "ORIGIN", value_delimiter = ',', value_parser = origin)]
+    allow_origin: Vec<HeaderValue>,
+    /// Serve no dashboard, whatever --web says
     #[arg(long, env = "REFEREE_NO_WEB", value_parser = BoolishValueParser::new())]
     no_web: bool,
     /// A TOML file that names bots and API keys
@@ -72,16 +82,27 @@ fn socket_address(text: &str) -> std::result::Result<SocketAddr, String> {
     found.ok_or_else(|| "it must be a host and a port, such as 127.0.0.1:50051".into())
 }
 
+fn origin(text: &str) -> std::result::Result<HeaderValue, &'static str> {
+    let origin = text.trim().trim_end_matches('/').to_ascii_lowercase();
+    let is_origin = origin.split_once("://").is_some_and(|(_, host)| !host.is_empty() && !host.contains(['/', '*']));
+    origin
+        .parse()
+        .ok()
+        .filter(|_| is_origin)
+        .ok_or("it must be a scheme and a host, such as https://example.org or http://localhost:3000")
+}
+
 pub async fn run(args: Args) -> Result {
     let mut config = args.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
     keys::add_from_environment(&mut config.keys)?;
-    let is_exposed = !args.listen.ip().to_canonical().is_loopback();
-    if is_exposed && config.keys.is_empty() && !args.no_auth {
+    let web_address = (!args.no_web).then_some(args.web);
+    let is_exposed = |address: &SocketAddr| !address.ip().to_canonical().is_loopback();
+    if let Some(address) = [args.listen].into_iter().chain(web_address).find(is_exposed)
+        && config.keys.is_empty()
+        && !args.no_auth
+    {
         let advice = "give API keys in the config file or REFEREE_API_KEYS, or pass --no-auth";
-        return Err(Error::Usage(format!(
-            "{} is not a loopback address, so anyone could use it; {advice}",
-            args.listen
-        )));
+        return Err(Error::Usage(format!("{address} is not a loopback address, so anyone could use it; {advice}")));
     }
     let tls = match (&args.tls_cert, &args.tls_key) {
         (Some(certificate), Some(key)) => {
@@ -102,7 +123,10 @@ pub async fn run(args: Args) -> Result {
                 "spawned bots will run as root, and so can read the API keys; run the referee as another user"
             );
         }
-        if is_exposed && tls.is_none() {
+        if web_address.as_ref().is_some_and(is_exposed) {
+            tracing::warn!("the dashboard has no TLS of its own, so put it behind a proxy that has");
+        }
+        if is_exposed(&args.listen) && tls.is_none() {
             tracing::warn!("without --tls-cert, API keys and tokens cross the network in the clear");
         }
     }
@@ -121,17 +145,32 @@ pub async fn run(args: Args) -> Result {
         }
     }
     let listener = TcpListener::bind(args.listen).await.map_err(cannot_listen)?;
+    let web_listener = match web_address {
+        None => None,
+        Some(address) => Some(TcpListener::bind(address).await.map_err(|error| {
+            Error::Failed(format!(
+                "cannot serve the dashboard on {address}: {error}; choose another --web, or pass --no-web"
+            ))
+        })?),
+    };
     let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
     let referee = start_arena(args.storage.open()?, args.limits.into_limits(), bots, config.keys)?;
     referee.director.resume().await?;
     let arena = referee.arena.clone();
-    let server = grpc::Server::start(listener, Arc::new(referee), tls).await.map_err(Error::failed)?;
+    let referee = Arc::new(referee);
+    let server = grpc::Server::start(listener, referee.clone(), tls, args.allow_origin).await.map_err(Error::failed)?;
     let kept = match &args.storage.store {
         Some(path) => format!("games are kept in {}", text::printable(&path.to_string_lossy())),
         None => "games are in memory; nothing is kept on disk".into(),
     };
+    let mut greeting = format!("listening on {url} ({kept})\n");
+    if let Some(listener) = &web_listener {
+        greeting += &format!("dashboard on http://{}\n", listener.local_addr()?);
+    }
+    let site = web::Site { referee, hosts: args.web_host, is_read_only: false, cs4341_game: None };
+    let _dashboard = web_listener.map(|listener| web::serve(listener, site));
     // A service goes on even if nobody reads its stdout.
-    let _ = Console::Stdout.print(format!("listening on {url} ({kept})\n")).await;
+    let _ = Console::Stdout.print(greeting).await;
 
     tokio::select! {
         () = demo::run(&arena), if args.demo => {}

@@ -1,6 +1,7 @@
 //! The gRPC edge: parse into checked types, call the arena, convert back.
 
 mod listener;
+mod origins;
 mod service;
 mod size_limit;
 mod streams;
@@ -12,6 +13,8 @@ use std::time::Duration;
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
+use tonic::codegen::http::HeaderValue;
+use tonic::service::InterceptorLayer;
 use tonic::transport::{Identity, ServerTlsConfig};
 use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
@@ -38,7 +41,12 @@ pub struct Server {
 }
 
 impl Server {
-    pub async fn start(listener: TcpListener, referee: Arc<Referee>, tls: Option<Identity>) -> Result<Self, String> {
+    pub async fn start(
+        listener: TcpListener,
+        referee: Arc<Referee>,
+        tls: Option<Identity>,
+        origins: Vec<HeaderValue>,
+    ) -> Result<Self, String> {
         let (health, health_service) = tonic_health::server::health_reporter();
         let reflection = || {
             tonic_reflection::server::Builder::configure()
@@ -60,6 +68,13 @@ impl Server {
             .http2_keepalive_timeout(Some(KEEP_ALIVE))
             // At this cap a call would hang. The arena's lower limit refuses it, with a reason.
             .max_concurrent_streams(u32::try_from(max_streams).unwrap_or(u32::MAX).saturating_add(SPARE_STREAMS))
+            .accept_http1(true)
+            .layer(origins::cors(origins.clone()))
+            .layer(tonic_web::GrpcWebLayer::new())
+            .layer(InterceptorLayer::new({
+                let origins: Arc<[_]> = origins.into();
+                move |request| origins::check(&origins, request)
+            }))
             .layer(MapResponseLayer::new(move |response| size_limit::reword(response, max_bytes)))
             .add_service(RefereeServiceServer::from_arc(referee.clone()).max_decoding_message_size(max_bytes))
             .add_service(TournamentServiceServer::from_arc(referee).max_decoding_message_size(max_bytes))

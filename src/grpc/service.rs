@@ -27,7 +27,7 @@ pub struct Referee {
 }
 
 impl Referee {
-    pub(super) fn open<T>(&self, request: Request<T>) -> Result<(Caller<'_>, T), Error> {
+    pub fn open<T>(&self, request: Request<T>) -> Result<(Caller<'_>, T), Error> {
         let caller =
             self.keys.identify(request.metadata().get("authorization").map(|header| header.as_encoded_bytes()))?;
         Ok((caller, request.into_inner()))

@@ -16,4 +16,4 @@ mod tests;
 pub use director::{Director, Tournament};
 pub use duel::Duel;
 pub use plan::{Agent, Format, GroupDraw, Openings, Plan};
-pub use runner::{Stop, default_concurrency, run};
+pub use runner::{Stop, Unfit, default_concurrency, run};

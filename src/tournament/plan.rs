@@ -142,7 +142,7 @@ impl Plan {
                 report(
                     "random_opening_plies",
                     None,
-                    format!("random games of {} do not last for more than {plies} moves", self.rules),
+                    format!("random games of {} end too soon for an opening of {plies} moves", self.rules),
                 );
             }
             Openings::RandomPlies(_) => {}

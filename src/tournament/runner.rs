@@ -11,8 +11,8 @@ use tokio_util::sync::CancellationToken;
 use super::Tournament;
 use super::plan::Draw;
 use super::progress::{Fixture, GameResult, Progress};
-use crate::arena::{Arena, Bot, BotKind, Error, GameRequest, Player, Seat, Terms, check_fit};
-use crate::game::{Failure, Labels, Slot};
+use crate::arena::{Arena, Bot, BotKind, Error, GameRequest, Player, Pool, Seat, Terms, check_fit};
+use crate::game::{Failure, Slot};
 
 /// How far play may run ahead of the earliest unfinished game.
 const WINDOW: u32 = 4096;
@@ -88,13 +88,14 @@ fn request(arena: &Arena, progress: &Progress, slot: Slot, fixture: Fixture, pla
         ("round", round.name.clone()),
         ("group", round.groups[fixture.group].name.clone()),
     ];
+    let agents = fixture.pairing.agents.map(|agent| (format!("agent:{}", plan.agents[agent].name), String::new()));
     let mut request = GameRequest {
         slot: Some(slot),
         rules: plan.rules.clone(),
         time_control: plan.time_control,
         opening: plan.opening(fixture.pairing.opening),
         seed: Some(plan.rng(Draw::Game, slot.number).next_seed()),
-        labels: Labels::from(labels.map(|(key, value)| (key.into(), value))),
+        labels: labels.map(|(key, value)| (key.into(), value)).into_iter().chain(agents).collect(),
         ..GameRequest::default()
     };
     request.players = fixture.pairing.agents.map(|agent| {
@@ -137,8 +138,8 @@ async fn play(arena: &Arc<Arena>, request: GameRequest, enough: &CancellationTok
     Err(Stop::Failed(format!("a game was tried {ATTEMPTS} times, and {last_abort}")))
 }
 
-/// Stands in for a bot that has gone or changed since the tournament was made, and forfeits.
-struct Unfit(String);
+/// Stands in for a bot that is missing or has changed, and forfeits. The text ends "the bot ...".
+pub struct Unfit(pub String);
 
 impl Bot for Unfit {
     fn kind(&self) -> BotKind {
@@ -146,7 +147,8 @@ impl Bot for Unfit {
     }
 
     fn terms(&self) -> Terms {
-        Terms { takes_opening: true, ..Terms::default() }
+        // With a pool it fails before the game starts, so two such bots give no winner.
+        Terms { takes_opening: true, pool: Some(Pool::Processes), ..Terms::default() }
     }
 
     fn play(&self, seat: Seat) -> BoxFuture<'_, ()> {

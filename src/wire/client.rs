@@ -63,6 +63,10 @@ impl Client {
         TournamentServiceClient::new(self.1.clone()).max_decoding_message_size(MAX_RESPONSE_BYTES)
     }
 
+    pub(crate) fn transport(&self) -> Transport {
+        self.1.clone()
+    }
+
     /// `url` is such as `http://127.0.0.1:50051`, or `https://...` for TLS. With no scheme it is `http`.
     pub fn builder(url: impl Into<String>) -> ClientBuilder {
         ClientBuilder { url: url.into(), api_key: None, ca_certificate: None }

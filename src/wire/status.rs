@@ -58,6 +58,7 @@ pub(super) fn classify(error: &Error) -> (Code, &'static str) {
         Error::StreamUnread => (Code::Unavailable, "STREAM_UNREAD"),
         Error::TournamentNotFound(_) => (Code::NotFound, "TOURNAMENT_NOT_FOUND"),
         Error::TournamentGame => (Code::FailedPrecondition, "TOURNAMENT_GAME"),
+        Error::ForeignOrigin(_) => (Code::PermissionDenied, "FOREIGN_ORIGIN"),
         Error::RequestIdReused => (Code::AlreadyExists, "REQUEST_ID_REUSED"),
         Error::SequenceOutOfRange { .. } => (Code::OutOfRange, "SEQUENCE_OUT_OF_RANGE"),
         Error::LimitReached { .. } => (Code::ResourceExhausted, "LIMIT_REACHED"),

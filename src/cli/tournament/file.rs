@@ -46,6 +46,8 @@ pub struct TournamentFile {
     /// In the order of the plan's agents. Empty for [`Agents::Served`].
     pub entries: Vec<Entry>,
     pub concurrency: Option<usize>,
+    pub is_visual: bool,
+    pub port: Option<u16>,
     /// For all agents.
     sandbox: SandboxSettings,
     openings_file: Option<PathBuf>,
@@ -177,9 +179,10 @@ impl TournamentFile {
         };
         let group_items = settings.top.get("groups").map(Item::entries).unwrap_or_default();
         let seed = settings.get("seed").and_then(|item| item.number(0..=u64::MAX));
-        // The original's view and debug output have no counterpart here, but the keys are checked.
-        ["visual", "debug"].into_iter().filter_map(|key| settings.get(key)).for_each(|item| _ = item.flag());
-        settings.get("port").map(|item| item.number(0..=u16::MAX));
+        let is_visual = settings.get("visual").and_then(Item::flag).unwrap_or(false);
+        let port = settings.get("port").and_then(|item| item.number(0..=u16::MAX));
+        // The original's debug output has no counterpart here, but the key is checked.
+        settings.get("debug").map(Item::flag);
 
         let plan = Plan {
             name: settings.get("name").and_then(Item::string).unwrap_or(default_name).into(),
@@ -224,6 +227,8 @@ impl TournamentFile {
             is_seed_given: seed.is_some(),
             entries: entries.into_iter().collect::<Option<_>>()?,
             concurrency,
+            is_visual,
+            port,
         })
     }
 }

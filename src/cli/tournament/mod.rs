@@ -4,12 +4,13 @@ mod file;
 mod output;
 mod served;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use self::file::{Agents, TournamentFile};
-use self::output::Csv;
+use self::output::{Csv, Existing};
 use super::console::Console;
 use super::series::{Entry, Series, Session};
+use super::visual::VisualArgs;
 use super::{Error, Result, remote, values};
 use crate::text::quoted;
 use crate::wire::{pb, to_json};
@@ -36,26 +37,39 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     /// Run it on this server; each agent then names one of the server's bots
-    #[arg(long, value_name = "URL")]
+    #[arg(long, value_name = "URL", conflicts_with = "visual")]
     server: Option<String>,
     /// Follow this tournament on the server, and start none
     #[arg(long, value_name = "ID", requires = "server")]
     attach: Option<String>,
     #[command(flatten)]
     credentials: remote::Credentials,
+    #[command(flatten)]
+    visual: VisualArgs,
+}
+
+/// The same for two spellings of a path, whether or not its file exists yet.
+fn place_of(path: &Path) -> PathBuf {
+    let in_directory = || Some(Path::new(".").join(path).parent()?.canonicalize().ok()?.join(path.file_name()?));
+    path.canonicalize().ok().or_else(in_directory).unwrap_or_else(|| path.into())
 }
 
 pub async fn run(args: Args) -> Result {
+    if place_of(&args.csv) == place_of(&args.file) {
+        return Err(Error::usage("the CSV would replace the tournament's own file; choose another --csv"));
+    }
     let file = TournamentFile::read(&args.file, if args.server.is_some() { Agents::Served } else { Agents::Local })?;
-    let tournament = match &args.server {
-        Some(url) => served::run(&args, url, &file).await?,
-        None => run_here(&args, file).await?,
-    };
-    let report = if args.json { to_json(&tournament)? + "\n" } else { output::tables(&tournament, &args.csv) };
-    Ok(Console::Stdout.print(report).await?)
+    match &args.server {
+        Some(url) => Ok(Console::Stdout.print(args.report(&served::run(&args, url, &file).await?)?).await?),
+        None => run_here(&args, file).await,
+    }
 }
 
 impl Args {
+    fn report(&self, tournament: &pb::Tournament) -> Result<String> {
+        Ok(if self.json { to_json(tournament)? + "\n" } else { output::tables(tournament, &self.csv) })
+    }
+
     /// For a tournament that is new, so that any CSV there is another's.
     fn check_csv_is_free(&self) -> Result {
         if self.fresh || !self.csv.is_file() {
@@ -68,9 +82,9 @@ impl Args {
     }
 }
 
-async fn run_here(args: &Args, mut file: TournamentFile) -> Result<pb::Tournament> {
+async fn run_here(args: &Args, mut file: TournamentFile) -> Result {
     let store = args.store.clone().unwrap_or_else(|| args.csv.with_extension("db"));
-    if store == args.csv {
+    if place_of(&store) == place_of(&args.csv) {
         return Err(Error::usage("the CSV and the store must be different files"));
     }
     if !store.exists() {
@@ -96,17 +110,21 @@ async fn run_here(args: &Args, mut file: TournamentFile) -> Result<pb::Tournamen
         is_fresh: args.fresh,
         concurrency: args.concurrency.or(file.concurrency),
     };
-    let mut session = series.open()?;
+    let mut session = series.open(
+        VisualArgs { visual: args.visual.visual || file.is_visual, port: args.visual.port.or(file.port) }
+            .bind()
+            .await?,
+    )?;
     let played = play(args, &series, &mut session).await;
-    session.close().await;
-    played
+    session.close(played.and_then(|tournament| args.report(&tournament))).await
 }
 
 async fn play(args: &Args, series: &Series<'_>, session: &mut Session) -> Result<pb::Tournament> {
     let interrupted = series.interrupted(session).await?;
-    if interrupted.is_none() {
+    if interrupted.is_none() || !output::holds_results(&args.csv) {
         args.check_csv_is_free()?;
     }
+    let was_finished = interrupted.as_ref().is_some_and(|stored| !stored.is_running());
     let mut csv = Csv::create(&args.csv)?;
     let tournament = series.play(session, interrupted, |_| String::new()).await?;
     let mut from = Some(0);
@@ -115,6 +133,7 @@ async fn play(args: &Args, series: &Series<'_>, session: &mut Session) -> Result
         csv.add(&games)?;
         from = next;
     }
-    csv.finish()?;
+    // An unfinished run after --fresh leaves the earlier CSV, which this one was meant to replace.
+    csv.finish(if was_finished { Existing::KeepIfChanged } else { Existing::Replace })?;
     Ok(tournament.in_full().await)
 }

@@ -17,6 +17,14 @@ pub struct Csv {
     writer: csv::Writer<File>,
 }
 
+/// What to do about a file that is already at the CSV's path.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Existing {
+    Replace,
+    /// Somebody may have corrected it by hand.
+    KeepIfChanged,
+}
+
 impl Csv {
     /// Call it before the first game, so that a path which cannot be written is found out early.
     pub fn create(path: &Path) -> Result<Self> {
@@ -37,8 +45,14 @@ impl Csv {
             .map_err(|error| unwritable(&self.path, error))
     }
 
-    pub fn finish(mut self) -> Result {
+    pub fn finish(mut self, existing: Existing) -> Result {
         let written = self.writer.flush().and_then(|()| self.writer.get_ref().sync_all());
+        if existing == Existing::KeepIfChanged
+            && self.path.exists()
+            && std::fs::read(&self.path).ok() != std::fs::read(&self.draft).ok()
+        {
+            return Err(unwritable(&self.path, "it differs from the stored results; move it, or choose another --csv"));
+        }
         written.and_then(|()| std::fs::rename(&self.draft, &self.path)).map_err(|error| unwritable(&self.path, error))
     }
 }
@@ -47,6 +61,10 @@ impl Drop for Csv {
     fn drop(&mut self) {
         let _ = std::fs::remove_file(&self.draft);
     }
+}
+
+pub fn holds_results(path: &Path) -> bool {
+    csv::Reader::from_path(path).is_ok_and(|mut reader| reader.headers().is_ok_and(|headings| headings == COLUMNS[..]))
 }
 
 fn unwritable(path: &Path, why: impl std::fmt::Display) -> Error {
@@ -121,7 +139,11 @@ pub fn tables(tournament: &pb::Tournament, csv: &Path) -> String {
     if groups.flat_map(|group| &group.standings).chain(&tournament.standings).any(|place| place.by_lot) {
         text += "* Level with the agent before it on every count, and placed by lot.\n";
     }
-    let winner = tournament.standings.first().map(|place| printable(&place.agent)).unwrap_or_default();
+    let winner = tournament
+        .standings
+        .first()
+        .filter(|place| place.points > 0)
+        .map_or("nobody, since no game had a result".into(), |place| printable(&place.agent));
     format!(
         "{text}\n{} games (seed {}); the results are in {}.\nWinner: {winner}\n",
         tournament.games_played,

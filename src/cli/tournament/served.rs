@@ -4,7 +4,7 @@ use indicatif::ProgressBar;
 use uuid::Uuid;
 
 use super::file::TournamentFile;
-use super::output::Csv;
+use super::output::{Csv, Existing};
 use super::{Args, GAMES_PER_PAGE};
 use crate::cli::console::Console;
 use crate::cli::signals::Signals;
@@ -61,7 +61,7 @@ pub async fn run(args: &Args, url: &str, file: &TournamentFile) -> Result<pb::To
         csv.add(&page.games)?;
         request.page_token = page.next_page_token;
         if request.page_token.is_empty() {
-            return csv.finish().map(|()| tournament);
+            return csv.finish(Existing::Replace).map(|()| tournament);
         }
     }
 }

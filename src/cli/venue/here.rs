@@ -6,7 +6,9 @@ use std::time::Duration;
 use super::{Console, Error, Result, Signals, Venue, follow, unless_interrupted};
 use crate::arena::{Arena, GameRequest, Limits, Secret, Submission, Update, Watch};
 use crate::bots;
+use crate::cli::visual::Visual;
 use crate::rules::{BySide, Side};
+use crate::tournament::Director;
 use crate::wire::{encode, pb};
 
 struct Here {
@@ -18,6 +20,7 @@ struct Here {
 /// Whatever happens, the game's bots are gone when this returns.
 pub async fn play_here(
     request: GameRequest,
+    visual: &mut Visual,
     console: Console,
     tell: impl FnMut(&pb::GameEvent) -> String,
 ) -> Result<pb::Game> {
@@ -30,6 +33,7 @@ pub async fn play_here(
     );
     let created = arena.create(request).await?;
     let setup = created.record.setup;
+    visual.show(&arena, Director::new(arena.clone()), &format!("/games/{}", setup.id), Some(setup.id)).await?;
     let mut venue =
         Here { watch: arena.watch(setup.id, 0, None).await?, arena: arena.clone(), seat_tokens: created.seat_tokens };
     let followed = unless_interrupted(&mut signals, follow(&mut venue, &setup.rules, console, tell)).await;

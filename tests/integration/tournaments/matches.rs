@@ -73,7 +73,7 @@ fn what_cannot_be_played_is_refused_up_front() {
     let refusal = |args: &[&str]| run(&[&["match", "--games", "2", "random"], args].concat());
     refusal(&["random", "--openings", book.to_str().unwrap()]).assert_fails(1, "book.txt:2: move 2 of the opening");
     refusal(&[&sh("true"), "--random-opening", "1"]).assert_fails(2, "cannot give a bot a position");
-    refusal(&["random", "--random-opening", "9"]).assert_fails(2, "do not last");
+    refusal(&["random", "--random-opening", "9"]).assert_fails(2, "end too soon");
     refusal(&["random", "--sprt", "5,5"]).assert_fails(2, "--sprt");
     refusal(&["./no-such-bot"]).assert_fails(1, "cannot be started");
 }

@@ -105,3 +105,25 @@ async fn a_server_opens_the_store_and_leaves_an_interrupted_tournament_to_its_co
     drop(server);
     assert_eq!(folder.play(&[]).id, listed.id);
 }
+
+#[test]
+fn no_other_file_is_lost_to_the_csv() {
+    let folder = Folder::with(&format!("game = 'tictactoe'\n{}", teams(2, "random")));
+    folder.run(&["--csv", "./cup.toml", "--fresh"]).assert_fails(2, "own file");
+    folder.run(&["--csv", "same", "--store", "./same", "--fresh"]).assert_fails(2, "different files");
+    folder.play(&[]);
+    let corrected = format!("{}\nby,hand,1,a,b,a,false,\n", folder.csv()[0].join(","));
+    for (contents, problem) in [("precious", "already exists"), (&corrected, "differs from the stored results")] {
+        folder.write("tournament_results.csv", contents);
+        folder.run(&[]).assert_fails(1, problem);
+        assert_eq!(std::fs::read_to_string(folder.path("tournament_results.csv")).unwrap(), contents);
+    }
+}
+
+#[test]
+fn a_missing_script_wins_nothing_and_its_coming_or_going_is_a_change() {
+    let folder = Folder::with("game = 'tictactoe'\n[agents]\nscriptless = 'sh bot.sh'\ncrashes = 'false'");
+    assert_eq!(folder.play(&[]).standings.iter().find(|place| place.agent == "scriptless").unwrap().wins, 0);
+    folder.write("bot.sh", "");
+    folder.run(&[]).assert_fails(1, "missing, and is now");
+}

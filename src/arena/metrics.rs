@@ -1,0 +1,117 @@
+//! Counts and timings, for Prometheus.
+
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+
+use super::{Arena, Pool};
+use crate::game::{EndReason, Event, EventKind, Phase};
+
+type Label = [(&'static str, &'static str); 1];
+
+/// How many games a count looks at before it lets moves be read.
+const GAMES_PER_STEP: usize = 4096;
+
+pub(super) struct Metrics {
+    finished: Family<Label, Counter>,
+    moves: Counter,
+    think_time: Histogram,
+    pub timer_lateness: Histogram,
+    pub stalls: Histogram,
+    pub commit_time: Histogram,
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        // From 0.1 ms to about half a minute.
+        let seconds = || Histogram::new(exponential_buckets(1e-4, 4.0, 10));
+        Self {
+            finished: Family::default(),
+            moves: Counter::default(),
+            think_time: seconds(),
+            timer_lateness: seconds(),
+            stalls: seconds(),
+            commit_time: seconds(),
+        }
+    }
+}
+
+impl Metrics {
+    pub fn count(&self, event: &Event) {
+        match &event.kind {
+            EventKind::MovePlayed { think_time, .. } => {
+                self.moves.inc();
+                self.think_time.observe(std::time::Duration::from(*think_time).as_secs_f64());
+            }
+            EventKind::Finished(finish) => {
+                _ = self.finished.get_or_create(&[("reason", reason_label(finish.outcome.reason))]).inc()
+            }
+            _ => {}
+        }
+    }
+}
+
+fn reason_label(reason: EndReason) -> &'static str {
+    match reason {
+        EndReason::Rules => "rules",
+        EndReason::Timeout => "timeout",
+        EndReason::IllegalMove => "illegal_move",
+        EndReason::PlayerFailed => "player_failed",
+        EndReason::NoShow => "no_show",
+        EndReason::Resigned => "resigned",
+        EndReason::Aborted => "aborted",
+    }
+}
+
+fn gauge(value: usize) -> Gauge {
+    let gauge = Gauge::default();
+    gauge.set(value as i64);
+    gauge
+}
+
+impl Arena {
+    /// In the OpenMetrics text format.
+    pub async fn metrics_text(&self) -> String {
+        let games = Family::<Label, Gauge>::default();
+        let [waiting, running, finished] =
+            ["waiting", "running", "finished"].map(|state| games.get_or_create(&[("state", state)]).clone());
+        let tables = self.games.lock().all();
+        for step in tables.chunks(GAMES_PER_STEP) {
+            for table in step {
+                match table.read(|live| Phase::after(live.events())) {
+                    Phase::Waiting => waiting.inc(),
+                    Phase::Running => running.inc(),
+                    Phase::Finished => finished.inc(),
+                };
+            }
+            tokio::task::yield_now().await;
+        }
+        let (metrics, mut registry) = (&self.metrics, Registry::with_prefix("referee"));
+        registry.register("games", "Games in memory", games);
+        registry.register("games_finished", "Games that have ended", metrics.finished.clone());
+        registry.register("moves", "Moves played", metrics.moves.clone());
+        registry.register("think_time_seconds", "The time that each move took", metrics.think_time.clone());
+        registry.register(
+            "timer_lateness_seconds",
+            "How long after its deadline each time-out was declared",
+            metrics.timer_lateness.clone(),
+        );
+        registry.register(
+            "stall_seconds",
+            "The referee's own stalls, which no player is charged for",
+            metrics.stalls.clone(),
+        );
+        registry.register("commit_seconds", "The time that each commit to the store took", metrics.commit_time.clone());
+        registry.register(
+            "streams",
+            "Open streams of watchers and connected bots",
+            gauge(self.limits.max_streams.saturating_sub(self.streams.available_permits())),
+        );
+        registry.register("processes", "Spawned bots", gauge(self.places.taken(&Pool::Processes)));
+        let mut text = String::new();
+        let _ = prometheus_client::encoding::text::encode(&mut text, &registry);
+        text
+    }
+}

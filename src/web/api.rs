@@ -1,0 +1,181 @@
+//! The gRPC calls as JSON, and their streams as server-sent events.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::extract::{Path, Query, State};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::sse::{Event, Sse};
+use axum::response::{IntoResponse, Response};
+use futures_util::{Stream, StreamExt, stream};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tonic::metadata::MetadataMap;
+use tonic::{Code, Extensions, Request, Status};
+
+use super::Site;
+use crate::arena::Error;
+use crate::text::quoted;
+use crate::wire::pb::referee_service_server::RefereeService;
+use crate::wire::pb::tournament_service_server::TournamentService;
+use crate::wire::{pb, refusal_reason, to_json};
+
+pub type Answer = Result<Response, Refusal>;
+pub type Parameters = Query<Vec<(String, String)>>;
+
+pub struct Refusal(Status);
+
+impl<E: Into<Status>> From<E> for Refusal {
+    fn from(error: E) -> Self {
+        Self(error.into())
+    }
+}
+
+impl Refusal {
+    fn body(&self) -> Value {
+        json!({ "code": self.0.code() as i32, "reason": refusal_reason(&self.0), "message": self.0.message() })
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let status = match self.0.code() {
+            Code::InvalidArgument | Code::FailedPrecondition | Code::OutOfRange => StatusCode::BAD_REQUEST,
+            Code::Unauthenticated => StatusCode::UNAUTHORIZED,
+            Code::PermissionDenied => StatusCode::FORBIDDEN,
+            Code::NotFound => StatusCode::NOT_FOUND,
+            Code::Aborted | Code::AlreadyExists => StatusCode::CONFLICT,
+            Code::ResourceExhausted => StatusCode::TOO_MANY_REQUESTS,
+            Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+            _ => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        (status, json_response(&self.body())).into_response()
+    }
+}
+
+pub fn json_response(value: &impl Serialize) -> Response {
+    ([(header::CONTENT_TYPE, "application/json")], to_json(value).unwrap_or_default() + "\n").into_response()
+}
+
+/// The caller's key goes with it, so that the call checks it as it would over gRPC.
+pub fn request<T>(headers: &HeaderMap, message: T) -> Request<T> {
+    let key = headers.get(header::AUTHORIZATION).map(|key| (header::AUTHORIZATION, key.clone()));
+    Request::from_parts(MetadataMap::from_headers(key.into_iter().collect()), Extensions::default(), message)
+}
+
+pub fn text_of<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {
+    headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+}
+
+fn parse<T: DeserializeOwned + Default>(body: &[u8]) -> Result<T, Error> {
+    if body.is_empty() {
+        return Ok(T::default());
+    }
+    serde_json::from_slice(body).map_err(|error| Error::invalid("body", error.to_string()))
+}
+
+pub async fn call(State(site): State<Arc<Site>>, Path(method): Path<String>, headers: HeaderMap, body: Body) -> Answer {
+    let (referee, limit) = (&*site.referee, site.referee.arena.limits().max_message_bytes);
+    if site.is_read_only && !method.starts_with("Get") && !method.starts_with("List") {
+        return Err(Error::RoleNotAllowed("this view only shows what its command is playing".into()).into());
+    }
+    let too_long = |_| Error::LimitReached {
+        flag: "max-message-bytes",
+        problem: format!("the message is over the limit of {limit} bytes"),
+    };
+    let body = axum::body::to_bytes(body, limit).await.map_err(too_long)?;
+    macro_rules! dispatch {
+        ($($name:literal => $call:ident),*) => {
+            match method.as_str() {
+                $($name => Ok(json_response(referee.$call(request(&headers, parse(&body)?)).await?.get_ref())),)*
+                _ => Err(Error::invalid("method", format!("{} is not one of {}", quoted(&method), [$($name),*].join(", "))).into()),
+            }
+        };
+    }
+    dispatch!(
+        "CreateGame" => create_game, "SubmitMove" => submit_move, "GetGame" => get_game, "Resign" => resign,
+        "AbortGame" => abort_game, "ListRules" => list_rules, "ListGames" => list_games, "ListBots" => list_bots,
+        "CreateTournament" => create_tournament, "GetTournament" => get_tournament,
+        "ListTournaments" => list_tournaments, "ListTournamentGames" => list_tournament_games,
+        "CancelTournament" => cancel_tournament
+    )
+}
+
+/// Each reply is one event. The stream closes with an `end` or a `refusal` event, so that a client
+/// can tell those from a broken connection.
+pub fn events<T: Serialize + Send + 'static>(
+    replies: impl Stream<Item = Result<T, Status>> + Send + 'static,
+    id: fn(&T) -> Option<u64>,
+) -> Answer {
+    let mut is_over = false;
+    let events = replies.map(Some).chain(stream::iter([None])).filter_map(move |reply| {
+        let is_last = !matches!(reply, Some(Ok(_)));
+        let event = match reply {
+            Some(Ok(reply)) => id(&reply)
+                .iter()
+                .fold(Event::default(), |event, id| event.id(id.to_string()))
+                .data(to_json(&reply).unwrap_or_default()),
+            Some(Err(status)) => Event::default().event("refusal").data(Refusal(status).body().to_string()),
+            None => Event::default().event("end").data("{}"),
+        };
+        let was_over = std::mem::replace(&mut is_over, is_last);
+        std::future::ready((!was_over).then_some(Ok::<_, Infallible>(event)))
+    });
+    Ok(Sse::new(events).into_response())
+}
+
+pub async fn game(State(site): State<Arc<Site>>, Path(game_id): Path<String>, headers: HeaderMap) -> Answer {
+    let after_sequence = match text_of(&headers, "last-event-id") {
+        "" => 0,
+        id => id.parse().map_err(|_| Error::invalid("Last-Event-ID", "must be an event's id"))?,
+    };
+    let message = pb::WatchGameRequest { game_id, after_sequence, seat_token: text_of(&headers, "seat-token").into() };
+    events(site.referee.watch_game(request(&headers, message)).await?.into_inner(), |reply| match &reply.update {
+        Some(pb::watch_game_response::Update::Event(event)) => Some(event.sequence),
+        _ => None,
+    })
+}
+
+/// Reads `bot=NAME`, `rules=SPEC` and any number of `label.KEY=VALUE`.
+pub fn filter(parameters: Vec<(String, String)>) -> Result<pb::GameFilter, Error> {
+    let mut filter = pb::GameFilter::default();
+    for (name, value) in parameters {
+        match (name.as_str(), name.strip_prefix("label.")) {
+            ("bot", _) => filter.bot = value,
+            ("rules", _) => filter.rules = value,
+            (_, Some(key)) => _ = filter.labels.insert(key.into(), value),
+            _ => return Err(Error::invalid("query", format!("{} is not bot, rules or label.KEY", quoted(&name)))),
+        }
+    }
+    Ok(filter)
+}
+
+/// The feed has no past to resume from, so a client that comes back is told that it fell behind.
+pub async fn all_games(State(site): State<Arc<Site>>, Query(parameters): Parameters, headers: HeaderMap) -> Answer {
+    let message = pb::WatchGamesRequest { filter: Some(filter(parameters)?) };
+    let replies = site.referee.watch_games(request(&headers, message)).await?.into_inner();
+    let fell_behind =
+        pb::WatchGamesResponse { update: Some(pb::watch_games_response::Update::FellBehind(pb::FellBehind {})) };
+    events(stream::iter(headers.contains_key("last-event-id").then_some(Ok(fell_behind))).chain(replies), |_| Some(0))
+}
+
+pub async fn tournament(
+    State(site): State<Arc<Site>>,
+    Path(tournament_id): Path<String>,
+    headers: HeaderMap,
+) -> Answer {
+    let replies =
+        site.referee.watch_tournament(request(&headers, pb::WatchTournamentRequest { tournament_id })).await?;
+    events(replies.into_inner(), |reply| Some(reply.tournament.as_ref()?.games_played.into()))
+}
+
+pub async fn metrics(State(site): State<Arc<Site>>, headers: HeaderMap) -> Answer {
+    site.referee.open(request(&headers, ()))?.0.may_read()?;
+    Ok((
+        [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
+        site.referee.arena.metrics_text().await,
+    )
+        .into_response())
+}

@@ -1,0 +1,99 @@
+//! What only the dashboard's own script asks for. These routes change with it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::{Path, Query, State};
+use axum::http::HeaderMap;
+use futures_util::stream;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tonic::Status;
+
+use super::Site;
+use super::api::{self, Answer, Parameters, json_response, request};
+use crate::arena::Error;
+use crate::rules::Rules;
+use crate::rules::solve::losing_move;
+use crate::wire::pb::referee_service_server::RefereeService;
+use crate::wire::pb::tournament_service_server::TournamentService;
+use crate::wire::{decode, pb};
+
+const LIVE_GAMES_SHOWN: u32 = 24;
+const RESULTS_SHOWN: u32 = 15;
+const TOURNAMENTS_SHOWN: u32 = 8;
+
+/// However many games there are, a page gets one small snapshot this often at most.
+const UPDATE_INTERVAL: Duration = Duration::from_millis(250);
+const HEARTBEAT: Duration = Duration::from_secs(10);
+
+pub async fn overview(State(site): State<Arc<Site>>, Query(parameters): Parameters, headers: HeaderMap) -> Answer {
+    site.referee.open(request(&headers, ()))?.0.may_read()?;
+    let filter = api::filter(parameters)?;
+    site.referee.arena.check_filter(&decode::filter(Some(filter.clone()))?)?;
+    let permit = site.referee.arena.open_stream()?;
+    let snapshots = stream::unfold((None, permit), move |(activity, permit)| {
+        let (site, headers, filter) = (site.clone(), headers.clone(), filter.clone());
+        async move {
+            if let Some(activity) = activity {
+                let _ = tokio::join!(tokio::time::timeout(HEARTBEAT, activity), tokio::time::sleep(UPDATE_INTERVAL));
+            }
+            let activity = site.referee.arena.next_activity();
+            Some((snapshot(&site, &headers, filter).await, (Some(activity), permit)))
+        }
+    });
+    api::events(snapshots, |_| None)
+}
+
+async fn snapshot(site: &Site, headers: &HeaderMap, filter: pb::GameFilter) -> Result<Value, Status> {
+    let referee = &site.referee;
+    let list = async |state: pb::GameState, page_size| {
+        let message = pb::ListGamesRequest {
+            filter: Some(filter.clone()),
+            state: state.into(),
+            page_size,
+            page_token: String::new(),
+        };
+        referee.list_games(request(headers, message)).await.map(tonic::Response::into_inner)
+    };
+    let tournaments = pb::ListTournamentsRequest { page_size: TOURNAMENTS_SHOWN, page_token: String::new() };
+    Ok(json!({
+        "isReadOnly": site.is_read_only,
+        "unfinished": referee.arena.unfinished(),
+        "live": list(pb::GameState::Running, LIVE_GAMES_SHOWN).await?,
+        "results": list(pb::GameState::Finished, RESULTS_SHOWN).await?,
+        "bots": referee.list_bots(request(headers, pb::ListBotsRequest {})).await?.into_inner().bots,
+        "tournaments": referee.list_tournaments(request(headers, tournaments)).await?.into_inner().tournaments,
+    }))
+}
+
+#[derive(Deserialize)]
+pub struct LinesQuery {
+    rules: String,
+}
+
+/// The pairs of points that a drawing of the board joins.
+pub async fn lines(Query(query): Query<LinesQuery>) -> Answer {
+    let rules: Rules = query.rules.parse().map_err(Error::from)?;
+    Ok(json_response(
+        &rules.drawn_lines().into_iter().map(|(from, to)| [from.to_string(), to.to_string()]).collect::<Vec<_>>(),
+    ))
+}
+
+/// What takes the rules to work out: the legal moves, and the move that lost.
+pub async fn hints(State(site): State<Arc<Site>>, Path(game_id): Path<String>, headers: HeaderMap) -> Answer {
+    let id = decode::game_id(&game_id)?;
+    site.referee
+        .get_game(request(
+            &headers,
+            pb::GetGameRequest { game_id, seat_token: api::text_of(&headers, "seat-token").into() },
+        ))
+        .await?;
+    let state = site.referee.arena.get(id).await?.state();
+    let rules = &state.setup.rules;
+    let blunder = losing_move(rules, &state.moves)
+        .map(|blunder| json!({ "ply": blunder.ply, "holding": rules.notations(&blunder.holding) }));
+    Ok(json_response(
+        &json!({ "ply": state.ply(), "legalMoves": rules.notations(&state.position.moves()), "losingMove": blunder }),
+    ))
+}

@@ -1,0 +1,188 @@
+"""JSON, server-sent events, gRPC-Web, metrics and --visual, with the standard library as the client."""
+
+import contextlib
+import http.client
+import json
+import signal
+import socket
+import struct
+import subprocess
+
+import pytest
+
+from referee_api import pb
+from support import REFEREE, attempt, environment, running
+
+ORIGIN = "https://scores.example"
+KEY = "an-organizers-long-key"
+BOTS = {"player1": {"bot": "minimax"}, "player2": {"bot": "minimax"}}
+
+
+@contextlib.contextmanager
+def ports(*flags, env=None):
+    """The gRPC address and the dashboard's."""
+    with running(REFEREE, "serve", "--listen", "127.0.0.1:0", "--web", "127.0.0.1:0", *flags, env=env) as output:
+        yield [output.readline().split("://")[1].split()[0] for _ in range(2)]
+
+
+@pytest.fixture(scope="module")
+def server():
+    with ports("--allow-origin", ORIGIN, "--web-host", "referee.example", "--shutdown-grace", "0") as addresses:
+        yield addresses
+
+
+def send(address, method, path, body=None, **headers):
+    connection = http.client.HTTPConnection(address, timeout=60)
+    connection.request(method, path, body, {name.replace("_", "-"): value for name, value in headers.items()})
+    return connection.getresponse()
+
+
+def call(address, method, message, **headers):
+    response = send(address, "POST", f"/api/{method}", json.dumps(message), **headers)
+    return response.status, json.load(response)
+
+
+def events(response):
+    return [
+        dict(line.split(": ", 1) for line in block.splitlines())
+        for block in response.read().decode().split("\n\n")[:-1]
+    ]
+
+
+def test_events_resume_from_the_last_id(server):
+    game = call(server[1], "CreateGame", BOTS)[1]["game"]["id"]
+    whole = events(send(server[1], "GET", f"/api/games/{game}/events"))
+    assert [event.get("id") for event in whole] == [*map(str, range(1, 21)), None]
+    assert whole[-1]["event"] == "end"
+    assert json.loads(whole[-2]["data"])["event"]["gameFinished"]["outcome"]["draw"]
+    assert events(send(server[1], "GET", f"/api/games/{game}/events", last_event_id="7")) == whole[7:]
+
+
+def test_a_reader_that_returns_to_the_feed_is_told_to_catch_up(server):
+    response = send(server[1], "GET", "/api/games/events?bot=minimax&label.round=1", last_event_id="0")
+    assert b"fellBehind" in response.readline() + response.readline()
+
+
+def test_refusals_have_their_reasons(server):
+    for method, message, status, reason in [
+        ("GetGame", {"gameId": "x"}, 404, "GAME_NOT_FOUND"),
+        ("CreateGame", {"rulez": "x"}, 400, "INVALID_FIELD"),
+        ("Play", {}, 400, "INVALID_FIELD"),
+        ("CreateGame", {"rules": "x" * (1 << 20)}, 429, "LIMIT_REACHED"),
+    ]:
+        answer = call(server[1], method, message)
+        assert (answer[0], answer[1]["reason"]) == (status, reason)
+
+
+def test_another_origin_or_host_cannot_start_a_game(server):
+    web = server[1]
+    for headers in [{"origin": ORIGIN}, {"origin": "null"}, {"host": "evil.example", "origin": "http://evil.example"}]:
+        status, body = call(web, "CreateGame", {}, **headers)
+        assert (status, body["reason"]) == (403, "FOREIGN_ORIGIN")
+    for headers in [{"origin": f"http://{web}"}, {"host": "referee.example", "origin": "https://referee.example"}]:
+        assert call(web, "CreateGame", {}, **headers)[0] == 200
+    assert "default-src 'none'" in send(web, "GET", "/").headers["content-security-policy"]
+
+
+def test_keys_and_roles_hold():
+    with ports(env={"REFEREE_API_KEYS": f"spectator:{KEY}"}) as (_, web):
+        for path in ["/metrics", "/page/overview", "/page/hints/" + "0" * 32, "/api/games/events"]:
+            assert send(web, "GET", path).status == 401, path
+        assert call(web, "ListGames", {}, authorization=f"Bearer {KEY}")[0] == 200
+        assert call(web, "CreateGame", {}, authorization=f"Bearer {KEY}")[1]["reason"] == "ROLE_NOT_ALLOWED"
+
+
+def test_raw_grpc_web_frames_read_a_stream_for_an_allowed_origin_only(server):
+    request = pb.WatchGameRequest(game_id=call(server[1], "CreateGame", BOTS)[1]["game"]["id"]).SerializeToString()
+    path, body = "/referee.v1.RefereeService/WatchGame", struct.pack(">BI", 0, len(request)) + request
+
+    def watch(origin):
+        return send(server[0], "POST", path, body, content_type="application/grpc-web+proto", origin=origin)
+
+    response, frames = watch(ORIGIN), []
+    assert response.headers["access-control-allow-origin"] == ORIGIN
+    while header := response.read(5):
+        frames.append(response.read(struct.unpack(">BI", header)[1]))
+    assert [pb.WatchGameResponse.FromString(frame).event.sequence for frame in frames[:-1]] == [*range(1, 21)]
+    assert b"grpc-status:0" in frames[-1]
+
+    refused = watch("https://evil.example")
+    assert (refused.headers["grpc-status"], refused.headers["access-control-allow-origin"]) == ("7", None)
+    preflight = send(server[0], "OPTIONS", path, origin=ORIGIN, access_control_request_method="POST")
+    assert preflight.headers["access-control-allow-origin"] == ORIGIN
+
+
+def test_metrics_count_what_happened_and_health_answers(tmp_path):
+    with ports("--store", tmp_path / "db") as (grpc, web):
+        for request in [BOTS, {"timeControl": {"moveTimeout": "0.01s"}}]:
+            events(send(web, "GET", f"/api/games/{call(web, 'CreateGame', request)[1]['game']['id']}/events"))
+        call(web, "CreateGame", {"timeControl": {"unlimited": True}})
+        lines = send(web, "GET", "/metrics").read().decode().splitlines()
+        assert attempt(REFEREE, "health", "--server", grpc).returncode == 0
+    assert attempt(REFEREE, "health", "--server", grpc).returncode == 1
+    metrics = dict(line.removeprefix("referee_").split(" ") for line in lines if not line.startswith("#"))
+    expected = {
+        'games{state="running"}': "1",
+        'games_finished_total{reason="rules"}': "1",
+        'games_finished_total{reason="timeout"}': "1",
+        "moves_total": "9",
+        "think_time_seconds_count": "9",
+        "timer_lateness_seconds_count": "1",
+        "processes": "0",
+    }
+    assert {name: metrics[name] for name in expected} == expected
+    assert int(metrics["commit_seconds_count"]) > 0
+
+
+@contextlib.contextmanager
+def visual(*arguments, until, cwd=None):
+    """Yields the view's address and first page once the output has a line with `until`; Ctrl-C must then end it."""
+    command = [REFEREE, *arguments, "--port", "0"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(command, env=environment(None), cwd=cwd, text=True, **pipes) as process:
+        try:
+            address, path = process.stdout.readline().strip().split("://")[1].split("/", 1)
+            assert any(until in line for line in process.stdout)
+            yield address, path
+        finally:
+            process.send_signal(signal.SIGINT)
+    assert process.returncode == 0
+
+
+def test_the_cs4341_commands_serve_the_game_state():
+    with visual("tictactoe", "-p", "printf 'b2\\n'", "-p2", "printf 'b2\\n'", until="Game over!") as (web, _):
+        state = json.load(send(web, "GET", "/game-state"))
+        assert call(web, "CreateGame", {})[0] == 403
+    assert state["endMessage"] == "END: BLUE WINS! ORANGE LOSES! Invalid move b2!"
+    assert (state["board"]["b2"], len(state["board"]), state["isGameOver"]) == ("BLUE", 9, True)
+    assert state["history"] == {"moves": [{"move": "b2", "player": "BLUE"}], "boards": [state["board"]]}
+
+    with visual("laskermorris", "-nr", "-p1", "echo h1 d1 r0", "-p2", "false", until="Game over!") as (web, _):
+        state = json.load(send(web, "GET", "/game-state"))
+    assert state["endMessage"] == "END: blue WINS! orange LOSES! Player failed!"
+    assert (len(state["board"]), len(state["invalidFields"]), state["currentPlayer"]) == (49, 25, "orange")
+    assert state["playerHands"] == state["history"]["hands"][0] == state["history"]["moves"][0]["hands"]
+    assert state["playerHands"] == {"blue": 9, "orange": 10}
+
+
+def test_play_match_and_tournament_show_their_games(tmp_path):
+    (tmp_path / "cup.toml").write_text("game = 'tictactoe'\nvisual = true\n[agents]\na = 'random'\nb = 'random'")
+    for arguments, games in [
+        (["play", "random", "random", "--visual"], 1),
+        (["match", "random", "random", "--games", "2", "--visual"], 2),
+        (["tournament", "cup.toml"], 4),
+    ]:
+        with visual(*arguments, until="until Ctrl-C", cwd=tmp_path) as (web, path):
+            assert events(send(web, "GET", f"/api/{path}/events"))[-1]["event"] == "end"
+            assert len(call(web, "ListGames", {})[1]["games"]) == games
+
+
+def test_a_port_in_use_is_a_clear_message():
+    with socket.create_server(("127.0.0.1", 0)) as holder:
+        port = holder.getsockname()[1]
+        for command, advice in [
+            (["tictactoe", "-p", "random", "--port", str(port)], "--port"),
+            (["serve", "--listen", "127.0.0.1:0", "--web", f"127.0.0.1:{port}"], "--no-web"),
+        ]:
+            done = attempt(REFEREE, *command)
+            assert (done.returncode, "in use" in done.stderr, advice in done.stderr) == (1, True, True)
