@@ -15,6 +15,8 @@ USER 10001:10001
 # A published port does not reach the container's own loopback address. On this one the server
 # refuses to start until it is given API keys, or REFEREE_NO_AUTH=true.
 ENV REFEREE_LISTEN=0.0.0.0:50051
-EXPOSE 50051
+ENV REFEREE_WEB=0.0.0.0:8000
+EXPOSE 50051 8000
+HEALTHCHECK --interval=10s --timeout=5s --start-period=10s CMD ["referee", "health"]
 ENTRYPOINT ["referee"]
 CMD ["serve"]

@@ -1,11 +1,13 @@
 """Runs the image's command with the container's environment, outside a container."""
 
 import json
+import os
 import re
+import time
 
 import pytest
 
-from support import REFEREE, ROOT, attempt, listening, run
+from support import REFEREE, ROOT, attempt, listening, run, running
 
 DOCKERFILE = (ROOT / "Dockerfile").read_text(encoding="utf-8")
 KEY = "spectator-key-0123456789"
@@ -25,13 +27,15 @@ def container(service, root):
         (root / volume["target"].lstrip("/")).mkdir(exist_ok=True)
     if "REFEREE_STORE" in env:
         env["REFEREE_STORE"] = f"{root}{env['REFEREE_STORE']}"
-    env["REFEREE_LISTEN"] = env["REFEREE_LISTEN"].rpartition(":")[0] + ":0"
+    for name in ["REFEREE_LISTEN", "REFEREE_WEB"]:
+        env[name] = env[name].rpartition(":")[0] + ":0"
+    env["PATH"] = f"{REFEREE.parent}{os.pathsep}{os.environ['PATH']}"
     return [REFEREE, *(service.get("command") or json.loads(*instructions("CMD")))], env
 
 
-def compose_service(env=None):
+def compose_service(env=None, name="referee"):
     config = run("docker-compose", "--file", ROOT / "docker-compose.yml", "config", "--format", "json", env=env)
-    return json.loads(config)["services"]["referee"]
+    return json.loads(config)["services"][name]
 
 
 def test_the_image_alone_refuses_to_serve_without_keys(tmp_path):
@@ -65,9 +69,24 @@ def test_the_volume_is_on_a_directory_that_the_image_gives_to_its_user():
 
 @pytest.mark.parametrize("settings", [None, {"REFEREE_RETAIN": "30days"}])
 def test_compose_keeps_a_game_on_its_volume(settings, tmp_path):
-    command, env = container(compose_service(settings), tmp_path)
+    command, env = container(compose_service({"REFEREE_DEMO": "false"} | (settings or {})), tmp_path)
     assert env.get("REFEREE_RETAIN") == (settings and settings["REFEREE_RETAIN"])
     with listening(*command, env=env) as address:
         server = f"127.0.0.1:{address.rpartition(':')[2]}"
         played = run(REFEREE, "play", "random", "random", "--timeout", "60s", "--json", "--server", server)
     assert json.loads(run(REFEREE, "export", env=env)) == json.loads(played)
+
+
+def test_compose_gives_a_healthy_referee_with_games_to_watch_and_two_connected_bots(tmp_path):
+    command, env = container(compose_service(), tmp_path)
+    with listening(*command, env=env) as address:
+        at_server = {"REFEREE_SERVER": f"127.0.0.1:{address.rpartition(':')[2]}"}
+        health_check = json.loads(instructions("HEALTHCHECK")[0].partition("CMD")[2])
+        assert run(*health_check, env=env | at_server) == "serving\n"
+        (alice, alice_env), (bob, bob_env) = (container(compose_service(name=n), tmp_path) for n in ["alice", "bob"])
+        with running(*alice, env=alice_env | at_server), running(*bob, env=bob_env | at_server):
+            while run(REFEREE, "bots", env=at_server).count("connected") < 2:
+                time.sleep(0.05)
+            played = run(REFEREE, "play", "alice", "bob", "--timeout", "60", "--json", "--server", *at_server.values())
+        assert json.loads(played)["outcome"]["reason"] == "END_REASON_RULES"
+        assert run(REFEREE, "games", "--label", "demo=true", "--json", env=at_server)
