@@ -8,12 +8,11 @@ use serde_json::{Value, json};
 
 use super::console::Console;
 use super::series::{Entry, Series};
+use super::terms::Terms;
 use super::visual::VisualArgs;
 use super::{Error, Result, openings, sandbox, table, values};
-use crate::bots::{Protocol, SandboxSettings};
-use crate::game::TimeControl;
+use crate::bots::SandboxSettings;
 use crate::random::fresh_seed;
-use crate::rules::Rules;
 use crate::text::{self, printable, quoted};
 use crate::tournament::stats::{Hypothesis, Sprt};
 use crate::tournament::{Agent, Duel, Format, Openings, Plan, Tournament};
@@ -33,18 +32,8 @@ pub struct Args {
     /// Stop once it is decided which of these two Elo differences is nearer the truth
     #[arg(long, value_name = "ELO0,ELO1", value_parser = sprt, allow_hyphen_values = true)]
     sprt: Option<Sprt>,
-    /// The game, such as tictactoe:size=4, gomoku or laskermorris
-    #[arg(long, value_name = "SPEC", default_value = "tictactoe")]
-    rules: Rules,
-    /// The limit on each move [default: 5s, unless --clock is given]
-    #[arg(long, value_name = "DURATION", value_parser = values::positive_duration)]
-    timeout: Option<Duration>,
-    /// Each side's time for the whole game and its increment, such as 60s+1s
-    #[arg(long, value_name = "TIME[+INCREMENT]", value_parser = values::clock)]
-    clock: Option<(Duration, Duration)>,
-    /// What the commands speak: cs4341 or gomocup [default: gomocup for a program named pbrain-*, else cs4341]
-    #[arg(long, value_name = "NAME")]
-    protocol: Option<Protocol>,
+    #[command(flatten)]
+    terms: Terms,
     /// A file with one opening a line; each pair of games takes the next
     #[arg(long, value_name = "FILE", conflicts_with = "random_opening")]
     openings: Option<PathBuf>,
@@ -139,7 +128,7 @@ impl Args {
     fn entry(&self, word: &str) -> Result<Entry> {
         let mut entry = Entry::parse(word).map_err(Error::Usage)?;
         if let Entry::Program(program) = &mut entry {
-            program.protocol = self.protocol.unwrap_or(program.protocol);
+            program.protocol = self.terms.protocol.unwrap_or(program.protocol);
             program.reuse_engines();
         }
         Ok(entry)
@@ -155,11 +144,11 @@ impl Args {
                 .map(|(&name, entry)| Agent { name: name.into(), bot: entry.describe() })
                 .collect(),
             groups: Vec::new(),
-            rules: self.rules.clone(),
-            time_control: TimeControl::from_limits(self.timeout, self.clock).map_err(Error::usage)?,
+            rules: self.terms.rules.clone(),
+            time_control: self.terms.time_control()?,
             games_per_pair: self.games.next_multiple_of(2),
             openings: match (&self.openings, self.random_opening) {
-                (Some(path), _) => Openings::List(openings::read(&self.rules, path)?),
+                (Some(path), _) => Openings::List(openings::read(&self.terms.rules, path)?),
                 (None, Some(plies @ 1..)) => Openings::RandomPlies(plies),
                 (None, _) => Openings::None,
             },

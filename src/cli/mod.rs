@@ -29,6 +29,7 @@ mod signals;
 mod simulate;
 mod storage;
 mod table;
+mod terms;
 mod toml_file;
 mod tournament;
 mod trace;

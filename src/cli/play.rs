@@ -1,16 +1,14 @@
 //! `referee play`.
 
-use std::time::Duration;
-
 use super::console::Console;
 use super::narrator::Narrator;
+use super::terms::Terms;
 use super::trace::Trace;
 use super::visual::VisualArgs;
-use super::{Error, Result, openings, remote, values, venue};
+use super::{Error, Result, openings, remote, venue};
 use crate::arena::{GameRequest, Player};
-use crate::bots::{self, Program, Protocol};
+use crate::bots::{self, Program};
 use crate::game::TimeControl;
-use crate::rules::Rules;
 use crate::wire::{pb, to_json};
 
 const HUMAN: &str = "human";
@@ -21,18 +19,8 @@ pub struct Args {
     player1: String,
     /// Plays O
     player2: String,
-    /// The game, such as tictactoe:size=4, mnk:width=7,height=6,k=4, gomoku or laskermorris
-    #[arg(long, value_name = "SPEC", default_value = "tictactoe")]
-    rules: Rules,
-    /// The limit on each move [default: 5s for bots, unless --clock is given; none for people]
-    #[arg(long, value_name = "DURATION", value_parser = values::positive_duration)]
-    timeout: Option<Duration>,
-    /// Each side's time for the whole game and its increment, such as 60s+1s
-    #[arg(long, value_name = "TIME[+INCREMENT]", value_parser = values::clock)]
-    clock: Option<(Duration, Duration)>,
-    /// What the commands speak: cs4341 or gomocup [default: gomocup for a program named pbrain-*, else cs4341]
-    #[arg(long, value_name = "NAME")]
-    protocol: Option<Protocol>,
+    #[command(flatten)]
+    terms: Terms,
     /// Moves that are on the board before play starts, such as b2,a1
     #[arg(long, value_name = "MOVES")]
     opening: Vec<String>,
@@ -83,12 +71,12 @@ pub async fn run(args: Args) -> Result {
 
 impl Args {
     fn configure(&self, program: &mut Program, trace: Option<&Trace>) {
-        program.protocol = self.protocol.unwrap_or(program.protocol);
+        program.protocol = self.terms.protocol.unwrap_or(program.protocol);
         program.tracer = trace.map(|trace| trace.tracer.clone());
     }
 
     fn to_request(&self, trace: Option<&Trace>) -> Result<GameRequest> {
-        let is_timed = self.timeout.is_some() || self.clock.is_some();
+        let is_timed = self.terms.gives_a_limit();
         let player = |word: &str| match word {
             HUMAN => Ok(Player { name: HUMAN.into(), untimed: !is_timed, ..Player::default() }),
             // Only the server can tell whether the word is a name or a command.
@@ -98,14 +86,14 @@ impl Args {
         let players = [player(&self.player1).map_err(Error::Usage)?, player(&self.player2).map_err(Error::Usage)?];
         let time_control = match players.iter().all(|player| player.untimed) {
             true => TimeControl::UNLIMITED,
-            false => TimeControl::from_limits(self.timeout, self.clock).map_err(Error::usage)?,
+            false => self.terms.time_control()?,
         };
         Ok(GameRequest {
-            rules: self.rules.clone(),
+            rules: self.terms.rules.clone(),
             players,
             random_assignment: self.random_assignment,
             time_control,
-            opening: self.opening.iter().flat_map(|list| openings::split_moves(&self.rules, list)).collect(),
+            opening: self.opening.iter().flat_map(|list| openings::split_moves(&self.terms.rules, list)).collect(),
             seed: self.seed,
             ..GameRequest::default()
         })

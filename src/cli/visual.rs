@@ -33,7 +33,7 @@ pub struct VisualArgs {
 #[derive(Default)]
 pub struct Visual {
     listener: Option<TcpListener>,
-    server: Option<AbortOnDropHandle<std::io::Result<()>>>,
+    server: Option<AbortOnDropHandle<()>>,
     /// The address goes to stdout and `/game-state` is served, as the CS4341 Game Referee does.
     pub is_cs4341: bool,
 }

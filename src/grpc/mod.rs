@@ -1,6 +1,6 @@
 //! The gRPC edge: parse into checked types, call the arena, convert back.
 
-mod listener;
+pub mod listener;
 mod origins;
 mod service;
 mod size_limit;

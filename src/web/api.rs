@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use tonic::metadata::MetadataMap;
 use tonic::{Code, Extensions, Request, Status};
 
-use super::Site;
+use super::{READ_TIMEOUT, Site};
 use crate::arena::Error;
 use crate::text::quoted;
 use crate::wire::pb::referee_service_server::RefereeService;
@@ -73,7 +73,21 @@ fn parse<T: DeserializeOwned + Default>(body: &[u8]) -> Result<T, Error> {
     if body.is_empty() {
         return Ok(T::default());
     }
-    serde_json::from_slice(body).map_err(|error| Error::invalid("body", error.to_string()))
+    let parsed = serde_json::from_slice(body).map(without_nulls).and_then(serde_json::from_value);
+    parsed.map_err(|error| Error::invalid("body", error.to_string()))
+}
+
+/// In proto3 JSON a null is the field's default.
+fn without_nulls(value: Value) -> Value {
+    match value {
+        Value::Object(members) => members
+            .into_iter()
+            .filter(|(_, value)| !value.is_null())
+            .map(|(name, value)| (name, without_nulls(value)))
+            .collect(),
+        Value::Array(items) => items.into_iter().map(without_nulls).collect(),
+        scalar => scalar,
+    }
 }
 
 pub async fn call(State(site): State<Arc<Site>>, Path(method): Path<String>, headers: HeaderMap, body: Body) -> Answer {
@@ -85,7 +99,8 @@ pub async fn call(State(site): State<Arc<Site>>, Path(method): Path<String>, hea
         flag: "max-message-bytes",
         problem: format!("the message is over the limit of {limit} bytes"),
     };
-    let body = axum::body::to_bytes(body, limit).await.map_err(too_long)?;
+    let body = tokio::time::timeout(READ_TIMEOUT, axum::body::to_bytes(body, limit)).await;
+    let body = body.map_err(|_| Error::invalid("body", "did not arrive in time"))?.map_err(too_long)?;
     macro_rules! dispatch {
         ($($name:literal => $call:ident),*) => {
             match method.as_str() {

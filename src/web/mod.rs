@@ -6,16 +6,25 @@ mod game_state;
 mod guard;
 mod page_data;
 
+use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use axum::routing::{get, post};
-use axum::serve::ListenerExt;
+use futures_util::StreamExt;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
+use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::game::GameId;
-use crate::grpc::Referee;
+use crate::grpc::{self, Referee};
+
+/// How long a request's head, and then its body, may take to arrive.
+const READ_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct Site {
     pub referee: Arc<Referee>,
@@ -28,7 +37,7 @@ pub struct Site {
 }
 
 /// Serves until the handle is dropped.
-pub fn serve(listener: TcpListener, site: Site) -> AbortOnDropHandle<std::io::Result<()>> {
+pub fn serve(listener: TcpListener, site: Site) -> AbortOnDropHandle<()> {
     let site = Arc::new(site);
     let router = Router::new()
         .route("/", get(assets::page))
@@ -46,6 +55,16 @@ pub fn serve(listener: TcpListener, site: Site) -> AbortOnDropHandle<std::io::Re
         .route("/page/hints/{id}", get(page_data::hints))
         .layer(axum::middleware::from_fn_with_state(site.clone(), guard::check))
         .with_state(site);
-    let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
-    AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, router).into_future()))
+    AbortOnDropHandle::new(tokio::spawn(accept(listener, router)))
+}
+
+/// `axum::serve` would keep a connection that never finishes its request for ever.
+async fn accept(listener: TcpListener, router: Router) {
+    let (mut incoming, mut open) = (pin!(grpc::listener::connections(listener)), JoinSet::new());
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(READ_TIMEOUT);
+    while let Some(Ok(connection)) = incoming.next().await {
+        while open.try_join_next().is_some() {}
+        open.spawn(http.serve_connection(TokioIo::new(connection), TowerToHyperService::new(router.clone())));
+    }
 }

@@ -191,3 +191,17 @@ def test_a_server_with_keys_asks_for_one(page):
         page.expect("aside td a", "minimax")
         page.open("about:blank")
     assert [error for error in page.errors() if "status of 401" not in error] == []
+
+
+def test_more_tabs_than_a_browser_has_connections_all_work(page, site):
+    game, first = Game(site), page.driver.current_window_handle
+    for _ in range(8):
+        page.open(f"{site}/games/{game.id}")
+        expect_board(page, "X: none. O: none")
+        page.driver.switch_to.new_window("tab")
+    game.play("b2")
+    for tab in set(page.driver.window_handles) - {first}:
+        page.driver.switch_to.window(tab)
+        page.driver.close()
+    page.driver.switch_to.window(first)
+    expect_board(page, "X: b2. O: none")

@@ -74,6 +74,10 @@ def test_refusals_have_their_reasons(server):
         assert (answer[0], answer[1]["reason"]) == (status, reason)
 
 
+def test_a_null_is_a_default(server):
+    assert call(server[1], "ListGames", {"pageToken": None, "filter": {"bot": None}})[0] == 200
+
+
 def test_another_origin_or_host_cannot_start_a_game(server):
     web = server[1]
     for headers in [{"origin": ORIGIN}, {"origin": "null"}, {"host": "evil.example", "origin": "http://evil.example"}]:

@@ -208,7 +208,10 @@ impl Hub {
                 self.send(key, |_| Message::GameStarting(encode::game_starting(seat.setup(), seat.side())));
             }
             Some(false) if is_starting => seat.ready(),
-            _ if seat.owes_move() => self.send_turn(seat),
+            // A stream that has had one of its turns has had this one, and must not answer it twice.
+            _ if seat.owes_move() && !self.board.lock().routes.get(&key).is_some_and(|route| route.is_briefed) => {
+                self.send_turn(seat)
+            }
             _ => {}
         }
     }

@@ -42,9 +42,14 @@ pub fn find_on(search_path: &OsStr, name: &str) -> Option<PathBuf> {
     std::path::absolute(found?).ok()
 }
 
+/// A link to a directory counts as a file of its parent, or a bot could claim a rival's directory.
+fn is_real_dir(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir())
+}
+
 /// The absolute path of a file that need not exist, in a directory that does.
 fn locate(path: &Path) -> Option<PathBuf> {
-    if path.is_dir() {
+    if is_real_dir(path) {
         return path.canonicalize().ok();
     }
     let path = std::path::absolute(path).ok()?;
@@ -64,15 +69,15 @@ fn implied_dir(program: &Program) -> Option<PathBuf> {
     let scripts = paths.filter_map(|word| locate(Path::new(word))).filter(|path| path.is_file() || path.is_dir());
     let candidates = file.clone().filter(|file| !is_shared(file)).into_iter().chain(scripts).chain(file);
     candidates
-        .filter_map(|path| if path.is_dir() { Some(path) } else { path.parent().map(Into::into) })
+        .filter_map(|path| if is_real_dir(&path) { Some(path) } else { path.parent().map(Into::into) })
         .find(|dir| !std::env::split_paths(SYSTEM_PATH).any(|common| common == *dir))
 }
 
 impl Belongings {
     pub fn of(program: &Program) -> Self {
-        let dir = program.dir.as_deref().map_or_else(|| implied_dir(program), locate);
+        let dir = program.dir.as_deref().map_or_else(|| implied_dir(program), |dir| dir.canonicalize().ok());
         let start = program.dir.as_deref().unwrap_or(Path::new("."));
-        let has_moved = locate(start) != dir;
+        let has_moved = start.canonicalize().ok() != dir;
         let name = &program.command.program;
         let (mut named, mut words) = (Vec::new(), Vec::new());
         for (index, word) in std::iter::once(name).chain(&program.command.arguments).enumerate() {
@@ -80,7 +85,7 @@ impl Belongings {
             let own = locate(&start.join(word)).filter(|path| is_path && is_under(path, dir.as_slice()));
             let needs_respelling = has_moved || Path::new(word).is_absolute();
             words.push(own.clone().filter(|_| needs_respelling).map_or_else(|| word.into(), Into::into));
-            named.extend(own.filter(|path| !path.is_dir()));
+            named.extend(own.filter(|path| !is_real_dir(path)));
         }
 
         let mut borrowed = program.sandbox.readable.clone();

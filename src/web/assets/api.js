@@ -60,8 +60,12 @@ async function* readEvents(response, onActivity) {
 // Gives `onMessage` each message once, across any number of broken connections.
 export async function follow(url, onMessage, headers = {}) {
   let lastId;
+  let wasRefused = false;
   for (let pause = 250; ; pause = Math.min(2 * pause, 4000)) {
+    // A browser allows six connections to a host, so a hidden tab gives its own up.
+    while (document.hidden) await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
     const abort = new AbortController();
+    document.addEventListener("visibilitychange", () => abort.abort(), { signal: abort.signal });
     let watchdog;
     const stillAlive = () => {
       clearTimeout(watchdog);
@@ -73,6 +77,8 @@ export async function follow(url, onMessage, headers = {}) {
       const skew = Date.parse(response.headers.get("date")) + 500 - Date.now();
       clockSkew = Math.abs(skew) > 1500 ? skew : 0;
       showConnection("live");
+      if (wasRefused) notify();
+      wasRefused = false;
       pause = 250;
       let hasEnded = false;
       for await (const { event, id, data } of readEvents(response, stillAlive)) {
@@ -84,12 +90,12 @@ export async function follow(url, onMessage, headers = {}) {
     } catch (error) {
       // The server has been restored from a backup, and knows less than this page.
       if (error.reason === "SEQUENCE_OUT_OF_RANGE") return location.reload();
-      if (error.isFinal) {
-        showConnection("done");
-        return notify(error);
-      }
+      wasRefused ||= Boolean(error.reason);
+      if (error.reason) notify(error);
+      if (error.isFinal) return showConnection("done");
     } finally {
       clearTimeout(watchdog);
+      abort.abort();
     }
     showConnection("offline");
     await new Promise((resolve) => setTimeout(resolve, pause));

@@ -125,9 +125,11 @@ class GamePage {
     const board = this.boards[this.ply];
     const rows = seatsOf(this.game).map((seat) => {
       const isToMove = this.turn?.side === seat.side;
-      const spent = isToMove ? (serverNow() - Date.parse(this.turn.time)) / 1000 : 0;
-      const clock = this.moves.findLast((move) => move.side === seat.side)?.clock ?? seat.clock;
-      const forMove = isToMove && this.turn.deadline ? (Date.parse(this.turn.deadline) - serverNow()) / 1000 : undefined;
+      const isLatest = this.shownPly === null;
+      const spent = isToMove && isLatest ? (serverNow() - Date.parse(this.turn.time)) / 1000 : 0;
+      const hasRunOut = isLatest && this.finish?.outcome.detail === "clock" && this.finish.outcome.winner !== seat.side;
+      const clock = hasRunOut ? "0s" : this.moves.slice(0, this.ply).findLast((move) => move.side === seat.side)?.clock ?? seat.clock;
+      const forMove = isToMove && isLatest && this.turn.deadline ? (Date.parse(this.turn.deadline) - serverNow()) / 1000 : undefined;
       const left = clock ? Math.max(parseFloat(clock) - spent, forMove ?? 0) : forMove;
       const hand = seat.side === "SIDE_X" ? board.xInHand : board.oInHand;
       return { seat, isToMove, hand, time: left === undefined ? "" : left < 1 ? `${Math.max(left, 0).toFixed(1)} s` : duration(left) };

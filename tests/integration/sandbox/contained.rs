@@ -223,3 +223,18 @@ fn a_match_reuses_an_engine_in_its_sandbox_and_tells_it_the_limit() {
     let report: serde_json::Value = serde_json::from_str(&site.run(&args).success().stdout).unwrap();
     assert_eq!(report["player1"]["wins"], 4, "{report}");
 }
+
+#[test]
+fn a_script_that_is_a_link_to_a_directory_takes_it_from_nobody() {
+    for target in ["../b/lib", "/usr/lib"] {
+        let site = Site::new();
+        site.write("a/readme", "");
+        site.write("b/bot.sh", ". ./lib/moves.sh");
+        site.write("b/lib/moves.sh", "echo b2; cat > /dev/null");
+        std::os::unix::fs::symlink(target, site.path("a/bot.sh")).unwrap();
+        site.write("cup.toml", "game = 'tictactoe'\nformat = 'round-robin'\nsandbox = true\ntimeout = 30\n[agents]\na = 'sh a/bot.sh'\nb = 'sh b/bot.sh'");
+        let played = site.run(&["tournament", "cup.toml", "--json"]).success();
+        let tournament: referee::proto::Tournament = serde_json::from_str(&played.stdout).unwrap();
+        assert_eq!((&*tournament.standings[0].agent, tournament.standings[0].wins), ("b", 2));
+    }
+}

@@ -24,7 +24,8 @@ pub fn referee(args: &[&str]) -> Command {
             command.env_remove(name);
         }
     }
-    command.args(args);
+    // No test may take the dashboard's usual port.
+    command.env("REFEREE_WEB", "127.0.0.1:0").args(args);
     command
 }
 

@@ -127,3 +127,15 @@ fn a_missing_script_wins_nothing_and_its_coming_or_going_is_a_change() {
     folder.write("bot.sh", "");
     folder.run(&[]).assert_fails(1, "missing, and is now");
 }
+
+#[test]
+fn a_tournament_stored_in_format_2_opens_whole() {
+    let folder = Folder::with(include_str!("../../data/store/format-2.toml"));
+    std::fs::write(folder.path("tournament_results.db"), include_bytes!("../../data/store/format-2.db")).unwrap();
+    assert!(folder.run(&[]).success().stderr.contains("has 16 of the 16 games already"));
+    let csv = std::fs::read_to_string(folder.path("tournament_results.csv")).unwrap();
+    assert_eq!(
+        (&*csv, stored_games(&folder, "tournament_results.db")),
+        (include_str!("../../data/store/format-2.csv"), 16)
+    );
+}
