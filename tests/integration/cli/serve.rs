@@ -5,7 +5,7 @@ use referee::Client;
 use super::background::Background;
 use crate::service::callers::{SPECTATOR, keyed_server, list_bots, with_labels};
 use crate::service::fixture::refused;
-use crate::support::{Server, eventually, referee, run};
+use crate::support::{Run, Server, eventually, referee};
 
 fn over_loopback(server: &Server) -> String {
     assert!(server.url.starts_with("http://0.0.0.0:"), "{}", server.url);
@@ -42,7 +42,7 @@ async fn keys_allow_any_address_with_a_warning_and_no_auth_does_not_turn_them_of
 
 #[test]
 fn every_option_has_a_variable_of_its_own_name_and_the_default_address_is_loopback() {
-    let help = run(&["serve", "--help"]).success().stdout;
+    let help = Run::of(referee(&["serve", "--help"]).env_remove("REFEREE_WEB"), "").success().stdout;
     let starts_option = |line: &str| line.trim_start().starts_with("--") && line.find('-') < Some(8);
     let lines: Vec<_> = help.lines().skip_while(|line| !starts_option(line)).collect();
     let mut flags = Vec::new();
