@@ -192,8 +192,11 @@ async fn five_hundred_games_survive_a_proxy_that_cuts_connections() {
         ("cuts", proxy.cuts()),
         ("watches resumed in mid-game", damage.watches_resumed_in_mid_game.get()),
         ("moves submitted again", damage.moves_sent_again.get()),
-        ("turns repeated to the stateless bot", stateless.iter().map(|bot| bot.diary().repeated_turns).sum()),
-        ("turns repeated to the stateful bot", stateful.diary().repeated_turns),
+        // Counted together: a stateless bot answers so fast that few cuts find it owing a move.
+        (
+            "turns repeated to Play bots",
+            stateless.iter().chain([&stateful]).map(|bot| bot.diary().repeated_turns).sum(),
+        ),
         ("reconnects of the program", connector.read("log").matches("connected as").count() - 1),
     ];
     println!("{suffered:?}");
