@@ -1,38 +1,81 @@
-//! Whole commands, timed from outside.
+//! Whole commands, measured from outside.
 
-use std::process::Command;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use crate::server::BINARY;
-use crate::{RUNS, median};
+use serde_json::Value;
 
-/// The median time in seconds.
-fn time(args: &[&str], runs: usize, check: impl Fn(&str)) -> f64 {
-    let run = |_| {
-        let start = Instant::now();
-        let output = Command::new(BINARY).args(args).output().unwrap();
-        let seconds = start.elapsed().as_secs_f64();
-        check(str::from_utf8(&output.stdout).unwrap());
-        seconds
+use crate::process::{BINARY, helper, referee, run_to_end};
+use crate::report::{self, RUNS, median, micros_each, millis};
+use crate::{engine, floors};
+
+/// The result of `referee match` between two instant engines.
+pub struct Match {
+    pub cpu_time: Duration,
+    pub time_losses: u64,
+}
+
+pub fn play_match(games: usize, more_arguments: &[&str]) -> Match {
+    let program = std::env::current_exe().unwrap();
+    let command = shlex::try_join([program.to_str().unwrap(), engine::ROLE]).unwrap();
+    let arguments = ["match", &command, &command, "--rules", "gomoku", "--protocol", "gomocup", "--json"];
+    let (output, cpu_time) = run_to_end(referee(&arguments).args(["--games", &games.to_string()]).args(more_arguments));
+    let report: Value = serde_json::from_str(&output).unwrap();
+    let total = |field: &str| {
+        let of = |player: &str| report[player].pointer(field).and_then(Value::as_u64).unwrap_or(0);
+        of("player1") + of("player2")
     };
-    median((0..runs).map(run).collect())
+    let time_losses = total("/lossesByCause/timeout");
+    assert_eq!(total("/lossesByCause/on_the_board") + time_losses, games as u64, "{report}");
+    if time_losses == 0 {
+        assert_eq!(report["player1"]["wins"], games / 2, "{report}");
+        assert_eq!(total("/moves"), (games * engine::MOVES_A_GAME) as u64, "{report}");
+    }
+    Match { cpu_time, time_losses }
+}
+
+pub fn engine_match() {
+    const GAMES: usize = 2000;
+    let run = |_| {
+        let floor = micros_each(run_to_end(&mut helper(floors::PIPE_ROLE)).1, floors::ROUND_TRIPS);
+        let played = play_match(GAMES, &["--concurrency", "1"]);
+        assert_eq!(played.time_losses, 0);
+        (floor, micros_each(played.cpu_time, GAMES * engine::MOVES_A_GAME))
+    };
+    let (floors, costs): (Vec<_>, Vec<_>) = (0..RUNS).map(run).unzip();
+    let (floor, cost) = (median(floors), median(costs));
+    report::figure("a line's round trip over pipes", format!("{floor:.1} µs"));
+    let measured = format!("{cost:.1} µs a move, {:.2}× the round trip", cost / floor);
+    report::target("`match` between two engines", measured, "at most 2×", cost / floor <= 2.0);
+}
+
+/// The median time from start to exit, in milliseconds.
+fn time(arguments: &[&str], runs: usize, check: impl Fn(&str)) -> f64 {
+    median((0..runs).map(|_| {
+        let start = Instant::now();
+        let (output, _) = run_to_end(&mut referee(arguments));
+        let elapsed = start.elapsed();
+        check(&output);
+        millis(elapsed)
+    }))
 }
 
 pub fn simulate() {
     const GAMES: f64 = 2e6;
     // The mean length of a random 3×3 game.
     const MOVES_A_GAME: f64 = 3203.0 / 420.0;
-    let seconds = time(&["simulate", "--games", &GAMES.to_string()], RUNS, |report| {
-        let x_wins: f64 = report.split(' ').nth(2).unwrap().parse().unwrap();
-        assert!((x_wins / GAMES - 737.0 / 1260.0).abs() < 0.003, "{report}");
+    let total = time(&["simulate", "--games", &GAMES.to_string()], RUNS, |output| {
+        let counts = output.lines().map(|line| line.split([':', '(']).nth(1).unwrap().trim().parse::<f64>().unwrap());
+        let errors = counts.zip([737.0 / 1260.0, 121.0 / 420.0, 8.0 / 63.0]).map(|(count, odds)| count / GAMES - odds);
+        assert_eq!(errors.filter(|error| error.abs() < 0.003).count(), 3, "{output}");
     });
-    println!("simulate: {:.0} ns a move", seconds * 1e9 / (GAMES * MOVES_A_GAME));
+    let nanos = total * 1e6 / (GAMES * MOVES_A_GAME);
+    report::target("`simulate --games`", format!("{nanos:.0} ns a move"), "at most 30 ns", nanos <= 30.0);
 }
 
 pub fn one_game() {
-    let bot = format!("{} bot random", shlex::try_quote(BINARY).unwrap());
-    let seconds = time(&["tictactoe", "-nv", "-p", &bot], 10 * RUNS, |report| {
-        assert!(report.contains("in a row") || report.contains("the board is full"), "{report}");
+    let bot = shlex::try_join([BINARY, "bot", "random"]).unwrap();
+    let total = time(&["tictactoe", "-nv", "-p", &bot], 10 * RUNS, |output| {
+        assert!(output.contains("in a row") || output.contains("the board is full"), "{output}");
     });
-    println!("one game of `referee tictactoe`: {:.1} ms", seconds * 1e3);
+    report::target("one `referee tictactoe -nv`", format!("{total:.1} ms"), "at most 18 ms", total <= 18.0);
 }

@@ -1,0 +1,84 @@
+//! The bare transports, on the referee's own kind of runtime.
+
+use std::convert::Infallible;
+use std::process::Stdio;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use referee::proto::{Board, Status, SubmitMoveRequest, SubmitMoveResponse};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tonic::body::Body;
+use tonic::codegen::{BoxFuture, Service, http};
+use tonic::server::{Grpc, NamedService};
+use tonic::transport::server::TcpIncoming;
+use tonic::{Request, Response};
+
+use crate::codec::SmallBufferCodec;
+use crate::engine;
+use crate::process::helper;
+
+pub const ECHO_ROLE: &str = "--echo-server";
+pub const PIPE_ROLE: &str = "--pipe-floor";
+
+pub const ROUND_TRIPS: usize = 150_000;
+
+/// Answers `SubmitMove` with the request's own strings, so that the referee's client can call it.
+#[derive(Clone)]
+struct Echo;
+
+impl NamedService for Echo {
+    const NAME: &str = "referee.v1.RefereeService";
+}
+
+impl Service<http::Request<Body>> for Echo {
+    type Response = http::Response<Body>;
+    type Error = Infallible;
+    type Future = BoxFuture<Self::Response, Infallible>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: http::Request<Body>) -> Self::Future {
+        Box::pin(async { Ok(Grpc::new(SmallBufferCodec::default()).unary(tower::service_fn(echo), request).await) })
+    }
+}
+
+async fn echo(request: Request<SubmitMoveRequest>) -> Result<Response<SubmitMoveResponse>, Status> {
+    let SubmitMoveRequest { game_id, seat_token, r#move, .. } = request.into_inner();
+    let board = Board { rows: vec![game_id, seat_token, r#move], ..Default::default() };
+    Ok(SubmitMoveResponse { board: Some(board), ..Default::default() }.into())
+}
+
+/// With the referee's codec, socket and HTTP/2 settings.
+pub async fn serve_echo() {
+    let keep_alive = Some(Duration::from_secs(10));
+    let incoming = TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap();
+    println!("http://{}", incoming.local_addr().unwrap());
+    tonic::transport::Server::builder()
+        .http2_keepalive_interval(keep_alive)
+        .http2_keepalive_timeout(keep_alive)
+        .max_concurrent_streams(110_000)
+        .accept_http1(true)
+        .add_service(Echo)
+        .serve_with_incoming(incoming.with_nodelay(Some(true)).with_keepalive(keep_alive))
+        .await
+        .unwrap();
+}
+
+/// Sends two engines a line in turn, and reads each one's answer.
+pub async fn exchange_lines() {
+    let mut engines = [(); 2].map(|()| {
+        let mut command = tokio::process::Command::from(helper(engine::ROLE));
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()))
+    });
+    let mut answer = String::new();
+    for trip in 0..ROUND_TRIPS {
+        let (input, output) = &mut engines[trip % 2];
+        input.write_all(b"TURN 0,0\r\n").await.unwrap();
+        answer.clear();
+        output.read_line(&mut answer).await.unwrap();
+        assert_eq!(answer, "1,0\n");
+    }
+}

@@ -1,0 +1,151 @@
+//! How cost grows with the games that are live, finished and stored.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use referee::Client;
+use referee::proto::{GameFilter, ListGamesRequest};
+
+use crate::games::{self, Game, IN_FLIGHT, MOVES, UNHURRIED, repeat};
+use crate::process::{Server, folder_on_disk};
+use crate::report::{self, RUNS, interleaved, millis};
+
+const MIB: usize = 1024 * 1024;
+
+pub async fn idle_games() {
+    const GAMES: usize = 100_000;
+    const REST: Duration = Duration::from_secs(1);
+    let server = Server::referee(&[]);
+    let (mut client, empty) = (server.client().await, server.resident_bytes());
+    let mut idle = repeat(&client, GAMES, IN_FLIGHT, |mut client, _| async move { Game::new(&mut client).await }).await;
+    let bytes = (server.resident_bytes() - empty) / GAMES;
+    let [percent] = interleaved(3, async || {
+        let before = server.cpu_time();
+        tokio::time::sleep(REST).await;
+        [100.0 * (server.cpu_time() - before).div_duration_f64(REST)]
+    })
+    .await;
+    // They were live all along.
+    idle.swap_remove(0).play_to_end(&mut client).await;
+    report::target(
+        &format!("{GAMES} idle games"),
+        format!("{bytes} bytes each, {percent:.2}% of a core"),
+        "at most 1.5 KiB and 1%",
+        bytes <= 1536 && percent <= 1.0,
+    );
+}
+
+/// A server that always has the same number of games in play, at every stage.
+struct Crowd {
+    server: Server,
+    client: Client,
+    games: Arc<Mutex<Vec<Game>>>,
+}
+
+impl Crowd {
+    async fn new(count: usize) -> Self {
+        let server = Server::referee(&[]);
+        let client = server.client().await;
+        let start = |mut client, number| async move { Game::at_ply(&mut client, number % MOVES.len(), UNHURRIED).await };
+        let games = Arc::new(Mutex::new(repeat(&client, count, IN_FLIGHT, start).await));
+        Self { server, client, games }
+    }
+
+    /// Each move goes to a game picked at random, and a game that ends is replaced.
+    async fn cost_of_a_move(&self, seed: u64) -> f64 {
+        const COUNT: usize = 30_000;
+        let (games, picker) = (self.games.clone(), Arc::new(Mutex::new(oorandom::Rand32::new(seed))));
+        let play = move |mut client, _| {
+            let games = games.clone();
+            let index = picker.lock().rand_range(0..games.lock().len() as u32);
+            let mut game = games.lock().swap_remove(index as usize);
+            async move {
+                game.play_move(&mut client).await.unwrap();
+                let game = if game.is_over() { Game::new(&mut client).await } else { game };
+                games.lock().push(game);
+            }
+        };
+        self.server.cost_of(async { repeat(&self.client, COUNT, IN_FLIGHT, play).await.len() }).await
+    }
+}
+
+pub async fn live_games() {
+    const COUNTS: [usize; 3] = [1_000, 10_000, 100_000];
+    let [few, more, most] = [Crowd::new(COUNTS[0]).await, Crowd::new(COUNTS[1]).await, Crowd::new(COUNTS[2]).await];
+    let mut seed = 0;
+    let costs = interleaved(RUNS, async || {
+        seed += 1;
+        [few.cost_of_a_move(seed).await, more.cost_of_a_move(seed).await, most.cost_of_a_move(seed).await]
+    })
+    .await;
+    for (count, cost) in COUNTS.into_iter().zip(costs) {
+        report::figure(&format!("{count} live games"), format!("{cost:.1} µs a move"));
+    }
+}
+
+/// Eight moves of each are its opening, so that a game takes two calls.
+async fn finish_games(server: &Server, count: usize) {
+    let play = |mut client, _| async move {
+        Game::at_ply(&mut client, MOVES.len() - 1, UNHURRIED).await.play_to_end(&mut client).await;
+    };
+    repeat(&server.client().await, count, 4 * IN_FLIGHT, play).await;
+}
+
+pub async fn finished_games() {
+    const STEP: usize = 100_000;
+    let (server, mut resident) = (Server::referee(&[]), Vec::new());
+    for _ in 0..10 {
+        finish_games(&server, STEP).await;
+        resident.push(server.resident_bytes());
+    }
+    let sizes: Vec<_> = resident.iter().map(|bytes| format!("{:.1}", *bytes as f64 / MIB as f64)).collect();
+    report::target(
+        &format!("resident memory after each {STEP} finished games"),
+        format!("{} MiB", sizes.join(", ")),
+        "grows by at most 5% over the second half",
+        resident[9] as f64 <= 1.05 * resident[4] as f64,
+    );
+}
+
+pub async fn stored_games() {
+    let folder = folder_on_disk();
+    let store = folder.path().join("referee.db");
+    let start = || Server::referee(&["--store", store.to_str().unwrap()]);
+    let mut stored = 0;
+    for count in [100_000, 1_000_000] {
+        let server = start();
+        finish_games(&server, count - std::mem::replace(&mut stored, count)).await;
+        let resident = server.resident_bytes() / MIB;
+        server.shut_down();
+        let [start_up, page, by_rules, no_match] = interleaved(RUNS, async || {
+            let began = Instant::now();
+            let server = start();
+            let (start_up, mut client) = (millis(began.elapsed()), server.client().await);
+            let filter = |rules: &str, bot: &str| GameFilter { rules: rules.into(), bot: bot.into(), ..Default::default() };
+            let page = time_to_list(&mut client, filter("", ""), 50).await;
+            let by_rules = time_to_list(&mut client, filter("tictactoe", ""), 50).await;
+            let no_match = time_to_list(&mut client, filter("tictactoe", "random"), 0).await;
+            server.shut_down();
+            [start_up, page, by_rules, no_match]
+        })
+        .await;
+        let size = store.metadata().unwrap().len() as usize / MIB;
+        report::figure(
+            &format!("{count} stored games"),
+            format!(
+                "start-up {start_up:.0} ms; ListGames {page:.1} ms, by rules {by_rules:.1} ms, with no match \
+                 {no_match:.1} ms; {resident} MiB resident, {size} MiB on disk"
+            ),
+        );
+    }
+}
+
+async fn time_to_list(client: &mut Client, filter: GameFilter, expected: usize) -> f64 {
+    let start = Instant::now();
+    let page = client.list_games(ListGamesRequest { filter: Some(filter), ..Default::default() }).await.unwrap();
+    let (elapsed, listed) = (start.elapsed(), page.into_inner().games);
+    assert_eq!(listed.len(), expected);
+    listed.iter().for_each(|game| games::assert_drawn(game.outcome.as_ref().unwrap()));
+    millis(elapsed)
+}

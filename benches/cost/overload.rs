@@ -1,0 +1,87 @@
+//! Running games, beside more new ones than the server can play.
+
+use std::time::{Duration, Instant};
+
+use referee::Client;
+use referee::proto::{CreateGameRequest, EndReason, GameFilter, GameState, ListGamesRequest};
+use tokio::task::JoinSet;
+
+use crate::games::{self, Game, MOVES, UNHURRIED, repeat};
+use crate::process::Server;
+use crate::report::{self, millis, quantile};
+
+/// Remote games that are under way before the flood, with a move every `PACE` until its end.
+const RUNNING: usize = 100;
+const PACE: Duration = Duration::from_millis(400);
+const MOVE_TIMEOUT: Duration = Duration::from_millis(500);
+
+/// The flood is of 15×15 games between built-in bots, which cost the server much and the client little.
+const OFFERED_A_SECOND: usize = 20_000;
+const BURST: Duration = Duration::from_millis(5);
+const BURSTS: usize = 720;
+
+pub async fn run() {
+    for (what, arguments) in [("with --max-lag 1h, which refuses nothing", &["--max-lag", "1h"][..]), ("by default", &[])] {
+        let server = Server::referee(arguments);
+        let (mut flooder, player) = (server.client().await, server.client().await);
+        let start = |mut client, _| async move { Game::at_ply(&mut client, 0, MOVE_TIMEOUT).await };
+        let running = repeat(&player, RUNNING, RUNNING, start).await;
+        let playing: JoinSet<_> = (0..).zip(running).map(|(rank, game)| play(player.clone(), game, rank)).collect();
+        let answers = flood(&flooder).await;
+        let played = playing.join_all().await;
+        check_flood(&mut flooder).await;
+
+        let refused = answers.iter().filter(|&&is_taken| !is_taken).count();
+        let lost = played.iter().filter(|delays| delays.len() < MOVES.len()).count();
+        let [half, most] = [0.5, 0.99].map(|share| quantile(played.iter().flatten().copied(), share));
+        let measured = format!(
+            "{refused} of {} new games refused; {lost} of {RUNNING} running games lost on time; their moves answered \
+             within {half:.0} ms (half) and {most:.0} ms (99%)",
+            answers.len()
+        );
+        match arguments {
+            [] => report::target(what, measured, "some refused, none lost", refused > 0 && lost == 0),
+            _ => report::figure(what, measured),
+        }
+    }
+}
+
+/// The time that each move took to be answered, in milliseconds, until the game ends or is lost on time.
+async fn play(mut client: Client, mut game: Game, rank: u32) -> Vec<f64> {
+    // Spread out, so that every moment of the flood meets some move.
+    let (mut pause, mut delays) = (PACE * rank / RUNNING as u32, Vec::new());
+    while !game.is_over() {
+        tokio::time::sleep(std::mem::replace(&mut pause, PACE)).await;
+        let sent = Instant::now();
+        if let Err(status) = game.play_move(&mut client).await {
+            assert!(status.message().contains("ran out of time"), "{status}");
+            break;
+        }
+        delays.push(millis(sent.elapsed()));
+    }
+    delays
+}
+
+/// Whether each game was taken. The rate does not wait for answers, as that of many callers would not.
+async fn flood(client: &Client) -> Vec<bool> {
+    let (mut calls, mut pace) = (JoinSet::new(), tokio::time::interval(BURST));
+    for _ in 0..BURSTS {
+        pace.tick().await;
+        for _ in 0..(OFFERED_A_SECOND as f64 * BURST.as_secs_f64()) as usize {
+            let mut client = client.clone();
+            let request = CreateGameRequest { rules: "gomoku".into(), ..games::request("random", UNHURRIED) };
+            calls.spawn(async move {
+                client.create_game(request).await.inspect_err(|status| assert!(games::is_overload(status), "{status}")).is_ok()
+            });
+        }
+    }
+    calls.join_all().await
+}
+
+/// Those of the flood's games that have ended by now must have done so by the rules.
+async fn check_flood(client: &mut Client) {
+    let filter = Some(GameFilter { bot: "random".into(), ..Default::default() });
+    let request = ListGamesRequest { filter, state: GameState::Finished.into(), page_size: 500, ..Default::default() };
+    let ended = client.list_games(request).await.unwrap().into_inner().games;
+    assert!(!ended.is_empty() && ended.iter().all(|game| game.outcome.as_ref().unwrap().reason() == EndReason::Rules));
+}
