@@ -95,7 +95,7 @@ impl Audit {
         let mut watch = arena.watch(game, 0, Some(seat_token)).await?;
         let mut branches = Vec::new();
         loop {
-            let is_turn = matches!(watch.next().await, Some(Update::Turn { .. }));
+            let is_turn = matches!(watch.next().await, Some(Update::Turn));
             let state = watch.state();
             if let Some(finish) = state.finish.clone() {
                 return Ok((Line { side, moves: state.moves.clone(), finish }, branches));

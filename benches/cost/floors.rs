@@ -59,6 +59,7 @@ pub async fn serve_echo() {
         .http2_keepalive_interval(keep_alive)
         .http2_keepalive_timeout(keep_alive)
         .max_concurrent_streams(110_000)
+        .initial_connection_window_size(64 * 1024 * 1024)
         .accept_http1(true)
         .add_service(Echo)
         .serve_with_incoming(incoming.with_nodelay(Some(true)).with_keepalive(keep_alive))

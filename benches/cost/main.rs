@@ -21,10 +21,15 @@ mod report;
 mod watchers;
 
 use std::process::ExitCode;
+use std::sync::Once;
 use std::time::Instant;
 
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
+
+/// The binary's, so that the floors have it too.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 type Part = fn() -> LocalBoxFuture<'static, ()>;
 
@@ -61,6 +66,9 @@ async fn measure(wanted: &[String]) -> ExitCode {
         eprintln!("there is no part named {unknown:?}; the parts are {}", names.join(", "));
         return ExitCode::from(2);
     }
+    // One fault fails thousands of tasks alike.
+    let (report_panic, first) = (std::panic::take_hook(), Once::new());
+    std::panic::set_hook(Box::new(move |panic| first.call_once(|| report_panic(panic))));
     let start = Instant::now();
     for (name, part) in PARTS {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {

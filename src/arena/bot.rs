@@ -8,7 +8,7 @@ use futures_util::future::BoxFuture;
 
 use super::table::Table;
 use super::{Arena, Clock, Pool, Stamp, Update, Watch};
-use crate::game::{Attendance, Failure, Game, Notes, Now, Refusal, Setup, State};
+use crate::game::{Attendance, EventKind, Failure, Game, Notes, Now, Refusal, Setup, State};
 use crate::rules::{MoveError, Rules, Side};
 
 /// The detail of a game that was aborted for a bug in a bot's driver.
@@ -83,19 +83,14 @@ impl Seat {
         self.watch.state()
     }
 
-    /// `None` once the game has finished. Cancel-safe.
-    pub async fn next(&mut self) -> Option<Update> {
-        self.watch.next().await
+    /// The next turn of this seat's, or rejected move of either's. `None` once the game has finished. Cancel-safe.
+    pub fn next_turn_or_rejection(&mut self) -> impl Future<Output = Option<Update>> {
+        self.watch.next_where(|event| matches!(event.kind, EventKind::MoveRejected(_)))
     }
 
     /// Reads on to this seat's turn. `false` if the game finished first. Cancel-safe.
     pub async fn next_turn(&mut self) -> bool {
-        while let Some(update) = self.next().await {
-            if matches!(update, Update::Turn { .. }) {
-                return true;
-            }
-        }
-        false
+        self.watch.next_where(|_| false).await.is_some()
     }
 
     /// Whether the turn that was last read has yet to be answered.
@@ -128,6 +123,11 @@ impl SeatHandle {
 
     pub fn setup(&self) -> &Arc<Setup> {
         &self.table.setup
+    }
+
+    /// Gives the entries that are logged within it the game's id.
+    pub fn span(&self) -> tracing::Span {
+        self.table.span()
     }
 
     pub fn clock(&self) -> &Clock {
@@ -177,9 +177,10 @@ impl SeatHandle {
 
     /// Call this on handing the turn to the bot. Returns the time left, if there is a limit.
     pub fn start_clock(&self) -> Option<Duration> {
-        self.command(|game, now| {
-            game.hand_over(self.side, now.tick);
-            game.time_left(now.tick)
+        let now = self.clock().tick();
+        self.update(|game| {
+            game.hand_over(self.side, now);
+            game.time_left(now)
         })
     }
 

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tracing::Instrument;
 use uuid::Uuid;
 
 use super::host::{self, Bots};
@@ -120,6 +119,7 @@ impl Arena {
         let now = self.clock.now();
         let (setup, bots) = self.set_up(request, receipt, now.wall)?;
         self.check_store()?;
+        self.overload.lock().check()?;
         let attendance = attendance(&setup, &bots, now.tick);
         let table = Table::new(Game::new(Arc::new(setup), attendance, self.limits.idle_timeout, now), 0);
         {
@@ -141,8 +141,7 @@ impl Arena {
     pub(super) fn launch(self: &Arc<Self>, table: &Arc<Table>, bots: Bots) {
         self.update(table, |_| ());
         if bots.iter().any(Option::is_some) {
-            let span = tracing::info_span!("game", game_id = %table.setup.id);
-            self.hosts.spawn(host::run(self.clone(), table.clone(), bots).instrument(span));
+            self.hosts.spawn(host::run(self.clone(), table.clone(), bots));
         }
     }
 

@@ -28,6 +28,7 @@ pub(super) struct Journal {
     /// game is made during an outage.
     queue: Mutex<VecDeque<(Arc<Table>, Commit)>>,
     has_work: Arc<Notify>,
+    latest_commit_time: Mutex<Duration>,
     /// Why the store is out, while it is.
     pub outage: watch::Sender<Option<String>>,
     /// Other calls wait here, so that they do not each hold a thread.
@@ -36,8 +37,8 @@ pub(super) struct Journal {
 
 impl Journal {
     pub fn new(store: Arc<dyn Store>, epoch: Epoch) -> Self {
-        let (queue, has_work) = Default::default();
-        Self { store, epoch, queue, has_work, outage: watch::Sender::new(None), turnstile: Semaphore::new(2) }
+        let (queue, has_work, latest_commit_time) = Default::default();
+        Self { store, epoch, queue, has_work, latest_commit_time, outage: watch::Sender::new(None), turnstile: Semaphore::new(2) }
     }
 
     pub fn push(&self, table: Arc<Table>, commit: Commit) {
@@ -103,7 +104,9 @@ pub(super) async fn run(arena: Weak<Arena>) {
         let commits = Arc::new(commits);
         let start = std::time::Instant::now();
         journal.write(&arena, &tables, &commits).await;
-        arena.metrics.commit_time.observe(start.elapsed().as_secs_f64());
+        let commit_time = start.elapsed();
+        *journal.latest_commit_time.lock() = commit_time;
+        arena.metrics.commit_time.observe(commit_time.as_secs_f64());
         for (table, commit) in tables.iter().zip(commits.iter()) {
             arena.publish(table, commit.offset + commit.events.len());
         }
@@ -123,6 +126,13 @@ impl Arena {
             .as_ref()
             .and_then(|journal| journal.outage.borrow().clone())
             .map_or(Ok(()), |why| Err(Error::StoreUnavailable(why)))
+    }
+
+    /// How long a commit would now wait behind full groups. A slow disk that keeps up has no lag.
+    pub(super) fn store_lag(&self) -> Duration {
+        let Some(journal) = &self.journal else { return Duration::ZERO };
+        let full_groups = u32::try_from(journal.queue.lock().len() / MAX_GROUP).unwrap_or(u32::MAX);
+        journal.latest_commit_time.lock().saturating_mul(full_groups)
     }
 
     /// Holds why the store is out, while it is. `None` without a store.

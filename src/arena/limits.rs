@@ -10,6 +10,8 @@ use crate::game::Labels;
 pub struct Limits {
     /// Unfinished games.
     pub max_games: usize,
+    /// How far the referee may stay behind with its work, and still take new games.
+    pub max_lag: Duration,
     pub max_streams: usize,
     pub max_processes: usize,
     /// Names of connected bots.
@@ -42,6 +44,7 @@ pub struct Limits {
 impl Limits {
     pub const DEFAULT: Self = Self {
         max_games: 200_000,
+        max_lag: Duration::from_millis(20),
         max_streams: 100_000,
         max_processes: 64,
         max_bots: 1_000,

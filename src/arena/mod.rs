@@ -14,6 +14,7 @@ mod lifecycle;
 mod limits;
 mod listing;
 mod metrics;
+mod overload;
 mod places;
 #[cfg(test)]
 mod store_tests;
@@ -49,6 +50,7 @@ use self::feed::Feed;
 use self::games::Games;
 use self::journal::Journal;
 use self::metrics::Metrics;
+use self::overload::Overload;
 use self::places::Places;
 use self::table::{Live, Table};
 use self::timer::Alarms;
@@ -67,6 +69,7 @@ pub struct Arena {
     clock: Clock,
     alarms: Alarms,
     games: Mutex<Games>,
+    overload: Mutex<Overload>,
     journal: Option<Journal>,
     bots: RwLock<BTreeMap<String, Arc<dyn Bot>>>,
     places: Places,
@@ -116,6 +119,7 @@ impl Arena {
             clock: Clock::new(),
             alarms: Alarms::default(),
             games: Mutex::default(),
+            overload: Mutex::default(),
             journal,
             bots: RwLock::default(),
             places: Places::default(),
@@ -165,7 +169,8 @@ impl Arena {
         let stamp = in_memory.is_some().then_some(stamp);
         let table = match in_memory {
             Some(table) => table,
-            None => self.table(submission.game).await?,
+            // Boxed, so that the usual call does not carry this future.
+            None => Box::pin(self.table(submission.game)).await?,
         };
         let side = self.seat_of(submission.game, submission.seat_token)?;
         let answer = self.commit(&table, |game| {
@@ -271,8 +276,10 @@ impl Arena {
     }
 
     pub fn seat_of(&self, id: GameId, token: &str) -> Result<Side, Error> {
-        let holds = |&side: &Side| self.secret.grants(token, id, Role::Seat(side));
-        Side::BOTH.into_iter().find(holds).ok_or(Error::BadSeatToken)
+        match self.secret.role_of(token, id, &Side::BOTH.map(Role::Seat)) {
+            Some(Role::Seat(side)) => Ok(side),
+            _ => Err(Error::BadSeatToken),
+        }
     }
 
     pub fn bot(&self, name: &str) -> Result<Arc<dyn Bot>, Error> {

@@ -91,7 +91,7 @@ async fn an_outage_shows_nothing_uncommitted_stops_every_clock_and_doubles_no_mo
     }
 
     store.is_out.store(false, Ordering::SeqCst);
-    while !matches!(opponent.next().await, Some(Update::Turn { .. })) {}
+    while !matches!(opponent.next().await, Some(Update::Turn)) {}
     let recovered = Instant::now();
     assert_eq!(play_b2(&arena, &moved).await, Ok(0));
     for (game, had_left) in [(idle.record.setup.id, 600), (id, 1000)] {

@@ -68,6 +68,10 @@ impl Table {
         Ended { finish, player1_side: self.setup.player1_side }
     }
 
+    pub fn span(&self) -> tracing::Span {
+        tracing::info_span!(parent: None, "game", game_id = %self.setup.id)
+    }
+
     pub fn read<T>(&self, look: impl FnOnce(&Live) -> T) -> T {
         look(&self.live.lock())
     }
@@ -163,7 +167,7 @@ impl Arena {
             table.changed.notify_waiters();
         }
         if let Some(finish) = finish {
-            let _span = tracing::info_span!(parent: None, "game", game_id = %table.setup.id).entered();
+            let _span = table.span().entered();
             tracing::info!(detail = %finish.outcome.detail, "{}", finish.outcome.message);
             self.games.lock().retire(table.setup.id, self.clock.tick(), &self.limits);
         }

@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
+use tokio::time::Instant;
 
 use super::Arena;
 use super::clock::{Clock, PULSE};
@@ -61,7 +62,13 @@ impl Alarms {
 
 /// Runs until the arena is dropped.
 pub(super) async fn run(arena: Weak<Arena>) {
+    let mut last_look = Instant::now();
     while let Some(arena) = arena.upgrade() {
+        let elapsed = last_look.elapsed();
+        last_look += elapsed;
+        // This task waits in the same queue as the moves do.
+        let lag = elapsed.saturating_sub(PULSE).max(arena.store_lag());
+        arena.overload.lock().observe(elapsed, lag, arena.limits.max_lag);
         if let Some(stall) = arena.clock.pulse() {
             arena.metrics.stalls.observe(stall.as_secs_f64());
             tracing::debug!(?stall, "the referee stalled; no player is charged for it");

@@ -38,9 +38,15 @@ impl Secret {
         self.token_hash(game, role).to_hex().to_string()
     }
 
-    pub(super) fn grants(&self, token: &str, game: GameId, role: Role) -> bool {
+    /// The first of `roles` that `token` grants.
+    pub(super) fn role_of(&self, token: &str, game: GameId, roles: &[Role]) -> Option<Role> {
+        let given = blake3::Hash::from_hex(token).ok()?;
         // Equality of BLAKE3 hashes takes constant time.
-        blake3::Hash::from_hex(token).is_ok_and(|given| given == self.token_hash(game, role))
+        roles.iter().copied().find(|&role| given == self.token_hash(game, role))
+    }
+
+    pub(super) fn grants(&self, token: &str, game: GameId, role: Role) -> bool {
+        self.role_of(token, game, &[role]).is_some()
     }
 
     fn token_hash(&self, game: GameId, role: Role) -> blake3::Hash {
@@ -50,7 +56,10 @@ impl Secret {
             Role::Organizer => b'g',
             Role::Tournament => b't',
         };
-        self.hash(purpose, game.0.as_bytes())
+        // The same as `Self::hash`, without the cost of a `Hasher`.
+        let mut input = [purpose; 17];
+        input[1..].copy_from_slice(game.0.as_bytes());
+        blake3::keyed_hash(&self.0, &input)
     }
 
     pub(super) fn receipt(&self, request_id: &[u8], request: &[u8]) -> Receipt {

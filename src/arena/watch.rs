@@ -21,7 +21,7 @@ pub enum Update {
     /// [`Watch::state`] includes it.
     Event(Event),
     /// The seat has caught up, and is to move.
-    Turn { time_left: Option<Duration> },
+    Turn,
 }
 
 impl Watch {
@@ -35,6 +35,11 @@ impl Watch {
         &self.state
     }
 
+    /// For the turn that is now running, if it has a limit.
+    pub fn time_left(&self) -> Option<Duration> {
+        self.table.read(|live| live.game.time_left(self.arena.clock.tick()))
+    }
+
     /// Whether the turn that was last returned is still the seat's to answer.
     pub(super) fn is_prompt_open(&self) -> bool {
         self.table.read(|live| live.is_settled() && self.prompted_at == live.game.state().sequence)
@@ -42,23 +47,29 @@ impl Watch {
 
     /// `None` once no event is left: the game has finished, or has been left for the next server.
     /// Cancel-safe.
-    pub async fn next(&mut self) -> Option<Update> {
-        if self.state.finish.is_some() {
-            return None;
-        }
+    pub fn next(&mut self) -> impl Future<Output = Option<Update>> {
+        self.next_where(|_| true)
+    }
+
+    /// Like [`Self::next`], but skips the events that are not wanted.
+    pub(super) async fn next_where(&mut self, is_wanted: impl Fn(&Event) -> bool) -> Option<Update> {
         let update = self.table.wait_for(|live| {
-            if let Some(event) = live.events().get(self.state.sequence as usize) {
-                return Some(Update::Event(event.clone()));
+            while let Some(event) = live.events().get(self.state.sequence as usize) {
+                self.state.apply(event);
+                if is_wanted(event) {
+                    return Some(Some(Update::Event(event.clone())));
+                }
+            }
+            if self.state.finish.is_some() {
+                return Some(None);
             }
             let is_due =
                 self.prompted_at < self.state.sequence && live.is_settled() && live.game.is_turn_of(self.seat?);
-            is_due.then(|| Update::Turn { time_left: live.game.time_left(self.arena.clock.tick()) })
+            is_due.then(|| {
+                self.prompted_at = self.state.sequence;
+                Some(Update::Turn)
+            })
         });
-        let update = update.await?;
-        match &update {
-            Update::Event(event) => self.state.apply(event),
-            Update::Turn { .. } => self.prompted_at = self.state.sequence,
-        }
-        Some(update)
+        update.await.flatten()
     }
 }

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use tokio::process::Command;
+use tracing::Instrument;
 
 use super::idle::IdleEngines;
 use super::process::{CommandLine, Process, SpawnError, Tracer};
@@ -246,7 +247,7 @@ impl Program {
             seat.ready();
             return Ok((session, true));
         }
-        let mut session = self.launch(brief.clone(), seat.notes(), seat.finished()).await?;
+        let mut session = self.launch(brief.clone(), seat.notes(), seat.finished()).instrument(seat.span()).await?;
         let shaken = tokio::select! {
             biased;
             shaken = session.handshake() => shaken,

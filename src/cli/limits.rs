@@ -14,7 +14,10 @@ pub struct LimitArgs {
     /// Unfinished games
     #[arg(long, env = "REFEREE_MAX_GAMES", value_name = "N", default_value_t = Limits::DEFAULT.max_games, value_parser = at_least_one())]
     max_games: usize,
-    /// Open WatchGame, WatchGames and Play streams, over all connections
+    /// How far the server may stay behind with its work before it refuses new games
+    #[arg(long, env = "REFEREE_MAX_LAG", value_name = "DURATION", default_value = spelled(Limits::DEFAULT.max_lag), value_parser = values::positive_duration)]
+    max_lag: Duration,
+    /// Open streams of any kind, the dashboard's included, over all connections
     #[arg(long, env = "REFEREE_MAX_STREAMS", value_name = "N", default_value_t = Limits::DEFAULT.max_streams, value_parser = at_least_one())]
     max_streams: usize,
     /// Spawned bots at one time; further games wait with their clocks stopped
@@ -85,6 +88,7 @@ impl LimitArgs {
         }
         Limits {
             max_games: self.max_games,
+            max_lag: self.max_lag,
             max_streams: self.max_streams,
             max_processes: self.max_processes.min(affordable),
             max_bots: self.max_bots,

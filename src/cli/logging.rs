@@ -1,6 +1,7 @@
 //! The log on stderr. A thread of its own writes it, so that a full pipe stops no clock.
 
-use std::io;
+use std::io::{self, BufWriter, Stderr, Write};
+use std::time::Duration;
 
 use tracing::level_filters::LevelFilter;
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
@@ -9,6 +10,21 @@ use tracing_subscriber::prelude::*;
 
 /// Lines beyond this many unwritten ones are dropped.
 const BACKLOG_LINES: usize = 16 * 1024;
+
+const BATCH_PAUSE: Duration = Duration::from_millis(5);
+
+/// Lets lines gather after each flush, since waking the log's thread costs more than making a line.
+struct Batches(BufWriter<Stderr>);
+
+impl Write for Batches {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        self.0.write(line)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush().map(|()| std::thread::sleep(BATCH_PAUSE))
+    }
+}
 
 #[derive(clap::Args)]
 #[group(id = "logging")]
@@ -29,7 +45,7 @@ enum Format {
 
 /// The log is flushed when the guard is dropped.
 pub fn start(args: &Args) -> WorkerGuard {
-    let (writer, guard) = NonBlockingBuilder::default().buffered_lines_limit(BACKLOG_LINES).finish(io::stderr());
+    let (writer, guard) = NonBlockingBuilder::default().buffered_lines_limit(BACKLOG_LINES).finish(Batches(BufWriter::new(io::stderr())));
     let has_colour = anstream::AutoStream::choice(&io::stderr()) != anstream::ColorChoice::Never;
     let level = args.log_level;
     let filter = filter_fn(move |entry| match entry.target().starts_with("referee") {
@@ -37,7 +53,8 @@ pub fn start(args: &Args) -> WorkerGuard {
         true => entry.is_span() || *entry.level() <= level,
         // Libraries log the frames that they carry, tokens included, at their lower levels.
         false => *entry.level() <= level.min(LevelFilter::WARN),
-    });
+    })
+    .with_max_level_hint(level.max(LevelFilter::INFO));
     let lines = tracing_subscriber::fmt::layer().with_writer(writer).with_target(false);
     let lines = match args.log_format {
         Format::Text => lines.with_ansi(has_colour).boxed(),

@@ -1,5 +1,6 @@
 //! What is fixed when a game is created.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
@@ -11,8 +12,21 @@ use crate::rules::{BySide, Move, Rules, Side};
 use crate::text::{printable, quoted};
 
 /// A version 7 UUID, so ids sort by age.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct GameId(pub Uuid);
+
+impl Ord for GameId {
+    /// The UUID's own order, without its call to `memcmp`.
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.as_u128().cmp(&other.0.as_u128())
+    }
+}
+
+impl PartialOrd for GameId {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
 
 impl fmt::Display for GameId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

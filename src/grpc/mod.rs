@@ -1,9 +1,11 @@
 //! The gRPC edge: parse into checked types, call the arena, convert back.
 
+mod front;
 pub mod listener;
 mod origins;
 mod service;
 mod size_limit;
+mod socket;
 mod streams;
 mod tournaments;
 
@@ -14,20 +16,22 @@ use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 use tonic::codegen::http::HeaderValue;
-use tonic::service::InterceptorLayer;
+use tonic::service::Routes;
 use tonic::transport::{Identity, ServerTlsConfig};
 use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
-use tower::util::MapResponseLayer;
-
 pub use self::service::Referee;
-use crate::wire::pb::referee_service_server::{RefereeServiceServer, SERVICE_NAME};
+use crate::wire::pb::referee_service_server::SERVICE_NAME;
 use crate::wire::pb::tournament_service_server::{self, TournamentServiceServer};
 use crate::wire::{DESCRIPTORS, KEEP_ALIVE, root_cause};
 
 /// How many calls one connection may have in flight, beyond the limit on streams.
 const SPARE_STREAMS: u32 = 10_000;
+
+/// h2 closes a connection whose small unread frames, at up to 256 bytes each, pass half of this.
+/// Its default would do so at a burst of a few thousand calls, and take the connection's streams too.
+const CONNECTION_WINDOW_BYTES: u32 = 64 * 1024 * 1024;
 
 const TLS_HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -63,27 +67,21 @@ impl Server {
                 .map_err(|error| format!("cannot use the TLS certificate and key: {}", root_cause(&error)))?;
         }
         let (max_streams, max_bytes) = (referee.arena.limits().max_streams, referee.arena.limits().max_message_bytes);
-        let router = builder
+        let others = Routes::new(TournamentServiceServer::from_arc(referee.clone()).max_decoding_message_size(max_bytes))
+            .add_service(health_service)
+            .add_service(reflection().build_v1().map_err(|error| error.to_string())?)
+            .add_service(reflection().build_v1alpha().map_err(|error| error.to_string())?);
+        let builder = builder
             .http2_keepalive_interval(Some(KEEP_ALIVE))
             .http2_keepalive_timeout(Some(KEEP_ALIVE))
             // At this cap a call would hang. The arena's lower limit refuses it, with a reason.
             .max_concurrent_streams(u32::try_from(max_streams).unwrap_or(u32::MAX).saturating_add(SPARE_STREAMS))
-            .accept_http1(true)
-            .layer(origins::cors(origins.clone()))
-            .layer(tonic_web::GrpcWebLayer::new())
-            .layer(InterceptorLayer::new({
-                let origins: Arc<[_]> = origins.into();
-                move |request| origins::check(&origins, request)
-            }))
-            .layer(MapResponseLayer::new(move |response| size_limit::reword(response, max_bytes)))
-            .add_service(RefereeServiceServer::from_arc(referee.clone()).max_decoding_message_size(max_bytes))
-            .add_service(TournamentServiceServer::from_arc(referee).max_decoding_message_size(max_bytes))
-            .add_service(health_service)
-            .add_service(reflection().build_v1().map_err(|error| error.to_string())?)
-            .add_service(reflection().build_v1alpha().map_err(|error| error.to_string())?);
+            .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
+            .accept_http1(true);
+        let service = front::service(referee, others, origins);
         let (stop, stopped) = oneshot::channel();
         let stopped = async { stopped.await.unwrap_or(()) };
-        let task = tokio::spawn(router.serve_with_incoming_shutdown(listener::connections(listener), stopped));
+        let task = tokio::spawn(builder.serve_with_incoming_shutdown(service, listener::connections(listener), stopped));
         let server = Self { health, stop, task };
         server.set_serving(true).await;
         Ok(server)

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use tonic::codegen::http::HeaderValue;
+use tonic::codegen::http::header::AUTHORIZATION;
 use tonic::{Request, Response, Status, Streaming};
 use tracing::Instrument;
 
@@ -28,8 +30,7 @@ pub struct Referee {
 
 impl Referee {
     pub fn open<T>(&self, request: Request<T>) -> Result<(Caller<'_>, T), Error> {
-        let caller =
-            self.keys.identify(request.metadata().get("authorization").map(|header| header.as_encoded_bytes()))?;
+        let caller = self.keys.identify(request.metadata().as_ref().get(AUTHORIZATION).map(HeaderValue::as_bytes))?;
         Ok((caller, request.into_inner()))
     }
 }

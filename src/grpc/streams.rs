@@ -1,12 +1,15 @@
 //! The bodies of the streaming calls.
 
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 use tokio::sync::OwnedSemaphorePermit as Permit;
-use tokio::time::timeout;
+use tokio::time::{Instant, Sleep};
 use tonic::{Status, Streaming};
 
 use super::size_limit;
@@ -18,6 +21,30 @@ use crate::wire::{encode, pb};
 pub const HEARTBEAT: Duration = Duration::from_secs(10);
 
 pub type Replies<T> = BoxStream<'static, Result<T, Status>>;
+
+/// One timer for all of a stream's waits, since moving it on costs far less than making one for each.
+struct Silence(Pin<Box<Sleep>>);
+
+impl Silence {
+    fn new() -> Self {
+        Self(Box::pin(tokio::time::sleep(HEARTBEAT)))
+    }
+
+    /// `None` if a heartbeat is due before `news` comes.
+    async fn broken_by<T>(&mut self, news: impl Future<Output = T>) -> Option<T> {
+        let (mut news, mut is_timed) = (pin!(news), false);
+        poll_fn(|context| {
+            if let Poll::Ready(news) = news.as_mut().poll(context) {
+                return Poll::Ready(Some(news));
+            }
+            if !std::mem::replace(&mut is_timed, true) {
+                self.0.as_mut().reset(Instant::now() + HEARTBEAT);
+            }
+            self.0.as_mut().poll(context).map(|()| None)
+        })
+        .await
+    }
+}
 
 /// What `next` makes of `source`, up to and including its first error. The permit is held as long.
 pub fn replies<S: Send + 'static, T: Send + 'static, F>(
@@ -43,14 +70,15 @@ where
 
 pub fn of_game(watch: Watch, sees_stderr: bool, permit: Permit) -> Replies<pb::WatchGameResponse> {
     use watch_game_response::Update as Reply;
-    replies(watch, permit, move |mut watch| async move {
-        let update = match timeout(HEARTBEAT, watch.next()).await {
-            Ok(Some(Update::Event(event))) => Reply::Event(encode::event(&event, watch.state(), sees_stderr)),
-            Ok(Some(Update::Turn { time_left })) => Reply::Turn(encode::turn(watch.state(), time_left, false)),
-            Ok(None) => return watch.state().finish.is_none().then_some(Err(Error::ShuttingDown)),
-            Err(_) => Reply::Heartbeat(pb::Heartbeat { last_sequence: watch.state().sequence }),
+    replies(Box::new((watch, Silence::new())), permit, move |mut source| async move {
+        let (watch, silence) = &mut *source;
+        let update = match silence.broken_by(watch.next()).await {
+            Some(Some(Update::Event(event))) => Reply::Event(encode::event(&event, watch.state(), sees_stderr)),
+            Some(Some(Update::Turn)) => Reply::Turn(encode::turn(watch.state(), watch.time_left(), false)),
+            Some(None) => return watch.state().finish.is_none().then_some(Err(Error::ShuttingDown)),
+            None => Reply::Heartbeat(pb::Heartbeat { last_sequence: watch.state().sequence }),
         };
-        Some(Ok((pb::WatchGameResponse { update: Some(update) }, watch)))
+        Some(Ok((pb::WatchGameResponse { update: Some(update) }, source)))
     })
 }
 
@@ -84,13 +112,13 @@ pub fn of_all_games(
 }
 
 pub fn to_bot(outbox: Outbox, permit: Permit) -> Replies<pb::PlayResponse> {
-    replies(outbox, permit, |mut outbox| async {
-        let update = match timeout(HEARTBEAT, outbox.next()).await {
-            Ok(Some(update)) => update,
-            Ok(None) => return outbox.error().map(Err),
-            Err(_) => play_response::Update::Heartbeat(pb::Heartbeat::default()),
+    replies((outbox, Silence::new()), permit, |(mut outbox, mut silence)| async {
+        let update = match silence.broken_by(outbox.next()).await {
+            Some(Some(update)) => update,
+            Some(None) => return outbox.error().map(Err),
+            None => play_response::Update::Heartbeat(pb::Heartbeat::default()),
         };
-        Some(Ok((pb::PlayResponse { update: Some(update) }, outbox)))
+        Some(Ok((pb::PlayResponse { update: Some(update) }, (outbox, silence))))
     })
 }
 

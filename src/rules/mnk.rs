@@ -1,6 +1,7 @@
 //! K in a line on a rectangular board. Tic-tac-toe and gomoku are cases of it.
 
 use std::cmp::Reverse;
+use std::hint::select_unpredictable;
 
 use super::catalogue::{Built, Family, Parameter, Values};
 use super::{Board, Ending, Move, MoveError, Point, Position, Ruleset, Side, Verdict};
@@ -61,8 +62,13 @@ impl Mnk {
         point.column < self.width && point.row < self.height
     }
 
+    /// From a point's cell to the one above it. A wall starts each row.
+    fn stride(self) -> usize {
+        usize::from(self.width) + 1
+    }
+
     fn index(self, point: Point) -> usize {
-        usize::from(point.row) * usize::from(self.width) + usize::from(point.column)
+        (usize::from(point.row) + 1) * self.stride() + usize::from(point.column) + 1
     }
 
     fn points(self) -> impl Iterator<Item = Point> {
@@ -83,8 +89,9 @@ fn encode(point: Point) -> Move {
 
 impl Ruleset for Mnk {
     fn start(&self) -> Box<dyn Position> {
-        let stones = vec![None; self.area().into()].into();
-        Box::new(Grid { shape: *self, stones, plies: 0, winning_stone: None })
+        let mut cells: Box<[_]> = vec![Cell::Wall; (usize::from(self.height) + 2) * self.stride() + 1].into();
+        self.points().for_each(|point| cells[self.index(point)] = Cell::Empty);
+        Box::new(Grid { shape: *self, cells, plies: 0, winning_stone: None })
     }
 
     fn notation(&self, played: Move) -> String {
@@ -100,45 +107,69 @@ impl Ruleset for Mnk {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Cell {
+    X,
+    O,
+    Empty,
+    Wall,
+}
+
+impl From<Side> for Cell {
+    fn from(side: Side) -> Self {
+        match side {
+            Side::X => Self::X,
+            Side::O => Self::O,
+        }
+    }
+}
+
 #[derive(Clone)]
 struct Grid {
     shape: Mnk,
-    stones: Box<[Option<Side>]>,
+    /// Walled in on every side, so that a walk along a line needs no test for the edge.
+    cells: Box<[Cell]>,
     plies: u16,
     winning_stone: Option<Point>,
 }
 
 impl Grid {
     fn stone(&self, point: Point) -> Option<Side> {
-        self.stones[self.shape.index(point)]
+        match self.cells[self.shape.index(point)] {
+            Cell::X => Some(Side::X),
+            Cell::O => Some(Side::O),
+            Cell::Empty | Cell::Wall => None,
+        }
     }
 
     fn empty_points(&self) -> impl Iterator<Item = Point> {
         self.shape.points().filter(|&point| self.stone(point).is_none())
     }
 
-    /// How many of `side`'s stones follow `origin` without a break, forwards (1) or back (-1).
-    fn run(&self, origin: Point, side: Side, direction: Direction, sign: i8) -> i8 {
-        let is_own = |steps: i8| {
-            self.shape.step(origin, direction, sign * steps).is_some_and(|point| self.stone(point) == Some(side))
-        };
-        let mut length = 0;
-        while is_own(length + 1) {
-            length += 1;
-        }
-        length
+    /// The direction of the line that a stone of `side` at `origin` completes.
+    fn line_through(&self, origin: Point, side: Side) -> Option<Direction> {
+        let Mnk { k, exact, .. } = self.shape;
+        let (start, own) = (self.shape.index(origin), Cell::from(side));
+        // One more than a line needs shows that it is too long.
+        let reach = k - 1 + u8::from(exact);
+        DIRECTIONS.into_iter().find(|&(right, up)| {
+            let step = isize::from(right) + isize::from(up) * self.shape.stride().cast_signed();
+            let [back, forth] = [-step, step].map(|step| self.run(start, step, own, reach));
+            if exact { back + forth + 1 == k } else { back + forth + 1 >= k }
+        })
     }
 
-    /// The line that a stone of `side` at `origin` completes: its direction, and the steps from
-    /// `origin` to its two ends.
-    fn line_through(&self, origin: Point, side: Side) -> Option<(Direction, i8, i8)> {
-        DIRECTIONS.into_iter().find_map(|direction| {
-            let first = -self.run(origin, side, direction, -1);
-            let last = self.run(origin, side, direction, 1);
-            let length = (last - first + 1).unsigned_abs();
-            let wins = length == self.shape.k || (length > self.shape.k && !self.shape.exact);
-            wins.then_some((direction, first, last))
-        })
+    /// How many stones like `own` follow the cell `start` without a break, up to `reach`.
+    fn run(&self, start: usize, step: isize, own: Cell, reach: u8) -> u8 {
+        let (mut end, mut length) = (start, 0);
+        // It stands still at a break. A branch there would be mispredicted, and cost more.
+        for _ in 0..reach {
+            let next = end.wrapping_add_signed(step);
+            let goes_on = self.cells[next] == own;
+            end = select_unpredictable(goes_on, next, end);
+            length += u8::from(goes_on);
+        }
+        length
     }
 
     /// What a stone at `origin` adds to the lines still open to the side to move, and takes from
@@ -186,17 +217,28 @@ impl Position for Grid {
         let Some(origin) = self.winning_stone else {
             return Some(Verdict { ending, detail: "board_full", why: "the board is full".into(), line: Vec::new() });
         };
-        let (direction, first, last) = self.line_through(origin, !self.to_move())?;
-        let line: Vec<_> = (first..=last).filter_map(|steps| self.shape.step(origin, direction, steps)).collect();
+        let winner = !self.to_move();
+        let direction = self.line_through(origin, winner)?;
+        let own = |steps| self.shape.step(origin, direction, steps).filter(|&point| self.stone(point) == Some(winner));
+        let first = (0..).map(|steps| -steps).take_while(|&steps| own(steps).is_some()).last()?;
+        let line: Vec<_> = (first..).map_while(own).collect();
         let names: Vec<_> = line.iter().map(Point::to_string).collect();
         Some(Verdict { ending, detail: "line", why: format!("{} in a row ({})", line.len(), names.join(" ")), line })
     }
 
     fn legal_moves(&self, moves: &mut Vec<Move>) {
         moves.clear();
-        if self.ending().is_none() {
-            self.empty_points().for_each(|point| moves.push(encode(point)));
+        if self.ending().is_some() {
+            return;
         }
+        // Every point is written, and a taken one then written over, since a branch would be mispredicted.
+        moves.resize(self.shape.area().into(), Move(0));
+        let mut count = 0;
+        self.shape.points().for_each(|point| {
+            moves[count] = encode(point);
+            count += usize::from(self.cells[self.shape.index(point)] == Cell::Empty);
+        });
+        moves.truncate(count);
     }
 
     fn promising_moves(&self, moves: &mut Vec<(Move, i32)>) {
@@ -229,7 +271,7 @@ impl Position for Grid {
 
     fn play(&mut self, legal: Move) {
         let (point, side) = (Mnk::point_of(legal), self.to_move());
-        self.stones[self.shape.index(point)] = Some(side);
+        self.cells[self.shape.index(point)] = side.into();
         self.plies += 1;
         let has_enough_stones = self.plies.div_ceil(2) >= self.shape.k.into();
         if has_enough_stones && self.line_through(point, side).is_some() {

@@ -13,7 +13,7 @@ mod tictactoe;
 use std::fmt;
 use std::ops::Deref;
 use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 pub use board::{Board, Point};
 pub use catalogue::{CATALOGUE, Family, SpecError};
@@ -164,7 +164,10 @@ impl Rules {
 impl Default for Rules {
     /// 3×3 tic-tac-toe.
     fn default() -> Self {
-        Self(Arc::new(Named { spec: tictactoe::FAMILY.name.into(), ruleset: tictactoe::classic() }))
+        static CLASSIC: LazyLock<Rules> = LazyLock::new(|| {
+            Rules(Arc::new(Named { spec: tictactoe::FAMILY.name.into(), ruleset: tictactoe::classic() }))
+        });
+        CLASSIC.clone()
     }
 }
 

@@ -116,7 +116,7 @@ async fn play(arena: &Arc<Arena>, request: GameRequest, enough: &CancellationTok
     for _ in 0..ATTEMPTS {
         let game = loop {
             match arena.open(request.clone()).await {
-                Err(Error::StoreUnavailable(_) | Error::LimitReached { flag: "max-games", .. })
+                Err(Error::StoreUnavailable(_) | Error::LimitReached { flag: "max-games" | "max-lag", .. })
                     if !enough.is_cancelled() =>
                 {
                     tokio::time::sleep(RETRY_PAUSE).await;

@@ -1,9 +1,10 @@
 //! One connected bot: its streams, and which of them holds each of its seats.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::pin::pin;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -53,7 +54,7 @@ struct Route {
 
 impl Hub {
     pub fn new(name: &str, abilities: Abilities) -> Self {
-        let board = Board { abilities, links: BTreeMap::new(), routes: HashMap::new(), next_link: 0 };
+        let board = Board { abilities, links: BTreeMap::new(), routes: HashMap::default(), next_link: 0 };
         Self { name: name.into(), board: Mutex::new(board) }
     }
 
@@ -141,7 +142,7 @@ impl Hub {
         loop {
             let update = tokio::select! {
                 biased;
-                update = seat.next() => update,
+                update = seat.next_turn_or_rejection() => update,
                 () = &mut grace, if !is_overdue => {
                     is_overdue = true;
                     self.abort_if_unclaimed(&seat);
@@ -157,7 +158,7 @@ impl Hub {
             };
             match update {
                 None => break,
-                Some(Update::Turn { .. }) => self.send_turn(&seat),
+                Some(Update::Turn) => self.send_turn(&seat),
                 Some(Update::Event(event)) => {
                     if let EventKind::MoveRejected(rejection) = event.kind
                         && seat.state().to_move() == seat.side()
@@ -196,7 +197,7 @@ impl Hub {
     fn offer(&self, seat: &Seat) {
         let key = (seat.setup().id, seat.side());
         let is_starting = seat.is_starting();
-        let keeps_state = self.board.lock().link_for(key, is_starting).map(|link| link.style.keeps_state);
+        let keeps_state = self.board.lock().link_for(key, is_starting).map(|(_, link)| link.style.keeps_state);
         match keeps_state {
             // Even a seat that was ready: the game must not start against a bot known to be away.
             None if is_starting => seat.expect_soon(),
@@ -227,26 +228,25 @@ impl Hub {
     fn send_turn(&self, seat: &Seat) {
         let time_left = seat.start_clock();
         let (key, state) = ((seat.setup().id, seat.side()), seat.state());
-        let was_briefed = {
-            let mut board = self.board.lock();
-            let is_linked = board.link_for(key, false).is_some();
-            board.routes.get_mut(&key).is_some_and(|route| std::mem::replace(&mut route.is_briefed, is_linked))
-        };
-        let turn = |style: &Style| {
-            let mut turn = encode::turn(state, time_left, style.is_brief);
-            if style.is_brief && !was_briefed && state.ply() > 1 {
+        let mut board = self.board.lock();
+        if let Some((route, link)) = board.link_for(key, false) {
+            let mut turn = encode::turn(state, time_left, link.style.is_brief);
+            if !std::mem::replace(&mut route.is_briefed, true) && link.style.is_brief && state.ply() > 1 {
                 turn.history = state.setup.rules.notations(&state.moves);
             }
-            Message::Turn(turn)
-        };
-        if !self.send(key, turn) {
+            link.post.send(Message::Turn(turn));
+        } else {
+            board.routes.entry(key).and_modify(|route| route.is_briefed = false);
+            drop(board);
             seat.notes().advise(Advice { on_timeout: Some("its stream broke during the game"), ..Advice::default() });
         }
     }
 
-    /// `false` if no stream holds the seat.
-    fn send(&self, key: SeatKey, message: impl FnOnce(&Style) -> Message) -> bool {
-        self.board.lock().link_for(key, false).map(|link| link.post.send(message(&link.style))).is_some()
+    /// Does nothing if no stream holds the seat.
+    fn send(&self, key: SeatKey, message: impl FnOnce(&Style) -> Message) {
+        if let Some((_, link)) = self.board.lock().link_for(key, false) {
+            link.post.send(message(&link.style));
+        }
     }
 }
 
@@ -293,14 +293,16 @@ impl Board {
     /// The stream that holds a seat, or that can be given it. A seat that `is_new` can go to any;
     /// one in mid-game only to a stream that keeps no state, even one that is full, since the
     /// clock is running.
-    fn link_for(&mut self, key: SeatKey, is_new: bool) -> Option<&Link> {
+    fn link_for(&mut self, key: SeatKey, is_new: bool) -> Option<(&mut Route, &Link)> {
         let route = self.routes.get(&key)?;
         if route.link.is_none() && (is_new || !route.is_reserved) {
             let able = self.links.iter().filter(|(_, link)| is_new || !link.style.keeps_state);
             let least_busy = able.min_by_key(|(_, link)| (link.seats_held >= link.style.capacity, link.seats_held));
             self.bind(key, *least_busy?.0);
         }
-        self.links.get(&self.routes.get(&key)?.link?)
+        let route = self.routes.get_mut(&key)?;
+        let link = self.links.get(&route.link?)?;
+        Some((route, link))
     }
 
     fn bind(&mut self, key: SeatKey, id: LinkId) {

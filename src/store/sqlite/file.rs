@@ -18,6 +18,9 @@ const APPLICATION_ID_OFFSET: usize = 68;
 /// depend on history; its damage shows when a game's checksums are read.
 const FULL_CHECK_BYTES: u64 = 16 * 1024 * 1024;
 
+/// A busy server rewrites the same pages in each commit, and a checkpoint copies each only once.
+const CHECKPOINT_PAGES: u32 = 4096;
+
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
 
 fn beside(path: &Path, suffix: &str) -> PathBuf {
@@ -81,6 +84,7 @@ pub fn open_to_write(path: &Path) -> Result<(File, Connection, Connection), Erro
         }
     }
     writer.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 67108864")?;
+    writer.pragma_update(None, "wal_autocheckpoint", CHECKPOINT_PAGES)?;
     schema::migrate(&mut writer, MIGRATIONS)?;
     Ok((lock, writer, connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?))
 }

@@ -1,7 +1,6 @@
 //! The SQL that writes, reads and finds games.
 
-use rusqlite::types::Value;
-use rusqlite::{Connection, Params, params, params_from_iter};
+use rusqlite::{Connection, Params, params};
 use uuid::Uuid;
 
 use crate::game::{EventKind, Filter, GameId, Labels, Record, Setup, WallTime};
@@ -35,29 +34,34 @@ fn tags_of(setup: &Setup) -> impl Iterator<Item = String> {
     label_tags(&setup.labels).chain(bots).chain(rules.into_iter().map(|pattern| format!("rules:{pattern}")))
 }
 
-/// The likeliest to be rare comes first, since it drives the search.
 fn tags_wanted(filter: &Filter) -> Vec<String> {
     let bot = filter.bot.iter().map(|bot| format!("bot:{bot}"));
     label_tags(&filter.labels).chain(bot).chain(filter.rules.iter().map(|pattern| format!("rules:{pattern}"))).collect()
 }
 
 /// Every statement may be repeated, for the retry of a commit whose fate is unknown.
-pub fn append(connection: &Connection, Epoch(epoch): Epoch, commit: &Commit) -> Result<(), Error> {
-    let (setup, id) = (&commit.setup, commit.setup.id.0.as_bytes());
-    let record = format::encode(commit).map_err(|error| Error::Unavailable(error.to_string()))?;
-    let offset = commit.offset as i64;
-    let insert = "INSERT OR REPLACE INTO log SELECT ?1, ?2, ?3, ?4 WHERE NOT EXISTS (SELECT 1 FROM games WHERE id = ?1 AND epoch > ?5)";
-    if connection.prepare_cached(insert)?.execute(params![
-        id,
-        offset,
-        checksum(setup.id, offset, &record),
-        record,
-        epoch
-    ])? == 0
-    {
-        return Err(Error::Fenced(setup.id));
+pub fn append(connection: &Connection, Epoch(epoch): Epoch, commits: &[Commit]) -> Result<(), Error> {
+    let is_latest: bool = connection
+        .prepare_cached("SELECT value <= ? FROM meta WHERE key = 'epoch'")?
+        .query_row([epoch], |row| row.get(0))?;
+    let mut is_fenced = connection.prepare_cached("SELECT 1 FROM games WHERE id = ? AND epoch > ?")?;
+    let mut insert = connection.prepare_cached("INSERT OR REPLACE INTO log VALUES (?, ?, ?, ?)")?;
+    for commit in commits {
+        let (game, offset) = (commit.setup.id, commit.offset as i64);
+        if !is_latest && is_fenced.exists(params![game.0.as_bytes(), epoch])? {
+            return Err(Error::Fenced(game));
+        }
+        let record = format::encode(commit).map_err(|error| Error::Unavailable(error.to_string()))?;
+        insert.execute(params![game.0.as_bytes(), offset, checksum(game, offset, &record), record])?;
+        update_lists(connection, epoch, commit)?;
     }
-    if offset == 0 {
+    Ok(())
+}
+
+/// Follows a game's first commit, and its last.
+fn update_lists(connection: &Connection, epoch: i64, commit: &Commit) -> Result<(), Error> {
+    let (setup, id) = (&commit.setup, commit.setup.id.0.as_bytes());
+    if commit.offset == 0 {
         let request_id = setup.receipt.map(|receipt| receipt.request_id);
         connection
             .prepare_cached("INSERT OR IGNORE INTO games VALUES (?, ?, ?, NULL)")?
@@ -115,44 +119,38 @@ pub fn list_finished(
     count: usize,
 ) -> Result<Vec<Record>, Error> {
     let tags = tags_wanted(filter);
-    let mut select = String::from(match tags[..] {
-        [] => "SELECT id AS found FROM games WHERE id < ?1 AND ended_us IS NOT NULL",
-        _ => {
-            "SELECT game AS found FROM tags CROSS JOIN games ON id = game WHERE tag = ?3 AND game < ?1 AND ended_us IS NOT NULL"
-        }
-    });
-    if tags.len() > 1 {
-        let others = vec!["?"; tags.len() - 1].join(", ");
-        select += &format!(
-            " AND (SELECT count(*) FROM tags AS other WHERE other.game = id AND other.tag IN ({others})) = {}",
-            tags.len() - 1
-        );
-    }
-    select += " ORDER BY found DESC LIMIT ?2";
-
     let (mut records, mut before) = (Vec::new(), before.map_or(Uuid::max(), |id| id.0));
-    while records.len() < count {
-        let wanted = count - records.len();
-        let bounds = [Value::Blob(before.as_bytes().into()), Value::Integer(wanted as i64)];
-        let found = ids(
-            connection,
-            &select,
-            params_from_iter(bounds.into_iter().chain(tags.iter().cloned().map(Value::Text))),
-        )?;
-        for &id in &found {
-            match load_listed(connection, id) {
-                Err(error @ Error::Damaged(_)) => {
-                    tracing::error!("a game is left out of a list, since the store {error}")
-                }
-                loaded => records.push(loaded?),
-            }
-            before = id.0;
+    while records.len() < count
+        && let Some(id) = newest_finished(connection, &tags, before)?
+    {
+        match load_listed(connection, id) {
+            Err(error @ Error::Damaged(_)) => tracing::error!("a game is left out of a list, since the store {error}"),
+            loaded => records.push(loaded?),
         }
-        if found.len() < wanted {
-            break;
-        }
+        before = id.0;
     }
     Ok(records)
+}
+
+/// The newest finished game before `before` that has all of `tags`. Each condition in turn skips
+/// back to the next game that meets it, so the search costs no more than its rarest one allows.
+fn newest_finished(connection: &Connection, tags: &[String], before: Uuid) -> Result<Option<GameId>, Error> {
+    const TAGGED: &str = "SELECT game FROM tags WHERE tag = ? AND game <= ? ORDER BY game DESC LIMIT 1";
+    const FINISHED: &str = "SELECT id FROM games WHERE id <= ? AND ended_us IS NOT NULL ORDER BY id DESC LIMIT 1";
+    let Some(mut candidate) = before.as_u128().checked_sub(1).map(Uuid::from_u128) else { return Ok(None) };
+    let mut conditions_met = 0;
+    for tag in tags.iter().map(Some).chain([None]).cycle() {
+        let mut found = match tag {
+            Some(tag) => ids(connection, TAGGED, params![tag, candidate.as_bytes()])?,
+            None => ids(connection, FINISHED, [candidate.as_bytes()])?,
+        };
+        let Some(GameId(found)) = found.pop() else { break };
+        conditions_met = if std::mem::replace(&mut candidate, found) == found { conditions_met + 1 } else { 1 };
+        if conditions_met > tags.len() {
+            return Ok(Some(GameId(found)));
+        }
+    }
+    Ok(None)
 }
 
 pub fn prune(connection: &Connection, time: WallTime, count: usize) -> Result<usize, Error> {

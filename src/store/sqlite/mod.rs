@@ -109,7 +109,7 @@ impl Store for Sqlite {
     }
 
     fn append(&self, epoch: Epoch, commits: &[Commit]) -> Result<(), Error> {
-        self.write(|connection| commits.iter().try_for_each(|commit| games::append(connection, epoch, commit)))
+        self.write(|connection| games::append(connection, epoch, commits))
     }
 
     fn load(&self, game: GameId) -> Result<Option<Record>, Error> {
