@@ -12,7 +12,7 @@ pub enum Error {
     Rules(#[from] SpecError),
     #[error("there is no bot named {}; the bots include {}", quoted(name), printable(known))]
     UnknownBot { name: String, known: String },
-    #[error("there is no game {}; an id comes from CreateGame, and a finished game is kept only for a time", quoted(.0))]
+    #[error("there is no game {}; an id comes from CreateGame or ListGames, and a finished game may have been dropped", quoted(.0))]
     GameNotFound(String),
     #[error("seat_token is not a seat's in this game; pass player1_token or player2_token from CreateGame")]
     BadSeatToken,

@@ -139,7 +139,7 @@ pub async fn enter(process: &mut Process) -> Result<(), SpawnError> {
                     return Ok(());
                 }
                 "denied" => NOT_EXECUTABLE.into(),
-                _ => "its sandbox has no such program, or no such interpreter as its first line names".into(),
+                _ => "its sandbox has no such program, or its #! line names a missing interpreter".into(),
             };
             return Err(SpawnError::Program(why));
         }

@@ -112,7 +112,11 @@ fn named_bot(table: &Item<'_>) -> Option<NamedBot> {
         Some(address) => {
             Some(NamedBot { driver: Driver::Endpoint(Arc::new(endpoint(address, &fields)?)), name: name? })
         }
-        None => program(table, &fields).zip(name).map(|(program, name)| NamedBot::spawning(name, program)),
+        None => {
+            fields.forbid(ENDPOINT_KEYS, "is for a bot with an `address`");
+            let program = program(table, &fields, "needs a `command` or an `address`");
+            program.zip(name).map(|(program, name)| NamedBot::spawning(name, program))
+        }
     }
 }
 
@@ -135,8 +139,7 @@ fn endpoint(address: &Item<'_>, fields: &Fields<'_>) -> Option<Endpoint> {
     address.check(Endpoint::new(address.string()?, certificate.as_deref()))
 }
 
-pub fn program(table: &Item<'_>, fields: &Fields<'_>) -> Option<Program> {
-    fields.forbid(ENDPOINT_KEYS, "is for a bot with an `address`");
+pub fn program(table: &Item<'_>, fields: &Fields<'_>, if_no_command: &str) -> Option<Program> {
     let dir = fields.get("dir").and_then(|item| {
         let dir = item.path()?;
         item.check(if dir.is_dir() { Ok(dir) } else { Err(format!("{} is not a directory", dir.display())) })
@@ -146,8 +149,7 @@ pub fn program(table: &Item<'_>, fields: &Fields<'_>) -> Option<Program> {
     let variables = fields.get("env").map(Item::entries).unwrap_or_default();
     let env = variables.iter().filter_map(|item| Some((item.key.to_owned(), item.scalar()?))).collect();
     let sandbox = sandbox::settings(|key| fields.get(key));
-    let default =
-        Program::new(table.check(fields.get("command").ok_or("needs a `command` or an `address`"))?.parsed()?);
+    let default = Program::new(table.check(fields.get("command").ok_or(if_no_command))?.parsed()?);
     Some(Program {
         dir,
         env,

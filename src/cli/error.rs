@@ -82,6 +82,11 @@ impl From<wire::ConnectError> for Error {
 impl From<tonic::Status> for Error {
     fn from(status: tonic::Status) -> Self {
         match wire::refusal_reason(&status) {
+            Some(reason) if reason == "BAD_API_KEY" => {
+                // The rest of the message is about headers.
+                let problem = status.message().split(';').next().unwrap_or_default();
+                Self::Failed(format!("{}; give one in REFEREE_API_KEY or --api-key [{reason}]", printable(problem)))
+            }
             Some(reason) => Self::Failed(format!("{} [{reason}]", printable(status.message()))),
             None => Self::Failed(format!("the call to the server failed: {}", printable(&describe(&status)))),
         }

@@ -84,7 +84,7 @@ pub async fn run(args: Args) -> Result {
         entry.check(&plan).map_err(|why| Error::Usage(format!("{} {why}", quoted(word))))?;
         if let Some(file) = entry.missing_file() {
             return Err(Error::Failed(format!(
-                "{} cannot be started, since there is no {}",
+                "{} cannot be started, since there is no program or file {}; the built-in bots are random and minimax",
                 quoted(word),
                 quoted(file)
             )));

@@ -181,10 +181,12 @@ pub async fn run(args: Args) -> Result {
 
     let unfinished = arena.close();
     server.set_serving(false).await;
-    tracing::info!(
-        "shutting down; {unfinished} games get {} to finish, or until a second signal",
-        text::duration(args.shutdown_grace)
-    );
+    let grace = text::duration(args.shutdown_grace);
+    match unfinished {
+        0 => tracing::info!("shutting down"),
+        1 => tracing::info!("shutting down; one game gets {grace} to finish, or until a second signal"),
+        _ => tracing::info!("shutting down; {unfinished} games get {grace} to finish, or until a second signal"),
+    }
     tokio::select! {
         _ = tokio::time::timeout(args.shutdown_grace, arena.drained()) => {}
         () = signals.next() => {}

@@ -245,8 +245,11 @@ impl Plan {
             ("the increment", Some(increment)),
             ("the margin", Some(margin)),
         ];
+        let is_match = matches!(self.format, Format::Match { .. });
         plain
-            .map(|(key, value)| (key, value.to_string()))
+            .map(|(key, value)| {
+                (if is_match && key == "games_per_pair" { "--games".into() } else { key }, value.to_string())
+            })
             .chain(spans.into_iter().filter_map(|(key, span)| Some((key.into(), crate::text::duration(span?)))))
             .chain(self.agents.iter().map(|agent| (format!("the agent {}", quoted(&agent.name)), agent.bot.clone())))
             .collect()

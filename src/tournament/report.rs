@@ -9,6 +9,16 @@ use crate::game::{Micros, TournamentId, WallTime};
 use crate::rules::Side;
 use crate::wire::{encode, pb};
 
+impl From<&Format> for pb::TournamentFormat {
+    fn from(format: &Format) -> Self {
+        match format {
+            Format::Groups => Self::Groups,
+            Format::RoundRobin => Self::RoundRobin,
+            Format::Gauntlet | Format::Match { .. } => Self::Gauntlet,
+        }
+    }
+}
+
 /// Without standings and rounds.
 pub(super) fn summary(id: TournamentId, header: &Header, is_running: bool, games_played: u32) -> pb::Tournament {
     let plan = &header.plan;
@@ -19,17 +29,12 @@ pub(super) fn summary(id: TournamentId, header: &Header, is_running: bool, games
         Some(EndState::Cancelled) => (pb::TournamentState::Cancelled, ""),
         Some(EndState::Failed(why)) => (pb::TournamentState::Failed, why.as_str()),
     };
-    let format = match plan.format {
-        Format::Groups => pb::TournamentFormat::Groups,
-        Format::RoundRobin => pb::TournamentFormat::RoundRobin,
-        Format::Gauntlet | Format::Match { .. } => pb::TournamentFormat::Gauntlet,
-    };
     pb::Tournament {
         id: id.to_string(),
         name: plan.name.clone(),
         state: state.into(),
         message: message.into(),
-        format: format.into(),
+        format: pb::TournamentFormat::from(&plan.format).into(),
         rules: plan.rules.spec().into(),
         time_control: Some(encode::time_control(plan.time_control)),
         games_per_pair: plan.games_per_pair,

@@ -171,7 +171,9 @@ pub fn endpoint(url: &str, ca_certificate: Option<&[u8]>) -> Result<Endpoint, St
 /// rustls reports the commonest mistakes in its own terms.
 fn with_advice(cause: String) -> String {
     if cause.contains("UnknownIssuer") {
-        format!("no trusted CA signed the server's certificate; give that CA's certificate ({cause})")
+        format!(
+            "no trusted CA signed the server's certificate; give that CA's certificate, as with --ca-cert ({cause})"
+        )
     } else if cause.contains("CaUsedAsEndEntity") {
         format!("the server's certificate is a CA's; make it with basicConstraints=CA:FALSE ({cause})")
     } else if cause.contains("InvalidContentType") {

@@ -44,7 +44,7 @@ fn blame(error: io::Error) -> SpawnError {
         return SpawnError::Referee(error);
     }
     SpawnError::Program(match Errno::from_io_error(&error) {
-        Some(Errno::NOENT) => "no such program, or no such interpreter as its first line names".into(),
+        Some(Errno::NOENT) => "no such program, or its #! line names a missing interpreter".into(),
         Some(Errno::ACCESS) => NOT_EXECUTABLE.into(),
         Some(Errno::NOEXEC) => "not a program for this machine; give it a #! line, or name its interpreter".into(),
         _ => error.to_string(),

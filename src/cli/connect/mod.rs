@@ -35,7 +35,7 @@ pub struct Args {
     /// Keeps the name from others on a server without API keys; give the same on each machine [default: one kept for this user]
     #[arg(long, env = "REFEREE_BOT_SECRET", hide_env_values = true)]
     secret: Option<String>,
-    /// Games at one time, each with a process of its own [default: the number of cores]
+    /// Processes at one time; a game against itself takes two [default: the number of cores]
     #[arg(long, value_name = "N", value_parser = values::at_least_one())]
     concurrency: Option<usize>,
     /// Rules that it plays, such as tictactoe or gomoku:*; may be repeated [default: all; gomoku:* for a Gomocup engine]
@@ -171,7 +171,7 @@ impl Connector<'_> {
             };
             match next.map(|response| response.update) {
                 Ok(Some(Update::Welcome(_))) => {
-                    tracing::info!("connected as {}, for {} games at a time", quoted(&hello.name), hello.capacity);
+                    tracing::info!("connected as {}, with capacity {}", quoted(&hello.name), hello.capacity);
                     was_welcomed = true;
                 }
                 Ok(update) => games.obey(update),

@@ -175,6 +175,9 @@ impl TournamentFile {
         let entries: Vec<_> = agent_items.iter().filter(|_| kind == Agents::Local).map(entry).collect();
         let bot = |index: usize| match entries.get(index) {
             Some(entry) => entry.as_ref().map(Entry::describe),
+            None if agent_items[index].is_table() => {
+                agent_items[index].check(Err("must be the name of one of the server's bots, since --server is given"))
+            }
             None => agent_items[index].string().map(Into::into),
         };
         let group_items = settings.top.get("groups").map(Item::entries).unwrap_or_default();
@@ -235,7 +238,7 @@ impl TournamentFile {
 
 fn entry(item: &Item<'_>) -> Option<Entry> {
     let mut entry = match item.is_table() {
-        true => Entry::Program(Box::new(config::program(item, &item.fields(PROGRAM_KEYS))?)),
+        true => Entry::Program(Box::new(config::program(item, &item.fields(PROGRAM_KEYS), "needs a `command`")?)),
         false => item.check(Entry::parse(item.string()?))?,
     };
     if let Entry::Program(program) = &mut entry {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use self::file::{Agents, TournamentFile};
 use self::output::{Csv, Existing};
+use self::served::Job;
 use super::console::Console;
 use super::series::{Entry, Series, Session};
 use super::visual::VisualArgs;
@@ -20,7 +21,8 @@ const GAMES_PER_PAGE: usize = 500;
 #[derive(clap::Args)]
 pub struct Args {
     /// The tournament's TOML file; one written for the CS4341 Game Referee works as it is
-    file: PathBuf,
+    #[arg(required_unless_present = "attach")]
+    file: Option<PathBuf>,
     /// Where to write the results
     #[arg(long, value_name = "FILE", default_value = "tournament_results.csv")]
     csv: PathBuf,
@@ -55,14 +57,17 @@ fn place_of(path: &Path) -> PathBuf {
 }
 
 pub async fn run(args: Args) -> Result {
-    if place_of(&args.csv) == place_of(&args.file) {
+    if args.file.as_ref().is_some_and(|file| place_of(&args.csv) == place_of(file)) {
         return Err(Error::usage("the CSV would replace the tournament's own file; choose another --csv"));
     }
-    let file = TournamentFile::read(&args.file, if args.server.is_some() { Agents::Served } else { Agents::Local })?;
-    match &args.server {
-        Some(url) => Ok(Console::Stdout.print(args.report(&served::run(&args, url, &file).await?)?).await?),
-        None => run_here(&args, file).await,
-    }
+    let read =
+        |agents| TournamentFile::read(args.file.as_ref().ok_or(Error::usage("name the tournament's file"))?, agents);
+    let Some(url) = &args.server else { return run_here(&args, read(Agents::Local)?).await };
+    let job = match &args.attach {
+        Some(id) => Job::Follow(id),
+        None => Job::Start(&read(Agents::Served)?),
+    };
+    Ok(Console::Stdout.print(args.report(&served::run(&args, url, job).await?)?).await?)
 }
 
 impl Args {
@@ -90,7 +95,7 @@ async fn run_here(args: &Args, mut file: TournamentFile) -> Result {
     if !store.exists() {
         args.check_csv_is_free()?;
     }
-    file.confine(vec![args.file.clone(), args.csv.clone(), store.clone()])?;
+    file.confine(args.file.iter().chain([&args.csv, &store]).cloned().collect())?;
     for (agent, missing) in file.plan.agents.iter().zip(file.entries.iter().map(Entry::missing_file)) {
         if let Some(missing) = missing {
             Console::Stderr

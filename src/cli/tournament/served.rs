@@ -10,23 +10,29 @@ use crate::cli::console::Console;
 use crate::cli::signals::Signals;
 use crate::cli::{Error, Result, series};
 use crate::text::printable;
-use crate::tournament::{Format, Openings};
+use crate::tournament::Openings;
 use crate::wire::{Client, encode, is_transient, pb, with_retries};
 
-pub async fn run(args: &Args, url: &str, file: &TournamentFile) -> Result<pb::Tournament> {
+pub enum Job<'a> {
+    Start(&'a TournamentFile),
+    /// By its id.
+    Follow(&'a str),
+}
+
+pub async fn run(args: &Args, url: &str, job: Job<'_>) -> Result<pb::Tournament> {
     args.check_csv_is_free()?;
     let client = args.credentials.builder(url)?.connect().await?;
     let mut csv = Csv::create(&args.csv)?;
-    let first = match &args.attach {
-        Some(id) => {
+    let first = match job {
+        Job::Follow(id) => {
             client
                 .tournaments()
-                .get_tournament(pb::GetTournamentRequest { tournament_id: id.clone() })
+                .get_tournament(pb::GetTournamentRequest { tournament_id: id.into() })
                 .await?
                 .into_inner()
                 .tournament
         }
-        None => {
+        Job::Start(file) => {
             let request = to_request(file, args.concurrency.or(file.concurrency));
             with_retries(|| async { client.tournaments().create_tournament(request.clone()).await }).await?.tournament
         }
@@ -83,11 +89,6 @@ async fn follow(client: &Client, mut latest: pb::Tournament, bar: &ProgressBar) 
 
 fn to_request(file: &TournamentFile, concurrency: Option<usize>) -> pb::CreateTournamentRequest {
     let plan = file.plan.clone();
-    let format = match plan.format {
-        Format::Groups => pb::TournamentFormat::Groups,
-        Format::RoundRobin => pb::TournamentFormat::RoundRobin,
-        Format::Gauntlet | Format::Match { .. } => pb::TournamentFormat::Gauntlet,
-    };
     let (openings, random_opening_plies) = match plan.openings {
         Openings::None => (Vec::new(), 0),
         Openings::List(list) => (list.into_iter().map(|moves| pb::Opening { moves }).collect(), 0),
@@ -97,7 +98,7 @@ fn to_request(file: &TournamentFile, concurrency: Option<usize>) -> pb::CreateTo
         request_id: Uuid::new_v4().to_string(),
         name: plan.name,
         agents: plan.agents.into_iter().map(|agent| pb::Agent { name: agent.name, bot: agent.bot }).collect(),
-        format: format.into(),
+        format: pb::TournamentFormat::from(&plan.format).into(),
         rules: plan.rules.spec().into(),
         time_control: Some(encode::time_control(plan.time_control)),
         games_per_pair: plan.games_per_pair,

@@ -97,7 +97,7 @@ fn client_commands_send_the_key_of_the_flag_or_the_variable() {
     let commands: [&[&str]; 3] = [&["games"], &["bots"], &["play", "random", "random"]];
     for command in commands {
         let args = [command, &["--server", &server.url]].concat();
-        run(&args).assert_fails(1, "[BAD_API_KEY]");
+        run(&args).assert_fails(1, "REFEREE_API_KEY or --api-key [BAD_API_KEY]");
         run(&[&args[..], &["--api-key", ORGANIZER]].concat()).success();
         let with_key = |key: &str| Run::of(referee(&args).env("REFEREE_API_KEY", key), "");
         with_key(&format!("{ORGANIZER}\n")).success();

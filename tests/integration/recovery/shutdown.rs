@@ -86,7 +86,7 @@ async fn a_game_that_cannot_be_resumed_may_finish_within_the_grace() {
     let game = challenge(&server, "opener").await;
     game.join(&game.o).await.turn().await;
     signal(server.process_id(), Signal::TERM);
-    poll_until("the shutdown to begin", async || server.log().contains("1 games get").then_some(())).await;
+    poll_until("the shutdown to begin", async || server.log().contains("one game gets").then_some(())).await;
     refused(TestGame::try_create(&game.client, unhurried()).await, "SHUTTING_DOWN");
     let outcome = game.resign(&game.o).await.unwrap();
     await_exit(server).await;

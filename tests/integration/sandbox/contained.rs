@@ -129,7 +129,7 @@ async fn failures_are_told_as_they_are_outside() {
         ("sh -c 'echo bwrap: failed >&2; exit 1'", "crashed", "exited with status 1"),
         ("no-such-program", "cannot_start", "no such program"),
         ("gone/bot", "cannot_start", "no such program"),
-        ("a/odd", "cannot_start", "no such interpreter"),
+        ("a/odd", "cannot_start", "missing interpreter"),
         ("a/plain", "cannot_start", "permission denied"),
     ];
     std::fs::write(site.path("a/plain"), "").unwrap();

@@ -131,3 +131,11 @@ fn a_file_saved_on_windows_reads_like_a_clean_one() {
     });
     assert_eq!(clean, windows);
 }
+
+#[test]
+fn an_agent_is_not_told_to_give_an_address() {
+    let run =
+        Folder::with("game = 'tictactoe'\n[agents]\na = 'random'\nb = { address = 'http://127.0.0.1:1' }").run(&[]);
+    run.assert_fails(1, "needs a `command`");
+    assert!(run.stderr.contains("unknown key") && !run.stderr.contains("an `address`"), "{}", run.stderr);
+}

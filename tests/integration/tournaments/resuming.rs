@@ -59,6 +59,8 @@ fn a_match_with_a_store_goes_on_too() {
     let resumed = Run::of(&mut folder.command(&args), "").success();
     assert!(resumed.stdout.contains("\"games\":50") && resumed.stderr.contains("games already"), "{resumed:?}");
     assert_eq!(stored_games(&folder, "match.db"), 50);
+    let longer = args.map(|word| if word == "50" { "60" } else { word });
+    Run::of(&mut folder.command(&longer), "").assert_fails(1, "--games was 50, and is now 60");
 }
 
 #[test]

@@ -228,4 +228,9 @@ fn a_file_gives_the_same_results_on_a_server() {
     let served = there.play(&["--server", &server.url]);
     assert_eq!((&served.standings, there.csv()), (&here.play(&[]).standings, here.csv()));
     assert_eq!(there.play(&["--server", &server.url, "--attach", &served.id, "--fresh"]), served);
+    let with_no_file = ["tournament", "--server", &server.url, "--attach", &served.id, "--fresh"];
+    crate::support::Run::of(&mut there.command(&with_no_file), "").success();
+    assert_eq!(there.csv(), here.csv());
+    there.write("cup.toml", "game = 'tictactoe'\n[agents]\na = 'random'\nb = { command = 'true' }");
+    there.run(&["--server", &server.url]).assert_fails(1, "must be the name of one of the server's bots");
 }
