@@ -18,6 +18,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         .extern_path(".google.protobuf", "::pbjson_types")
         // Ordered maps give each request one encoding, by which its retry is recognized.
         .btree_map(".")
+        // Inline, it would double the size of every event.
+        .boxed(".referee.v1.GameCreated.game")
         .enum_attribute(".", "#[non_exhaustive]")
         .codec_path("crate::wire::codec::SmallBufferCodec")
         .compile_fds(compiler.file_descriptor_set())?;

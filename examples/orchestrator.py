@@ -12,6 +12,7 @@ If the server has API keys, set REFEREE_API_KEY to an organizer's.
 import argparse
 import itertools
 import sys
+import time
 import uuid
 from collections.abc import Iterator
 
@@ -26,7 +27,15 @@ def create_game(referee: rpc.RefereeServiceStub, pairing: Pairing, labels: dict[
     first, second = (pb.Player(bot=name) for name in pairing)
     request = pb.CreateGameRequest(player1=first, player2=second, labels=labels)
     request.time_control.move_timeout.FromSeconds(30)
-    return referee.CreateGame(request, metadata=key_header()).game.id
+    # A server that is full or overloaded refuses new games for a while.
+    give_up = time.monotonic() + 60
+    while True:
+        try:
+            return referee.CreateGame(request, metadata=key_header()).game.id
+        except grpc.RpcError as error:
+            if error.code() != grpc.StatusCode.RESOURCE_EXHAUSTED or time.monotonic() > give_up:
+                raise
+        time.sleep(0.25)
 
 
 def finished_games(referee: rpc.RefereeServiceStub, wanted: pb.GameFilter) -> Iterator[pb.Game]:

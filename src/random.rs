@@ -27,6 +27,11 @@ impl Rng {
         items.get(self.below(items.len().max(1)))
     }
 
+    /// Like [`Self::pick`], but takes the item out, and disturbs the order of the rest.
+    pub fn take<T>(&mut self, items: &mut Vec<T>) -> Option<T> {
+        (!items.is_empty()).then(|| items.swap_remove(self.below(items.len())))
+    }
+
     pub fn shuffle<T>(&mut self, items: &mut [T]) {
         for last in (1..items.len()).rev() {
             items.swap(last, self.below(last + 1));

@@ -8,25 +8,26 @@ use referee::proto::watch_game_response::Update;
 
 use crate::games::{self, Game, IN_FLIGHT, MOVES, UNHURRIED, repeat};
 use crate::process::{Server, folder_on_disk, helper};
-use crate::report::{self, RUNS, interleaved};
+use crate::report::{self, interleaved};
 use crate::{floors, play_bot};
 
-const GAMES: usize = 4096;
+const GAMES: usize = 2048;
 const CALLS: usize = GAMES * (1 + MOVES.len());
 const IN_FLIGHT_WITH_STORE: usize = 1024;
 
+/// Many short runs, since the machine's noisy spells last about a second.
+const RUNS: usize = 15;
+
 pub async fn run() {
-    let [echo, unary, watched, brief, in_memory, stored] = interleaved(RUNS, async || {
-        let folder = folder_on_disk();
-        let store = folder.path().join("referee.db");
-        [
-            cost(Server::start(&mut helper(floors::ECHO_ROLE)), echoes).await,
-            cost(Server::referee(&[]), async |client| unary_games(client, IN_FLIGHT).await).await,
-            cost(Server::referee(&[]), watched_games).await,
-            cost(Server::referee(&[]), brief_turns).await,
-            moves_a_second(Server::referee(&[])).await,
-            moves_a_second(Server::referee(&["--store", store.to_str().unwrap()])).await,
-        ]
+    let folder = folder_on_disk();
+    let echo = Server::start(&mut helper(floors::ECHO_ROLE));
+    let [unary, watched, brief] = [(); 3].map(|()| Server::referee(&[]));
+    let stored = Server::referee(&["--store", folder.path().join("referee.db").to_str().unwrap()]);
+    let [echo, unary, watched, brief, in_memory, stored, stored_cost] = interleaved(RUNS, async || {
+        let (echo, unary_cost) = (cost(&echo, echoes).await, cost(&unary, unary_games::<IN_FLIGHT>).await);
+        let (brief, watched) = (cost(&brief, brief_turns).await, cost(&watched, watched_games).await);
+        let ([in_memory, _], [stored, stored_cost]) = (throughput(&unary).await, throughput(&stored).await);
+        [echo, unary_cost, watched, brief, in_memory, stored, stored_cost]
     })
     .await;
     report::figure("the echo", format!("{echo:.1} µs a call"));
@@ -38,19 +39,22 @@ pub async fn run() {
         let measured = format!("{cost:.1} µs a {unit}, {:.2}× the echo", cost / echo);
         report::target(what, measured, &format!("at most {most}×"), cost / echo <= most);
     }
-    let measured = format!("{stored:.0} moves a second, {:.2}× the {in_memory:.0} without", stored / in_memory);
-    report::target("with a store", measured, "at least 0.6×", stored / in_memory >= 0.6);
+    let share = stored / in_memory;
+    let measured =
+        format!("{stored:.0} moves a second, {share:.2}× the {in_memory:.0} without; {stored_cost:.1} µs a call");
+    report::target("with a store", measured, "at least 0.6×", share >= 0.6);
 }
 
-async fn cost(server: Server, load: impl AsyncFnOnce(Client) -> usize) -> f64 {
+async fn cost(server: &Server, load: impl AsyncFnOnce(Client) -> usize) -> f64 {
     let client = server.client().await;
     server.cost_of(load(client)).await
 }
 
-async fn moves_a_second(server: Server) -> f64 {
-    let (client, start) = (server.client().await, Instant::now());
-    unary_games(client, IN_FLIGHT_WITH_STORE).await;
-    (GAMES * MOVES.len()) as f64 / start.elapsed().as_secs_f64()
+/// Moves a second, and the cost of a call.
+async fn throughput(server: &Server) -> [f64; 2] {
+    let start = Instant::now();
+    let cost = cost(server, unary_games::<IN_FLIGHT_WITH_STORE>).await;
+    [(GAMES * MOVES.len()) as f64 / start.elapsed().as_secs_f64(), cost]
 }
 
 async fn echoes(client: Client) -> usize {
@@ -64,9 +68,9 @@ async fn echoes(client: Client) -> usize {
     repeat(&client, CALLS, IN_FLIGHT, call).await.len()
 }
 
-async fn unary_games(client: Client, in_flight: usize) -> usize {
+async fn unary_games<const AT_ONCE: usize>(client: Client) -> usize {
     let play = |mut client, _| async move { Game::new(&mut client).await.play_to_end(&mut client).await };
-    repeat(&client, GAMES, in_flight, play).await;
+    repeat(&client, GAMES, AT_ONCE, play).await;
     CALLS
 }
 
@@ -92,7 +96,7 @@ async fn take_seat(mut client: Client, game: &Game, seat: usize) {
 
 async fn brief_turns(client: Client) -> usize {
     // These games cost less, so it takes more of them to measure.
-    const COUNT: usize = 3 * GAMES;
+    const COUNT: usize = 2 * GAMES;
     assert!(play_bot::play(client, COUNT, UNHURRIED).await.is_empty());
     COUNT * MOVES.len()
 }

@@ -10,11 +10,11 @@ use referee::proto::game_event::Kind;
 use referee::proto::watch_games_response::Update;
 use referee::proto::{EndReason, WatchGamesRequest};
 
+use crate::commands;
 use crate::games::{self, outcome_of, repeat, wall_time};
 use crate::play_bot::{self, TimeLoss};
 use crate::process::Server;
 use crate::report::{self, RUNS, median, millis, quantile};
-use crate::commands;
 
 const DEADLINES: usize = 10_000;
 

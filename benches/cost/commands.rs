@@ -34,14 +34,14 @@ pub fn play_match(games: usize, more_arguments: &[&str]) -> Match {
 }
 
 pub fn engine_match() {
-    const GAMES: usize = 2000;
+    const GAMES: usize = 1000;
     let run = |_| {
         let floor = micros_each(run_to_end(&mut helper(floors::PIPE_ROLE)).1, floors::ROUND_TRIPS);
         let played = play_match(GAMES, &["--concurrency", "1"]);
         assert_eq!(played.time_losses, 0);
         (floor, micros_each(played.cpu_time, GAMES * engine::MOVES_A_GAME))
     };
-    let (floors, costs): (Vec<_>, Vec<_>) = (0..RUNS).map(run).unzip();
+    let (floors, costs): (Vec<_>, Vec<_>) = (0..7).map(run).unzip();
     let (floor, cost) = (median(floors), median(costs));
     report::figure("a line's round trip over pipes", format!("{floor:.1} µs"));
     let measured = format!("{cost:.1} µs a move, {:.2}× the round trip", cost / floor);

@@ -20,7 +20,7 @@ use crate::process::helper;
 pub const ECHO_ROLE: &str = "--echo-server";
 pub const PIPE_ROLE: &str = "--pipe-floor";
 
-pub const ROUND_TRIPS: usize = 150_000;
+pub const ROUND_TRIPS: usize = 80_000;
 
 /// Answers `SubmitMove` with the request's own strings, so that the referee's client can call it.
 #[derive(Clone)]

@@ -47,7 +47,8 @@ impl Crowd {
     async fn new(count: usize) -> Self {
         let server = Server::referee(&[]);
         let client = server.client().await;
-        let start = |mut client, number| async move { Game::at_ply(&mut client, number % MOVES.len(), UNHURRIED).await };
+        let start =
+            |mut client, number| async move { Game::at_ply(&mut client, number % MOVES.len(), UNHURRIED).await };
         let games = Arc::new(Mutex::new(repeat(&client, count, IN_FLIGHT, start).await));
         Self { server, client, games }
     }
@@ -122,7 +123,8 @@ pub async fn stored_games() {
             let began = Instant::now();
             let server = start();
             let (start_up, mut client) = (millis(began.elapsed()), server.client().await);
-            let filter = |rules: &str, bot: &str| GameFilter { rules: rules.into(), bot: bot.into(), ..Default::default() };
+            let filter =
+                |rules: &str, bot: &str| GameFilter { rules: rules.into(), bot: bot.into(), ..Default::default() };
             let page = time_to_list(&mut client, filter("", ""), 50).await;
             let by_rules = time_to_list(&mut client, filter("tictactoe", ""), 50).await;
             let no_match = time_to_list(&mut client, filter("tictactoe", "random"), 0).await;

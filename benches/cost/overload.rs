@@ -21,7 +21,9 @@ const BURST: Duration = Duration::from_millis(5);
 const BURSTS: usize = 720;
 
 pub async fn run() {
-    for (what, arguments) in [("with --max-lag 1h, which refuses nothing", &["--max-lag", "1h"][..]), ("by default", &[])] {
+    for (what, arguments) in
+        [("with --max-lag 1h, which refuses nothing", &["--max-lag", "1h"][..]), ("by default", &[])]
+    {
         let server = Server::referee(arguments);
         let (mut flooder, player) = (server.client().await, server.client().await);
         let start = |mut client, _| async move { Game::at_ply(&mut client, 0, MOVE_TIMEOUT).await };
@@ -71,7 +73,11 @@ async fn flood(client: &Client) -> Vec<bool> {
             let mut client = client.clone();
             let request = CreateGameRequest { rules: "gomoku".into(), ..games::request("random", UNHURRIED) };
             calls.spawn(async move {
-                client.create_game(request).await.inspect_err(|status| assert!(games::is_overload(status), "{status}")).is_ok()
+                client
+                    .create_game(request)
+                    .await
+                    .inspect_err(|status| assert!(games::is_overload(status), "{status}"))
+                    .is_ok()
             });
         }
     }

@@ -42,7 +42,8 @@ pub fn run_to_end(command: &mut Command) -> (String, Duration) {
     let mut output = String::new();
     child.stdout.take().unwrap().read_to_string(&mut output).unwrap();
     // It is left unreaped, so that its own times can still be read.
-    rustix::process::waitid(WaitId::Pid(Pid::from_child(&child)), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT).unwrap();
+    rustix::process::waitid(WaitId::Pid(Pid::from_child(&child)), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)
+        .unwrap();
     let stat = fs::read_to_string(format!("/proc/{}/stat", child.id())).unwrap();
     let user_and_system = stat.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(2);
     let jiffies: u32 = user_and_system.map(|field| field.parse::<u32>().unwrap()).sum();

@@ -6,14 +6,14 @@ use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 use tokio::sync::{Notify, Semaphore, watch};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::table::Table;
 use super::{Arena, Error};
 use crate::store::{self, Commit, Epoch, Store};
 
 /// Keeps one transaction, and the burst of answers that follows it, short.
-const MAX_GROUP: usize = 4096;
+pub(super) const MAX_GROUP: usize = 4096;
 
 /// A commit that takes longer than this counts as an outage until it ends.
 const SLOW_COMMIT: Duration = Duration::from_secs(5);
@@ -28,7 +28,8 @@ pub(super) struct Journal {
     /// game is made during an outage.
     queue: Mutex<VecDeque<(Arc<Table>, Commit)>>,
     has_work: Arc<Notify>,
-    latest_commit_time: Mutex<Duration>,
+    /// When the queue was first seen to hold a full group, while it does.
+    overfull_since: Mutex<Option<Instant>>,
     /// Why the store is out, while it is.
     pub outage: watch::Sender<Option<String>>,
     /// Other calls wait here, so that they do not each hold a thread.
@@ -37,8 +38,16 @@ pub(super) struct Journal {
 
 impl Journal {
     pub fn new(store: Arc<dyn Store>, epoch: Epoch) -> Self {
-        let (queue, has_work, latest_commit_time) = Default::default();
-        Self { store, epoch, queue, has_work, latest_commit_time, outage: watch::Sender::new(None), turnstile: Semaphore::new(2) }
+        let (queue, has_work, overfull_since) = Default::default();
+        Self {
+            store,
+            epoch,
+            queue,
+            has_work,
+            overfull_since,
+            outage: watch::Sender::new(None),
+            turnstile: Semaphore::new(2),
+        }
     }
 
     pub fn push(&self, table: Arc<Table>, commit: Commit) {
@@ -78,10 +87,7 @@ impl Journal {
         arena.clock.set_held(true);
         self.outage.send_replace(Some(why));
         // Their callers are waiting, and can now be told.
-        in_flight
-            .iter()
-            .chain(self.queue.lock().iter().map(|(table, _)| table))
-            .for_each(|table| table.changed.notify_waiters());
+        in_flight.iter().chain(self.queue.lock().iter().map(|(table, _)| table)).for_each(|table| table.wake());
     }
 }
 
@@ -104,9 +110,7 @@ pub(super) async fn run(arena: Weak<Arena>) {
         let commits = Arc::new(commits);
         let start = std::time::Instant::now();
         journal.write(&arena, &tables, &commits).await;
-        let commit_time = start.elapsed();
-        *journal.latest_commit_time.lock() = commit_time;
-        arena.metrics.commit_time.observe(commit_time.as_secs_f64());
+        arena.metrics.commit_time.observe(start.elapsed().as_secs_f64());
         for (table, commit) in tables.iter().zip(commits.iter()) {
             arena.publish(table, commit.offset + commit.events.len());
         }
@@ -128,11 +132,12 @@ impl Arena {
             .map_or(Ok(()), |why| Err(Error::StoreUnavailable(why)))
     }
 
-    /// How long a commit would now wait behind full groups. A slow disk that keeps up has no lag.
+    /// For how long a full group has been waiting; call this often. A slow disk that keeps up has no lag.
     pub(super) fn store_lag(&self) -> Duration {
         let Some(journal) = &self.journal else { return Duration::ZERO };
-        let full_groups = u32::try_from(journal.queue.lock().len() / MAX_GROUP).unwrap_or(u32::MAX);
-        journal.latest_commit_time.lock().saturating_mul(full_groups)
+        let (is_overfull, mut since) = (journal.queue.lock().len() >= MAX_GROUP, journal.overfull_since.lock());
+        *since = is_overfull.then(|| since.unwrap_or_else(Instant::now));
+        since.map_or(Duration::ZERO, |since| since.elapsed())
     }
 
     /// Holds why the store is out, while it is. `None` without a store.

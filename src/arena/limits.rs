@@ -44,7 +44,8 @@ pub struct Limits {
 impl Limits {
     pub const DEFAULT: Self = Self {
         max_games: 200_000,
-        max_lag: Duration::from_millis(20),
+        // Only a server has callers who can be told to come back later.
+        max_lag: Duration::MAX,
         max_streams: 100_000,
         max_processes: 64,
         max_bots: 1_000,

@@ -4,6 +4,7 @@
 mod bot;
 mod clock;
 mod create;
+mod crowd;
 mod error;
 mod feed;
 mod games;

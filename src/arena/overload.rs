@@ -6,7 +6,7 @@ use super::Error;
 use crate::text;
 
 /// How much longer the referee must have been behind than on time.
-const PATIENCE: Duration = Duration::from_millis(250);
+const PATIENCE: Duration = Duration::from_millis(150);
 
 /// The most that one look counts for, so that no single stall uses the patience up.
 const LONGEST_STEP: Duration = Duration::from_millis(50);
@@ -38,7 +38,9 @@ impl Overload {
         let lag = text::duration(Duration::from_millis(lag.as_millis().try_into().unwrap_or(u64::MAX)));
         Err(Error::LimitReached {
             flag: "max-lag",
-            problem: format!("the server is {lag} behind with its work, so it takes no new game; try again in a moment"),
+            problem: format!(
+                "the server is {lag} behind with its work, so it takes no new game; try again in a moment"
+            ),
         })
     }
 }

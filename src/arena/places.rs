@@ -1,7 +1,6 @@
 //! Limited capacity. A game takes both its places at once or waits, first come first served.
 
 use std::collections::{BTreeMap, BTreeSet};
-
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -20,6 +19,10 @@ pub enum Pool {
 
 /// A game's pools, sorted, with one entry for each place.
 type Need = Vec<Pool>;
+
+fn places_in(need: &Need, pool: &Pool) -> usize {
+    need.iter().filter(|&other| other == pool).count()
+}
 
 #[derive(Default)]
 pub(super) struct Places {
@@ -74,7 +77,7 @@ impl Places {
     pub async fn take(&self, game: GameId, pools: &BySide<Option<Pool>>) -> BySide<Option<Place<'_>>> {
         let mut need: Need = pools.iter().flatten().cloned().collect();
         need.sort();
-        if !need.is_empty() {
+        if !need.is_empty() && !self.book.lock().take_at_once(&need) {
             let (grant, granted) = oneshot::channel();
             self.book.lock().join(need.clone(), game, grant);
             let mut ticket = Ticket { places: self, need, game };
@@ -86,7 +89,7 @@ impl Places {
 
     /// For a game that had its places before a restart: it takes them again, free or not.
     pub fn take_back(&self, pools: &BySide<Option<Pool>>) -> BySide<Option<Place<'_>>> {
-        pools.iter().flatten().for_each(|pool| self.book.lock().pools.entry(pool.clone()).or_default().taken += 1);
+        self.book.lock().take(pools.iter().flatten());
         self.hold(pools)
     }
 
@@ -98,6 +101,20 @@ impl Places {
 impl Book {
     fn usage(&self, pool: &Pool) -> Usage {
         self.pools.get(pool).copied().unwrap_or_default()
+    }
+
+    /// Spares a game the line, if nobody is in it and there is room.
+    fn take_at_once(&mut self, need: &Need) -> bool {
+        let has_room = |pool| self.usage(pool).taken + places_in(need, pool) <= self.usage(pool).capacity;
+        let is_free = self.lines.is_empty() && need.iter().all(has_room);
+        if is_free {
+            self.take(need);
+        }
+        is_free
+    }
+
+    fn take<'a>(&mut self, pools: impl IntoIterator<Item = &'a Pool>) {
+        pools.into_iter().for_each(|pool| self.pools.entry(pool.clone()).or_default().taken += 1);
     }
 
     fn give_back(&mut self, pools: &[Pool]) {
@@ -128,7 +145,7 @@ impl Book {
             if let Some(grant) = self.leave(&need, game) {
                 let _ = grant.send(());
             }
-            need.into_iter().for_each(|pool| self.pools.entry(pool).or_default().taken += 1);
+            self.take(&need);
         }
     }
 
@@ -140,7 +157,7 @@ impl Book {
         let mut closed = BTreeSet::new();
         let mut kept = BTreeMap::<&Pool, usize>::new();
         for (game, need) in firsts.collect::<BTreeSet<_>>() {
-            let is_away = |pool| self.usage(pool).capacity < need.iter().filter(|&other| other == pool).count();
+            let is_away = |pool| self.usage(pool).capacity < places_in(need, pool);
             if need.iter().any(|pool| closed.contains(pool) || is_away(pool)) {
                 continue;
             }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, advance, sleep};
 
 use super::*;
 use crate::game::{EndReason, Filter, TimeControl, WallTime};
@@ -14,6 +14,8 @@ use crate::store::{self, Commit, SavedBot, Sqlite};
 struct Unreliable {
     store: Sqlite,
     is_out: AtomicBool,
+    /// An append waits for this.
+    disk: Semaphore,
     _dir: tempfile::TempDir,
 }
 
@@ -27,6 +29,7 @@ macro_rules! pass_on {
 
 impl Store for Unreliable {
     fn append(&self, epoch: Epoch, commits: &[Commit]) -> Result<(), store::Error> {
+        let _disk = tokio::runtime::Handle::current().block_on(self.disk.acquire());
         self.store.append(epoch, commits)?;
         if self.is_out.load(Ordering::SeqCst) {
             Err(store::Error::Unavailable("the disk is full".into()))
@@ -56,10 +59,15 @@ impl Store for Unreliable {
 
 fn start() -> (Arc<Arena>, Arc<Unreliable>) {
     let dir = tempfile::tempdir().unwrap();
-    let store =
-        Arc::new(Unreliable { store: Sqlite::open(&dir.path().join("db")).unwrap(), is_out: false.into(), _dir: dir });
+    let store = Arc::new(Unreliable {
+        store: Sqlite::open(&dir.path().join("db")).unwrap(),
+        is_out: false.into(),
+        disk: Semaphore::new(1),
+        _dir: dir,
+    });
     let epoch = store.claim().unwrap().0;
-    (Arena::start_with_store(Limits::DEFAULT, Secret::draw().unwrap(), store.clone(), epoch), store)
+    let limits = Limits { max_lag: Duration::from_millis(20), ..Limits::DEFAULT };
+    (Arena::start_with_store(limits, Secret::draw().unwrap(), store.clone(), epoch), store)
 }
 
 fn one_second() -> GameRequest {
@@ -114,4 +122,31 @@ async fn no_clock_runs_while_a_move_waits_for_its_commit() {
     assert_eq!(table.read(|live| (live.game.state().ply(), live.game.deadline(), live.events().len())), (1, None, 2));
     assert_eq!(answer.await, Ok(0));
     assert!(table.read(|live| live.game.deadline().is_some()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_store_that_falls_behind_refuses_new_games_and_one_that_hangs_is_out() {
+    let (arena, store) = start();
+    let pass = async |millis| {
+        for _ in 0..millis {
+            advance(Duration::from_millis(1)).await;
+        }
+    };
+
+    let disk = store.disk.acquire().await;
+    arena.open(one_second()).await.unwrap();
+    // A slow commit alone is no overload.
+    pass(300).await;
+    for _ in 0..journal::MAX_GROUP {
+        arena.open(one_second()).await.unwrap();
+    }
+    pass(200).await;
+    assert!(matches!(arena.open(one_second()).await, Err(Error::LimitReached { flag: "max-lag", .. })));
+
+    pass(5000).await;
+    assert!(matches!(arena.open(one_second()).await, Err(Error::StoreUnavailable(_))));
+    drop(disk);
+    arena.store_outage().unwrap().wait_for(Option::is_none).await.unwrap();
+    sleep(Duration::from_millis(20)).await;
+    arena.create(one_second()).await.unwrap();
 }

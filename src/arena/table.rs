@@ -1,11 +1,12 @@
 //! One game in memory, and the single path by which it changes.
 
 use std::pin::pin;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
+use super::crowd::{Crowd, Spectator};
 use super::{Arena, Ended, Error};
 use crate::game::{Event, Finish, Game, Now, Record, Setup, Tick};
 use crate::store::Commit;
@@ -17,7 +18,10 @@ pub(super) struct Table {
     /// The game was in play when an earlier server stopped.
     pub is_resumed: bool,
     live: Mutex<Live>,
-    pub changed: Notify,
+    /// For all who wait but spectators.
+    changed: Notify,
+    /// Made for the first spectator.
+    crowd: OnceLock<Arc<Crowd>>,
 }
 
 /// The game runs ahead of the store. Callers see only the events that have been published.
@@ -61,6 +65,7 @@ impl Table {
             is_resumed: stored > 0 && !game.is_waiting(),
             live: Mutex::new(Live { game, alarm: None, queued: stored, published: stored, is_sealed: false }),
             changed: Notify::new(),
+            crowd: OnceLock::new(),
         })
     }
 
@@ -76,10 +81,31 @@ impl Table {
         look(&self.live.lock())
     }
 
+    pub fn add_spectator(&self) -> Spectator {
+        self.crowd.get_or_init(Arc::default).join()
+    }
+
+    /// Makes all who wait look again.
+    pub fn wake(&self) {
+        self.changed.notify_waiters();
+        if let Some(crowd) = self.crowd.get() {
+            crowd.wake();
+        }
+    }
+
     /// Waits until `look` finds something. `None` if the game is left behind first. Cancel-safe.
-    pub async fn wait_for<T>(&self, mut look: impl FnMut(&Live) -> Option<T>) -> Option<T> {
+    pub fn wait_for<T>(&self, look: impl FnMut(&Live) -> Option<T>) -> impl Future<Output = Option<T>> {
+        self.wait_as(None, look)
+    }
+
+    /// Like [`Self::wait_for`], but a spectator may be woken later than others.
+    pub async fn wait_as<T>(
+        &self,
+        spectator: Option<&Spectator>,
+        mut look: impl FnMut(&Live) -> Option<T>,
+    ) -> Option<T> {
         loop {
-            let changed = pin!(self.changed.notified());
+            let changed = pin!(spectator.map_or(&self.changed, |spectator| &spectator.0.news).notified());
             if let Some(found) = self.read(|live| look(live).map(Some).or(live.is_left_behind().then_some(None))) {
                 return found;
             }
@@ -95,14 +121,14 @@ impl Table {
     /// Gives the store nothing more of this game.
     pub fn seal(&self) {
         self.live.lock().is_sealed = true;
-        self.changed.notify_waiters();
+        self.wake();
     }
 
     /// Stops waiting for a store that has not taken what it was given.
     pub fn give_up_on_store(&self) {
         let mut live = self.live.lock();
         live.queued = live.published;
-        self.changed.notify_waiters();
+        self.wake();
     }
 }
 
@@ -164,7 +190,7 @@ impl Arena {
         self.feed.announce(table, news);
         drop(live);
         if is_news {
-            table.changed.notify_waiters();
+            table.wake();
         }
         if let Some(finish) = finish {
             let _span = table.span().entered();

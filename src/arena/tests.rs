@@ -22,6 +22,10 @@ impl Fixture {
         Self::on(Arena::start(Limits::DEFAULT, Secret::draw().unwrap()), ms(1000)).await
     }
 
+    async fn with_max_lag(max_lag: Duration) -> Self {
+        Self::on(Arena::start(Limits { max_lag, ..Limits::DEFAULT }, Secret::draw().unwrap()), ms(1000)).await
+    }
+
     async fn on(arena: Arc<Arena>, limit: Duration) -> Self {
         let request = GameRequest { time_control: TimeControl::per_move(limit), ..GameRequest::default() };
         let created = arena.create(request).await.unwrap();
@@ -110,6 +114,82 @@ async fn a_machine_that_only_stalls_still_ends_its_games() {
         advance(ms(100)).await;
     }
     assert!(game.arena.get(game.id).await.unwrap().outcome().is_some());
+}
+
+/// Lets `span` pass with the timer looking only every `gap`, as it does behind a long queue of work.
+async fn lag_for(span: Duration, gap: Duration) {
+    for _ in 0..span.as_millis() / gap.as_millis() {
+        advance(gap).await;
+        tokio::task::yield_now().await;
+    }
+}
+
+async fn is_refused(arena: &Arc<Arena>) -> bool {
+    matches!(arena.create(GameRequest::default()).await, Err(Error::LimitReached { flag: "max-lag", .. }))
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_lasting_lag_refuses_new_games_until_it_ends_and_spares_the_running_ones() {
+    let game = Fixture::with_max_lag(ms(20)).await;
+    sleep(ms(1)).await;
+    lag_for(ms(300), ms(30)).await;
+    assert!(!is_refused(&game.arena).await, "the lag is at its limit");
+    lag_for(ms(140), ms(35)).await;
+    assert!(!is_refused(&game.arena).await, "it may be a burst");
+    lag_for(ms(35), ms(35)).await;
+    assert!(is_refused(&game.arena).await);
+    assert_eq!(game.move_now().await, Ok(0));
+
+    sleep(ms(15)).await;
+    assert!(!is_refused(&game.arena).await);
+    lag_for(ms(35), ms(35)).await;
+    assert!(is_refused(&game.arena).await, "an overload that comes straight back gets no patience");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_arena_of_a_local_command_takes_games_however_far_behind_it_is() {
+    let game = Fixture::new().await;
+    lag_for(ms(5000), ms(100)).await;
+    assert!(!is_refused(&game.arena).await);
+}
+
+#[tokio::test(start_paused = true)]
+async fn stalls_refuse_no_game_however_long_they_are() {
+    let game = Fixture::with_max_lag(ms(20)).await;
+    for _ in 0..10 {
+        sleep(ms(100)).await;
+        lag_for(ms(60_000), ms(60_000)).await;
+        assert!(!is_refused(&game.arena).await);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_crowd_hears_of_a_move_after_the_opponent_and_other_work_and_its_idlers_hold_nobody_up() {
+    use futures_util::FutureExt;
+    const READERS: usize = 2000;
+    let game = Fixture::new().await;
+    let spectate = async || game.arena.watch(game.id, 2, None).await.unwrap();
+    let mut idlers = futures_util::future::join_all((0..READERS).map(|_| spectate())).await;
+    let mut never_resumed: Vec<_> = idlers.iter_mut().map(|watch| Box::pin(watch.next())).collect();
+    assert!(never_resumed.iter_mut().all(|next| next.now_or_never().is_none()));
+
+    let (tell, mut told) = tokio::sync::mpsc::unbounded_channel();
+    let opponent = game.arena.secret.token(game.id, Role::Seat(Side::O));
+    for seat_token in std::iter::repeat_n(None, READERS).chain([Some(&*opponent)]) {
+        let (mut watch, tell) = (game.arena.watch(game.id, 2, seat_token).await.unwrap(), tell.clone());
+        let who = if seat_token.is_some() { "opponent" } else { "spectator" };
+        tokio::spawn(async move { watch.next().await.map(|_| tell.send(who)) });
+    }
+    sleep(ms(1)).await;
+    game.move_now().await.unwrap();
+    tokio::spawn(async move { tell.send("other work") });
+
+    let mut order = Vec::new();
+    while let Some(who) = told.recv().await {
+        order.push(who);
+    }
+    assert_eq!((&order[..2], order.len()), (&["opponent", "other work"][..], READERS + 2));
+    assert!(game.arena.get(game.id).await.unwrap().outcome().is_none(), "only the game's end woke them");
 }
 
 #[tokio::test(start_paused = true)]

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Arena;
+use super::crowd::Spectator;
 use super::table::Table;
 use crate::game::{Event, State};
 use crate::rules::Side;
@@ -13,6 +14,8 @@ pub struct Watch {
     pub(super) table: Arc<Table>,
     state: State,
     seat: Option<Side>,
+    /// Set if there is no seat.
+    spectator: Option<Spectator>,
     /// The sequence at which the seat was last told to move.
     prompted_at: u64,
 }
@@ -27,7 +30,8 @@ pub enum Update {
 impl Watch {
     /// Starts after the events that `state` includes.
     pub(super) fn new(arena: Arc<Arena>, table: Arc<Table>, state: State, seat: Option<Side>) -> Self {
-        Self { arena, table, state, seat, prompted_at: 0 }
+        let spectator = seat.is_none().then(|| table.add_spectator());
+        Self { arena, table, state, seat, spectator, prompted_at: 0 }
     }
 
     /// The game as of the latest event returned or skipped.
@@ -53,7 +57,7 @@ impl Watch {
 
     /// Like [`Self::next`], but skips the events that are not wanted.
     pub(super) async fn next_where(&mut self, is_wanted: impl Fn(&Event) -> bool) -> Option<Update> {
-        let update = self.table.wait_for(|live| {
+        let update = self.table.wait_as(self.spectator.as_ref(), |live| {
             while let Some(event) = live.events().get(self.state.sequence as usize) {
                 self.state.apply(event);
                 if is_wanted(event) {

@@ -15,7 +15,7 @@ pub struct LimitArgs {
     #[arg(long, env = "REFEREE_MAX_GAMES", value_name = "N", default_value_t = Limits::DEFAULT.max_games, value_parser = at_least_one())]
     max_games: usize,
     /// How far the server may stay behind with its work before it refuses new games
-    #[arg(long, env = "REFEREE_MAX_LAG", value_name = "DURATION", default_value = spelled(Limits::DEFAULT.max_lag), value_parser = values::positive_duration)]
+    #[arg(long, env = "REFEREE_MAX_LAG", value_name = "DURATION", default_value = "20ms", value_parser = values::positive_duration)]
     max_lag: Duration,
     /// Open streams of any kind, the dashboard's included, over all connections
     #[arg(long, env = "REFEREE_MAX_STREAMS", value_name = "N", default_value_t = Limits::DEFAULT.max_streams, value_parser = at_least_one())]

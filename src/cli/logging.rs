@@ -45,7 +45,8 @@ enum Format {
 
 /// The log is flushed when the guard is dropped.
 pub fn start(args: &Args) -> WorkerGuard {
-    let (writer, guard) = NonBlockingBuilder::default().buffered_lines_limit(BACKLOG_LINES).finish(Batches(BufWriter::new(io::stderr())));
+    let (writer, guard) =
+        NonBlockingBuilder::default().buffered_lines_limit(BACKLOG_LINES).finish(Batches(BufWriter::new(io::stderr())));
     let has_colour = anstream::AutoStream::choice(&io::stderr()) != anstream::ColorChoice::Never;
     let level = args.log_level;
     let filter = filter_fn(move |entry| match entry.target().starts_with("referee") {

@@ -109,7 +109,6 @@ impl Series<'_> {
         let limits = Limits {
             max_processes: 2 * concurrency,
             max_finished: 1000,
-            max_lag: Duration::MAX,
             max_duration: Duration::MAX,
             max_name_bytes: usize::MAX,
             max_label_bytes: usize::MAX,

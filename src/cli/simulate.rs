@@ -39,11 +39,9 @@ pub fn run(args: Args) -> Result {
     if marks.x == marks.o || args.players.contains(&blank) {
         return Err(Error::usage("--players and --blank must give three different marks"));
     }
-    let mut simulation = Simulation {
-        rules: format!("tictactoe:size={}", args.size).parse().map_err(Error::usage)?,
-        rng: Rng::new(args.seed.unwrap_or_else(fresh_seed), 0),
-        moves: Vec::new(),
-    };
+    let rules: Rules = format!("tictactoe:size={}", args.size).parse().map_err(Error::usage)?;
+    let rng = Rng::new(args.seed.unwrap_or_else(fresh_seed), 0);
+    let mut simulation = Simulation { all_points: rules.start().moves(), empty_points: Vec::new(), rules, rng };
     let mut output = BufWriter::new(io::stdout().lock());
     match args.games {
         Some(games) => simulation.count(games, marks, &mut output)?,
@@ -55,19 +53,25 @@ pub fn run(args: Args) -> Result {
 struct Simulation {
     rules: Rules,
     rng: Rng,
-    moves: Vec<Move>,
+    all_points: Vec<Move>,
+    /// In tic-tac-toe these are the legal moves, so the board need not be searched for them.
+    empty_points: Vec<Move>,
 }
 
 impl Simulation {
+    fn start_game(&mut self) -> Box<dyn Position> {
+        self.empty_points.clone_from(&self.all_points);
+        self.rules.start()
+    }
+
     /// `false` if the game has ended.
     fn play_move(&mut self, position: &mut dyn Position) -> bool {
-        position.legal_moves(&mut self.moves);
-        self.rng.pick(&self.moves).map(|&chosen| position.play(chosen)).is_some()
+        position.ending().is_none() && self.rng.take(&mut self.empty_points).map(|point| position.play(point)).is_some()
     }
 
     fn show(&mut self, blank: char, marks: BySide<char>, output: &mut impl Write) -> io::Result<()> {
         let restyle = |mark| Side::BOTH.into_iter().find(|side| side.mark() == mark).map_or(blank, |side| marks[side]);
-        let mut position = self.rules.start();
+        let mut position = self.start_game();
         while self.play_move(&mut *position) {
             for row in position.board().rows {
                 let row: Vec<_> = row.chars().map(restyle).map(String::from).collect();
@@ -85,7 +89,7 @@ impl Simulation {
         let progress = console::progress_bar(games);
         let mut wins = BySide::<u64>::default();
         for game in 1..=games {
-            let mut position = self.rules.start();
+            let mut position = self.start_game();
             while self.play_move(&mut *position) {}
             if let Some(Ending::Win(side)) = position.ending() {
                 wins[side] += 1;

@@ -22,6 +22,7 @@ use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
 pub use self::service::Referee;
+pub use self::streams::until_next_snapshot;
 use crate::wire::pb::referee_service_server::SERVICE_NAME;
 use crate::wire::pb::tournament_service_server::{self, TournamentServiceServer};
 use crate::wire::{DESCRIPTORS, KEEP_ALIVE, root_cause};
@@ -67,10 +68,11 @@ impl Server {
                 .map_err(|error| format!("cannot use the TLS certificate and key: {}", root_cause(&error)))?;
         }
         let (max_streams, max_bytes) = (referee.arena.limits().max_streams, referee.arena.limits().max_message_bytes);
-        let others = Routes::new(TournamentServiceServer::from_arc(referee.clone()).max_decoding_message_size(max_bytes))
-            .add_service(health_service)
-            .add_service(reflection().build_v1().map_err(|error| error.to_string())?)
-            .add_service(reflection().build_v1alpha().map_err(|error| error.to_string())?);
+        let others =
+            Routes::new(TournamentServiceServer::from_arc(referee.clone()).max_decoding_message_size(max_bytes))
+                .add_service(health_service)
+                .add_service(reflection().build_v1().map_err(|error| error.to_string())?)
+                .add_service(reflection().build_v1alpha().map_err(|error| error.to_string())?);
         let builder = builder
             .http2_keepalive_interval(Some(KEEP_ALIVE))
             .http2_keepalive_timeout(Some(KEEP_ALIVE))
@@ -81,7 +83,8 @@ impl Server {
         let service = front::service(referee, others, origins);
         let (stop, stopped) = oneshot::channel();
         let stopped = async { stopped.await.unwrap_or(()) };
-        let task = tokio::spawn(builder.serve_with_incoming_shutdown(service, listener::connections(listener), stopped));
+        let task =
+            tokio::spawn(builder.serve_with_incoming_shutdown(service, listener::connections(listener), stopped));
         let server = Self { health, stop, task };
         server.set_serving(true).await;
         Ok(server)

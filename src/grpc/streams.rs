@@ -3,11 +3,11 @@
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::task::Poll;
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use futures_util::StreamExt;
-use futures_util::stream::{self, BoxStream};
+use async_stream::stream;
+use futures_util::stream::BoxStream;
 use tokio::sync::OwnedSemaphorePermit as Permit;
 use tokio::time::{Instant, Sleep};
 use tonic::{Status, Streaming};
@@ -18,108 +18,123 @@ use crate::bots::connected::{Line, Outbox};
 use crate::wire::pb::{play_response, watch_game_response, watch_games_response};
 use crate::wire::{encode, pb};
 
-pub const HEARTBEAT: Duration = Duration::from_secs(10);
+const HEARTBEAT: Duration = Duration::from_secs(10);
+
+/// The least time between two messages of a stream that sends whole snapshots.
+const SNAPSHOT_INTERVAL: Duration = Duration::from_millis(250);
 
 pub type Replies<T> = BoxStream<'static, Result<T, Status>>;
 
 /// One timer for all of a stream's waits, since moving it on costs far less than making one for each.
-struct Silence(Pin<Box<Sleep>>);
+struct Silence {
+    timer: Pin<Box<Sleep>>,
+    /// Clear this on sending a message.
+    has_begun: bool,
+}
 
 impl Silence {
     fn new() -> Self {
-        Self(Box::pin(tokio::time::sleep(HEARTBEAT)))
+        Self { timer: Box::pin(tokio::time::sleep(HEARTBEAT)), has_begun: false }
+    }
+
+    /// Call this when there is nothing to send. Ready once a heartbeat is due.
+    fn poll_too_long(&mut self, context: &mut Context<'_>) -> Poll<()> {
+        if !std::mem::replace(&mut self.has_begun, true) {
+            self.timer.as_mut().reset(Instant::now() + HEARTBEAT);
+        }
+        self.timer.as_mut().poll(context)
     }
 
     /// `None` if a heartbeat is due before `news` comes.
     async fn broken_by<T>(&mut self, news: impl Future<Output = T>) -> Option<T> {
-        let (mut news, mut is_timed) = (pin!(news), false);
-        poll_fn(|context| {
-            if let Poll::Ready(news) = news.as_mut().poll(context) {
-                return Poll::Ready(Some(news));
-            }
-            if !std::mem::replace(&mut is_timed, true) {
-                self.0.as_mut().reset(Instant::now() + HEARTBEAT);
-            }
-            self.0.as_mut().poll(context).map(|()| None)
+        self.has_begun = false;
+        let mut news = pin!(news);
+        poll_fn(|context| match news.as_mut().poll(context) {
+            Poll::Ready(news) => Poll::Ready(Some(news)),
+            Poll::Pending => self.poll_too_long(context).map(|()| None),
         })
         .await
     }
 }
 
-/// What `next` makes of `source`, up to and including its first error. The permit is held as long.
-pub fn replies<S: Send + 'static, T: Send + 'static, F>(
-    source: S,
-    permit: Permit,
-    next: impl Fn(S) -> F + Send + 'static,
-) -> Replies<T>
-where
-    F: Future<Output = Option<Result<(T, S), Error>>> + Send + 'static,
-{
-    let step = move |state: Option<(S, Permit)>| {
-        let pending = state.map(|(source, permit)| (next(source), permit));
-        async {
-            let (step, permit) = pending?;
-            Some(match step.await? {
-                Ok((reply, source)) => (Ok(reply), Some((source, permit))),
-                Err(error) => (Err(error.into()), None),
-            })
-        }
-    };
-    stream::unfold(Some((source, permit)), step).boxed()
+/// Waits for `change`, or until a heartbeat is due, but not for less than the interval between snapshots.
+pub async fn until_next_snapshot(change: impl Future) {
+    let _ = tokio::join!(tokio::time::timeout(HEARTBEAT, change), tokio::time::sleep(SNAPSHOT_INTERVAL));
 }
 
-pub fn of_game(watch: Watch, sees_stderr: bool, permit: Permit) -> Replies<pb::WatchGameResponse> {
+pub fn of_game(mut watch: Watch, sees_stderr: bool, permit: Permit) -> Replies<pb::WatchGameResponse> {
     use watch_game_response::Update as Reply;
-    replies(Box::new((watch, Silence::new())), permit, move |mut source| async move {
-        let (watch, silence) = &mut *source;
-        let update = match silence.broken_by(watch.next()).await {
-            Some(Some(Update::Event(event))) => Reply::Event(encode::event(&event, watch.state(), sees_stderr)),
-            Some(Some(Update::Turn)) => Reply::Turn(encode::turn(watch.state(), watch.time_left(), false)),
-            Some(None) => return watch.state().finish.is_none().then_some(Err(Error::ShuttingDown)),
-            None => Reply::Heartbeat(pb::Heartbeat { last_sequence: watch.state().sequence }),
-        };
-        Some(Ok((pb::WatchGameResponse { update: Some(update) }, source)))
+    Box::pin(stream! {
+        let (_permit, mut silence) = (permit, Silence::new());
+        loop {
+            let update = match silence.broken_by(watch.next()).await {
+                Some(Some(Update::Event(event))) => Reply::Event(encode::event(&event, watch.state(), sees_stderr)),
+                Some(Some(Update::Turn)) => Reply::Turn(encode::turn(watch.state(), watch.time_left(), false)),
+                Some(None) => break,
+                None => Reply::Heartbeat(pb::Heartbeat { last_sequence: watch.state().sequence }),
+            };
+            yield Ok(pb::WatchGameResponse { update: Some(update) });
+        }
+        if watch.state().finish.is_none() {
+            yield Err(Error::ShuttingDown.into());
+        }
     })
 }
 
 pub fn of_all_games(
     arena: Arc<Arena>,
-    reader: FeedReader,
+    mut reader: FeedReader,
     sees_stderr: bool,
     permit: Permit,
 ) -> Replies<pb::WatchGamesResponse> {
     use watch_games_response::Update as Reply;
     let heartbeat = || Reply::Heartbeat(pb::Heartbeat::default());
-    let rest = replies((arena, reader), permit, move |(arena, mut reader)| async move {
-        let update = loop {
-            tokio::select! {
-                biased;
-                update = reader.next() => break match update? {
-                    FeedUpdate::Event(event, state) => Reply::Event(encode::event(&event, &state, sees_stderr)),
-                    FeedUpdate::FellBehind => Reply::FellBehind(pb::FellBehind {}),
-                },
-                () = tokio::time::sleep(HEARTBEAT) => break heartbeat(),
-                () = arena.stopped() => {}
-            }
-            if reader.is_caught_up() {
-                return Some(Err(Error::ShuttingDown));
-            }
-            tokio::task::yield_now().await;
-        };
-        Some(Ok((pb::WatchGamesResponse { update: Some(update) }, (arena, reader))))
-    });
-    stream::iter([Ok(pb::WatchGamesResponse { update: Some(heartbeat()) })]).chain(rest).boxed()
+    Box::pin(stream! {
+        let (_permit, mut silence, mut update) = (permit, Silence::new(), heartbeat());
+        loop {
+            yield Ok(pb::WatchGamesResponse { update: Some(update) });
+            update = match silence.broken_by(next_of_feed(&arena, &mut reader)).await {
+                Some(Some(FeedUpdate::Event(event, state))) => Reply::Event(encode::event(&event, &state, sees_stderr)),
+                Some(Some(FeedUpdate::FellBehind)) => Reply::FellBehind(pb::FellBehind {}),
+                Some(None) => break,
+                None => heartbeat(),
+            };
+        }
+        yield Err(Error::ShuttingDown.into());
+    })
 }
 
-pub fn to_bot(outbox: Outbox, permit: Permit) -> Replies<pb::PlayResponse> {
-    replies((outbox, Silence::new()), permit, |(mut outbox, mut silence)| async {
-        let update = match silence.broken_by(outbox.next()).await {
-            Some(Some(update)) => update,
-            Some(None) => return outbox.error().map(Err),
-            None => play_response::Update::Heartbeat(pb::Heartbeat::default()),
+/// `None` once the arena has stopped, and all its events have been read.
+async fn next_of_feed(arena: &Arena, reader: &mut FeedReader) -> Option<FeedUpdate> {
+    loop {
+        tokio::select! {
+            biased;
+            update = reader.next() => return update,
+            () = arena.stopped() => {}
+        }
+        if reader.is_caught_up() {
+            return None;
+        }
+        tokio::task::yield_now().await;
+    }
+}
+
+/// Polled by hand, since a generator would copy each message many times over.
+pub fn to_bot(mut outbox: Outbox, permit: Permit) -> Replies<pb::PlayResponse> {
+    let mut silence = Silence::new();
+    Box::pin(futures_util::stream::poll_fn(move |context| {
+        let _held = &permit;
+        let update = match outbox.poll_next(context) {
+            Poll::Ready(None) => return Poll::Ready(outbox.error().map(|error| Err(error.into()))),
+            Poll::Ready(update) => update,
+            Poll::Pending => {
+                ready!(silence.poll_too_long(context));
+                Some(play_response::Update::Heartbeat(pb::Heartbeat::default()))
+            }
         };
-        Some(Ok((pb::PlayResponse { update: Some(update) }, (outbox, silence))))
-    })
+        silence.has_begun = false;
+        Poll::Ready(Some(Ok(pb::PlayResponse { update })))
+    }))
 }
 
 /// Runs apart from the replies, so that moves are read and stamped even if the bot reads nothing.
@@ -146,19 +161,42 @@ pub async fn from_bot(arena: Arc<Arena>, line: Line, mut requests: Streaming<pb:
 
 #[cfg(test)]
 mod tests {
+    use futures_util::StreamExt;
+
     use super::*;
-    use crate::arena::{GameRequest, Limits, Secret};
+    use crate::arena::{GameRequest, Limits, Secret, Submission};
+    use crate::bots::connected::{Hello, Proof, Switchboard};
     use crate::game::TimeControl;
 
     #[tokio::test(start_paused = true)]
-    async fn ten_seconds_of_silence_bring_a_heartbeat() {
+    async fn a_watcher_gets_a_heartbeat_ten_seconds_after_its_last_message() {
         let arena = Arena::start(Limits::DEFAULT, Secret::draw().unwrap());
         let created =
             arena.create(GameRequest { time_control: TimeControl::UNLIMITED, ..GameRequest::default() }).await.unwrap();
-        let watch = arena.watch(created.record.setup.id, 2, None).await.unwrap();
-        let start = tokio::time::Instant::now();
-        let update = of_game(watch, true, arena.open_stream().unwrap()).next().await.unwrap().unwrap().update;
-        assert_eq!(update, Some(watch_game_response::Update::Heartbeat(pb::Heartbeat { last_sequence: 2 })));
-        assert_eq!(start.elapsed(), Duration::from_secs(10));
+        let (game, seat_token) = (created.record.setup.id, &created.seat_tokens.x.unwrap());
+        let replies = of_game(arena.watch(game, 2, None).await.unwrap(), true, arena.open_stream().unwrap());
+        let start = Instant::now();
+        let read = replies.take(5).map(|reply| match reply.unwrap().update {
+            Some(watch_game_response::Update::Heartbeat(beat)) => (start.elapsed().as_secs(), Some(beat.last_sequence)),
+            _ => (start.elapsed().as_secs(), None),
+        });
+        let play = async {
+            tokio::time::sleep(Duration::from_secs(16)).await;
+            arena.submit(Submission { game, seat_token, text: "b2", ply: None }, arena.clock().stamp()).await.unwrap();
+        };
+        let (read, ()) = tokio::join!(read.collect::<Vec<_>>(), play);
+        assert_eq!(read, [(10, Some(2)), (16, None), (16, None), (26, Some(4)), (36, Some(4))]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_connected_bot_gets_a_heartbeat_every_ten_seconds() {
+        let arena = Arena::start(Limits::DEFAULT, Secret::draw().unwrap());
+        let hello = Hello::check(&pb::Hello { name: "alice".into(), ..Default::default() }, arena.limits()).unwrap();
+        let (_line, outbox) = Switchboard::new(arena.clone()).connect(hello, Proof::Secret("hers")).await.unwrap();
+        let start = Instant::now();
+        let read = to_bot(outbox, arena.open_stream().unwrap()).take(3).map(|reply| {
+            (start.elapsed().as_secs(), matches!(reply.unwrap().update, Some(play_response::Update::Heartbeat(_))))
+        });
+        assert_eq!(read.collect::<Vec<_>>().await, [(0, false), (10, true), (20, true)]);
     }
 }

@@ -1,13 +1,13 @@
 //! `TournamentService`.
 
 use std::sync::Arc;
-use std::time::Duration;
 
+use async_stream::stream;
 use prost::Message;
 use tonic::Request;
 
 use super::service::{Referee, Reply};
-use super::streams::{self, HEARTBEAT, Replies};
+use super::streams::{self, Replies};
 use crate::arena::{Error, RetryKey};
 use crate::game::TournamentId;
 use crate::random::fresh_seed;
@@ -16,16 +16,8 @@ use crate::tournament::{Agent, Format, GroupDraw, Openings, Plan, Tournament};
 use crate::wire::pb::tournament_service_server::TournamentService;
 use crate::wire::{decode, pb};
 
-/// The least time between two messages of a watch.
-const UPDATE_INTERVAL: Duration = Duration::from_millis(250);
-
 fn tournament_id(text: &str) -> Result<TournamentId, Error> {
     text.parse().map(TournamentId).map_err(|_| Error::TournamentNotFound(text.into()))
-}
-
-fn page_token<T: std::str::FromStr>(text: &str) -> Result<Option<T>, Error> {
-    let token = decode::given(text).map(str::parse).transpose();
-    token.map_err(|_| Error::invalid("page_token", "must be a next_page_token from an earlier page"))
 }
 
 fn plan(request: pb::CreateTournamentRequest) -> Result<Plan, Error> {
@@ -98,7 +90,7 @@ impl TournamentService for Referee {
     ) -> Reply<pb::ListTournamentsResponse> {
         let (caller, request) = self.open(request)?;
         caller.may_read()?;
-        let before = page_token(&request.page_token)?.map(TournamentId);
+        let before = decode::page_token(&request.page_token)?.map(TournamentId);
         let (tournaments, next) = self.director.list(before, decode::page_size(request.page_size)).await?;
         Ok(pb::ListTournamentsResponse {
             tournaments,
@@ -112,7 +104,7 @@ impl TournamentService for Referee {
         request: Request<pb::ListTournamentGamesRequest>,
     ) -> Reply<pb::ListTournamentGamesResponse> {
         let (tournament, request) = self.readable(request, |request| &request.tournament_id).await?;
-        let from = page_token(&request.page_token)?.unwrap_or(0);
+        let from = decode::page_token(&request.page_token)?.unwrap_or(0);
         let (games, next) = self.director.games(&tournament, from, decode::page_size(request.page_size)).await?;
         Ok(pb::ListTournamentGamesResponse {
             games,
@@ -129,24 +121,21 @@ impl TournamentService for Referee {
     ) -> Reply<Self::WatchTournamentStream> {
         let (tournament, _) = self.readable(request, |request| &request.tournament_id).await?;
         let (arena, permit) = (self.arena.clone(), self.arena.open_stream()?);
-        // The state is `None` at first, and then what to wait for, if the tournament is still running.
-        let updates = streams::replies(None, permit, move |awaited: Option<Option<_>>| {
-            let (arena, tournament) = (arena.clone(), tournament.clone());
-            async move {
-                if let Some(change) = awaited {
-                    let next = futures_util::future::join(
-                        tokio::time::sleep(UPDATE_INTERVAL),
-                        tokio::time::timeout(HEARTBEAT, change?),
-                    );
-                    tokio::select! {
-                        _ = next => {}
-                        () = arena.stopped() => return Some(Err(Error::ShuttingDown)),
-                    }
-                }
+        let updates: Self::WatchTournamentStream = Box::pin(stream! {
+            let _permit = permit;
+            loop {
                 let (change, snapshot) = (tournament.next_change(), tournament.in_full().await);
-                let awaited = (snapshot.state() == pb::TournamentState::Running).then_some(change);
-                Some(Ok((pb::WatchTournamentResponse { tournament: Some(snapshot) }, Some(awaited))))
+                let is_running = snapshot.state() == pb::TournamentState::Running;
+                yield Ok(pb::WatchTournamentResponse { tournament: Some(snapshot) });
+                if !is_running {
+                    return;
+                }
+                tokio::select! {
+                    () = streams::until_next_snapshot(change) => {}
+                    () = arena.stopped() => break,
+                }
             }
+            yield Err(Error::ShuttingDown.into());
         });
         Ok(updates.into())
     }

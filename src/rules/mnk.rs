@@ -143,7 +143,7 @@ impl Grid {
     }
 
     fn empty_points(&self) -> impl Iterator<Item = Point> {
-        self.shape.points().filter(|&point| self.stone(point).is_none())
+        self.shape.points().filter(|&point| self.cells[self.shape.index(point)] == Cell::Empty)
     }
 
     /// The direction of the line that a stone of `side` at `origin` completes.
@@ -228,17 +228,9 @@ impl Position for Grid {
 
     fn legal_moves(&self, moves: &mut Vec<Move>) {
         moves.clear();
-        if self.ending().is_some() {
-            return;
+        if self.ending().is_none() {
+            self.empty_points().for_each(|point| moves.push(encode(point)));
         }
-        // Every point is written, and a taken one then written over, since a branch would be mispredicted.
-        moves.resize(self.shape.area().into(), Move(0));
-        let mut count = 0;
-        self.shape.points().for_each(|point| {
-            moves[count] = encode(point);
-            count += usize::from(self.cells[self.shape.index(point)] == Cell::Empty);
-        });
-        moves.truncate(count);
     }
 
     fn promising_moves(&self, moves: &mut Vec<(Move, i32)>) {

@@ -1,11 +1,10 @@
 //! What only the dashboard's own script asks for. These routes change with it.
 
 use std::sync::Arc;
-use std::time::Duration;
 
+use async_stream::stream;
 use axum::extract::{Path, Query, State};
 use axum::http::HeaderMap;
-use futures_util::stream;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tonic::Status;
@@ -13,6 +12,7 @@ use tonic::Status;
 use super::Site;
 use super::api::{self, Answer, Parameters, json_response, request};
 use crate::arena::Error;
+use crate::grpc::until_next_snapshot;
 use crate::rules::Rules;
 use crate::rules::solve::losing_move;
 use crate::wire::pb::referee_service_server::RefereeService;
@@ -23,25 +23,19 @@ const LIVE_GAMES_SHOWN: u32 = 24;
 const RESULTS_SHOWN: u32 = 15;
 const TOURNAMENTS_SHOWN: u32 = 8;
 
-/// However many games there are, a page gets one small snapshot this often at most.
-const UPDATE_INTERVAL: Duration = Duration::from_millis(250);
-const HEARTBEAT: Duration = Duration::from_secs(10);
-
 pub async fn overview(State(site): State<Arc<Site>>, Query(parameters): Parameters, headers: HeaderMap) -> Answer {
     site.referee.open(request(&headers, ()))?.0.may_read()?;
     let filter = api::filter(parameters)?;
     site.referee.arena.check_filter(&decode::filter(Some(filter.clone()))?)?;
     let permit = site.referee.arena.open_stream()?;
-    let snapshots = stream::unfold((None, permit), move |(activity, permit)| {
-        let (site, headers, filter) = (site.clone(), headers.clone(), filter.clone());
-        async move {
-            if let Some(activity) = activity {
-                let _ = tokio::join!(tokio::time::timeout(HEARTBEAT, activity), tokio::time::sleep(UPDATE_INTERVAL));
-            }
+    let snapshots = stream! {
+        let _permit = permit;
+        loop {
             let activity = site.referee.arena.next_activity();
-            Some((snapshot(&site, &headers, filter).await, (Some(activity), permit)))
+            yield snapshot(&site, &headers, filter.clone()).await;
+            until_next_snapshot(activity).await;
         }
-    });
+    };
     api::events(snapshots, |_| None)
 }
 

@@ -38,6 +38,11 @@ pub fn page_size(given: u32) -> usize {
     if given == 0 { DEFAULT_PAGE_SIZE } else { MAX_PAGE_SIZE.min(given as usize) }
 }
 
+pub fn page_token<T: std::str::FromStr>(text: &str) -> Result<Option<T>, Error> {
+    let token = given(text).map(str::parse).transpose();
+    token.map_err(|_| Error::invalid("page_token", "must be a next_page_token from an earlier page"))
+}
+
 pub fn query(request: pb::ListGamesRequest) -> Result<Query, Error> {
     let phase =
         match pb::GameState::try_from(request.state).map_err(|_| Error::invalid("state", "is not a GameState"))? {
@@ -46,11 +51,10 @@ pub fn query(request: pb::ListGamesRequest) -> Result<Query, Error> {
             pb::GameState::Running => Some(Phase::Running),
             pb::GameState::Finished => Some(Phase::Finished),
         };
-    let before = given(&request.page_token).map(game_id).transpose();
     Ok(Query {
         filter: filter(request.filter)?,
         phase,
-        before: before.map_err(|_| Error::invalid("page_token", "must be a next_page_token from an earlier page"))?,
+        before: page_token(&request.page_token)?.map(GameId),
         page_size: page_size(request.page_size),
     })
 }

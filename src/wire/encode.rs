@@ -79,7 +79,9 @@ fn snapshot(state: &State, moves: Vec<pb::Move>, with_stderr: bool) -> pb::Game 
 pub fn event(event: &Event, state: &State, with_stderr: bool) -> pb::GameEvent {
     let setup = &state.setup;
     let kind = match &event.kind {
-        EventKind::Created => Kind::GameCreated(pb::GameCreated { game: Some(snapshot(state, Vec::new(), false)) }),
+        EventKind::Created => {
+            Kind::GameCreated(pb::GameCreated { game: Some(snapshot(state, Vec::new(), false).into()) })
+        }
         EventKind::TurnStarted { .. } => Kind::TurnStarted(turn_started(state)),
         EventKind::OpeningMove(_) | EventKind::MovePlayed { .. } => Kind::MovePlayed(pb::MovePlayed {
             r#move: move_of(event, state),

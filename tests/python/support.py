@@ -25,7 +25,9 @@ def example(name):
 
 def environment(variables):
     """This process's, with `variables` as the only settings for the referee."""
-    return {name: value for name, value in os.environ.items() if not name.startswith("REFEREE_")} | (variables or {})
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("REFEREE_")}
+    # A debug build on a shared machine is often behind, and must not refuse games for it.
+    return inherited | {"REFEREE_MAX_LAG": "1h"} | (variables or {})
 
 
 def attempt(*command, stdin="", env=None):

@@ -120,7 +120,8 @@ impl Hub {
 
     pub fn seat(&self, game: GameId, side: Option<Side>) -> Result<SeatHandle, Error> {
         let board = self.board.lock();
-        let route = board.routes.get(&board.find(game, side)?);
+        let key = side.map_or_else(|| board.find(game, None), |side| Ok((game, side)))?;
+        let route = board.routes.get(&key);
         route.map(|route| route.seat.clone()).ok_or(Error::NoSuchSeat)
     }
 

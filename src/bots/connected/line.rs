@@ -3,6 +3,7 @@
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
+use std::task::{Context, Poll};
 
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -77,9 +78,13 @@ impl Post {
 }
 
 impl Outbox {
-    /// `None` once the line has been dropped, and all that was queued has been returned. Cancel-safe.
-    pub async fn next(&mut self) -> Option<Message> {
-        self.messages.recv().await.inspect(|_| _ = self.backlog.unread.fetch_sub(1, Relaxed))
+    /// `None` once the line has been dropped, and all that was queued has been returned.
+    pub fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<Option<Message>> {
+        let next = self.messages.poll_recv(context);
+        if matches!(next, Poll::Ready(Some(_))) {
+            self.backlog.unread.fetch_sub(1, Relaxed);
+        }
+        next
     }
 
     /// Why the referee ended the stream, if it did.

@@ -100,7 +100,7 @@ pub async fn play_there(
 /// After the last event, `game` is what GetGame would return.
 fn record(game: &mut pb::Game, event: pb::GameEvent) {
     match event.kind {
-        Some(Kind::GameCreated(created)) => *game = created.game.unwrap_or_default(),
+        Some(Kind::GameCreated(created)) => *game = *created.game.unwrap_or_default(),
         Some(Kind::MovePlayed(played)) => {
             game.moves.extend(played.r#move);
             game.board = played.board;

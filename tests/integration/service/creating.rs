@@ -76,7 +76,7 @@ async fn labels_and_the_allowance_are_returned_with_the_game() {
     let game = TestGame::create(&server, CreateGameRequest { labels: labels.clone(), ..with_takebacks(2) }).await;
     game.stop().await;
     let Some(Kind::GameCreated(first)) = game.events().await.remove(0).kind else { panic!("no game_created") };
-    for snapshot in [game.get().await, game.created, first.game.unwrap()] {
+    for snapshot in [game.get().await, game.created, *first.game.unwrap()] {
         assert_eq!((&snapshot.labels, snapshot.illegal_moves_allowed), (&labels, 2));
     }
 }

@@ -14,6 +14,7 @@ mod joining;
 mod limits;
 mod listing;
 mod moving;
+mod overload;
 mod refusals;
 mod retries;
 mod shutdown;

@@ -25,7 +25,9 @@ pub fn referee(args: &[&str]) -> Command {
         }
     }
     // No test may take the dashboard's usual port.
-    command.env("REFEREE_WEB", "127.0.0.1:0").args(args);
+    command.env("REFEREE_WEB", "127.0.0.1:0");
+    // A debug build among other tests is often behind, and must not refuse games for it.
+    command.env("REFEREE_MAX_LAG", "1h").args(args);
     command
 }
 

@@ -1,0 +1,51 @@
+//! A server that is behind with its work.
+
+use futures_util::future::join_all;
+use referee::proto::{EndReason, ListRulesRequest, Side};
+use rustix::process::Signal;
+
+use super::fixture::*;
+use crate::support::{Server, signal};
+
+#[tokio::test]
+async fn it_refuses_new_games_but_plays_the_running_ones_and_answers_retries() {
+    // No timer is this punctual, so the server is overloaded soon after its start.
+    let start_with_a_game = async || {
+        let server = Server::start(&["--max-lag", "1ns"]);
+        let game = TestGame::try_create(&server.client().await, with_request_id("first")).await.ok()?;
+        Some((server, game))
+    };
+    let (_server, game) = poll_until("a game to be taken", start_with_a_game).await;
+
+    let refusal = poll_until("a refusal", async || TestGame::try_create(&game.client, unhurried()).await.err()).await;
+    let refusal = refused(Err::<(), _>(refusal), "LIMIT_REACHED");
+    assert_eq!(refusal.metadata["limit"], "max-lag");
+    refusal.assert_says("try again");
+
+    assert_eq!(TestGame::try_create(&game.client, with_request_id("first")).await.unwrap().id, game.id);
+    assert_eq!(verdict(&game.play(&X_WINS).await.outcome.unwrap()), (Side::X, EndReason::Rules, "line"));
+}
+
+#[tokio::test]
+async fn thousands_of_calls_that_arrive_at_once_do_not_end_their_connection() {
+    const CALLS: usize = 6000;
+    let server = Server::start(&[]);
+    let game = TestGame::create(&server, unhurried()).await;
+    let watcher = game.spectate().await;
+
+    signal(server.process_id(), Signal::STOP);
+    let calls = (0..CALLS).map(|_| {
+        let mut client = game.client.clone();
+        tokio::spawn(async move { client.list_rules(ListRulesRequest::default()).await.map(drop) })
+    });
+    let calls = join_all(calls);
+    // The client runs on this thread, so this lets it put every call in the socket.
+    for _ in 0..CALLS {
+        tokio::task::yield_now().await;
+    }
+    signal(server.process_id(), Signal::CONT);
+    calls.await.into_iter().for_each(|answer| answer.unwrap().unwrap());
+
+    game.play(&X_WINS).await;
+    assert_eq!(watcher.outcome().await.reason(), EndReason::Rules);
+}
