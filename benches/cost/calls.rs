@@ -8,7 +8,7 @@ use referee::proto::watch_game_response::Update;
 
 use crate::games::{self, Game, IN_FLIGHT, MOVES, UNHURRIED, repeat};
 use crate::process::{Server, folder_on_disk, helper};
-use crate::report::{self, interleaved};
+use crate::report::{self, median};
 use crate::{floors, play_bot};
 
 const GAMES: usize = 2048;
@@ -16,33 +16,58 @@ const CALLS: usize = GAMES * (1 + MOVES.len());
 const IN_FLIGHT_WITH_STORE: usize = 1024;
 
 /// Many short runs, since the machine's noisy spells last about a second.
-const RUNS: usize = 15;
+const RUNS: usize = 11;
+
+/// Each cost is the server's CPU time for a call or a move, in microseconds.
+struct Run {
+    unary: f64,
+    echo: f64,
+    brief: f64,
+    watched: f64,
+    in_memory: Throughput,
+    stored: Throughput,
+}
+
+struct Throughput {
+    moves_a_second: f64,
+    cost: f64,
+}
 
 pub async fn run() {
     let folder = folder_on_disk();
     let echo = Server::start(&mut helper(floors::ECHO_ROLE));
     let [unary, watched, brief] = [(); 3].map(|()| Server::referee(&[]));
     let stored = Server::referee(&["--store", folder.path().join("referee.db").to_str().unwrap()]);
-    let [echo, unary, watched, brief, in_memory, stored, stored_cost] = interleaved(RUNS, async || {
-        let (echo, unary_cost) = (cost(&echo, echoes).await, cost(&unary, unary_games::<IN_FLIGHT>).await);
-        let (brief, watched) = (cost(&brief, brief_turns).await, cost(&watched, watched_games).await);
-        let ([in_memory, _], [stored, stored_cost]) = (throughput(&unary).await, throughput(&stored).await);
-        [echo, unary_cost, watched, brief, in_memory, stored, stored_cost]
-    })
-    .await;
-    report::figure("the echo", format!("{echo:.1} µs a call"));
-    for (what, cost, unit, most) in [
-        ("CreateGame and SubmitMove", unary, "call", 1.3),
-        ("with both seats watching", watched, "move", 3.0),
-        ("brief turns over Play", brief, "move", 0.5),
-    ] {
-        let measured = format!("{cost:.1} µs a {unit}, {:.2}× the echo", cost / echo);
-        report::target(what, measured, &format!("at most {most}×"), cost / echo <= most);
+    let mut runs = Vec::new();
+    for _ in 0..RUNS {
+        runs.push(Run {
+            unary: cost(&unary, unary_games::<IN_FLIGHT>).await,
+            echo: cost(&echo, echoes).await,
+            brief: cost(&brief, brief_turns).await,
+            watched: cost(&watched, watched_games).await,
+            in_memory: throughput(&unary).await,
+            stored: throughput(&stored).await,
+        });
     }
-    let share = stored / in_memory;
-    let measured =
-        format!("{stored:.0} moves a second, {share:.2}× the {in_memory:.0} without; {stored_cost:.1} µs a call");
-    report::target("with a store", measured, "at least 0.6×", share >= 0.6);
+    let middle = |figure: &dyn Fn(&Run) -> f64| median(runs.iter().map(figure));
+    let beside_echo = |what, unit, most: f64, cost: fn(&Run) -> f64| {
+        let ratio = middle(&|run| cost(run) / run.echo);
+        let measured = format!("{:.1} µs a {unit}, {ratio:.2}× the echo", middle(&cost));
+        report::target(what, measured, &format!("at most {most}×"), ratio <= most);
+    };
+    report::figure("the echo", format!("{:.1} µs a call", middle(&|run| run.echo)));
+    beside_echo("CreateGame and SubmitMove", "call", 1.3, |run| run.unary);
+    beside_echo("with both seats watching", "move", 3.0, |run| run.watched);
+    beside_echo("brief turns over Play", "move", 0.5, |run| run.brief);
+
+    let describe = |of: fn(&Run) -> &Throughput| {
+        let (rate, cost) = (middle(&|run| of(run).moves_a_second), middle(&|run| of(run).cost));
+        format!("{rate:.0} moves a second, {cost:.1} µs a call")
+    };
+    report::figure(&format!("{IN_FLIGHT_WITH_STORE} in flight"), describe(|run| &run.in_memory));
+    let share = middle(&|run| run.stored.moves_a_second / run.in_memory.moves_a_second);
+    let measured = format!("{}, {share:.2}× the rate", describe(|run| &run.stored));
+    report::target("the same with a store", measured, "at least 0.6×", share >= 0.6);
 }
 
 async fn cost(server: &Server, load: impl AsyncFnOnce(Client) -> usize) -> f64 {
@@ -50,11 +75,10 @@ async fn cost(server: &Server, load: impl AsyncFnOnce(Client) -> usize) -> f64 {
     server.cost_of(load(client)).await
 }
 
-/// Moves a second, and the cost of a call.
-async fn throughput(server: &Server) -> [f64; 2] {
+async fn throughput(server: &Server) -> Throughput {
     let start = Instant::now();
     let cost = cost(server, unary_games::<IN_FLIGHT_WITH_STORE>).await;
-    [(GAMES * MOVES.len()) as f64 / start.elapsed().as_secs_f64(), cost]
+    Throughput { moves_a_second: (GAMES * MOVES.len()) as f64 / start.elapsed().as_secs_f64(), cost }
 }
 
 async fn echoes(client: Client) -> usize {

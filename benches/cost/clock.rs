@@ -14,13 +14,13 @@ use crate::commands;
 use crate::games::{self, outcome_of, repeat, wall_time};
 use crate::play_bot::{self, TimeLoss};
 use crate::process::Server;
-use crate::report::{self, RUNS, median, millis, quantile};
+use crate::report::{self, median, millis, quantile};
 
 const DEADLINES: usize = 10_000;
 
 pub async fn deadlines() {
     let mut runs = Vec::new();
-    for _ in 0..RUNS {
+    for _ in 0..3 {
         runs.push(lateness().await);
     }
     let early = runs.iter().flatten().filter(|&&late| late < 0.0).count();

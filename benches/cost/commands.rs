@@ -41,11 +41,12 @@ pub fn engine_match() {
         assert_eq!(played.time_losses, 0);
         (floor, micros_each(played.cpu_time, GAMES * engine::MOVES_A_GAME))
     };
-    let (floors, costs): (Vec<_>, Vec<_>) = (0..7).map(run).unzip();
-    let (floor, cost) = (median(floors), median(costs));
+    let runs: Vec<_> = (0..7).map(run).collect();
+    let (floor, cost) = (median(runs.iter().map(|run| run.0)), median(runs.iter().map(|run| run.1)));
+    let ratio = median(runs.iter().map(|(floor, cost)| cost / floor));
     report::figure("a line's round trip over pipes", format!("{floor:.1} µs"));
-    let measured = format!("{cost:.1} µs a move, {:.2}× the round trip", cost / floor);
-    report::target("`match` between two engines", measured, "at most 2×", cost / floor <= 2.0);
+    let measured = format!("{cost:.1} µs a move, {ratio:.2}× the round trip");
+    report::target("`match` between two engines", measured, "at most 2×", ratio <= 2.0);
 }
 
 /// The median time from start to exit, in milliseconds.
