@@ -1,5 +1,6 @@
 //! The `referee` command.
 
+/// Allocation is the largest single cost of a call, and this makes it cheaper than the system's does.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -7,9 +7,9 @@ use referee::proto::SubmitMoveRequest;
 use referee::proto::watch_game_response::Update;
 
 use crate::games::{self, Game, IN_FLIGHT, MOVES, UNHURRIED, repeat};
-use crate::process::{Server, folder_on_disk, helper};
+use crate::play_bot::{self, Script};
+use crate::process::{Server, folder_on_disk};
 use crate::report::{self, median};
-use crate::{floors, play_bot};
 
 const GAMES: usize = 2048;
 const CALLS: usize = GAMES * (1 + MOVES.len());
@@ -23,6 +23,7 @@ struct Run {
     unary: f64,
     echo: f64,
     brief: f64,
+    long: f64,
     watched: f64,
     in_memory: Throughput,
     stored: Throughput,
@@ -35,7 +36,7 @@ struct Throughput {
 
 pub async fn run() {
     let folder = folder_on_disk();
-    let echo = Server::start(&mut helper(floors::ECHO_ROLE));
+    let echo = Server::echo();
     let [unary, watched, brief] = [(); 3].map(|()| Server::referee(&[]));
     let stored = Server::referee(&["--store", folder.path().join("referee.db").to_str().unwrap()]);
     let mut runs = Vec::new();
@@ -43,7 +44,8 @@ pub async fn run() {
         runs.push(Run {
             unary: cost(&unary, unary_games::<IN_FLIGHT>).await,
             echo: cost(&echo, echoes).await,
-            brief: cost(&brief, brief_turns).await,
+            brief: cost(&brief, async |client| brief_turns(client, Script::tictactoe()).await).await,
+            long: cost(&brief, async |client| brief_turns(client, Script::gomoku()).await).await,
             watched: cost(&watched, watched_games).await,
             in_memory: throughput(&unary).await,
             stored: throughput(&stored).await,
@@ -59,6 +61,7 @@ pub async fn run() {
     beside_echo("CreateGame and SubmitMove", "call", 1.3, |run| run.unary);
     beside_echo("with both seats watching", "move", 3.0, |run| run.watched);
     beside_echo("brief turns over Play", "move", 0.5, |run| run.brief);
+    beside_echo("the same in 15×15 games of 61 moves", "move", 0.5, |run| run.long);
 
     let describe = |of: fn(&Run) -> &Throughput| {
         let (rate, cost) = (middle(&|run| of(run).moves_a_second), middle(&|run| of(run).cost));
@@ -118,9 +121,9 @@ async fn take_seat(mut client: Client, game: &Game, seat: usize) {
     assert_eq!(events, 2 + 2 * MOVES.len());
 }
 
-async fn brief_turns(client: Client) -> usize {
-    // These games cost less, so it takes more of them to measure.
-    const COUNT: usize = 2 * GAMES;
-    assert!(play_bot::play(client, COUNT, UNHURRIED).await.is_empty());
-    COUNT * MOVES.len()
+async fn brief_turns(client: Client, script: Script) -> usize {
+    // A move costs less here, so it takes more of them to measure.
+    let count = 2 * GAMES * MOVES.len() / script.moves.len();
+    assert!(play_bot::play(client, &script, count, UNHURRIED).await.is_empty());
+    count * script.moves.len()
 }

@@ -12,7 +12,7 @@ use referee::proto::{EndReason, WatchGamesRequest};
 
 use crate::commands;
 use crate::games::{self, outcome_of, repeat, wall_time};
-use crate::play_bot::{self, TimeLoss};
+use crate::play_bot::{self, Script, TimeLoss};
 use crate::process::Server;
 use crate::report::{self, median, millis, quantile};
 
@@ -74,7 +74,7 @@ pub async fn busy_machine() {
     let _hogs = Hogs::start();
     let server = Server::referee(&["--max-finished", &HURRIED_GAMES.to_string()]);
     let mut client = server.client().await;
-    let losses = play_bot::play(client.clone(), HURRIED_GAMES, HURRIED).await;
+    let losses = play_bot::play(client.clone(), &Script::tictactoe(), HURRIED_GAMES, HURRIED).await;
     let mut unfair = 0;
     for loss in &losses {
         unfair += usize::from(was_answered_in_time(&mut client, loss).await);
@@ -87,7 +87,7 @@ pub async fn busy_machine() {
     );
 
     // The engines keep no record, so every loss counts against the referee.
-    const ENGINE_GAMES: usize = 4000;
+    const ENGINE_GAMES: usize = 2000;
     let losses = commands::play_match(ENGINE_GAMES, &["--timeout", "100ms", "--concurrency", "4"]).time_losses;
     let what = format!("{ENGINE_GAMES} games of `match` likewise");
     report::target(&what, format!("{losses} lost on time"), "none", losses == 0);

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, Write};
 
 pub const ROLE: &str = "--engine";
 
-const SIZE: usize = 15;
+pub const SIZE: usize = 15;
 
 /// Two such engines lay a chequerboard, in which the first stone of the fifth row makes X a diagonal.
 pub const MOVES_A_GAME: usize = 4 * SIZE + 1;

@@ -48,6 +48,11 @@ pub fn request(bot: &str, move_timeout: Duration) -> CreateGameRequest {
     CreateGameRequest { player1: player.clone(), player2: player, time_control, ..Default::default() }
 }
 
+/// The same, with the moves before `ply` as its opening.
+pub fn request_at_ply(ply: usize, bot: &str, move_timeout: Duration) -> CreateGameRequest {
+    CreateGameRequest { opening: MOVES[..ply].iter().map(ToString::to_string).collect(), ..request(bot, move_timeout) }
+}
+
 pub fn is_overload(status: &Status) -> bool {
     refusal_reason(status).as_deref() == Some("LIMIT_REACHED") && status.message().contains("--max-lag")
 }
@@ -78,10 +83,8 @@ impl Game {
         Self::at_ply(client, 0, UNHURRIED).await
     }
 
-    /// With the moves before `ply` as its opening.
     pub async fn at_ply(client: &mut Client, ply: usize, move_timeout: Duration) -> Self {
-        let opening = MOVES[..ply].iter().map(ToString::to_string).collect();
-        let created = create(client, CreateGameRequest { opening, ..request("", move_timeout) }).await;
+        let created = create(client, request_at_ply(ply, "", move_timeout)).await;
         Self { id: created.game.unwrap().id, tokens: [created.player1_token, created.player2_token], next_ply: ply }
     }
 

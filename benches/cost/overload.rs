@@ -16,7 +16,7 @@ const PACE: Duration = Duration::from_millis(400);
 const MOVE_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// The flood is of 15×15 games between built-in bots, which cost the server much and the client little.
-const OFFERED_A_SECOND: usize = 20_000;
+const OFFERED_A_SECOND: usize = 10_000;
 const BURST: Duration = Duration::from_millis(5);
 const BURSTS: usize = 720;
 

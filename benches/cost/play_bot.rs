@@ -6,12 +6,33 @@ use std::time::{Duration, SystemTime};
 use referee::Client;
 use referee::proto::play_request::Message;
 use referee::proto::play_response::Update;
-use referee::proto::{BotMove, EndReason, Hello, PlayRequest, Side};
+use referee::proto::{BotMove, CreateGameRequest, EndReason, Hello, Outcome, PlayRequest, Side};
 use tokio::sync::mpsc;
 
+use crate::engine;
 use crate::games::{self, IN_FLIGHT, MOVES};
 
 const NAME: &str = "bot";
+
+/// A game, and the outcome that its moves must have.
+pub struct Script {
+    rules: &'static str,
+    pub moves: Vec<String>,
+    check: fn(&Outcome),
+}
+
+impl Script {
+    pub fn tictactoe() -> Self {
+        Self { rules: "", moves: MOVES.map(Into::into).into(), check: games::assert_drawn }
+    }
+
+    /// The game that two of the instant engines play.
+    pub fn gomoku() -> Self {
+        let point = |ply| format!("{}{}", char::from(b'a' + (ply % engine::SIZE) as u8), ply / engine::SIZE + 1);
+        let check = |outcome: &Outcome| assert_eq!((outcome.winner(), &*outcome.detail), (Side::X, "line"));
+        Self { rules: "gomoku", moves: (0..engine::MOVES_A_GAME).map(point).collect(), check }
+    }
+}
 
 pub struct TimeLoss {
     pub game_id: String,
@@ -19,8 +40,8 @@ pub struct TimeLoss {
     pub last_answer: Option<(u32, SystemTime)>,
 }
 
-/// Creates and plays `count` games. Each is drawn, or is among those returned.
-pub async fn play(mut client: Client, count: usize, move_timeout: Duration) -> Vec<TimeLoss> {
+/// Creates and plays `count` games. Each ends as the script says, or is among those returned.
+pub async fn play(mut client: Client, script: &Script, count: usize, move_timeout: Duration) -> Vec<TimeLoss> {
     // Bounded by the games in flight, each of which has one turn open.
     let (requests, mut queued) = mpsc::unbounded_channel();
     let send = |message| requests.send(PlayRequest { message: Some(message) }).unwrap();
@@ -35,7 +56,8 @@ pub async fn play(mut client: Client, count: usize, move_timeout: Duration) -> V
     let mut updates = client.play(outgoing).await.unwrap().into_inner();
     let start_game = || {
         let mut client = client.clone();
-        tokio::spawn(async move { games::create(&mut client, games::request(NAME, move_timeout)).await });
+        let request = CreateGameRequest { rules: script.rules.into(), ..games::request(NAME, move_timeout) };
+        tokio::spawn(async move { games::create(&mut client, request).await });
     };
     (0..IN_FLIGHT).for_each(|_| start_game());
 
@@ -44,7 +66,7 @@ pub async fn play(mut client: Client, count: usize, move_timeout: Duration) -> V
         match updates.message().await.unwrap().unwrap().update {
             Some(Update::Turn(turn)) => {
                 answers.insert(turn.game_id.clone(), (turn.ply, SystemTime::now()));
-                let r#move = MOVES[turn.ply as usize].into();
+                let r#move = script.moves[turn.ply as usize].clone();
                 send(Message::Move(BotMove { game_id: turn.game_id, ply: turn.ply, r#move, ..Default::default() }));
             }
             Some(Update::GameOver(over)) if over.seat.as_ref().unwrap().side() == Side::X => {
@@ -52,7 +74,7 @@ pub async fn play(mut client: Client, count: usize, move_timeout: Duration) -> V
                 let last_answer = answers.remove(&game_id);
                 match outcome.reason() {
                     EndReason::Timeout => losses.push(TimeLoss { game_id, last_answer }),
-                    _ => games::assert_drawn(&outcome),
+                    _ => (script.check)(&outcome),
                 }
                 finished += 1;
                 if finished + IN_FLIGHT <= count {

@@ -1,13 +1,16 @@
 //! The processes under measurement, and what they have used.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Read};
-use std::process::{Child, Command, Stdio};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::Duration;
 
 use referee::Client;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 use tempfile::TempDir;
+
+use crate::{floors, report};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_referee");
 
@@ -51,29 +54,48 @@ pub fn run_to_end(command: &mut Command) -> (String, Duration) {
     (output, JIFFY * jiffies)
 }
 
+fn next_address(output: &mut impl BufRead) -> String {
+    let line = output.lines().next().expect("the server did not start").unwrap();
+    line.split_whitespace().find_map(|word| word.strip_prefix("http://")).unwrap().into()
+}
+
 /// Killed when dropped.
 pub struct Server {
-    url: String,
+    address: String,
+    dashboard: Option<String>,
     child: Child,
 }
 
 impl Server {
     pub fn referee(arguments: &[&str]) -> Self {
-        Self::start(referee(&["serve", "--listen", "127.0.0.1:0", "--no-web"]).args(arguments))
+        let mut command = referee(&["serve", "--listen", "127.0.0.1:0", "--web", "127.0.0.1:0"]);
+        let (mut server, mut output) = Self::spawn(command.args(arguments));
+        server.dashboard = Some(next_address(&mut output));
+        server
+    }
+
+    pub fn echo() -> Self {
+        Self::spawn(&mut helper(floors::ECHO_ROLE)).0
     }
 
     /// Returns once it has printed its address.
-    pub fn start(command: &mut Command) -> Self {
+    fn spawn(command: &mut Command) -> (Self, BufReader<ChildStdout>) {
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-        let mut line = String::new();
-        BufReader::new(child.stdout.take().unwrap()).read_line(&mut line).unwrap();
-        let url = line.split_whitespace().find(|word| word.contains("://")).expect("the server did not start");
-        Self { url: url.into(), child }
+        let mut output = BufReader::new(child.stdout.take().unwrap());
+        (Self { address: next_address(&mut output), dashboard: None, child }, output)
+    }
+
+    /// One of the counters of `/metrics`, with its labels.
+    pub fn count(&self, counter: &str) -> usize {
+        let (mut stream, mut page) = (TcpStream::connect(self.dashboard.as_ref().unwrap()).unwrap(), String::new());
+        stream.write_all(b"GET /metrics HTTP/1.0\r\nHost: localhost\r\n\r\n").unwrap();
+        stream.read_to_string(&mut page).unwrap();
+        page.lines().find_map(|line| line.strip_prefix(counter)?.trim().parse().ok()).unwrap_or(0)
     }
 
     /// Opens a connection.
     pub async fn client(&self) -> Client {
-        Client::connect(&self.url).await.unwrap()
+        Client::connect(&self.address).await.unwrap()
     }
 
     /// Of all its threads, none of which ends before it does.
@@ -89,7 +111,7 @@ impl Server {
     pub async fn cost_of(&self, load: impl Future<Output = usize>) -> f64 {
         let before = self.cpu_time();
         let operations = load.await;
-        crate::report::micros_each(self.cpu_time() - before, operations)
+        report::micros_each(self.cpu_time() - before, operations)
     }
 
     pub fn resident_bytes(&self) -> usize {

@@ -83,7 +83,7 @@ impl Manager {
                 MoveError { fault: Fault::Illegal, why: format!("which is {point}, and is taken") },
             );
         }
-        Reading::Move(point.to_string())
+        Reading::Move(point.name())
     }
 }
 

@@ -70,6 +70,10 @@ impl State {
 
     fn play(&mut self, played: Move) {
         self.position.play(played);
+        if self.moves.is_empty() {
+            // Spares a short game two reallocations.
+            self.moves.reserve(16);
+        }
         self.moves.push(played);
     }
 

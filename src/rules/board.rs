@@ -21,11 +21,23 @@ impl Point {
         };
         letter.is_ascii_alphabetic().then(|| Self { column: letter.to_ascii_lowercase() - b'a', row: number - 1 })
     }
+
+    /// Its text, made without the cost of formatting, since every move on the wire needs it.
+    pub fn name(self) -> String {
+        let number = self.row.saturating_add(1);
+        let mut name = String::with_capacity(3);
+        name.push(b'a'.saturating_add(self.column).into());
+        if number >= 10 {
+            name.push((b'0' + number / 10).into());
+        }
+        name.push((b'0' + number % 10).into());
+        name
+    }
 }
 
 impl fmt::Display for Point {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", char::from(b'a'.saturating_add(self.column)), u16::from(self.row) + 1)
+        f.write_str(&self.name())
     }
 }
 

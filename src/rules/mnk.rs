@@ -95,7 +95,7 @@ impl Ruleset for Mnk {
     }
 
     fn notation(&self, played: Move) -> String {
-        Self::point_of(played).to_string()
+        Self::point_of(played).name()
     }
 
     fn is_solvable(&self) -> bool {
