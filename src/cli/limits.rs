@@ -35,8 +35,8 @@ pub struct LimitArgs {
     /// How long a game with no join_timeout waits for a connected bot that is away
     #[arg(long, env = "REFEREE_BOT_JOIN_TIMEOUT", value_name = "DURATION", default_value = spelled(Limits::DEFAULT.bot_join_timeout), value_parser = values::positive_duration)]
     bot_join_timeout: Duration,
-    /// With a store, extra time for each side of an interrupted game to reconnect
-    #[arg(long, env = "REFEREE_RESUME_GRACE", value_name = "DURATION", default_value = spelled(Limits::DEFAULT.resume_grace), value_parser = values::duration)]
+    /// Extra time for each side of an interrupted game to reconnect
+    #[arg(long, help_heading = "Store", env = "REFEREE_RESUME_GRACE", value_name = "DURATION", default_value = spelled(Limits::DEFAULT.resume_grace), value_parser = values::duration)]
     resume_grace: Duration,
     /// Running tournaments; without a store, ended ones are dropped to stay within it too
     #[arg(long, env = "REFEREE_MAX_TOURNAMENTS", value_name = "N", default_value_t = Limits::DEFAULT.max_tournaments)]

@@ -31,6 +31,12 @@ def test_its_scores_are_those_of_the_servers_records(backlog, falls_behind):
     assert set(lines[:-3]) == ({"-- fell behind; catching up"} if falls_behind else set())
 
 
+def test_it_waits_for_a_server_that_is_full():
+    with serving("--max-games", "1", "--bot", f"starter={STARTER}") as address:
+        _, *lines = run(*example("orchestrator"), "random", "starter", "--games", "2", "--server", address).splitlines()
+    assert sum(float(line.split()[0]) for line in lines) == 4
+
+
 def test_it_passes_on_a_refusal(address):
     done = attempt(*example("orchestrator"), "random", "nobody", "--server", address)
     assert done.returncode == 1
