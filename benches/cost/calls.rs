@@ -6,6 +6,7 @@ use referee::Client;
 use referee::proto::SubmitMoveRequest;
 use referee::proto::watch_game_response::Update;
 
+use crate::floors::{ECHO_ROLE, ROUTED_ECHO_ROLE};
 use crate::games::{self, Game, IN_FLIGHT, MOVES, UNHURRIED, repeat};
 use crate::play_bot::{self, Script};
 use crate::process::{Server, folder_on_disk};
@@ -20,6 +21,7 @@ const RUNS: usize = 11;
 
 /// Each cost is the server's CPU time for a call or a move, in microseconds.
 struct Run {
+    routed_echo: f64,
     unary: f64,
     echo: f64,
     brief: f64,
@@ -36,12 +38,13 @@ struct Throughput {
 
 pub async fn run() {
     let folder = folder_on_disk();
-    let echo = Server::echo();
+    let [echo, routed_echo] = [ECHO_ROLE, ROUTED_ECHO_ROLE].map(Server::echo);
     let [unary, watched, brief] = [(); 3].map(|()| Server::referee(&[]));
     let stored = Server::referee(&["--store", folder.path().join("referee.db").to_str().unwrap()]);
     let mut runs = Vec::new();
     for _ in 0..RUNS {
         runs.push(Run {
+            routed_echo: cost(&routed_echo, echoes).await,
             unary: cost(&unary, unary_games::<IN_FLIGHT>).await,
             echo: cost(&echo, echoes).await,
             brief: cost(&brief, async |client| brief_turns(client, Script::tictactoe()).await).await,
@@ -54,10 +57,12 @@ pub async fn run() {
     let middle = |figure: &dyn Fn(&Run) -> f64| median(runs.iter().map(figure));
     let beside_echo = |what, unit, most: f64, cost: fn(&Run) -> f64| {
         let ratio = middle(&|run| cost(run) / run.echo);
-        let measured = format!("{:.1} µs a {unit}, {ratio:.2}× the echo", middle(&cost));
+        let (time, routed) = (middle(&cost), middle(&|run| cost(run) / run.routed_echo));
+        let measured = format!("{time:.1} µs a {unit}, {ratio:.2}× the echo ({routed:.2}× the one with a router)");
         report::target(what, measured, &format!("at most {most}×"), ratio <= most);
     };
     report::figure("the echo", format!("{:.1} µs a call", middle(&|run| run.echo)));
+    report::figure("the echo with a router", format!("{:.1} µs a call", middle(&|run| run.routed_echo)));
     beside_echo("CreateGame and SubmitMove", "call", 1.3, |run| run.unary);
     beside_echo("with both seats watching", "move", 3.0, |run| run.watched);
     beside_echo("brief turns over Play", "move", 0.5, |run| run.brief);
@@ -124,6 +129,6 @@ async fn take_seat(mut client: Client, game: &Game, seat: usize) {
 async fn brief_turns(client: Client, script: Script) -> usize {
     // A move costs less here, so it takes more of them to measure.
     let count = 2 * GAMES * MOVES.len() / script.moves.len();
-    assert!(play_bot::play(client, &script, count, UNHURRIED).await.is_empty());
+    assert_eq!(play_bot::play(client, &script, count, UNHURRIED).await, 0);
     count * script.moves.len()
 }

@@ -5,14 +5,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
-use referee::Client;
 use referee::proto::game_event::Kind;
 use referee::proto::watch_games_response::Update;
 use referee::proto::{EndReason, WatchGamesRequest};
 
 use crate::commands;
 use crate::games::{self, outcome_of, repeat, wall_time};
-use crate::play_bot::{self, Script, TimeLoss};
+use crate::play_bot::{self, Script};
 use crate::process::Server;
 use crate::report::{self, median, millis, quantile};
 
@@ -67,41 +66,23 @@ async fn lateness() -> Vec<f64> {
     tokio::join!(follow, repeat(&client, DEADLINES, 32, start_game)).0
 }
 
-const HURRIED_GAMES: usize = 20_000;
-const HURRIED: Duration = Duration::from_millis(100);
-
+/// Each bot answers as soon as it reads its turn, so every loss on time counts against the referee.
 pub async fn busy_machine() {
+    const PLAY_GAMES: usize = 20_000;
+    const ENGINE_GAMES: usize = 2_000;
+    let report = |games, kind, losses| {
+        let what = format!("{games} games {kind} at 100 ms a move, with every core busy");
+        report::target(&what, format!("{losses} lost on time"), "none", losses == 0);
+    };
     let _hogs = Hogs::start();
-    let server = Server::referee(&["--max-finished", &HURRIED_GAMES.to_string()]);
-    let mut client = server.client().await;
-    let losses = play_bot::play(client.clone(), &Script::tictactoe(), HURRIED_GAMES, HURRIED).await;
-    let mut unfair = 0;
-    for loss in &losses {
-        unfair += usize::from(was_answered_in_time(&mut client, loss).await);
-    }
-    report::target(
-        &format!("{HURRIED_GAMES} games over Play at 100 ms a move, with every core busy"),
-        format!("{} lost on time, {unfair} of them with an answer in time", losses.len()),
-        "none with an answer in time",
-        unfair == 0,
+    let (server, limit) = (Server::referee(&[]), Duration::from_millis(100));
+    report(
+        PLAY_GAMES,
+        "over Play",
+        play_bot::play(server.client().await, &Script::tictactoe(), PLAY_GAMES, limit).await,
     );
-
-    // The engines keep no record, so every loss counts against the referee.
-    const ENGINE_GAMES: usize = 2000;
-    let losses = commands::play_match(ENGINE_GAMES, &["--timeout", "100ms", "--concurrency", "4"]).time_losses;
-    let what = format!("{ENGINE_GAMES} games of `match` likewise");
-    report::target(&what, format!("{losses} lost on time"), "none", losses == 0);
-}
-
-async fn was_answered_in_time(client: &mut Client, loss: &TimeLoss) -> bool {
-    let (mut updates, mut last_turn) = (games::watch(client, &loss.game_id, "").await, None);
-    while let Some(event) = games::next_event(&mut updates).await {
-        if let Some(Kind::TurnStarted(turn)) = event.kind {
-            last_turn = Some(turn);
-        }
-    }
-    let turn = last_turn.unwrap();
-    loss.last_answer.is_some_and(|(ply, time)| ply == turn.ply && time <= wall_time(turn.deadline.unwrap()))
+    let played = commands::play_match(ENGINE_GAMES, &["--timeout", "100ms", "--concurrency", "4"]);
+    report(ENGINE_GAMES, "of `match`", played.time_losses as usize);
 }
 
 /// Two spinning threads for each core, until this is dropped.

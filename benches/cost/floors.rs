@@ -5,6 +5,7 @@ use std::process::Stdio;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
+use futures_util::TryStreamExt;
 use referee::proto::{Board, Status, SubmitMoveRequest, SubmitMoveResponse};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tonic::body::Body;
@@ -16,8 +17,10 @@ use tonic::{Request, Response};
 use crate::codec::SmallBufferCodec;
 use crate::engine;
 use crate::process::helper;
+use crate::socket::Socket;
 
 pub const ECHO_ROLE: &str = "--echo-server";
+pub const ROUTED_ECHO_ROLE: &str = "--routed-echo-server";
 pub const PIPE_ROLE: &str = "--pipe-floor";
 
 pub const ROUND_TRIPS: usize = 80_000;
@@ -50,21 +53,23 @@ async fn echo(request: Request<SubmitMoveRequest>) -> Result<Response<SubmitMove
     Ok(SubmitMoveResponse { board: Some(board), ..Default::default() }.into())
 }
 
-/// With the referee's codec, socket and HTTP/2 settings.
-pub async fn serve_echo() {
+/// With the referee's codec, socket and HTTP/2 settings. A tonic service is usually behind a router,
+/// which the referee's own calls skip.
+pub async fn serve_echo(has_router: bool) {
     let keep_alive = Some(Duration::from_secs(10));
     let incoming = TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap();
     println!("http://{}", incoming.local_addr().unwrap());
-    tonic::transport::Server::builder()
+    let incoming = incoming.with_nodelay(Some(true)).with_keepalive(keep_alive).map_ok(Socket);
+    let mut server = tonic::transport::Server::builder()
         .http2_keepalive_interval(keep_alive)
         .http2_keepalive_timeout(keep_alive)
         .max_concurrent_streams(110_000)
         .initial_connection_window_size(64 * 1024 * 1024)
-        .accept_http1(true)
-        .add_service(Echo)
-        .serve_with_incoming(incoming.with_nodelay(Some(true)).with_keepalive(keep_alive))
-        .await
-        .unwrap();
+        .accept_http1(true);
+    match has_router {
+        true => server.add_service(Echo).serve_with_incoming(incoming).await.unwrap(),
+        false => server.serve_with_incoming(Echo, incoming).await.unwrap(),
+    }
 }
 
 /// Sends two engines a line in turn, and reads each one's answer.

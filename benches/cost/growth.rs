@@ -5,13 +5,16 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use referee::Client;
-use referee::proto::{GameFilter, ListGamesRequest};
+use referee::proto::{CreateGameRequest, GameFilter, ListGamesRequest};
 
 use crate::games::{self, Game, IN_FLIGHT, MOVES, UNHURRIED, repeat};
 use crate::process::{Server, folder_on_disk};
 use crate::report::{self, RUNS, interleaved, millis};
 
 const MIB: usize = 1024 * 1024;
+
+/// Finished games have these labels in turn, so a list of those with both is the slowest that there is.
+const HALVES: [&str; 2] = ["even", "odd"];
 
 pub async fn idle_games() {
     const GAMES: usize = 100_000;
@@ -87,14 +90,16 @@ pub async fn live_games() {
 
 /// Built-in bots play these, from an opening that leaves only the drawing move, so that a game takes one call.
 async fn finish_games(server: &Server, count: usize) {
-    const ENDED_ON_THE_BOARD: &str = r#"referee_games_finished_total{reason="rules"}"#;
-    let expected = server.count(ENDED_ON_THE_BOARD) + count;
-    let start = |mut client, _| async move {
-        games::create(&mut client, games::request_at_ply(MOVES.len() - 1, "random", UNHURRIED)).await;
+    let ended_on_the_board = || server.endings().remove("rules").unwrap_or(0);
+    let expected = ended_on_the_board() + count;
+    let start = |mut client, number: usize| async move {
+        let request = games::request_at_ply(MOVES.len() - 1, "random", UNHURRIED);
+        let labels = [(HALVES[number % 2].into(), String::new())].into();
+        games::create(&mut client, CreateGameRequest { labels, ..request }).await;
     };
     repeat(&server.client().await, count, 4 * IN_FLIGHT, start).await;
     let give_up = Instant::now() + Duration::from_secs(30);
-    while server.count(ENDED_ON_THE_BOARD) != expected {
+    while ended_on_the_board() != expected {
         assert!(Instant::now() < give_up, "some games did not end on the board");
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
@@ -125,6 +130,8 @@ pub async fn stored_games() {
         let server = start();
         finish_games(&server, count - std::mem::replace(&mut stored, count)).await;
         let resident = server.resident_bytes() / MIB;
+        let labels = HALVES.map(|label| (label.into(), String::new())).into();
+        let worst = time_to_list(&mut server.client().await, GameFilter { labels, ..Default::default() }, 0).await;
         server.shut_down();
         let [start_up, page, by_rules, no_match] = interleaved(RUNS, async || {
             let began = Instant::now();
@@ -144,7 +151,7 @@ pub async fn stored_games() {
             &format!("{count} stored games"),
             format!(
                 "start-up {start_up:.0} ms; ListGames {page:.1} ms, by rules {by_rules:.1} ms, with no match \
-                 {no_match:.1} ms; {resident} MiB resident, {size} MiB on disk"
+                 {no_match:.1} ms, at worst {worst:.0} ms; {resident} MiB resident, {size} MiB on disk"
             ),
         );
     }

@@ -18,6 +18,8 @@ mod overload;
 mod play_bot;
 mod process;
 mod report;
+#[path = "../../src/grpc/socket.rs"]
+mod socket;
 mod watchers;
 
 use std::process::ExitCode;
@@ -52,7 +54,8 @@ const PARTS: [(&str, Part); 12] = [
 async fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     match arguments.first().map(String::as_str) {
-        Some(floors::ECHO_ROLE) => floors::serve_echo().await,
+        Some(floors::ECHO_ROLE) => floors::serve_echo(false).await,
+        Some(floors::ROUTED_ECHO_ROLE) => floors::serve_echo(true).await,
         Some(floors::PIPE_ROLE) => floors::exchange_lines().await,
         Some(engine::ROLE) => engine::play(),
         _ => return measure(&arguments).await,

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use referee::Client;
-use referee::proto::{CreateGameRequest, EndReason, GameFilter, GameState, ListGamesRequest};
+use referee::proto::CreateGameRequest;
 use tokio::task::JoinSet;
 
 use crate::games::{self, Game, MOVES, UNHURRIED, repeat};
@@ -25,16 +25,16 @@ pub async fn run() {
         [("with --max-lag 1h, which refuses nothing", &["--max-lag", "1h"][..]), ("by default", &[])]
     {
         let server = Server::referee(arguments);
-        let (mut flooder, player) = (server.client().await, server.client().await);
+        let (flooder, player) = (server.client().await, server.client().await);
         let start = |mut client, _| async move { Game::at_ply(&mut client, 0, MOVE_TIMEOUT).await };
         let running = repeat(&player, RUNNING, RUNNING, start).await;
         let playing: JoinSet<_> = (0..).zip(running).map(|(rank, game)| play(player.clone(), game, rank)).collect();
         let answers = flood(&flooder).await;
         let played = playing.join_all().await;
-        check_flood(&mut flooder).await;
 
         let refused = answers.iter().filter(|&&is_taken| !is_taken).count();
         let lost = played.iter().filter(|delays| delays.len() < MOVES.len()).count();
+        check_endings(&server, lost);
         let [half, most] = [0.5, 0.99].map(|share| quantile(played.iter().flatten().copied(), share));
         let measured = format!(
             "{refused} of {} new games refused; {lost} of {RUNNING} running games lost on time; their moves answered \
@@ -84,10 +84,9 @@ async fn flood(client: &Client) -> Vec<bool> {
     calls.join_all().await
 }
 
-/// Those of the flood's games that have ended by now must have done so by the rules.
-async fn check_flood(client: &mut Client) {
-    let filter = Some(GameFilter { bot: "random".into(), ..Default::default() });
-    let request = ListGamesRequest { filter, state: GameState::Finished.into(), page_size: 500, ..Default::default() };
-    let ended = client.list_games(request).await.unwrap().into_inner().games;
-    assert!(!ended.is_empty() && ended.iter().all(|game| game.outcome.as_ref().unwrap().reason() == EndReason::Rules));
+/// Every game that has ended must have done so on the board, but for the running ones that were lost on time.
+fn check_endings(server: &Server, lost: usize) {
+    let mut endings = server.endings();
+    assert!(endings.remove("rules") > Some(RUNNING - lost), "none of the flood's games was played out");
+    assert!(endings.remove("timeout").unwrap_or(0) == lost && endings.is_empty(), "{endings:?}");
 }

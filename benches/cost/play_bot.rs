@@ -1,7 +1,6 @@
 //! A connected bot that plays itself, and answers each brief turn at once.
 
-use std::collections::HashMap;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use referee::Client;
 use referee::proto::play_request::Message;
@@ -34,14 +33,8 @@ impl Script {
     }
 }
 
-pub struct TimeLoss {
-    pub game_id: String,
-    /// The bot's own record of its last answer in that game: the ply, and when it was given.
-    pub last_answer: Option<(u32, SystemTime)>,
-}
-
-/// Creates and plays `count` games. Each ends as the script says, or is among those returned.
-pub async fn play(mut client: Client, script: &Script, count: usize, move_timeout: Duration) -> Vec<TimeLoss> {
+/// Creates and plays `count` games. Each ends as the script says, or is lost on time; this returns how many were.
+pub async fn play(mut client: Client, script: &Script, count: usize, move_timeout: Duration) -> usize {
     // Bounded by the games in flight, each of which has one turn open.
     let (requests, mut queued) = mpsc::unbounded_channel();
     let send = |message| requests.send(PlayRequest { message: Some(message) }).unwrap();
@@ -61,19 +54,17 @@ pub async fn play(mut client: Client, script: &Script, count: usize, move_timeou
     };
     (0..IN_FLIGHT).for_each(|_| start_game());
 
-    let (mut finished, mut answers, mut losses) = (0, HashMap::new(), Vec::new());
+    let (mut finished, mut losses) = (0, 0);
     while finished < count {
         match updates.message().await.unwrap().unwrap().update {
             Some(Update::Turn(turn)) => {
-                answers.insert(turn.game_id.clone(), (turn.ply, SystemTime::now()));
                 let r#move = script.moves[turn.ply as usize].clone();
                 send(Message::Move(BotMove { game_id: turn.game_id, ply: turn.ply, r#move, ..Default::default() }));
             }
             Some(Update::GameOver(over)) if over.seat.as_ref().unwrap().side() == Side::X => {
-                let (game_id, outcome) = (over.seat.unwrap().game_id, over.outcome.unwrap());
-                let last_answer = answers.remove(&game_id);
+                let outcome = over.outcome.unwrap();
                 match outcome.reason() {
-                    EndReason::Timeout => losses.push(TimeLoss { game_id, last_answer }),
+                    EndReason::Timeout => losses += 1,
                     _ => (script.check)(&outcome),
                 }
                 finished += 1;

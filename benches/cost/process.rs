@@ -1,5 +1,6 @@
 //! The processes under measurement, and what they have used.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
@@ -10,7 +11,7 @@ use referee::Client;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 use tempfile::TempDir;
 
-use crate::{floors, report};
+use crate::report;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_referee");
 
@@ -74,8 +75,8 @@ impl Server {
         server
     }
 
-    pub fn echo() -> Self {
-        Self::spawn(&mut helper(floors::ECHO_ROLE)).0
+    pub fn echo(role: &str) -> Self {
+        Self::spawn(&mut helper(role)).0
     }
 
     /// Returns once it has printed its address.
@@ -85,12 +86,16 @@ impl Server {
         (Self { address: next_address(&mut output), dashboard: None, child }, output)
     }
 
-    /// One of the counters of `/metrics`, with its labels.
-    pub fn count(&self, counter: &str) -> usize {
+    /// How many games have ended, by reason.
+    pub fn endings(&self) -> BTreeMap<String, usize> {
         let (mut stream, mut page) = (TcpStream::connect(self.dashboard.as_ref().unwrap()).unwrap(), String::new());
         stream.write_all(b"GET /metrics HTTP/1.0\r\nHost: localhost\r\n\r\n").unwrap();
         stream.read_to_string(&mut page).unwrap();
-        page.lines().find_map(|line| line.strip_prefix(counter)?.trim().parse().ok()).unwrap_or(0)
+        let counters = page.lines().filter_map(|line| line.strip_prefix("referee_games_finished_total{reason=\""));
+        counters
+            .filter_map(|rest| rest.split_once("\"} "))
+            .map(|(reason, count)| (reason.into(), count.parse().unwrap()))
+            .collect()
     }
 
     /// Opens a connection.

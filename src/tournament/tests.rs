@@ -1,10 +1,13 @@
-//! Schedules and standings, with made-up results.
+//! Schedules and standings, with made-up results, and the runner.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::progress::{GameResult, Progress};
 use super::*;
+use crate::arena::{Arena, GameRequest, Limits, Player, Secret};
+use crate::bots::{BuiltIn, Strategy};
 use crate::game::{EndReason, GameId, Outcome, TimeControl};
 use crate::random::Rng;
 use crate::rules::{BySide, Ending, Rules, Side};
@@ -161,4 +164,17 @@ fn a_seed_fixes_the_schedule_for_good() {
         games.concat().replace([' ', ',', '['], "").replace(']', " "),
         "34 43 61 16 36 63 14 41 13 31 64 46 52 25 50 05 02 20 "
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tournament_waits_out_an_overload() {
+    let limits = Limits { max_lag: Duration::from_millis(20), ..Limits::DEFAULT };
+    let arena = Arena::start(limits, Secret::draw().unwrap());
+    let tournament = Director::new(arena.clone()).create_local(plan(Format::RoundRobin, 2)).await.unwrap();
+    while arena.create(GameRequest::default()).await.is_ok() {
+        tokio::time::advance(Duration::from_millis(35)).await;
+    }
+    let players = ["0", "1"].map(|name| Player::driven_by(name, Arc::new(BuiltIn::new(Strategy::Random))));
+    assert_eq!(run(&arena, &tournament, &players, 1).await, Ok(()));
+    assert_eq!(tournament.summary().games_played, 2);
 }

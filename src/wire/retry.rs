@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 use tonic::{Code, Response, Status, Streaming};
+use tonic_types::StatusExt;
 
 use super::pb::watch_game_response::Update;
 use super::{Client, pb};
@@ -17,6 +18,10 @@ const PATIENCE: Duration = Duration::from_mins(1);
 pub fn is_transient(status: &Status) -> bool {
     // Only a status that the transport made has a source.
     matches!(status.code(), Code::Unavailable | Code::Cancelled | Code::DeadlineExceeded) || status.source().is_some()
+}
+
+fn is_overload(status: &Status) -> bool {
+    status.get_details_error_info().is_some_and(|info| info.metadata.get("limit").is_some_and(|flag| flag == "max-lag"))
 }
 
 /// Waits that double, each cut by up to half at random so that clients do not return in step.
@@ -44,7 +49,7 @@ impl Backoff {
 
     /// Waits, unless `status` is final or patience has run out.
     async fn wait_out(&mut self, status: Status) -> Result<(), Status> {
-        if !is_transient(&status) || self.began.elapsed() > PATIENCE {
+        if !(is_transient(&status) || is_overload(&status)) || self.began.elapsed() > PATIENCE {
             return Err(status);
         }
         self.wait().await;
@@ -110,5 +115,24 @@ impl Follower {
             self.has_finished = matches!(event.kind, Some(pb::game_event::Kind::GameFinished(_)));
         }
         Ok(update)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::arena;
+
+    #[tokio::test(start_paused = true)]
+    async fn an_overload_is_waited_out_and_another_limit_is_not() {
+        for (flag, expected) in [("max-lag", Some(4)), ("max-labels", None)] {
+            let mut calls = 0;
+            let call = || {
+                calls += 1;
+                let refusal = arena::Error::LimitReached { flag, problem: String::new() };
+                std::future::ready(if calls < 4 { Err(refusal.into()) } else { Ok(Response::new(calls)) })
+            };
+            assert_eq!(with_retries(call).await.ok(), expected);
+        }
     }
 }

@@ -53,6 +53,7 @@ fn every_option_has_a_variable_of_its_own_name_and_the_default_address_is_loopba
         let variable = format!("[env: REFEREE_{}=]", words[0][2..].to_uppercase().replace('-', "_"));
         assert!(words.join(" ").contains(&variable), "{} lacks {variable}", words[0]);
         assert!(words[0] != "--listen" || words.join(" ").contains("[default: 127.0.0.1:50051]"));
+        assert!(words[0] != "--max-lag" || words.join(" ").contains("[default: 20ms]"));
         flags.push(words[0]);
     }
     assert!(["--listen", "--log-format", "--max-finished"].iter().all(|flag| flags.contains(flag)), "{flags:?}");

@@ -9,13 +9,13 @@ use crate::support::{Server, signal};
 
 #[tokio::test]
 async fn it_refuses_new_games_but_plays_the_running_ones_and_answers_retries() {
-    // No timer is this punctual, so the server is overloaded soon after its start.
-    let start_with_a_game = async || {
-        let server = Server::start(&["--max-lag", "1ns"]);
-        let game = TestGame::try_create(&server.client().await, with_request_id("first")).await.ok()?;
-        Some((server, game))
-    };
-    let (_server, game) = poll_until("a game to be taken", start_with_a_game).await;
+    let folder = tempfile::tempdir().unwrap();
+    let store = folder.path().join("referee.db");
+    let serve = |flags: &[&str]| Server::start(&[&["--store", store.to_str().unwrap()], flags].concat());
+    let game = TestGame::create(&serve(&[]), with_request_id("first")).await;
+    // No timer is this punctual, so this server is soon overloaded for good.
+    let server = serve(&["--max-lag", "1ns"]);
+    let game = TestGame { client: server.client().await, ..game };
 
     let refusal = poll_until("a refusal", async || TestGame::try_create(&game.client, unhurried()).await.err()).await;
     let refusal = refused(Err::<(), _>(refusal), "LIMIT_REACHED");
