@@ -145,7 +145,7 @@ impl SeatHandle {
     }
 
     pub async fn finished(&self) {
-        self.table.wait_until(Game::is_finished).await;
+        self.table.wait_for_end(|_| Some(())).await;
     }
 
     /// Reports that the bot has started up.

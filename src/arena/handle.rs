@@ -14,7 +14,7 @@ pub struct GameHandle<'a> {
 
 impl GameHandle<'_> {
     pub async fn finished(&self) -> Result<Record, Error> {
-        let record = self.table.wait_for(|live| (live.is_settled() && live.game.is_finished()).then(|| live.record()));
+        let record = self.table.wait_for_end(|live| live.is_settled().then(|| live.record()));
         record.await.ok_or(Error::ShuttingDown)
     }
 

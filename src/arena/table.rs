@@ -18,8 +18,9 @@ pub(super) struct Table {
     /// The game was in play when an earlier server stopped.
     pub is_resumed: bool,
     live: Mutex<Live>,
-    /// For all who wait but spectators.
     changed: Notify,
+    /// For those who wait only for the end, and so need not be woken by each move.
+    may_have_ended: Notify,
     /// Made for the first spectator.
     crowd: OnceLock<Arc<Crowd>>,
 }
@@ -65,6 +66,7 @@ impl Table {
             is_resumed: stored > 0 && !game.is_waiting(),
             live: Mutex::new(Live { game, alarm: None, queued: stored, published: stored, is_sealed: false }),
             changed: Notify::new(),
+            may_have_ended: Notify::new(),
             crowd: OnceLock::new(),
         })
     }
@@ -87,6 +89,11 @@ impl Table {
 
     /// Makes all who wait look again.
     pub fn wake(&self) {
+        self.wake_followers();
+        self.may_have_ended.notify_waiters();
+    }
+
+    fn wake_followers(&self) {
         self.changed.notify_waiters();
         if let Some(crowd) = self.crowd.get() {
             crowd.wake();
@@ -95,17 +102,26 @@ impl Table {
 
     /// Waits until `look` finds something. `None` if the game is left behind first. Cancel-safe.
     pub fn wait_for<T>(&self, look: impl FnMut(&Live) -> Option<T>) -> impl Future<Output = Option<T>> {
-        self.wait_as(None, look)
+        self.wait_on(&self.changed, look)
     }
 
     /// Like [`Self::wait_for`], but a spectator may be woken later than others.
-    pub async fn wait_as<T>(
-        &self,
-        spectator: Option<&Spectator>,
-        mut look: impl FnMut(&Live) -> Option<T>,
-    ) -> Option<T> {
+    pub fn wait_as<'a, T>(
+        &'a self,
+        spectator: Option<&'a Spectator>,
+        look: impl FnMut(&Live) -> Option<T>,
+    ) -> impl Future<Output = Option<T>> {
+        self.wait_on(spectator.map_or(&self.changed, |spectator| &spectator.0.news), look)
+    }
+
+    /// Like [`Self::wait_for`], but `look` sees only a game that has finished, published or not.
+    pub fn wait_for_end<T>(&self, mut look: impl FnMut(&Live) -> Option<T>) -> impl Future<Output = Option<T>> {
+        self.wait_on(&self.may_have_ended, move |live| live.game.is_finished().then(|| look(live))?)
+    }
+
+    async fn wait_on<T>(&self, signal: &Notify, mut look: impl FnMut(&Live) -> Option<T>) -> Option<T> {
         loop {
-            let changed = pin!(spectator.map_or(&self.changed, |spectator| &spectator.0.news).notified());
+            let changed = pin!(signal.notified());
             if let Some(found) = self.read(|live| look(live).map(Some).or(live.is_left_behind().then_some(None))) {
                 return found;
             }
@@ -188,9 +204,12 @@ impl Arena {
         let finish = live.game.state().finish.clone().filter(|_| !news.is_empty() && live.is_settled());
         live.events()[news.clone()].iter().for_each(|event| self.metrics.count(event));
         self.feed.announce(table, news);
+        let may_have_ended = live.game.is_finished() || live.is_sealed;
         drop(live);
-        if is_news {
+        if is_news && may_have_ended {
             table.wake();
+        } else if is_news {
+            table.wake_followers();
         }
         if let Some(finish) = finish {
             let _span = table.span().entered();

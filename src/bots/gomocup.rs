@@ -1,6 +1,6 @@
 //! The Gomocup (pbrain) protocol of gomoku engines: the manager's end, and an engine's.
 
-use std::fmt::Write as _;
+use std::fmt::{self, Write as _};
 use std::io::{self, BufRead, Write};
 use std::time::Duration;
 
@@ -20,12 +20,11 @@ fn split_keyword(line: &str) -> (String, &str) {
 }
 
 fn numbers<const COUNT: usize>(text: &str) -> Option<[i64; COUNT]> {
-    text.split(',')
-        .take(COUNT + 1)
-        .map(|number| number.trim().parse().ok())
-        .collect::<Option<Vec<_>>>()?
-        .try_into()
-        .ok()
+    let (mut numbers, mut pieces) = ([0; COUNT], text.split(','));
+    for number in &mut numbers {
+        *number = pieces.next()?.trim().parse().ok()?;
+    }
+    pieces.next().is_none().then_some(numbers)
 }
 
 /// `y` counts from the top.
@@ -35,9 +34,9 @@ fn to_point(shape: Mnk, [x, y]: [i64; 2]) -> Option<Point> {
     Some(Point { column, row })
 }
 
-fn to_coordinates(shape: Mnk, played: Move) -> String {
+fn to_coordinates(shape: Mnk, played: Move) -> impl fmt::Display {
     let point = Mnk::point_of(played);
-    format!("{},{}", point.column, shape.height - 1 - point.row)
+    fmt::from_fn(move |f| write!(f, "{},{}", point.column, shape.height - 1 - point.row))
 }
 
 pub(super) struct Manager {
@@ -128,12 +127,13 @@ impl Dialogue for Manager {
     fn prompt(&mut self, moves: &[Move], clock: Option<Duration>) -> String {
         self.stones.extend(moves.iter().skip(self.stones.len()).copied().map(Mnk::point_of));
         let is_first = !std::mem::replace(&mut self.has_moved, true);
-        let request = match moves.last() {
-            None => "BEGIN\r\n".into(),
-            Some(_) if is_first && self.brief.has_position => self.whole_board(moves),
-            Some(&last) => format!("TURN {}\r\n", to_coordinates(self.shape, last)),
-        };
-        format!("INFO time_left {}\r\n{request}", clock.map_or(NO_LIMIT, milliseconds))
+        let time_left = clock.map_or(NO_LIMIT, milliseconds);
+        let request = fmt::from_fn(|f| match moves.last() {
+            None => f.write_str("BEGIN\r\n"),
+            Some(_) if is_first && self.brief.has_position => f.write_str(&self.whole_board(moves)),
+            Some(&last) => write!(f, "TURN {}\r\n", to_coordinates(self.shape, last)),
+        });
+        format!("INFO time_left {time_left}\r\n{request}")
     }
 
     fn interpret(&mut self, line: String) -> Reading {
@@ -273,7 +273,7 @@ impl Engine {
         let (time_for_move, time_for_game) = (self.time_for_move, self.time_for_game);
         let chosen = choose(Problem { rules: &rules, position: &*position, time_for_move, time_for_game })
             .ok_or("the game is over")?;
-        let answer = to_coordinates(shape, chosen);
+        let answer = to_coordinates(shape, chosen).to_string();
         self.own.extend(numbers(&answer));
         Ok(answer)
     }

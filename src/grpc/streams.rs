@@ -121,11 +121,10 @@ async fn next_of_feed(arena: &Arena, reader: &mut FeedReader) -> Option<FeedUpda
 
 /// Polled by hand, since a generator would copy each message many times over.
 pub fn to_bot(mut outbox: Outbox, permit: Permit) -> Replies<pb::PlayResponse> {
-    let mut silence = Silence::new();
+    let (mut permit, mut silence) = (Some(permit), Silence::new());
     Box::pin(futures_util::stream::poll_fn(move |context| {
-        let _held = &permit;
         let update = match outbox.poll_next(context) {
-            Poll::Ready(None) => return Poll::Ready(outbox.error().map(|error| Err(error.into()))),
+            Poll::Ready(None) => return Poll::Ready(permit.take().and(outbox.error()).map(|error| Err(error.into()))),
             Poll::Ready(update) => update,
             Poll::Pending => {
                 ready!(silence.poll_too_long(context));

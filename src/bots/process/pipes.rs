@@ -4,6 +4,7 @@ use std::io;
 use std::time::Duration;
 
 use bytes::{Buf, BufMut, BytesMut};
+use rustix::buffer::spare_capacity;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe::{Receiver, Sender};
 use tokio::time::Instant;
@@ -115,7 +116,7 @@ impl Pipes {
 
     /// Drops what is on stdout now.
     pub fn discard_stdout(&mut self) {
-        let _ = rustix::io::read(&self.stdout, &mut vec![0; PIPE_BYTES][..]);
+        let _ = rustix::io::read(&self.stdout, spare_capacity(&mut Vec::with_capacity(PIPE_BYTES)));
         self.lines.discard();
     }
 
