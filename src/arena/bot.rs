@@ -145,7 +145,7 @@ impl SeatHandle {
     }
 
     pub async fn finished(&self) {
-        self.table.wait_for_end(|_| Some(())).await;
+        self.table.finished().await;
     }
 
     /// Reports that the bot has started up.

@@ -33,7 +33,7 @@ pub(super) async fn run(arena: Arc<Arena>, table: Arc<Table>, bots: Bots) {
     };
     let places = tokio::select! {
         biased;
-        () = table.wait_until(Game::is_finished) => return,
+        () = table.finished() => return,
         never = call_the_roll(&arena, &table, &pools, patience) => match never {},
         places = admission => places,
     };

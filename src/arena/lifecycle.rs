@@ -77,7 +77,7 @@ impl Arena {
     /// Waits for the end of the games that a shutdown would abort.
     pub async fn drained(&self) {
         for table in self.games_at_risk() {
-            table.wait_until(Game::is_finished).await;
+            table.finished().await;
         }
     }
 

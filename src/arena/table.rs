@@ -134,6 +134,11 @@ impl Table {
         self.wait_for(|live| condition(&live.game).then_some(())).await;
     }
 
+    /// Also ends if the game is left behind. The end may not be published yet.
+    pub async fn finished(&self) {
+        self.wait_for_end(|_| Some(())).await;
+    }
+
     /// Gives the store nothing more of this game.
     pub fn seal(&self) {
         self.live.lock().is_sealed = true;

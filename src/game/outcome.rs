@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::Setup;
-use crate::rules::{Ending, Side, Verdict};
+use crate::rules::{Ending, Point, Side, Verdict};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Outcome {
@@ -62,7 +62,7 @@ impl Outcome {
         };
         Self {
             ending: Some(verdict.ending),
-            winning_line: verdict.line.iter().map(ToString::to_string).collect(),
+            winning_line: verdict.line.into_iter().map(Point::name).collect(),
             ..Self::no_result(EndReason::Rules, verdict.detail, message)
         }
     }

@@ -222,7 +222,7 @@ impl Position for Grid {
         let own = |steps| self.shape.step(origin, direction, steps).filter(|&point| self.stone(point) == Some(winner));
         let first = (0..).map(|steps| -steps).take_while(|&steps| own(steps).is_some()).last()?;
         let line: Vec<_> = (first..).map_while(own).collect();
-        let names: Vec<_> = line.iter().map(Point::to_string).collect();
+        let names: Vec<_> = line.iter().copied().map(Point::name).collect();
         Some(Verdict { ending, detail: "line", why: format!("{} in a row ({})", line.len(), names.join(" ")), line })
     }
 
