@@ -26,11 +26,14 @@ mod arena;
 mod audit;
 mod bots;
 mod cli;
+mod client;
+mod config;
 mod game;
 mod grpc;
 mod local;
 mod random;
 mod rules;
+mod stats;
 mod store;
 mod text;
 mod tournament;
@@ -39,8 +42,9 @@ mod wire;
 
 #[doc(hidden)]
 pub use cli::run_command_line;
+pub use client::{Client, ClientBuilder, ConnectError, Credentials};
 pub use local::{LocalGame, LocalGameError};
-pub use wire::{Client, ClientBuilder, ConnectError, Credentials, refusal_reason};
+pub use wire::refusal_reason;
 
 /// The messages of `referee.v1`. They also serialize, with serde, as proto3 JSON.
 ///

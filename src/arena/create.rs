@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use uuid::Uuid;
 
-use super::host::{self, Bots};
+use super::seating::host::{self, Bots};
 use super::table::{Live, Table};
 use super::{Arena, Bot, Error, GameHandle, Limits, Pool, Role, check_limit};
 use crate::game::{

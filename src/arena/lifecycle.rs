@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::host::Bots;
+use super::seating::host::Bots;
 use super::table::Table;
 use super::{Arena, BotKind, create};
 use crate::game::{Game, GameId, Phase, Record, Setup};

@@ -1,28 +1,24 @@
 //! The games in memory, with their timers, tokens, watchers, limits and retention. Knows nothing
 //! of gRPC, HTTP or any kind of bot.
 
-mod bot;
-mod clock;
 mod create;
 mod crowd;
 mod error;
 mod feed;
 mod games;
 mod handle;
-mod host;
 mod journal;
 mod lifecycle;
 mod limits;
 mod listing;
 mod metrics;
-mod overload;
-mod places;
+mod seating;
 #[cfg(test)]
 mod store_tests;
 mod table;
 #[cfg(test)]
 mod tests;
-mod timer;
+mod time;
 mod tokens;
 mod watch;
 
@@ -34,8 +30,6 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-pub use bot::{Bot, BotKind, Connections, LOST_DRIVER, Seat, SeatHandle, Terms};
-pub use clock::{Clock, Stamp};
 pub use create::{Created, GameRequest, Player, RetryKey, check_fit};
 pub use error::Error;
 pub use feed::{FeedReader, FeedUpdate};
@@ -43,7 +37,9 @@ pub use handle::GameHandle;
 pub use lifecycle::UNRESUMABLE;
 pub use limits::{Limits, check_limit};
 pub use listing::{Page, Query};
-pub use places::Pool;
+pub use seating::bot::{Bot, BotKind, Connections, LOST_DRIVER, Seat, SeatHandle, Terms};
+pub use seating::places::Pool;
+pub use time::clock::{Clock, Stamp};
 pub use tokens::Secret;
 pub use watch::{Update, Watch};
 
@@ -51,10 +47,10 @@ use self::feed::Feed;
 use self::games::Games;
 use self::journal::Journal;
 use self::metrics::Metrics;
-use self::overload::Overload;
-use self::places::Places;
+use self::seating::places::Places;
 use self::table::{Live, Table};
-use self::timer::Alarms;
+use self::time::overload::Overload;
+use self::time::timer::{self, Alarms};
 use self::tokens::Role;
 use crate::game::{Attendance, Finish, Game, GameId, Record, State, TournamentId};
 use crate::rules::{Board, Side};

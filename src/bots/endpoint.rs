@@ -8,10 +8,11 @@ use tonic::transport::Channel;
 use tonic::{Code, Request, Status};
 
 use crate::arena::{Bot, BotKind, Seat, Terms};
+use crate::client::{self, Backoff};
 use crate::game::{Advice, Failure};
 use crate::text::quoted;
 use crate::wire::pb::player_service_client::PlayerServiceClient;
-use crate::wire::{self, Backoff, encode, pb};
+use crate::wire::{encode, pb};
 
 const MAX_ANSWER_BYTES: usize = 64 * 1024;
 
@@ -23,7 +24,8 @@ pub struct Endpoint(PlayerServiceClient<Channel>);
 impl Endpoint {
     /// Connects on the first call, and again whenever the connection is lost.
     pub fn new(address: &str, ca_certificate: Option<&[u8]>) -> Result<Self, String> {
-        let channel = wire::endpoint(address, ca_certificate)?.http2_keep_alive_interval(PING_INTERVAL).connect_lazy();
+        let channel =
+            client::endpoint(address, ca_certificate)?.http2_keep_alive_interval(PING_INTERVAL).connect_lazy();
         Ok(Self(PlayerServiceClient::new(channel).max_decoding_message_size(MAX_ANSWER_BYTES)))
     }
 
@@ -43,7 +45,7 @@ impl Endpoint {
                 Ok(answer) => return drop(seat.submit(&answer.r#move, seat.state().ply(), seat.clock().stamp())),
                 Err(status) => status,
             };
-            if !wire::is_transient(&status) {
+            if !client::is_transient(&status) {
                 return seat.fail(Failure::new(
                     "call_failed",
                     format!("answered with the error {:?}, {}", status.code(), quoted(status.message())),
@@ -58,7 +60,7 @@ impl Endpoint {
 /// The cause goes with stderr, which only organizers see, since it may name the address.
 fn note_trouble(seat: &Seat, status: &Status, last_trouble: &mut String) {
     let trouble =
-        format!("ChooseMove failed: {}\n", status.source().map_or_else(|| status.message().into(), wire::root_cause));
+        format!("ChooseMove failed: {}\n", status.source().map_or_else(|| status.message().into(), client::root_cause));
     if !matches!(status.code(), Code::Cancelled | Code::DeadlineExceeded) && trouble != *last_trouble {
         seat.notes().append_stderr(trouble.as_bytes());
         seat.notes()

@@ -2,26 +2,18 @@
 
 mod builtin;
 pub mod connected;
-pub mod cs4341;
 mod endpoint;
-pub mod gomocup;
-mod idle;
-mod process;
+mod program;
 mod protocol;
-pub mod relay;
-mod sandbox;
-mod search;
-mod session;
-mod spawned;
 
 use std::sync::Arc;
 
 pub use builtin::{BuiltIn, Strategy, cores, thinking_time};
 pub use endpoint::Endpoint;
-pub use process::{CommandLine, Direction, Tracer, raise_limits};
-pub use protocol::{Brief, Protocol};
-pub use sandbox::{Belongings, Bubblewrap, SandboxSettings};
-pub use spawned::{Program, obstacle, variables};
+pub use program::{
+    Bubblewrap, CommandLine, Direction, Program, SandboxSettings, Tracer, obstacle, raise_limits, relay, variables,
+};
+pub use protocol::{Brief, Protocol, cs4341, gomocup};
 
 use crate::arena::{Bot, Player};
 

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use crate::text::printable;
-use crate::{arena, wire};
+use crate::{arena, client, config, wire};
 
 pub type Result<T = ()> = std::result::Result<T, Error>;
 
@@ -73,8 +73,14 @@ impl From<arena::Error> for Error {
     }
 }
 
-impl From<wire::ConnectError> for Error {
-    fn from(error: wire::ConnectError) -> Self {
+impl From<config::Error> for Error {
+    fn from(error: config::Error) -> Self {
+        Self::failed(error)
+    }
+}
+
+impl From<client::ConnectError> for Error {
+    fn from(error: client::ConnectError) -> Self {
         Self::failed(error)
     }
 }
@@ -95,7 +101,7 @@ impl From<tonic::Status> for Error {
 
 /// What went wrong with a call, in the most telling words at hand.
 pub fn describe(status: &tonic::Status) -> String {
-    match std::error::Error::source(status).map(wire::root_cause) {
+    match std::error::Error::source(status).map(client::root_cause) {
         Some(cause) => format!("{cause} (check the address, and whether it needs http:// or https://)"),
         None => status.message().into(),
     }

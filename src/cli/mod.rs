@@ -1,48 +1,22 @@
-//! The command line: one file a subcommand, and what they share.
+//! The command line.
 
-mod audit;
-mod bot;
-mod bots;
-mod config;
-mod connect;
-mod console;
-mod cs4341;
-mod demo;
-mod drawing;
+mod args;
+mod commands;
 mod error;
-mod export;
-mod games;
-mod health;
-mod human;
 mod keys;
-mod limits;
-mod logging;
-mod matchup;
-mod narrator;
-mod openings;
-mod play;
-mod remote;
-mod sandbox;
 mod series;
-mod serve;
 mod signals;
-mod simulate;
-mod storage;
-mod table;
-mod terms;
-mod toml_file;
-mod tournament;
-mod trace;
-mod values;
+mod ui;
 mod venue;
-mod visual;
-mod watch;
 
 use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Parser, Subcommand};
 
+use self::commands::{
+    audit, bot, bots, connect, cs4341, export, games, health, matchup, play, serve, simulate, tournament, watch,
+};
 use self::error::{Error, Result};
 
 /// A referee for game-playing bots.

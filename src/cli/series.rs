@@ -6,23 +6,18 @@ use std::time::Duration;
 
 use indicatif::ProgressBar;
 
-use super::console::{self, Console};
+use super::args::storage;
+use super::args::visual::Visual;
 use super::signals::Signals;
-use super::visual::Visual;
-use super::{Error, Result, storage};
-use crate::arena::{Arena, GameRequest, Limits, Player, Secret, check_fit};
-use crate::bots::{self, BuiltIn, Program, Strategy};
+use super::ui::console::{self, Console};
+use super::{Error, Result};
+use crate::arena::{Arena, Limits, Player, Secret};
+use crate::bots;
+use crate::config::entry::Entry;
 use crate::store::{Sqlite, Store};
 use crate::tournament::{self, Director, Plan, Stop, Tournament};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
-
-/// An agent that runs here.
-#[derive(Clone)]
-pub enum Entry {
-    BuiltIn(Strategy),
-    Program(Box<Program>),
-}
 
 pub struct Series<'a> {
     pub plan: Plan,
@@ -41,61 +36,6 @@ pub struct Session {
     concurrency: usize,
     signals: Signals,
     visual: Visual,
-}
-
-impl Entry {
-    pub fn parse(word: &str) -> std::result::Result<Self, String> {
-        word.parse().map(Self::BuiltIn).or_else(|_| Ok(Self::Program(Box::new(Program::new(word.parse()?)))))
-    }
-
-    /// Changes whenever the way in which it is run does.
-    pub fn describe(&self) -> String {
-        match self {
-            Self::BuiltIn(strategy) => strategy.name().into(),
-            // So that going on from another directory is refused, and does not forfeit its games for good.
-            Self::Program(program) if program.missing_file().is_some() => format!("{}, missing", program.describe()),
-            Self::Program(program) => program.describe(),
-        }
-    }
-
-    /// Says why it cannot play in `plan`, as the rest of the sentence "the bot ...".
-    pub fn check(&self, plan: &Plan) -> std::result::Result<(), String> {
-        let opening = if plan.has_openings() { vec![String::new()] } else { Vec::new() };
-        check_fit(&*self.to_bot(), &GameRequest { rules: plan.rules.clone(), opening, ..GameRequest::default() })
-    }
-
-    /// Its program, if that cannot be found.
-    pub fn missing_file(&self) -> Option<&str> {
-        match self {
-            Self::BuiltIn(_) => None,
-            Self::Program(program) => program.missing_file(),
-        }
-    }
-
-    pub fn program_mut(&mut self) -> Option<&mut Program> {
-        match self {
-            Self::BuiltIn(_) => None,
-            Self::Program(program) => Some(program),
-        }
-    }
-
-    /// An interpreter with no script would start, and could then outlast an opponent that fails first.
-    fn to_driver(&self) -> Arc<dyn crate::arena::Bot> {
-        match self.missing_file() {
-            Some(file) => Arc::new(tournament::Unfit(format!(
-                "could not be started, since there is no {}",
-                crate::text::quoted(file)
-            ))),
-            None => self.to_bot(),
-        }
-    }
-
-    fn to_bot(&self) -> Arc<dyn crate::arena::Bot> {
-        match self {
-            Self::BuiltIn(strategy) => Arc::new(BuiltIn::new(*strategy)),
-            Self::Program(program) => Arc::new(Program::clone(program)),
-        }
-    }
 }
 
 impl Series<'_> {

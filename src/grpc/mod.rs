@@ -23,9 +23,10 @@ use tonic_health::server::HealthReporter;
 
 pub use self::service::Referee;
 pub use self::streams::until_next_snapshot;
+use crate::client::{KEEP_ALIVE, root_cause};
+use crate::wire::DESCRIPTORS;
 use crate::wire::pb::referee_service_server::SERVICE_NAME;
 use crate::wire::pb::tournament_service_server::{self, TournamentServiceServer};
-use crate::wire::{DESCRIPTORS, KEEP_ALIVE, root_cause};
 
 /// How many calls one connection may have in flight, beyond the limit on streams.
 const SPARE_STREAMS: u32 = 10_000;

@@ -1,14 +1,12 @@
 //! Positions, moves, notation and who has won. Knows nothing of time, players or I/O.
 
 mod board;
+mod builtin;
 mod catalogue;
-mod gomoku;
-mod laskermorris;
-mod mnk;
+mod family;
 mod pattern;
 mod side;
 pub mod solve;
-mod tictactoe;
 
 use std::fmt;
 use std::ops::Deref;
@@ -16,10 +14,13 @@ use std::str::FromStr;
 use std::sync::{Arc, LazyLock};
 
 pub use board::{Board, Point};
-pub use catalogue::{CATALOGUE, Family, SpecError};
-pub use mnk::Mnk;
+pub use builtin::mnk::Mnk;
+pub use catalogue::{CATALOGUE, SpecError};
+pub use family::Family;
 pub use pattern::RulesPattern;
 pub use side::{BySide, Side};
+
+use self::builtin::tictactoe;
 
 /// One game with its parameters fixed.
 pub trait Ruleset: Send + Sync {

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::progress::{GameResult, Thinking};
 use super::standings::Score;
-use super::stats::{Hypothesis, Pentanomial, Sprt};
 use crate::game::EndReason;
 use crate::rules::Side;
+use crate::stats::{Hypothesis, Pentanomial, Sprt};
 
 /// Telling games apart stops at this many different ones, which bounds the memory that it takes.
 const MAX_FINGERPRINTS: usize = 1 << 18;

@@ -1,4 +1,4 @@
-//! Schedules, standings and statistics, and the runner that plays them on an arena. Knows nothing
+//! Schedules and standings, and the runner that plays them on an arena. Knows nothing
 //! of gRPC or HTTP.
 
 mod director;
@@ -9,7 +9,6 @@ mod report;
 mod runner;
 mod schedule;
 mod standings;
-pub mod stats;
 #[cfg(test)]
 mod tests;
 

@@ -3,10 +3,11 @@
 use super::director::{EndState, Header};
 use super::plan::{Format, Plan};
 use super::progress::{GameResult, Progress};
+use super::schedule;
 use super::standings::{CrossTable, Place};
-use super::{schedule, stats};
 use crate::game::{Micros, TournamentId, WallTime};
 use crate::rules::Side;
+use crate::stats;
 use crate::wire::{encode, pb};
 
 impl From<&Format> for pb::TournamentFormat {

@@ -1,17 +1,13 @@
-//! The generated protobuf types, their conversions to and from the referee's own, and the client.
+//! The generated protobuf types, and their conversions to and from the referee's own.
 
-mod client;
 mod codec;
 pub mod decode;
 pub mod encode;
-mod encode_bots;
 mod json;
-mod retry;
 mod status;
 
-pub use client::{Client, ClientBuilder, ConnectError, Credentials, KEEP_ALIVE, endpoint, refusal_reason, root_cause};
 pub use json::to_json;
-pub use retry::{Backoff, Follower, is_transient, with_retries};
+pub use status::refusal_reason;
 
 /// The descriptors of the proto files, for reflection.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));

@@ -14,7 +14,7 @@ use crate::text;
 const MAX_MESSAGE_BYTES: usize = 1024;
 
 /// The domain of every `ErrorInfo`.
-pub(super) const DOMAIN: &str = "referee";
+const DOMAIN: &str = "referee";
 
 impl From<Error> for Status {
     fn from(error: Error) -> Self {
@@ -66,4 +66,10 @@ pub(super) fn classify(error: &Error) -> (Code, &'static str) {
         Error::StoreDamaged(_) => (Code::DataLoss, "STORE_DAMAGED"),
         Error::ShuttingDown => (Code::Unavailable, "SHUTTING_DOWN"),
     }
+}
+
+/// The stable reason for a refusal, such as `NOT_YOUR_TURN`. `None` if the status did not come
+/// from the referee, as when the connection broke.
+pub fn refusal_reason(status: &Status) -> Option<String> {
+    status.get_details_error_info().filter(|info| info.domain == DOMAIN).map(|info| info.reason)
 }

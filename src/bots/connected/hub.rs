@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::hello::{Abilities, Claim, Style};
-use super::line::Post;
+use super::post::Post;
 use crate::arena::{Arena, Bot, BotKind, Connections, Error, Pool, Seat, SeatHandle, Terms, UNRESUMABLE, Update};
 use crate::game::{Advice, EventKind, Failure, GameId, Refusal};
 use crate::rules::{Rules, Side};

@@ -1,15 +1,10 @@
-//! One `Play` stream: what comes in on it, and the bounded queue of what goes out.
+//! What comes in on one `Play` stream.
 
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, OnceLock};
-use std::task::{Context, Poll};
-
-use tokio::sync::mpsc;
-use tokio_util::sync::CancellationToken;
+use std::sync::Arc;
 
 use super::Hello;
 use super::hub::{Hub, LinkId};
+use super::post::{Outbox, Post};
 use crate::arena::{Arena, Error, SeatHandle, Stamp};
 use crate::game::{Failure, GameId, Refusal};
 use crate::rules::Side;
@@ -17,10 +12,6 @@ use crate::text::{self, printable};
 use crate::wire::pb::play_request::Message as Request;
 use crate::wire::pb::play_response::Update as Message;
 use crate::wire::{decode, encode, pb};
-
-/// A stream is ended once this many messages for each seat, and some to spare, lie unread.
-const BACKLOG_PER_SEAT: usize = 4;
-const SPARE_BACKLOG: usize = 1024;
 
 const MAX_FAILURE_BYTES: usize = 1024;
 
@@ -32,75 +23,12 @@ pub struct Line {
     post: Post,
 }
 
-/// The outbound half.
-pub struct Outbox {
-    messages: mpsc::UnboundedReceiver<Message>,
-    backlog: Arc<Backlog>,
-    end: Arc<End>,
-}
-
-#[derive(Clone)]
-pub(super) struct Post {
-    messages: mpsc::UnboundedSender<Message>,
-    backlog: Arc<Backlog>,
-    end: Arc<End>,
-}
-
-/// What bounds the queue. It goes by the seats held, and not by the capacity that a bot claims.
-#[derive(Default)]
-struct Backlog {
-    unread: AtomicUsize,
-    most_seats: AtomicUsize,
-}
-
-#[derive(Default)]
-struct End {
-    has_come: CancellationToken,
-    error: OnceLock<Error>,
-}
-
-impl Post {
-    pub fn send(&self, message: Message) {
-        let room = self.backlog.most_seats.load(Relaxed) * BACKLOG_PER_SEAT + SPARE_BACKLOG;
-        if self.backlog.unread.fetch_add(1, Relaxed) >= room || self.messages.send(message).is_err() {
-            self.hang_up(Error::StreamUnread);
-        }
-    }
-
-    pub fn make_room_for(&self, seats: usize) {
-        self.backlog.most_seats.fetch_max(seats, Relaxed);
-    }
-
-    pub fn hang_up(&self, error: Error) {
-        let _ = self.end.error.set(error);
-        self.end.has_come.cancel();
-    }
-}
-
-impl Outbox {
-    /// `None` once the line has been dropped, and all that was queued has been returned.
-    pub fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<Option<Message>> {
-        let next = self.messages.poll_recv(context);
-        if matches!(next, Poll::Ready(Some(_))) {
-            self.backlog.unread.fetch_sub(1, Relaxed);
-        }
-        next
-    }
-
-    /// Why the referee ended the stream, if it did.
-    pub fn error(&self) -> Option<Error> {
-        self.end.error.get().cloned()
-    }
-}
-
 impl Line {
     pub(super) async fn open(arena: Arc<Arena>, hub: Arc<Hub>, hello: Hello) -> Result<(Self, Outbox), Error> {
         let Hello { abilities, style, resume, .. } = hello;
         let is_brief = style.is_brief;
-        let (sender, messages) = mpsc::unbounded_channel();
-        let post = Post { messages: sender, backlog: Arc::default(), end: Arc::default() };
+        let (post, outbox) = Post::open();
         post.make_room_for(resume.len());
-        let outbox = Outbox { messages, backlog: post.backlog.clone(), end: post.end.clone() };
         post.send(Message::Welcome(pb::Welcome {}));
         let (id, not_resumed) = hub.attach(&arena, abilities, style, post.clone(), resume)?;
         let line = Self { arena, hub, id, post };
@@ -127,8 +55,7 @@ impl Line {
     /// Waits until the referee has ended the stream, or nobody is left to read it.
     pub async fn closed(&self) {
         tokio::select! {
-            () = self.post.end.has_come.cancelled() => {}
-            () = self.post.messages.closed() => {}
+            () = self.post.closed() => {}
             () = self.arena.stopped() => self.post.hang_up(Error::ShuttingDown),
         }
     }

@@ -3,6 +3,7 @@
 mod hello;
 mod hub;
 mod line;
+mod post;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -10,7 +11,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 pub use hello::Hello;
-pub use line::{Line, Outbox};
+pub use line::Line;
+pub use post::Outbox;
 
 use self::hello::Abilities;
 use self::hub::Hub;

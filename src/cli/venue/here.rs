@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::{Console, Error, Result, Signals, Venue, follow, unless_interrupted};
 use crate::arena::{Arena, GameRequest, Limits, Secret, Submission, Update, Watch};
 use crate::bots;
-use crate::cli::visual::Visual;
+use crate::cli::args::visual::Visual;
 use crate::rules::{BySide, Side};
 use crate::tournament::Director;
 use crate::wire::{encode, pb};
@@ -26,7 +26,7 @@ pub async fn play_here(
 ) -> Result<pb::Game> {
     let mut signals = Signals::catch()?;
     bots::raise_limits();
-    crate::cli::console::show_warnings();
+    crate::cli::ui::console::show_warnings();
     let arena = Arena::start(
         Limits { idle_timeout: Duration::MAX, keep_finished: Duration::MAX, ..Limits::DEFAULT },
         Secret::draw()?,

@@ -6,9 +6,9 @@ mod there;
 pub use here::play_here;
 pub use there::play_there;
 
-use super::console::Console;
-use super::human::Keyboard;
 use super::signals::Signals;
+use super::ui::console::Console;
+use super::ui::human::Keyboard;
 use super::{Error, Result};
 use crate::rules::{Rules, Side};
 use crate::wire::pb::game_event::Kind;

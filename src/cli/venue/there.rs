@@ -10,13 +10,14 @@ use super::{Console, Error, Result, Signals, Venue, follow, unless_interrupted};
 use crate::arena::{GameRequest, Player, check_fit};
 use crate::bots::relay::{Order, Relay, Report};
 use crate::bots::{Brief, Program};
-use crate::cli::narrator::{is_forfeit_by, last_lines_of_stderr};
+use crate::cli::ui::narrator::{is_forfeit_by, last_lines_of_stderr};
+use crate::client::{Client, Follower, with_retries};
 use crate::game::{Notes, TimeControl};
 use crate::rules::{BySide, Side};
 use crate::text::{self, quoted};
 use crate::wire::pb::game_event::Kind;
 use crate::wire::pb::watch_game_response::Update;
-use crate::wire::{Client, Follower, decode, encode, pb, refusal_reason, with_retries};
+use crate::wire::{decode, encode, pb, refusal_reason};
 
 /// How long a command has to start up.
 const JOIN_TIMEOUT: Duration = Duration::from_mins(1);

@@ -1,0 +1,227 @@
+//! What a bot implements, and the seat through which it plays.
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+
+use crate::arena::table::Table;
+use crate::arena::{Arena, Clock, Pool, Stamp, Update, Watch};
+use crate::game::{Attendance, EventKind, Failure, Game, Notes, Now, Refusal, Setup, State};
+use crate::rules::{MoveError, Rules, Side};
+
+/// The detail of a game that was aborted for a bug in a bot's driver.
+pub const LOST_DRIVER: &str = "internal";
+
+pub trait Bot: Send + Sync {
+    fn kind(&self) -> BotKind;
+
+    fn terms(&self) -> Terms;
+
+    /// Says why it cannot play under these rules, as the rest of the sentence "the bot ...".
+    fn check(&self, _rules: &Rules) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// The rest of the same sentence, for a bot whose terms allow no opening.
+    fn why_no_opening(&self) -> &'static str {
+        "cannot take an opening"
+    }
+
+    /// Plays one game, and returns once that has finished and the bot has been cleared away.
+    fn play(&self, seat: Seat) -> BoxFuture<'_, ()>;
+}
+
+pub enum BotKind {
+    BuiltIn,
+    Process,
+    Endpoint,
+    Connected(Connections),
+}
+
+pub struct Connections {
+    pub streams: usize,
+    pub capacity: usize,
+    pub seats_held: usize,
+    pub rules: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Terms {
+    /// Extra time on its first move.
+    pub startup: Duration,
+    pub takes_opening: bool,
+    /// Whether it can try again after an illegal move.
+    pub takes_back: bool,
+    /// Where each of its games takes a place. With a pool, a game waits for [`SeatHandle::ready`].
+    pub pool: Option<Pool>,
+}
+
+/// Follows a game for one side. The game is aborted if this is dropped before its end.
+pub struct Seat {
+    watch: Watch,
+    handle: SeatHandle,
+}
+
+/// Acts for one side.
+#[derive(Clone)]
+pub struct SeatHandle {
+    arena: Arc<Arena>,
+    table: Arc<Table>,
+    side: Side,
+}
+
+impl Seat {
+    pub(in crate::arena) fn new(arena: Arc<Arena>, table: Arc<Table>, side: Side) -> Self {
+        let watch = Watch::new(arena.clone(), table.clone(), State::new(table.setup.clone()), Some(side));
+        Self { watch, handle: SeatHandle { arena, table, side } }
+    }
+
+    /// The game as far as this seat has read.
+    pub fn state(&self) -> &State {
+        self.watch.state()
+    }
+
+    /// The next turn of this seat's, or rejected move of either's. `None` once the game has finished. Cancel-safe.
+    pub fn next_turn_or_rejection(&mut self) -> impl Future<Output = Option<Update>> {
+        self.watch.next_where(|event| matches!(event.kind, EventKind::MoveRejected(_)))
+    }
+
+    /// Reads on to this seat's turn. `false` if the game finished first. Cancel-safe.
+    pub async fn next_turn(&mut self) -> bool {
+        self.watch.next_where(|_| false).await.is_some()
+    }
+
+    /// Whether the turn that was last read has yet to be answered.
+    pub fn owes_move(&self) -> bool {
+        self.watch.is_prompt_open()
+    }
+}
+
+impl Deref for Seat {
+    type Target = SeatHandle;
+
+    fn deref(&self) -> &SeatHandle {
+        &self.handle
+    }
+}
+
+impl Drop for Seat {
+    /// No clock runs for a seat whose driver is gone, so its game would never end.
+    fn drop(&mut self) {
+        if self.state().finish.is_none() {
+            self.abort(LOST_DRIVER, "the referee lost the driver of a bot");
+        }
+    }
+}
+
+impl SeatHandle {
+    pub fn side(&self) -> Side {
+        self.side
+    }
+
+    pub fn setup(&self) -> &Arc<Setup> {
+        &self.table.setup
+    }
+
+    /// Gives the entries that are logged within it the game's id.
+    pub fn span(&self) -> tracing::Span {
+        self.table.span()
+    }
+
+    pub fn clock(&self) -> &Clock {
+        &self.arena.clock
+    }
+
+    /// If the game was in play when an earlier server stopped: the time allowed for reconnecting.
+    pub fn resume_grace(&self) -> Option<Duration> {
+        self.table.is_resumed.then_some(self.arena.limits.resume_grace)
+    }
+
+    /// Waits until the game has started, or has ended without starting.
+    pub async fn started(&self) {
+        self.table.wait_until(|game| !game.is_waiting()).await;
+    }
+
+    pub async fn finished(&self) {
+        self.table.finished().await;
+    }
+
+    /// Reports that the bot has started up.
+    pub fn ready(&self) {
+        self.command(|game, now| game.attend(self.side, Attendance::Ready, now));
+    }
+
+    /// Whether the game is waiting for [`Self::ready`].
+    pub fn is_awaited(&self) -> bool {
+        self.table.read(|live| {
+            matches!(live.game.attendance(self.side), Some(Attendance::Preparing | Attendance::Absent { .. }))
+        })
+    }
+
+    /// Whether the game has yet to start, and this seat is still in it.
+    pub fn is_starting(&self) -> bool {
+        self.is_awaited() || self.table.read(|live| live.game.attendance(self.side) == Some(&Attendance::Ready))
+    }
+
+    /// Makes the bot a no-show unless it is ready in time. Calling this again gains it none.
+    pub fn expect_soon(&self) {
+        let patience = self.setup().join_timeout.unwrap_or_default().max(self.arena.limits.bot_join_timeout);
+        self.command(|game, now| {
+            if !matches!(game.attendance(self.side), Some(Attendance::Absent { .. })) {
+                game.attend(self.side, Attendance::Absent { since: now.tick, patience }, now);
+            }
+        });
+    }
+
+    /// Call this on handing the turn to the bot. Returns the time left, if there is a limit.
+    pub fn start_clock(&self) -> Option<Duration> {
+        let now = self.clock().tick();
+        self.update(|game| {
+            game.hand_over(self.side, now);
+            game.time_left(now)
+        })
+    }
+
+    /// Holds off a loss on time, for a bot that has failed in a way still to be found out.
+    pub fn stop_clock(&self) {
+        self.command(|game, now| game.stop_clock(self.side, now.tick));
+    }
+
+    /// Answers a turn. No answer is taken for a retry.
+    pub fn submit(&self, text: &str, ply: u32, stamp: Stamp<'_>) -> Result<u32, Refusal> {
+        self.update(|game| game.answer(self.side, text, Some(ply), stamp.now()))
+    }
+
+    /// Answers with text that the bot's protocol has found to be no move.
+    pub fn submit_bad(&self, text: &str, error: MoveError, stamp: Stamp<'_>) {
+        self.update(|game| game.submit_bad(self.side, text, error, stamp.now()));
+    }
+
+    pub fn resign(&self) {
+        let _ = self.command(|game, now| game.resign(self.side, now));
+    }
+
+    pub fn fail(&self, failure: Failure) {
+        self.command(|game, now| game.fail(self.side, failure, now));
+    }
+
+    /// Ends the game with no loser, for a fault of the referee's own.
+    pub fn abort(&self, detail: &'static str, why: &str) {
+        let _ = self.command(|game, now| game.abort(detail, why, now));
+    }
+
+    pub fn notes(&self) -> Notes {
+        self.update(|game| game.notes(self.side))
+    }
+
+    fn command<T>(&self, command: impl FnOnce(&mut Game, Now) -> T) -> T {
+        let now = self.clock().now();
+        self.update(|game| command(game, now))
+    }
+
+    fn update<T>(&self, command: impl FnOnce(&mut Game) -> T) -> T {
+        self.arena.update(&self.table, command)
+    }
+}

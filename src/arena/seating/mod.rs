@@ -1,0 +1,5 @@
+//! Gets bots into their seats: who they are, their places, and the task that runs them.
+
+pub mod bot;
+pub mod host;
+pub mod places;

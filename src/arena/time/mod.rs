@@ -1,0 +1,5 @@
+//! The players' clock, the one timer, and the watch for overload.
+
+pub mod clock;
+pub mod overload;
+pub mod timer;

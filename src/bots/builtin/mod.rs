@@ -1,0 +1,146 @@
+//! `random` and `minimax`.
+
+mod search;
+
+use std::cell::Cell;
+use std::num::NonZero;
+use std::str::FromStr;
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use futures_util::future::BoxFuture;
+use tokio::sync::{Semaphore, watch};
+
+use self::search::search;
+use crate::arena::{Bot, BotKind, Seat, Terms};
+use crate::random::Rng;
+use crate::rules::{Move, Position, Rules};
+use crate::text::quoted;
+
+const MAX_THINKING_TIME: Duration = Duration::from_secs(1);
+
+/// Searches wait here, with their clocks stopped, so that they leave the referee a core.
+static SEARCH_THREADS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new((cores() - 1).max(1)));
+
+/// Small boards have a queue of their own, since their searches take only moments.
+static SOLVING_THREADS: Semaphore = Semaphore::const_new(1);
+
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZero::get)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Strategy {
+    Random,
+    Minimax,
+}
+
+impl Strategy {
+    pub const ALL: [Self; 2] = [Self::Random, Self::Minimax];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Random => "random",
+            Self::Minimax => "minimax",
+        }
+    }
+
+    /// Thinks on this thread. `None` if the game has ended.
+    pub fn choose(self, rules: &Rules, position: &dyn Position, rng: &mut Rng, time: Duration) -> Option<Move> {
+        if self == Self::Random {
+            return rng.pick(&position.moves()).copied();
+        }
+        let (start, best) = (Instant::now(), Cell::new(None));
+        search(rules, position, rng, &|| start.elapsed() > time, |found| best.set(Some(found)));
+        best.get()
+    }
+}
+
+impl FromStr for Strategy {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let known = Self::ALL.into_iter().find(|strategy| strategy.name() == name);
+        known.ok_or_else(|| format!("there is no built-in bot named {}; they are random and minimax", quoted(name)))
+    }
+}
+
+/// How long to think, given the time left for this move and for the whole game.
+pub fn thinking_time(for_move: Option<Duration>, for_game: Option<Duration>) -> Duration {
+    // What the runtime's timers may overshoot by.
+    const RESERVE: Duration = Duration::from_millis(5);
+    let shares = [for_move.map(|left| left / 2), for_game.map(|left| left / 30)];
+    shares.into_iter().flatten().fold(MAX_THINKING_TIME, Duration::min).saturating_sub(RESERVE)
+}
+
+pub struct BuiltIn {
+    strategy: Strategy,
+    pause: Duration,
+}
+
+impl BuiltIn {
+    pub fn new(strategy: Strategy) -> Self {
+        Self::paced(strategy, Duration::ZERO)
+    }
+
+    /// One that waits before each move, so that people can follow the game.
+    pub fn paced(strategy: Strategy, pause: Duration) -> Self {
+        Self { strategy, pause }
+    }
+
+    async fn choose(&self, seat: &Seat) -> Option<Move> {
+        let (rules, position) = (seat.setup().rules.clone(), seat.state().position.duplicate());
+        // Stream 0 assigns the sides.
+        let mut rng = Rng::new(seat.setup().seed, u64::from(seat.state().ply()) + 1);
+        if !self.pause.is_zero() {
+            seat.start_clock();
+            tokio::time::sleep(self.pause).await;
+        }
+        if self.strategy == Strategy::Random {
+            seat.start_clock();
+            return self.strategy.choose(&rules, &*position, &mut rng, Duration::ZERO);
+        }
+
+        let asked = Instant::now();
+        let threads = if rules.is_solvable() { &SOLVING_THREADS } else { &*SEARCH_THREADS };
+        let thread = threads.acquire().await.ok()?;
+        let (report, mut best) = watch::channel(None);
+        tokio::task::spawn_blocking(move || {
+            search(&rules, &*position, &mut rng, &|| report.is_closed(), |found| _ = report.send(Some(found)));
+            drop(thread);
+        });
+        // The clock starts once there is a move to fall back on, so a busy machine costs no game.
+        best.changed().await.ok()?;
+        let time = thinking_time(seat.start_clock(), seat.state().clocks[seat.side()]);
+        // The wait comes out of its thinking, so that a long queue makes it shallow and not late.
+        let time = time.saturating_sub(asked.elapsed());
+        if !time.is_zero() {
+            let _ = tokio::time::timeout(time, best.wait_for(|_| false)).await;
+        }
+        *best.borrow()
+    }
+}
+
+impl Bot for BuiltIn {
+    fn kind(&self) -> BotKind {
+        BotKind::BuiltIn
+    }
+
+    fn terms(&self) -> Terms {
+        Terms { takes_opening: true, ..Terms::default() }
+    }
+
+    fn play(&self, mut seat: Seat) -> BoxFuture<'_, ()> {
+        Box::pin(async move {
+            while seat.next_turn().await {
+                let chosen = tokio::select! {
+                    biased;
+                    chosen = self.choose(&seat) => chosen,
+                    () = seat.finished() => None,
+                };
+                let Some(chosen) = chosen else { return };
+                let _ = seat.submit(&seat.setup().rules.notation(chosen), seat.state().ply(), seat.clock().stamp());
+            }
+        })
+    }
+}

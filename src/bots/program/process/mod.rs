@@ -1,0 +1,297 @@
+//! A child process that speaks in lines. One task owns it, and it dies when that task drops it.
+
+mod allowance;
+mod command_line;
+mod group;
+mod lines;
+mod pipes;
+mod spawner;
+
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::pin::pin;
+use std::process::ExitStatus;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal};
+use tokio::process::Command;
+use tokio::time::{Instant, sleep, timeout};
+
+pub use allowance::raise_limits;
+pub use command_line::CommandLine;
+pub use group::{NOT_EXECUTABLE, SpawnError};
+pub use lines::Silence;
+
+use self::group::Group;
+use self::lines::MAX_LINE_BYTES;
+use self::pipes::Pipes;
+use crate::bots::protocol::Manners;
+use crate::game::{Advice, Failure, Notes};
+use crate::rules::Side;
+
+/// How long to go on trying to spawn while descriptors or processes are short, and how often.
+const SHORTAGE_PATIENCE: Duration = Duration::from_secs(60);
+const SHORTAGE_RETRY: Duration = Duration::from_millis(50);
+
+/// How long after its output ends a program has to exit, for its status to be reported.
+const EXIT_WAIT: Duration = Duration::from_millis(500);
+
+const TERM_AFTER: Duration = Duration::from_millis(250);
+const KILL_AFTER: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    ToBot,
+    FromBot,
+}
+
+/// Is shown every line exchanged. It must not block.
+pub type Tracer = Arc<dyn Fn(Side, Direction, &str) + Send + Sync>;
+
+pub struct Process {
+    group: Group,
+    pipes: Pipes,
+    /// The next line, once it is known to be no chatter.
+    held: Option<Result<String, Silence>>,
+    has_exited: bool,
+    is_sandboxed: bool,
+    pub manners: Manners,
+    tracer: Option<(Tracer, Side)>,
+}
+
+impl Process {
+    /// Waits out a shortage of descriptors or processes, unless `cancelled` comes first.
+    pub async fn spawn(
+        command: impl Fn() -> io::Result<Command>,
+        cancelled: impl Future<Output = ()>,
+    ) -> Result<Self, SpawnError> {
+        let give_up = Instant::now() + SHORTAGE_PATIENCE;
+        let mut cancelled = pin!(cancelled);
+        let mut has_warned = false;
+        loop {
+            match Self::spawn_once(command()?).await {
+                Err(SpawnError::Referee(error)) if group::is_shortage(&error) && Instant::now() < give_up => {
+                    if !std::mem::replace(&mut has_warned, true) {
+                        tracing::warn!("cannot start a bot yet, so its game waits: {error}");
+                    }
+                }
+                spawned => return spawned,
+            }
+            if timeout(SHORTAGE_RETRY, &mut cancelled).await.is_ok() {
+                return Err(SpawnError::Cancelled);
+            }
+        }
+    }
+
+    async fn spawn_once(command: Command) -> Result<Self, SpawnError> {
+        let (group, streams) = spawner::run(|| Group::spawn(command)).await??;
+        Ok(Self {
+            group,
+            pipes: Pipes::new(streams)?,
+            held: None,
+            has_exited: false,
+            is_sandboxed: false,
+            manners: Manners::default(),
+            tracer: None,
+        })
+    }
+
+    pub fn report_to(&mut self, notes: Notes, tracer: Option<(Tracer, Side)>) {
+        self.pipes.notes = notes;
+        self.tracer = tracer;
+    }
+
+    /// From now on, nothing that it writes belongs to a game.
+    pub fn detach(&mut self) {
+        self.report_to(Notes::default(), None);
+    }
+
+    /// Takes charge of a sandbox, by its first process, with which all the others end. That leads
+    /// a session, so it cannot leave its group. What has been read so far was not the program's.
+    pub fn adopt_sandbox(&mut self, init: i32) {
+        Pid::from_raw(init).into_iter().for_each(|id| self.group.adopt(id));
+        self.is_sandboxed = true;
+        self.pipes.has_written = false;
+    }
+
+    /// Drops all that it has written, and all that it writes until `other` is done.
+    pub async fn drain_until(&mut self, other: impl Future) {
+        let mut other = pin!(other);
+        loop {
+            tokio::select! {
+                biased;
+                _ = &mut other => break,
+                () = self.pipes.pump(true) => self.pipes.lines.discard(),
+            }
+        }
+        self.held = None;
+        self.pipes.discard_stdout();
+    }
+
+    /// `lines` must include their line ends.
+    pub fn send(&mut self, lines: &str) {
+        if !lines.is_empty() {
+            self.pipes.send(lines.as_bytes());
+            lines.lines().for_each(|line| self.trace(Direction::ToBot, line));
+        }
+    }
+
+    /// Cancel-safe.
+    pub async fn read_line(&mut self) -> Result<String, Silence> {
+        loop {
+            self.sift();
+            self.update_advice(self.held.is_none());
+            match self.held.take() {
+                Some(line) => return line,
+                None => tokio::select! {
+                    biased;
+                    () = self.pipes.pump(true) => {}
+                    status = self.group.exit_status(), if !self.has_exited => {
+                        self.has_exited = true;
+                        // A launcher that succeeds may leave the playing to its child.
+                        if !status.is_ok_and(|status| status.success()) {
+                            self.pipes.end_stdout();
+                        }
+                    }
+                },
+            }
+        }
+    }
+
+    /// Goes through what has been read, up to the first line that is no chatter.
+    fn sift(&mut self) {
+        while self.held.is_none()
+            && let Some(line) = self.pipes.lines.next()
+        {
+            self.pipes.count_line();
+            match line.inspect(|line| self.trace(Direction::FromBot, line)) {
+                Ok(line) if self.manners.is_chatter.is_some_and(|is_chatter| is_chatter(&line)) => {
+                    self.keep_with_stderr(&line)
+                }
+                line => self.held = Some(line),
+            }
+        }
+    }
+
+    pub fn begin_turn(&mut self) {
+        self.pipes.reset_count();
+    }
+
+    pub fn keep_with_stderr(&self, line: &str) {
+        self.pipes.notes.append_stderr(format!("{line}\n").as_bytes());
+    }
+
+    /// Awaits `other`, and keeps the program from blocking on its stderr or its chatter meanwhile.
+    pub async fn meanwhile<T>(&mut self, other: impl Future<Output = T>) -> T {
+        let mut other = pin!(other);
+        let may_chatter = self.manners.is_chatter.is_some();
+        loop {
+            if may_chatter {
+                self.sift();
+            }
+            tokio::select! {
+                biased;
+                done = &mut other => return done,
+                () = self.pipes.pump(may_chatter && self.held.is_none()) => {}
+            }
+        }
+    }
+
+    pub fn collect_stderr(&mut self) {
+        self.pipes.collect_stderr();
+    }
+
+    /// Finds out why no line came.
+    pub async fn diagnose(&mut self, silence: Silence) -> Failure {
+        let failure = match silence {
+            Silence::LineTooLong => {
+                Failure::new("line_too_long", format!("wrote more than {MAX_LINE_BYTES} bytes without ending the line"))
+            }
+            Silence::OnlyBlanks => {
+                Failure::new("line_too_long", format!("wrote more than {MAX_LINE_BYTES} bytes of blank lines"))
+            }
+            Silence::Ended => match self.exit_within(EXIT_WAIT).await {
+                Some(status) => describe_exit(status, self.is_sandboxed),
+                None => Failure::new("closed_output", "closed its output instead of answering"),
+            },
+        };
+        self.collect_stderr();
+        failure
+    }
+
+    /// Closes its input, then asks it to stop, then ends it with all that it started.
+    pub async fn stop(mut self) {
+        if !self.manners.linger.is_zero() {
+            self.exit_within(self.manners.linger).await;
+        }
+        self.pipes.close_stdin();
+        if self.exit_within(TERM_AFTER).await.is_none() {
+            self.group.signal(Signal::TERM);
+            // A wrapper script dies at once, but the bot behind it is owed its time too.
+            let all_have_ended = async {
+                while !self.pipes.have_closed() {
+                    self.pipes.pump(true).await;
+                    self.pipes.lines.discard();
+                }
+                self.group.exit_status().await
+            };
+            let _ = timeout(KILL_AFTER, all_have_ended).await;
+        }
+        self.group.kill().await;
+    }
+
+    async fn exit_within(&mut self, patience: Duration) -> Option<ExitStatus> {
+        let mut timer = pin!(sleep(patience));
+        loop {
+            tokio::select! {
+                biased;
+                status = self.group.exit_status() => return status.ok(),
+                () = &mut timer => return None,
+                // Its last words are read and dropped, so that they do not hold it up.
+                () = self.pipes.pump(true) => self.pipes.lines.discard(),
+            }
+        }
+    }
+
+    fn update_advice(&self, is_waiting: bool) {
+        let on_timeout = if !self.pipes.has_written {
+            Some("it wrote nothing at all, so if it did print a move, it must flush its output")
+        } else if is_waiting && !self.pipes.lines.unread.is_empty() {
+            Some("it wrote part of a line, but a move must end with a newline")
+        } else {
+            None
+        };
+        let on_malformed = Some(self.manners.advice_on_malformed);
+        self.pipes.notes.advise(Advice { on_timeout, on_malformed });
+    }
+
+    fn trace(&self, direction: Direction, line: &str) {
+        if let Some((tracer, side)) = &self.tracer {
+            tracer(*side, direction, line);
+        }
+    }
+}
+
+fn describe_exit(status: ExitStatus, is_sandboxed: bool) -> Failure {
+    // Bubblewrap passes a signal on as a shell does.
+    let passed_on = status.code().filter(|code| is_sandboxed && (129..=192).contains(code)).map(|code| code - 128);
+    let Some(number) = status.signal().or(passed_on) else {
+        let detail = if status.success() { "exited" } else { "crashed" };
+        return Failure::new(
+            detail,
+            format!("exited with status {} instead of answering", status.code().unwrap_or(-1)),
+        );
+    };
+    let name = match Signal::from_named_raw(number) {
+        Some(Signal::ABORT) => " (SIGABRT)",
+        Some(Signal::BUS) => " (SIGBUS)",
+        Some(Signal::FPE) => " (SIGFPE)",
+        Some(Signal::ILL) => " (SIGILL)",
+        Some(Signal::KILL) => " (SIGKILL)",
+        Some(Signal::SEGV) => " (SIGSEGV)",
+        Some(Signal::TERM) => " (SIGTERM)",
+        _ => "",
+    };
+    Failure::new("crashed", format!("was killed by signal {number}{name}"))
+}

@@ -1,0 +1,149 @@
+//! A local program in a game that another referee keeps.
+
+use std::time::Duration;
+
+use tokio::sync::watch;
+
+use super::process::SpawnError;
+use super::session::{Answer, Session};
+use super::spec::Program;
+use crate::bots::protocol::Brief;
+use crate::game::Notes;
+use crate::rules::{Move, Rules};
+use crate::text::quoted;
+
+/// What the other referee last said. Only the latest matters, and one may be repeated.
+#[derive(Clone, Debug)]
+pub enum Order {
+    Prepare,
+    Move { history: Vec<String>, clock: Option<Duration> },
+    Finish { history: Vec<String> },
+}
+
+impl Order {
+    /// Waits until the game is over, or its orders stop.
+    pub async fn until_finish(mut orders: watch::Receiver<Self>) {
+        let _ = orders.wait_for(|order| matches!(order, Self::Finish { .. })).await;
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Report {
+    Ready,
+    /// `is_legal` is this end's opinion; the other referee decides.
+    Move {
+        ply: u32,
+        text: String,
+        is_legal: bool,
+    },
+    /// The rest of the sentence "it ...".
+    Failed(String),
+}
+
+pub struct Relay<'a, F> {
+    pub program: &'a Program,
+    pub brief: Brief,
+    pub notes: Notes,
+    pub orders: watch::Receiver<Order>,
+    /// Is called again with the same report when an order is repeated, as after a reconnect.
+    pub report: F,
+}
+
+impl<F: AsyncFn(Report)> Relay<'_, F> {
+    /// Returns once it is told to finish, or its orders stop, and the program is gone.
+    pub async fn run(mut self) {
+        let mut session = None;
+        if let Err(why) = self.play(&mut session).await {
+            (self.report)(Report::Failed(why.clone())).await;
+            while self.next_order().await.is_some() {
+                (self.report)(Report::Failed(why.clone())).await;
+            }
+        }
+        let moves = match &*self.orders.borrow() {
+            Order::Finish { history } => parse_history(&self.brief.rules, history).unwrap_or_default(),
+            _ => Vec::new(),
+        };
+        if let Some(session) = session {
+            session.end(&moves).await;
+        }
+    }
+
+    /// `None` at the game's end.
+    async fn next_order(&mut self) -> Option<Order> {
+        self.orders.changed().await.ok()?;
+        Some(self.orders.borrow_and_update().clone()).filter(|order| !matches!(order, Order::Finish { .. }))
+    }
+
+    fn finished(&self) -> impl Future<Output = ()> + use<F> {
+        Order::until_finish(self.orders.clone())
+    }
+
+    async fn play(&mut self, slot: &mut Option<Session>) -> Result<(), String> {
+        let session = match self.program.launch(self.brief.clone(), self.notes.clone(), self.finished()).await {
+            Ok(session) => slot.insert(session),
+            Err(SpawnError::Cancelled) => return Ok(()),
+            Err(SpawnError::Program(why)) => return Err(self.program.cannot_start(&why).why),
+            Err(SpawnError::Referee(error)) => return Err(self.program.cannot_start(&error.to_string()).why),
+        };
+        let prepared = async {
+            session.handshake().await?;
+            session.process.meanwhile(tokio::time::sleep(self.head_start())).await;
+            Ok(())
+        };
+        tokio::select! {
+            prepared = prepared => prepared.map_err(|failure: crate::game::Failure| failure.why)?,
+            () = self.finished() => return Ok(()),
+        }
+        session.begin();
+
+        let mut latest = Report::Ready;
+        self.orders.mark_changed();
+        while let Some(order) = session.process.meanwhile(self.next_order()).await {
+            if let Order::Move { history, clock } = order
+                && !matches!(latest, Report::Move { ply, .. } if ply as usize >= history.len())
+            {
+                let moves =
+                    parse_history(&self.brief.rules, &history).ok_or("was sent a game that its rules do not allow")?;
+                session.prompt(&moves, clock);
+                latest = tokio::select! {
+                    answer = self.answer(session, &moves) => answer?,
+                    () = self.finished() => break,
+                };
+            }
+            (self.report)(latest.clone()).await;
+        }
+        Ok(())
+    }
+
+    /// The other referee gives no extra time for starting up. So if half the first move's limit
+    /// would not cover the program's `startup`, it gets the rest before the game begins.
+    fn head_start(&self) -> Duration {
+        let control = self.brief.time_control;
+        let limit = [control.move_timeout, control.initial.map(|initial| initial / 10)].into_iter().flatten().min();
+        limit.map_or(Duration::ZERO, |limit| self.program.startup.saturating_sub(limit / 2))
+    }
+
+    async fn answer(&self, session: &mut Session, moves: &[Move]) -> Result<Report, String> {
+        let answer = session.answer().await;
+        session.process.collect_stderr();
+        match answer {
+            Answer::Move(text) => {
+                let is_legal = self.brief.rules.position_after(moves).parse(&text).is_ok();
+                Ok(Report::Move { ply: moves.len() as u32, text, is_legal })
+            }
+            Answer::BadMove(text, error) => Err(format!("sent {}, {}", quoted(&text), error.why)),
+            Answer::Failed(failure) => Err(failure.why),
+            Answer::Silent(silence) => Err(session.process.diagnose(silence).await.why),
+        }
+    }
+}
+
+fn parse_history(rules: &Rules, history: &[String]) -> Option<Vec<Move>> {
+    let mut position = rules.start();
+    let play = |text: &String| {
+        let legal = position.parse(text).ok().filter(|_| position.ending().is_none())?;
+        position.play(legal);
+        Some(legal)
+    };
+    history.iter().map(play).collect()
+}

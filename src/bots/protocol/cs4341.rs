@@ -1,0 +1,99 @@
+//! The line protocol of the CS4341 Game Referee: a colour, then one move a line each way.
+
+use std::io::{self, BufRead, Write};
+use std::time::Duration;
+
+use super::{Brief, Dialogue, Manners, Reading};
+use crate::rules::{Move, Position, Rules, Side};
+use crate::text::quoted;
+
+const END: &str = "END";
+
+/// How late the original lets a move be under these rules.
+pub fn usual_margin(rules: &Rules) -> Duration {
+    if rules.spec() == "laskermorris" { Duration::from_millis(500) } else { Duration::ZERO }
+}
+
+pub(super) struct Referee {
+    brief: Brief,
+    has_colour: bool,
+    /// How many of the game's moves the bot knows of.
+    told: usize,
+}
+
+impl Referee {
+    pub fn new(brief: Brief) -> Self {
+        Self { brief, has_colour: false, told: 0 }
+    }
+
+    fn colour(&mut self) -> String {
+        if std::mem::replace(&mut self.has_colour, true) {
+            String::new()
+        } else {
+            format!("{}\n", self.brief.side.colour())
+        }
+    }
+
+    fn news(&mut self, moves: &[Move]) -> String {
+        let untold = (0..).zip(moves).skip(std::mem::replace(&mut self.told, moves.len()));
+        let opposing = untold.filter(|&(ply, _)| Side::at_ply(ply) != self.brief.side);
+        opposing.map(|(_, &played)| self.brief.rules.notation(played) + "\n").collect()
+    }
+}
+
+impl Dialogue for Referee {
+    fn manners(&self) -> Manners {
+        Manners { advice_on_malformed: "stdout is for moves, so write anything else to stderr", ..Manners::default() }
+    }
+
+    fn begin(&mut self) -> String {
+        // Blue's colour is also its first prompt.
+        if self.brief.side == Side::X { String::new() } else { self.colour() }
+    }
+
+    fn prompt(&mut self, moves: &[Move], _: Option<Duration>) -> String {
+        self.colour() + &self.news(moves)
+    }
+
+    fn interpret(&mut self, line: String) -> Reading {
+        Reading::Move(line)
+    }
+
+    fn end(&mut self, moves: &[Move]) -> String {
+        let news = self.news(moves);
+        // Some tic-tac-toe bots would take this line for a move.
+        if self.brief.rules.spec() == "laskermorris" { format!("{news}{END}\n") } else { news }
+    }
+}
+
+/// The bot's end: plays one game on `input` and `output`, with the moves that `choose` gives.
+pub fn play_as_bot(
+    rules: &Rules,
+    input: impl BufRead,
+    mut output: impl Write,
+    mut choose: impl FnMut(&dyn Position) -> Option<Move>,
+) -> io::Result<()> {
+    let unexpected =
+        |line: &str, why: &str| io::Error::new(io::ErrorKind::InvalidData, format!("read {}, {why}", quoted(line)));
+    let mut lines = input.lines().filter(|line| !line.as_ref().is_ok_and(|line| line.trim().is_empty()));
+    let Some(colour) = lines.next().transpose()? else { return Ok(()) };
+    let side = Side::BOTH.into_iter().find(|side| side.colour().eq_ignore_ascii_case(colour.trim()));
+    let side = side.ok_or_else(|| unexpected(&colour, "but the first line must be blue or orange"))?;
+
+    let mut position = rules.start();
+    while position.ending().is_none() {
+        let played = if position.to_move() == side {
+            let Some(chosen) = choose(&*position) else { break };
+            writeln!(output, "{}", rules.notation(chosen))?;
+            output.flush()?;
+            chosen
+        } else {
+            let Some(line) = lines.next().transpose()?.filter(|line| !line.starts_with(END)) else { break };
+            position
+                .parse(&line)
+                .map_err(|error| unexpected(&line, &format!("{}, under the rules {rules}", error.why)))?
+        };
+        position.play(played);
+    }
+    Ok(())
+}

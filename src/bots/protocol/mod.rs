@@ -1,0 +1,66 @@
+//! The line protocols. They do no I/O of their own.
+
+pub mod cs4341;
+mod dialogue;
+pub mod gomocup;
+
+use std::path::Path;
+use std::str::FromStr;
+
+pub use dialogue::{Brief, Dialogue, Manners, Reading};
+
+use crate::game::TimeControl;
+use crate::rules::{Rules, Side};
+use crate::text::quoted;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Protocol {
+    Cs4341,
+    Gomocup,
+}
+
+impl Protocol {
+    /// Gomocup engines are named `pbrain-...`.
+    pub fn usual_for(program: &str) -> Self {
+        let name = Path::new(program).file_name().and_then(|name| name.to_str());
+        if name.is_some_and(|name| name.starts_with("pbrain-")) { Self::Gomocup } else { Self::Cs4341 }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cs4341 => "cs4341",
+            Self::Gomocup => "gomocup",
+        }
+    }
+
+    pub fn takes_position(self) -> bool {
+        self == Self::Gomocup
+    }
+
+    /// Says why the protocol cannot carry these rules, as the rest of "the bot ...".
+    pub fn check(self, rules: &Rules) -> Result<(), String> {
+        let brief =
+            Brief { rules: rules.clone(), side: Side::X, time_control: TimeControl::UNLIMITED, has_position: false };
+        self.dialogue(brief).map(drop)
+    }
+
+    /// Fails as [`Self::check`] does.
+    pub fn dialogue(self, brief: Brief) -> Result<Box<dyn Dialogue>, String> {
+        Ok(match self {
+            Self::Cs4341 => Box::new(cs4341::Referee::new(brief)),
+            Self::Gomocup => Box::new(gomocup::Manager::new(brief)?),
+        })
+    }
+}
+
+impl FromStr for Protocol {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        match name.to_ascii_lowercase().as_str() {
+            "cs4341" => Ok(Self::Cs4341),
+            "gomocup" => Ok(Self::Gomocup),
+            _ => Err(format!("there is no protocol named {}; they are cs4341 and gomocup", quoted(name))),
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! Flags that several commands share.
+
+pub mod logging;
+pub mod remote;
+pub mod storage;
+pub mod terms;
+pub mod visual;

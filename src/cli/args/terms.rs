@@ -1,0 +1,35 @@
+//! The options that `play` and `match` share.
+
+use std::time::Duration;
+
+use crate::bots::Protocol;
+use crate::cli::{Error, Result};
+use crate::config::values;
+use crate::game::TimeControl;
+use crate::rules::Rules;
+
+#[derive(clap::Args)]
+pub struct Terms {
+    /// The game, such as tictactoe:size=4, mnk:width=7,height=6,k=4, gomoku or laskermorris
+    #[arg(long, value_name = "SPEC", default_value = "tictactoe")]
+    pub rules: Rules,
+    /// The limit on each move [default: 5s for a bot, unless --clock is given]
+    #[arg(long, value_name = "DURATION", value_parser = values::positive_duration)]
+    timeout: Option<Duration>,
+    /// Each side's time for the whole game and its increment, such as 60s+1s
+    #[arg(long, value_name = "TIME[+INCREMENT]", value_parser = values::clock)]
+    clock: Option<(Duration, Duration)>,
+    /// What the commands speak: cs4341 or gomocup [default: gomocup for a program named pbrain-*, else cs4341]
+    #[arg(long, value_name = "NAME")]
+    pub protocol: Option<Protocol>,
+}
+
+impl Terms {
+    pub fn gives_a_limit(&self) -> bool {
+        self.timeout.is_some() || self.clock.is_some()
+    }
+
+    pub fn time_control(&self) -> Result<TimeControl> {
+        TimeControl::from_limits(self.timeout, self.clock).map_err(Error::usage)
+    }
+}

@@ -1,0 +1,184 @@
+//! `referee audit`.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::arena::{Arena, GameRequest, Limits, Secret};
+use crate::audit::{Audit, Findings, Line, Tally};
+use crate::bots;
+use crate::cli::signals::Signals;
+use crate::cli::ui::console::{self, Console};
+use crate::cli::ui::{drawing, narrator};
+use crate::cli::{Error, Result};
+use crate::config::values;
+use crate::game::TimeControl;
+use crate::rules::solve::losing_move;
+use crate::rules::{Move, Rules, Side};
+use crate::text::printable;
+use crate::wire::{encode, to_json};
+
+/// The exit status when a line was lost or forfeited.
+const FLAWED: u8 = 3;
+
+type Count = fn(&Tally) -> u32;
+
+/// The label, JSON key and source of each figure.
+const COUNTS: [(&str, &str, Count); 6] = [
+    ("Lines played", "played", |tally| tally.played),
+    ("Won", "won", |tally| tally.won),
+    ("Drawn", "drawn", |tally| tally.drawn),
+    ("Lost", "lost", |tally| tally.lost),
+    ("Forfeited", "forfeited", |tally| tally.forfeited),
+    ("Wins missed", "winsMissed", |tally| tally.wins_missed),
+];
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Exit status: 0 if no line was lost or forfeited; 3 if one was; 1 if the audit could not run; 2 for bad usage."
+)]
+pub struct Args {
+    /// random, minimax, or a command in quotes
+    player: String,
+    /// The limit on each move
+    #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = values::positive_duration)]
+    timeout: Duration,
+    /// Games at a time [default: the number of cores, and at least 2]
+    #[arg(long, value_name = "N", value_parser = values::at_least_one())]
+    concurrency: Option<usize>,
+    /// Fixes a built-in bot's choices
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(args: Args) -> Result {
+    let concurrency = args.concurrency.unwrap_or(bots::cores().max(2)).min(bots::raise_limits());
+    let audit = Audit {
+        template: GameRequest {
+            time_control: TimeControl::per_move(args.timeout),
+            seed: args.seed,
+            ..GameRequest::default()
+        },
+        bot: bots::player_from(&args.player, |_| ()).map_err(Error::Usage)?,
+        concurrency,
+    };
+    let mut signals = Signals::catch()?;
+    let arena = Arena::start(Limits { max_processes: concurrency, ..Limits::DEFAULT }, Secret::draw()?);
+    console::show_warnings();
+    let bar = console::progress_bar(0);
+    let progress = |played, known| {
+        bar.set_length(known);
+        bar.set_position(played);
+    };
+    let findings = tokio::select! {
+        findings = audit.run(&arena, progress) => findings.map_err(Error::from),
+        () = signals.next() => Err(Error::failed("interrupted; the audit is incomplete")),
+    };
+    bar.finish_and_clear();
+    arena.shut_down().await;
+
+    let (findings, rules) = (findings?, &audit.template.rules);
+    if let Some(cause) = &findings.obstacle {
+        return Err(Error::failed(cause));
+    }
+    let report = if args.json {
+        to_json(&as_json(&args.player, rules, &findings))? + "\n"
+    } else {
+        as_text(&args.player, rules, &findings)
+    };
+    let printed = Console::Stdout.print(report).await;
+    if has_passed(&findings) { Ok(printed?) } else { Err(Error::Status(FLAWED)) }
+}
+
+fn has_passed(findings: &Findings) -> bool {
+    findings.total(|tally| tally.lost + tally.forfeited) == 0
+}
+
+fn as_text(player: &str, rules: &Rules, findings: &Findings) -> String {
+    let draw = |moves: &[Move]| drawing::board(&encode::board(rules.position_after(moves).board()), &[]);
+    let listed = |moves: &[Move]| rules.notations(moves).join(" ");
+    let place = |moves: &[Move]| {
+        if moves.is_empty() { "on the empty board".into() } else { format!("after {}", listed(moves)) }
+    };
+    let mut text = format!("Audit of {}\n\n{:<14}{:>6}{:>6}{:>7}\n", printable(player), "", "as X", "as O", "total");
+    for (label, _, count) in COUNTS {
+        let (x, o) = (count(&findings.tallies.x), count(&findings.tallies.o));
+        let _ = writeln!(text, "{label:<14}{x:>6}{o:>6}{:>7}", x + o);
+    }
+    if let Some(line) = &findings.shortest_loss {
+        let _ = writeln!(text, "\nThe shortest loss, as {}: {}\n{}", line.side, listed(&line.moves), draw(&line.moves));
+        if let Some(blunder) = losing_move(rules, &line.moves) {
+            let _ = write!(
+                text,
+                "{} The board before it:\n{}",
+                narrator::describe_blunder(rules, &blunder),
+                draw(&line.moves[..blunder.ply])
+            );
+        }
+    }
+    if let Some(line) = &findings.shortest_forfeit {
+        let _ =
+            writeln!(text, "\nThe shortest forfeit, as {}, {}:\n{}", line.side, place(&line.moves), draw(&line.moves));
+        text += &narrator::last_lines_of_stderr(player, line.side, &line.finish.stderr_tails[line.side]);
+        let _ = writeln!(text, "{}", line.finish.outcome.message);
+    }
+    if let Some(wavering) = &findings.wavering {
+        let [first, second] =
+            wavering.answers.map(|answer| answer.map_or("a forfeit".into(), |played| rules.notation(played)));
+        let _ = writeln!(
+            text,
+            "\nIt answered one position in two ways ({first} and {second}, {}), so this audit is a sample and not a proof.",
+            place(&wavering.moves)
+        );
+    }
+    text + if has_passed(findings) {
+        "\nPassed: no line was lost or forfeited.\n"
+    } else {
+        "\nFailed: a line was lost or forfeited.\n"
+    }
+}
+
+fn as_json(player: &str, rules: &Rules, findings: &Findings) -> Value {
+    let rows = |moves: &[Move]| rules.position_after(moves).board().rows;
+    let line = |line: &Line| {
+        let blunder = losing_move(rules, &line.moves).map(|blunder| {
+            json!({
+                "ply": blunder.ply,
+                "move": rules.notation(blunder.played),
+                "boardBefore": rows(&line.moves[..blunder.ply]),
+                "holdingMoves": rules.notations(&blunder.holding),
+            })
+        });
+        json!({
+            "side": line.side.to_string(),
+            "moves": rules.notations(&line.moves),
+            "board": rows(&line.moves),
+            "losingMove": blunder,
+            "detail": line.finish.outcome.detail,
+            "message": line.finish.outcome.message,
+            "stderrTail": line.finish.stderr_tails[line.side],
+        })
+    };
+    let wavering = findings.wavering.as_ref().map(
+        |wavering| json!({ "moves": rules.notations(&wavering.moves), "answers": wavering.answers.map(|answer| answer.map(|played| rules.notation(played))) }),
+    );
+    let of_side = |side: Side| Value::from_iter(COUNTS.map(|(_, key, count)| (key, count(&findings.tallies[side]))));
+    let mut report = json!({
+        "player": player,
+        "passed": has_passed(findings),
+        "consistent": wavering.is_none(),
+        "twoAnswers": wavering,
+        "asX": of_side(Side::X),
+        "asO": of_side(Side::O),
+        "shortestLoss": findings.shortest_loss.as_ref().map(line),
+        "shortestForfeit": findings.shortest_forfeit.as_ref().map(line),
+    });
+    for (_, key, count) in COUNTS {
+        report[key] = findings.total(count).into();
+    }
+    report
+}

@@ -1,0 +1,165 @@
+//! The games that a connected program is playing. They outlast any one stream.
+
+use std::collections::HashMap;
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use futures_util::StreamExt;
+use futures_util::future::{LocalBoxFuture, OptionFuture};
+use futures_util::stream::FuturesUnordered;
+use tokio::sync::{Semaphore, mpsc, watch};
+
+use crate::bots::relay::{Order, Relay, Report};
+use crate::bots::{Brief, Program};
+use crate::cli::ui::narrator;
+use crate::game::Notes;
+use crate::text::printable;
+use crate::wire::pb::play_request::Message;
+use crate::wire::pb::play_response::Update;
+use crate::wire::{decode, pb};
+
+/// A game's id, and the side held in it.
+type SeatKey = (String, i32);
+
+struct Game {
+    orders: watch::Sender<Order>,
+    notes: Notes,
+}
+
+pub struct Games<'a> {
+    program: &'a Program,
+    concurrency: usize,
+    /// The server counts a seat as free when its game ends, which is before its process does.
+    room: Arc<Semaphore>,
+    held: HashMap<SeatKey, Game>,
+    /// Each game's process lives as long as its relay here is polled.
+    relays: FuturesUnordered<LocalBoxFuture<'a, ()>>,
+    answers: mpsc::Sender<Message>,
+}
+
+impl<'a> Games<'a> {
+    pub fn new(program: &'a Program, concurrency: usize, answers: mpsc::Sender<Message>) -> Self {
+        let room = Arc::new(Semaphore::new(concurrency));
+        Self { program, concurrency, room, held: HashMap::new(), relays: FuturesUnordered::new(), answers }
+    }
+
+    pub fn seats(&self) -> Vec<pb::SeatId> {
+        self.held.keys().map(seat_id).collect()
+    }
+
+    /// The games move on only while this is polled. Cancel-safe.
+    pub async fn keep_playing(&mut self) -> Infallible {
+        while self.relays.next().await.is_some() {}
+        std::future::pending().await
+    }
+
+    /// So that the opponents need not wait for the clock, and the record says why. A game in which
+    /// the program has had no turn is left, since it may yet go to another stream.
+    pub async fn give_up(&self, outbound: mpsc::Sender<Message>) {
+        for (key, game) in self.held.iter().filter(|(_, game)| matches!(*game.orders.borrow(), Order::Move { .. })) {
+            let report = Report::Failed("was stopped by its operator".into());
+            let _ = outbound.send(to_message(report, seat_id(key), &game.notes)).await;
+        }
+    }
+
+    /// Returns once every process is gone.
+    pub async fn clear_away(mut self) {
+        self.held.clear();
+        while self.relays.next().await.is_some() {}
+    }
+
+    pub fn obey(&mut self, update: Option<Update>) {
+        match update {
+            Some(Update::GameStarting(starting)) => self.start(starting),
+            Some(Update::Turn(turn)) => {
+                if let Some(game) = self.held.get(&(turn.game_id, turn.side)) {
+                    game.orders
+                        .send_replace(Order::Move { history: turn.history, clock: turn.clock.and_then(decode::span) });
+                }
+            }
+            Some(Update::GameOver(pb::GameOver { seat: Some(seat), outcome, history })) => {
+                if let Some(game) = self.held.remove(&(seat.game_id.clone(), seat.side)) {
+                    game.orders.send_replace(Order::Finish { history });
+                    self.log_result(&seat, outcome, &game.notes);
+                }
+            }
+            Some(Update::Rejection(rejection)) => {
+                tracing::debug!(game_id = %printable(&rejection.game_id), "{}", printable(&rejection.message));
+            }
+            _ => {}
+        }
+    }
+
+    fn start(&mut self, starting: pb::GameStarting) {
+        let seat = starting.seat.unwrap_or_default();
+        let key = (seat.game_id.clone(), seat.side);
+        if let Some(game) = self.held.get(&key) {
+            game.orders.send_replace(Order::Prepare);
+            return;
+        }
+        let ((orders, received), notes) = (watch::channel(Order::Prepare), Notes::default());
+        // The server hands on the games of a broken stream even to a full one. Those cannot wait.
+        let room = (self.held.len() < self.concurrency).then(|| self.room.clone());
+        self.held.insert(key, Game { orders, notes: notes.clone() });
+        let (program, answers) = (self.program, self.answers.clone());
+        self.relays.push(Box::pin(async move {
+            let _place = tokio::select! {
+                biased;
+                () = Order::until_finish(received.clone()) => return,
+                place = OptionFuture::from(room.map(Semaphore::acquire_owned)) => place,
+            };
+            let report = async |report| _ = answers.send(to_message(report, seat.clone(), &notes)).await;
+            let (Ok(rules), Ok(time_control)) =
+                (starting.rules.parse(), decode::time_control(starting.time_control.unwrap_or_default()))
+            else {
+                return report(Report::Failed(
+                    "is connected by a version of referee that does not know this game".into(),
+                ))
+                .await;
+            };
+            let brief = Brief {
+                rules,
+                side: decode::side(seat.side),
+                time_control,
+                has_position: !starting.opening.is_empty(),
+            };
+            Relay { program, brief, notes: notes.clone(), orders: received, report }.run().await;
+        }));
+    }
+
+    fn log_result(&self, seat: &pb::SeatId, outcome: Option<pb::Outcome>, notes: &Notes) {
+        let _span = tracing::info_span!("game", game_id = %printable(&seat.game_id)).entered();
+        let Some(outcome) = outcome else { return tracing::warn!("the server no longer has this game for this bot") };
+        tracing::info!("{}", printable(&outcome.message));
+        if narrator::is_forfeit_by(&outcome, seat.side) {
+            let stderr = narrator::last_lines_of_stderr(
+                &self.program.command.program,
+                decode::side(seat.side),
+                &notes.stderr_tail(),
+            );
+            anstream::adapter::strip_str(stderr.trim_end())
+                .to_string()
+                .lines()
+                .for_each(|line| tracing::warn!("{line}"));
+        }
+    }
+}
+
+fn seat_id((game_id, side): &SeatKey) -> pb::SeatId {
+    pb::SeatId { game_id: game_id.clone(), side: *side }
+}
+
+fn to_message(report: Report, seat: pb::SeatId, notes: &Notes) -> Message {
+    match report {
+        Report::Ready => Message::Ready(pb::BotReady { seat: Some(seat) }),
+        Report::Move { ply, text, is_legal } => {
+            let stderr = if is_legal { String::new() } else { notes.stderr_tail() };
+            Message::Move(pb::BotMove { game_id: seat.game_id, ply, r#move: text, stderr })
+        }
+        Report::Failed(why) => Message::Failure(pb::BotFailure {
+            seat: Some(seat),
+            message: format!("it {why}"),
+            stderr: notes.stderr_tail(),
+        }),
+    }
+}

@@ -1,0 +1,207 @@
+//! `referee connect`.
+
+mod games;
+
+use std::pin::pin;
+use std::time::Duration;
+
+use futures_util::{FutureExt, StreamExt, TryFutureExt, stream};
+use tokio::sync::mpsc;
+use tonic::{Response, Status};
+use tonic_types::StatusExt;
+use uuid::Uuid;
+
+use self::games::Games;
+use crate::bots::{self, CommandLine, Program, Protocol};
+use crate::cli::args::{logging, remote};
+use crate::cli::signals::Signals;
+use crate::cli::{Error, Result, error, keys};
+use crate::client::{Backoff, Client, is_transient};
+use crate::config::values;
+use crate::rules::RulesPattern;
+use crate::text::{printable, quoted};
+use crate::wire::pb;
+use crate::wire::pb::play_request::Message;
+use crate::wire::pb::play_response::Update;
+
+/// Answers on their way to the stream. A game waits if this is full.
+const BACKLOG: usize = 1024;
+
+/// How long a stopping bot waits for the server to take its last words.
+const FAREWELL_TIMEOUT: Duration = Duration::from_secs(1);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What games will name the bot by
+    #[arg(long, env = "REFEREE_BOT_NAME")]
+    name: String,
+    /// Keeps the name from others on a server without API keys; give the same on each machine [default: one kept for this user]
+    #[arg(long, env = "REFEREE_BOT_SECRET", hide_env_values = true)]
+    secret: Option<String>,
+    /// Processes at one time; a game against itself takes two [default: the number of cores]
+    #[arg(long, value_name = "N", value_parser = values::at_least_one())]
+    concurrency: Option<usize>,
+    /// Rules that it plays, such as tictactoe or gomoku:*; may be repeated [default: all; gomoku:* for a Gomocup engine]
+    #[arg(long, value_name = "SPEC")]
+    rules: Vec<RulesPattern>,
+    /// What the command speaks: cs4341 or gomocup [default: gomocup for a program named pbrain-*, else cs4341]
+    #[arg(long, value_name = "NAME")]
+    protocol: Option<Protocol>,
+    /// How long the command needs to start; under a short time limit, games wait for that
+    #[arg(long, value_name = "DURATION", default_value = "1s", value_parser = values::duration)]
+    startup: Duration,
+    #[command(flatten)]
+    server: remote::Server,
+    #[command(flatten)]
+    logging: logging::Args,
+    /// The program and its arguments
+    #[arg(last = true, required = true, value_name = "COMMAND")]
+    command: Vec<String>,
+}
+
+struct Connector<'a> {
+    client: Client,
+    hello: pb::Hello,
+    games: Games<'a>,
+    /// What the games have to say.
+    unsent: mpsc::Receiver<Message>,
+    signals: Signals,
+}
+
+enum StreamEnd {
+    Stopped,
+    Broken { status: Status, was_welcomed: bool },
+}
+
+pub async fn run(args: Args) -> Result {
+    let mut program = Program::new(CommandLine::from_words(args.command.clone()).map_err(Error::Usage)?);
+    (program.protocol, program.startup) = (args.protocol.unwrap_or(program.protocol), args.startup);
+    if !program.exists() {
+        return Err(Error::Failed(format!("there is no program {}", quoted(&program.command.program))));
+    }
+    let hello = args.hello(program.protocol)?;
+    let client = args.server.credentials.builder(&args.server.url)?.connect_lazily()?;
+    let _log = logging::start(&args.logging);
+    keys::hide_from_children();
+
+    let (answers, unsent) = mpsc::channel(BACKLOG);
+    let games = Games::new(&program, hello.capacity as usize, answers);
+    let mut connector = Connector { client, hello, games, unsent, signals: Signals::catch()? };
+    let outcome = connector.stay_connected().await;
+    connector.unsent.close();
+    connector.games.clear_away().await;
+    outcome
+}
+
+impl Args {
+    fn hello(&self, protocol: Protocol) -> Result<pb::Hello> {
+        for pattern in &self.rules {
+            if let RulesPattern::Exactly(rules) = pattern {
+                protocol.check(rules).map_err(|why| Error::Usage(format!("--rules {rules}: the program {why}")))?;
+            }
+        }
+        let secret = match self.secret.clone().filter(|secret| !secret.is_empty()) {
+            Some(secret) => secret,
+            None => match keys::users_bot_secret(&self.server.url) {
+                Ok(secret) => secret,
+                Err(_) if self.server.credentials.api_key().is_some() => String::new(),
+                Err(error) => {
+                    return Err(Error::Failed(format!(
+                        "cannot keep a secret for the bot's name ({error}); give one with --secret"
+                    )));
+                }
+            },
+        };
+        let mut rules: Vec<_> = self.rules.iter().map(ToString::to_string).collect();
+        if rules.is_empty() && protocol == Protocol::Gomocup {
+            rules.push("gomoku:*".into());
+        }
+        let capacity = self.concurrency.unwrap_or_else(bots::cores).min(bots::raise_limits());
+        Ok(pb::Hello {
+            name: self.name.clone(),
+            secret,
+            rules,
+            capacity: capacity.try_into().unwrap_or(u32::MAX),
+            takes_opening: protocol.takes_position(),
+            keeps_state: true,
+            instance_id: Uuid::new_v4().to_string(),
+            ..Default::default()
+        })
+    }
+}
+
+impl Connector<'_> {
+    async fn stay_connected(&mut self) -> Result {
+        let (mut backoff, mut last_trouble) = (Backoff::for_reconnecting(), None);
+        while let StreamEnd::Broken { status, was_welcomed } = self.play_on_new_stream().await {
+            if !is_worth_another_try(&status) {
+                return Err(status.into());
+            }
+            if was_welcomed {
+                (backoff, last_trouble) = (Backoff::for_reconnecting(), None);
+            }
+            let trouble = error::describe(&status);
+            if last_trouble.as_ref() != Some(&trouble) {
+                tracing::warn!("not connected, and will keep trying: {}", printable(&trouble));
+                last_trouble = Some(trouble);
+            }
+            tokio::select! {
+                () = backoff.wait() => {}
+                never = self.games.keep_playing() => match never {},
+                () = self.signals.next() => break,
+            }
+        }
+        Ok(())
+    }
+
+    async fn play_on_new_stream(&mut self) -> StreamEnd {
+        let Self { client, hello, games, unsent, signals } = self;
+        let (outbound, mut queued) = mpsc::channel(BACKLOG);
+        let requests = stream::iter([Message::Hello(pb::Hello { resume: games.seats(), ..hello.clone() })])
+            .chain(stream::poll_fn(move |context| queued.poll_recv(context)))
+            .map(|message| pb::PlayRequest { message: Some(message) });
+        let mut updates = pin!(client.play(requests).map_ok(Response::into_inner).try_flatten_stream());
+        // What is unsent is dropped: the server asks again for whatever it still needs.
+        while unsent.try_recv().is_ok() {}
+        let mut passing_on = pass_on(unsent, outbound.clone()).boxed();
+        let mut was_welcomed = false;
+        loop {
+            let next = tokio::select! {
+                next = updates.next() => next.unwrap_or_else(|| Err(Status::unavailable("the server ended the stream"))),
+                never = games.keep_playing() => match never {},
+                () = &mut passing_on => break,
+                () = signals.next() => break,
+            };
+            match next.map(|response| response.update) {
+                Ok(Some(Update::Welcome(_))) => {
+                    tracing::info!("connected as {}, with capacity {}", quoted(&hello.name), hello.capacity);
+                    was_welcomed = true;
+                }
+                Ok(update) => games.obey(update),
+                Err(status) => return StreamEnd::Broken { status, was_welcomed },
+            }
+        }
+        drop(passing_on);
+        let farewell = async {
+            games.give_up(outbound).await;
+            while let Some(Ok(_)) = updates.next().await {}
+        };
+        let _ = tokio::time::timeout(FAREWELL_TIMEOUT, farewell).await;
+        StreamEnd::Stopped
+    }
+}
+
+async fn pass_on(unsent: &mut mpsc::Receiver<Message>, outbound: mpsc::Sender<Message>) {
+    while let Some(message) = unsent.recv().await {
+        let _ = outbound.send(message).await;
+    }
+}
+
+/// Two refusals can come of this program's own broken stream: that one may still count against
+/// the limit on streams, and its hello may arrive late and replace the stream that came after it.
+fn is_worth_another_try(status: &Status) -> bool {
+    let is_passing_refusal = status.get_details_error_info().is_some_and(|info| {
+        info.reason == "STREAM_REPLACED" || info.metadata.get("limit").is_some_and(|flag| flag == "max-streams")
+    });
+    is_passing_refusal || is_transient(status)
+}

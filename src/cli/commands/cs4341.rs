@@ -1,0 +1,163 @@
+//! `referee tictactoe` and `referee laskermorris`: `play`, with the CS4341 Game Referee's flags,
+//! defaults and last line.
+
+use std::ffi::OsString;
+use std::fs::OpenOptions;
+use std::time::Duration;
+
+use crate::arena::GameRequest;
+use crate::bots::{self, Direction, Protocol};
+use crate::cli::args::visual::{DEFAULT_PORT, Visual};
+use crate::cli::ui::console::Console;
+use crate::cli::ui::human::Keyboard;
+use crate::cli::ui::narrator::Narrator;
+use crate::cli::ui::trace::Trace;
+use crate::cli::{Error, Result, venue};
+use crate::config::values;
+use crate::game::TimeControl;
+use crate::rules::Rules;
+use crate::wire::{decode, pb};
+
+const LOG_FILE: &str = "log.txt";
+
+/// The original's flags of two letters after one dash, which clap cannot express.
+const SHORT_FLAGS: [(&str, &str); 6] = [
+    ("-p1", "--player1"),
+    ("-p2", "--player2"),
+    ("-nv", "--no-visual"),
+    ("-nr", "--no-random-assignment"),
+    ("-nl", "--no-log"),
+    ("-nd", "--no-debug"),
+];
+
+/// How the original treats one of its games.
+pub struct Custom {
+    name: &'static str,
+    is_random_by_default: bool,
+    plays_itself_by_default: bool,
+    shouts_winner: bool,
+}
+
+pub const TICTACTOE: Custom =
+    Custom { name: "tictactoe", is_random_by_default: false, plays_itself_by_default: true, shouts_winner: true };
+
+pub const LASKER_MORRIS: Custom =
+    Custom { name: "laskermorris", is_random_by_default: true, plays_itself_by_default: false, shouts_winner: false };
+
+#[derive(clap::Args)]
+#[command(args_override_self = true)]
+pub struct Args {
+    /// The first player's command (also -p1); prompted for if missing
+    #[arg(short = 'p', long, visible_alias = "player", value_name = "COMMAND")]
+    player1: Option<String>,
+    /// The second player's command (also -p2); if missing, tic-tac-toe uses the first's and Lasker Morris prompts
+    #[arg(long, value_name = "COMMAND")]
+    player2: Option<String>,
+    /// Show the game in a browser, and go on serving it until Ctrl-C; the default
+    #[arg(short, long, overrides_with = "no_visual")]
+    visual: bool,
+    /// No browser view (also -nv)
+    #[arg(long)]
+    no_visual: bool,
+    /// Draw who plays blue; the default in Lasker Morris
+    #[arg(short, long, overrides_with = "no_random_assignment")]
+    random_assignment: bool,
+    /// The first player is blue (also -nr); the default in tic-tac-toe
+    #[arg(long)]
+    no_random_assignment: bool,
+    /// The limit on each move, start-up included; Lasker Morris allows half a second more
+    #[arg(short, long, value_name = "SECONDS", default_value = "5", value_parser = values::positive_duration)]
+    timeout: Duration,
+    /// Append every line exchanged to log.txt
+    #[arg(short, long, overrides_with = "no_log")]
+    log: bool,
+    /// Write no log.txt (also -nl); the default
+    #[arg(long)]
+    no_log: bool,
+    /// Print the board after each move
+    #[arg(short, long, overrides_with = "no_debug")]
+    debug: bool,
+    /// Print no boards (also -nd); the default
+    #[arg(long)]
+    no_debug: bool,
+    /// The port of the browser view, on loopback; 0 picks a free one
+    #[arg(long, default_value_t = DEFAULT_PORT)]
+    port: u16,
+}
+
+/// Rewrites [`SHORT_FLAGS`] in a command line of these two commands, and leaves any other alone.
+pub fn spell_out_flags(words: Vec<OsString>) -> Vec<OsString> {
+    if !words.get(1).is_some_and(|command| command == TICTACTOE.name || command == LASKER_MORRIS.name) {
+        return words;
+    }
+    let spelled_out = |word: &str| {
+        let (flag, value) = word.split_at(word.find('=').unwrap_or(word.len()));
+        SHORT_FLAGS.iter().find(|(short, _)| *short == flag).map(|(_, long)| format!("{long}{value}").into())
+    };
+    words.into_iter().map(|word| word.to_str().and_then(spelled_out).unwrap_or(word)).collect()
+}
+
+pub async fn run(custom: &Custom, args: Args) -> Result {
+    let mut keyboard = Keyboard::new(Console::Stdout);
+    let first = given_or_asked(args.player1, 1, &mut keyboard).await?;
+    let second = args.player2.or_else(|| custom.plays_itself_by_default.then(|| first.clone()));
+    let second = given_or_asked(second, 2, &mut keyboard).await?;
+    let mut visual = Visual::bind(!args.no_visual, args.port).await?;
+    visual.is_cs4341 = true;
+
+    let log = args.log.then(open_log).transpose()?;
+    let [first, second] = [first, second].map(|word| {
+        let player = bots::player_from(&word, |program| {
+            program.protocol = Protocol::Cs4341;
+            program.startup = Duration::ZERO;
+            program.tracer = log.as_ref().map(|log| log.tracer.clone());
+        });
+        player.map_err(Error::Usage)
+    });
+    let rules: Rules = custom.name.parse().map_err(Error::failed)?;
+    let margin = bots::cs4341::usual_margin(&rules);
+    let request = GameRequest {
+        rules,
+        players: [first?, second?],
+        random_assignment: args.random_assignment || (custom.is_random_by_default && !args.no_random_assignment),
+        time_control: TimeControl { margin, ..TimeControl::per_move(args.timeout) },
+        ..GameRequest::default()
+    };
+    let mut narrator = if args.debug { Narrator::default() } else { Narrator::without_moves() };
+    let game = venue::play_here(request, &mut visual, Console::Stdout, |event| narrator.tell(event)).await;
+    if let Some(log) = log {
+        log.finish(LOG_FILE).await;
+    }
+    visual.conclude(custom.last_line(&game?.outcome.unwrap_or_default())?).await
+}
+
+async fn given_or_asked(mut command: Option<String>, number: u8, keyboard: &mut Keyboard) -> Result<String> {
+    let missing = || Error::Usage(format!("player {number} is missing; give its command with --player{number}"));
+    while command.is_none() {
+        let answer = keyboard.ask(&format!("Player {number}'s command: ")).await?.ok_or_else(missing)?;
+        command = Some(answer).filter(|answer| !answer.is_empty());
+    }
+    command.ok_or_else(missing)
+}
+
+fn open_log() -> Result<Trace> {
+    let file = OpenOptions::new().create(true).append(true).open(LOG_FILE);
+    let file = file.map_err(|error| Error::Failed(format!("cannot open {LOG_FILE}: {error}")))?;
+    Ok(Trace::new(file, |line| {
+        let time = chrono::DateTime::<chrono::Local>::from(line.time).format("%Y-%m-%d %H:%M:%S%.6f");
+        format!("[{time}] {}: {}\n", if line.direction == Direction::ToBot { "WRITE" } else { "READ" }, line.text)
+    })?)
+}
+
+impl Custom {
+    fn last_line(&self, outcome: &pb::Outcome) -> Result<String> {
+        if outcome.draw {
+            return Ok("Game over! Draw!\n".into());
+        }
+        if outcome.winning_player == 0 {
+            return Err(Error::failed(&outcome.message));
+        }
+        let colour = decode::side(outcome.winner).colour();
+        Ok(format!("Game over! Winner: {}\n", if self.shouts_winner { colour.to_uppercase() } else { colour.into() }))
+    }
+}

@@ -1,0 +1,16 @@
+//! One file or folder a subcommand.
+
+pub mod audit;
+pub mod bot;
+pub mod bots;
+pub mod connect;
+pub mod cs4341;
+pub mod export;
+pub mod games;
+pub mod health;
+pub mod matchup;
+pub mod play;
+pub mod serve;
+pub mod simulate;
+pub mod tournament;
+pub mod watch;

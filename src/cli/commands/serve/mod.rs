@@ -1,0 +1,257 @@
+//! `referee serve`.
+
+mod demo;
+mod limits;
+
+use std::collections::BTreeSet;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::builder::BoolishValueParser;
+use tokio::net::TcpListener;
+use tonic::codegen::http::HeaderValue;
+use tonic::transport::Identity;
+
+use self::limits::LimitArgs;
+use crate::access::Keys;
+use crate::arena::{Arena, Limits, Secret};
+use crate::bots::connected::Switchboard;
+use crate::bots::{BuiltIn, Strategy};
+use crate::cli::args::logging;
+use crate::cli::args::storage::{Storage, StoreArgs};
+use crate::cli::signals::Signals;
+use crate::cli::ui::console::Console;
+use crate::cli::{Error, Result, keys};
+use crate::config::server::{self, Config, NamedBot};
+use crate::config::{sandbox, values};
+use crate::tournament::Director;
+use crate::{grpc, text, web};
+
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "API keys come from the config file, or from REFEREE_API_KEYS: a comma-separated list of organizer:KEY, spectator:KEY and bot=NAME+NAME:KEY."
+)]
+pub struct Args {
+    /// Where to serve gRPC; port 0 picks a free one
+    #[arg(long, env = "REFEREE_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:50051", value_parser = socket_address)]
+    listen: SocketAddr,
+    /// Where to serve the dashboard, its JSON and /metrics
+    #[arg(long, env = "REFEREE_WEB", value_name = "ADDRESS", default_value = "127.0.0.1:8000", value_parser = socket_address)]
+    web: SocketAddr,
+    /// A name by which the dashboard may be reached, beside localhost and IP addresses; may be repeated
+    #[arg(long, env = "REFEREE_WEB_HOST", value_name = "NAME", value_delimiter = ',')]
+    web_host: Vec<String>,
+    /// A site whose pages may use gRPC-Web, such as https://example.org; may be repeated
+    #[arg(long, env = "REFEREE_ALLOW_ORIGIN", value_name = "ORIGIN", value_delimiter = ',', value_parser = origin)]
+    allow_origin: Vec<HeaderValue>,
+    /// Serve no dashboard, whatever --web says
+    #[arg(long, env = "REFEREE_NO_WEB", value_parser = BoolishValueParser::new())]
+    no_web: bool,
+    /// A TOML file that names bots and API keys
+    #[arg(long, env = "REFEREE_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// A program that games can name as a bot; may be repeated
+    #[arg(long = "bot", env = "REFEREE_BOT", value_name = "NAME=COMMAND", value_parser = server::bot_flag)]
+    bots: Vec<NamedBot>,
+    /// Serve TLS with this PEM certificate chain
+    #[arg(long, env = "REFEREE_TLS_CERT", value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// The certificate's PEM private key
+    #[arg(long, env = "REFEREE_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// Allow an address other than loopback with no API keys; whoever reaches it can do anything
+    #[arg(long, env = "REFEREE_NO_AUTH", value_parser = BoolishValueParser::new())]
+    no_auth: bool,
+    /// Keep a few slow games between built-in bots going
+    #[arg(long, env = "REFEREE_DEMO", value_parser = BoolishValueParser::new())]
+    demo: bool,
+    /// How long running games get to finish after SIGTERM or Ctrl-C; a second signal ends the wait
+    #[arg(long, env = "REFEREE_SHUTDOWN_GRACE", value_name = "DURATION", default_value = "5s", value_parser = values::duration)]
+    shutdown_grace: Duration,
+    #[command(flatten)]
+    logging: logging::Args,
+    #[command(flatten)]
+    storage: StoreArgs,
+    #[command(flatten)]
+    limits: LimitArgs,
+}
+
+fn socket_address(text: &str) -> std::result::Result<SocketAddr, String> {
+    let found = std::net::ToSocketAddrs::to_socket_addrs(text)
+        .ok()
+        .and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
+    found.ok_or_else(|| "it must be a host and a port, such as 127.0.0.1:50051".into())
+}
+
+fn origin(text: &str) -> std::result::Result<HeaderValue, &'static str> {
+    let origin = text.trim().trim_end_matches('/').to_ascii_lowercase();
+    let is_origin = origin.split_once("://").is_some_and(|(_, host)| !host.is_empty() && !host.contains(['/', '*']));
+    origin
+        .parse()
+        .ok()
+        .filter(|_| is_origin)
+        .ok_or("it must be a scheme and a host, such as https://example.org or http://localhost:3000")
+}
+
+pub async fn run(args: Args) -> Result {
+    let mut config = args.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
+    keys::add_from_environment(&mut config.keys)?;
+    let web_address = (!args.no_web).then_some(args.web);
+    let is_exposed = |address: &SocketAddr| !address.ip().to_canonical().is_loopback();
+    if let Some(address) = [args.listen].into_iter().chain(web_address).find(is_exposed)
+        && config.keys.is_empty()
+        && !args.no_auth
+    {
+        let advice = "give API keys in the config file or REFEREE_API_KEYS, or pass --no-auth";
+        return Err(Error::Usage(format!("{address} is not a loopback address, so anyone could use it; {advice}")));
+    }
+    let tls = match (&args.tls_cert, &args.tls_key) {
+        (Some(certificate), Some(key)) => {
+            Some(Identity::from_pem(pem(certificate, "CERTIFICATE")?, pem(key, "PRIVATE KEY")?))
+        }
+        _ => None,
+    };
+    let mut bots = distinct(config.bots.into_iter().chain(args.bots))?;
+    let private = [&args.config, &args.tls_key, &args.storage.store, &args.storage.secret_file];
+    let private: Vec<_> = private.into_iter().flatten().cloned().collect();
+    sandbox::confine(bots.iter_mut().filter_map(NamedBot::named_program), &config.sandbox, &private)?;
+    let _log = logging::start(&args.logging);
+    if !config.keys.is_empty() {
+        keys::hide_from_children();
+        let mut programs = bots.iter().filter_map(NamedBot::program);
+        if rustix::process::geteuid().is_root() && programs.any(|program| program.confinement.is_none()) {
+            tracing::warn!(
+                "spawned bots will run as root, and so can read the API keys; run the referee as another user"
+            );
+        }
+        if web_address.as_ref().is_some_and(is_exposed) {
+            tracing::warn!("the dashboard has no TLS of its own, so put it behind a proxy that has");
+        }
+        if is_exposed(&args.listen) && tls.is_none() {
+            tracing::warn!("without --tls-cert, API keys and tokens cross the network in the clear");
+        }
+    }
+    let mut signals = Signals::catch()?;
+    // Bound first, so that a port in use leaves the store untouched.
+    let cannot_listen =
+        |error| Error::Failed(format!("cannot listen on {}: {error}; choose another --listen", args.listen));
+    for bot in &bots {
+        // It may yet be built.
+        if let Some(program) = bot.program().filter(|program| !program.exists()) {
+            tracing::warn!(
+                "the bot {} will lose its games until there is a program {}",
+                text::quoted(&bot.name),
+                text::quoted(&program.command.program)
+            );
+        }
+    }
+    let listener = TcpListener::bind(args.listen).await.map_err(cannot_listen)?;
+    let web_listener = match web_address {
+        None => None,
+        Some(address) => Some(TcpListener::bind(address).await.map_err(|error| {
+            Error::Failed(format!(
+                "cannot serve the dashboard on {address}: {error}; choose another --web, or pass --no-web"
+            ))
+        })?),
+    };
+    let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
+    let referee = start_arena(args.storage.open()?, args.limits.into_limits(), bots, config.keys)?;
+    referee.director.resume().await?;
+    let arena = referee.arena.clone();
+    let referee = Arc::new(referee);
+    let server = grpc::Server::start(listener, referee.clone(), tls, args.allow_origin).await.map_err(Error::failed)?;
+    let kept = match &args.storage.store {
+        Some(path) => format!("games are kept in {}", text::printable(&path.to_string_lossy())),
+        None => "games are in memory; nothing is kept on disk".into(),
+    };
+    let mut greeting = format!("listening on {url} ({kept})\n");
+    if let Some(listener) = &web_listener {
+        greeting += &format!("dashboard on http://{}\n", listener.local_addr()?);
+    }
+    let site = web::Site { referee, hosts: args.web_host, is_read_only: false, cs4341_game: None };
+    let _dashboard = web_listener.map(|listener| web::serve(listener, site));
+    // A service goes on even if nobody reads its stdout.
+    let _ = Console::Stdout.print(greeting).await;
+
+    tokio::select! {
+        () = demo::run(&arena), if args.demo => {}
+        () = arena.keep_pruning(args.storage.retain.unwrap_or_default()), if args.storage.retain.is_some() => {}
+        () = report_health(&arena, &server) => {}
+        () = signals.next() => {}
+    }
+
+    let unfinished = arena.close();
+    server.set_serving(false).await;
+    let grace = text::duration(args.shutdown_grace);
+    match unfinished {
+        0 => tracing::info!("shutting down"),
+        1 => tracing::info!("shutting down; one game gets {grace} to finish, or until a second signal"),
+        _ => tracing::info!("shutting down; {unfinished} games get {grace} to finish, or until a second signal"),
+    }
+    tokio::select! {
+        _ = tokio::time::timeout(args.shutdown_grace, arena.drained()) => {}
+        () = signals.next() => {}
+    }
+    arena.shut_down().await;
+    server.stop().await;
+    // A store that is stuck is left as a crash would leave it, which loses nothing.
+    let _ = tokio::time::timeout(CLOSE_TIMEOUT, arena.close_store()).await;
+    Ok(())
+}
+
+fn pem(path: &Path, kind: &str) -> Result<Vec<u8>> {
+    let bytes = values::file(path)?;
+    if !String::from_utf8_lossy(&bytes).contains(&format!("{kind}-----")) {
+        return Err(Error::Failed(format!(
+            "cannot use the TLS certificate and key: {} holds no {kind} in PEM form",
+            path.display()
+        )));
+    }
+    Ok(bytes)
+}
+
+fn distinct(configured: impl Iterator<Item = NamedBot>) -> Result<Vec<NamedBot>> {
+    let (bots, mut names): (Vec<_>, _) = (configured.collect(), BTreeSet::new());
+    match bots.iter().find(|bot| !names.insert(&bot.name)) {
+        Some(twin) => {
+            Err(Error::Usage(format!("two bots are named {}; give each its own name", text::quoted(&twin.name))))
+        }
+        None => Ok(bots),
+    }
+}
+
+fn start_arena(storage: Option<Storage>, limits: Limits, bots: Vec<NamedBot>, keys: Keys) -> Result<grpc::Referee> {
+    let (arena, recovery) = match storage {
+        Some(Storage { store, epoch, secret, recovery }) => {
+            (Arena::start_with_store(limits, secret, store, epoch), Some(recovery))
+        }
+        None => (Arena::start(limits, Secret::draw()?), None),
+    };
+    for strategy in Strategy::ALL {
+        arena.add_bot(strategy.name(), Arc::new(BuiltIn::new(strategy)));
+    }
+    bots.iter().for_each(|bot| arena.add_bot(&bot.name, bot.bot()));
+    let switchboard = Switchboard::new(arena.clone());
+    if let Some(recovery) = recovery {
+        recovery.apply(&arena, &switchboard, &keys);
+    }
+    Ok(grpc::Referee { director: Director::new(arena.clone()), arena, keys, switchboard })
+}
+
+/// Never returns.
+async fn report_health(arena: &Arena, server: &grpc::Server) {
+    if let Some(mut outage) = arena.store_outage() {
+        loop {
+            let is_serving = outage.borrow_and_update().is_none();
+            server.set_serving(is_serving).await;
+            if outage.changed().await.is_err() {
+                break;
+            }
+        }
+    }
+    std::future::pending().await
+}

@@ -1,0 +1,154 @@
+//! A tournament's CSV, and its final tables.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use crate::cli::ui::table;
+use crate::cli::{Error, Result};
+use crate::text::{printable, spreadsheet_cell};
+use crate::wire::pb;
+
+/// The CS4341 Game Referee's.
+const COLUMNS: [&str; 8] = ["Round", "Group", "Game Number", "Player 1", "Player 2", "Winner", "Is Draw", "Error"];
+
+/// Written under another name and moved into place, so that it is whole or not there.
+pub struct Csv {
+    path: PathBuf,
+    draft: PathBuf,
+    writer: csv::Writer<File>,
+}
+
+/// What to do about a file that is already at the CSV's path.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Existing {
+    Replace,
+    /// Somebody may have corrected it by hand.
+    KeepIfChanged,
+}
+
+impl Csv {
+    /// Call it before the first game, so that a path which cannot be written is found out early.
+    pub fn create(path: &Path) -> Result<Self> {
+        if path.exists() && !path.is_file() {
+            return Err(unwritable(path, "it is not a plain file"));
+        }
+        let draft = path.with_added_extension("draft");
+        let writer = csv::Writer::from_path(&draft).map_err(|error| unwritable(path, error))?;
+        let mut csv = Self { path: path.into(), draft, writer };
+        csv.writer.write_record(COLUMNS).map_err(|error| unwritable(path, error))?;
+        Ok(csv)
+    }
+
+    pub fn add(&mut self, games: &[pb::TournamentGame]) -> Result {
+        games
+            .iter()
+            .try_for_each(|game| self.writer.write_record(row(game)))
+            .map_err(|error| unwritable(&self.path, error))
+    }
+
+    pub fn finish(mut self, existing: Existing) -> Result {
+        let written = self.writer.flush().and_then(|()| self.writer.get_ref().sync_all());
+        if existing == Existing::KeepIfChanged
+            && self.path.exists()
+            && std::fs::read(&self.path).ok() != std::fs::read(&self.draft).ok()
+        {
+            return Err(unwritable(&self.path, "it differs from the stored results; move it, or choose another --csv"));
+        }
+        written.and_then(|()| std::fs::rename(&self.draft, &self.path)).map_err(|error| unwritable(&self.path, error))
+    }
+}
+
+impl Drop for Csv {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_file(&self.draft);
+    }
+}
+
+pub fn holds_results(path: &Path) -> bool {
+    csv::Reader::from_path(path).is_ok_and(|mut reader| reader.headers().is_ok_and(|headings| headings == COLUMNS[..]))
+}
+
+fn unwritable(path: &Path, why: impl std::fmt::Display) -> Error {
+    Error::Failed(format!("cannot write {}: {why}", path.display()))
+}
+
+fn row(game: &pb::TournamentGame) -> [String; COLUMNS.len()] {
+    let outcome = game.outcome.clone().unwrap_or_default();
+    let winner = match outcome.winning_player {
+        1 => &game.player1,
+        2 => &game.player2,
+        _ => "",
+    };
+    // A bot writes part of the message, and some spreadsheets start a new cell at a semicolon.
+    let error =
+        if outcome.reason() == pb::EndReason::Rules { String::new() } else { outcome.message.replace(';', ",") };
+    let [round, group, player1, player2, winner, error] =
+        [&*game.round, &game.group, &game.player1, &game.player2, winner, &error].map(spreadsheet_cell);
+    [round, group, game.game_number.to_string(), player1, player2, winner, outcome.draw.to_string(), error]
+}
+
+pub fn tables(tournament: &pb::Tournament, csv: &Path) -> String {
+    let mut text = String::new();
+    for round in tournament.rounds.iter().filter(|_| tournament.rounds.len() > 1) {
+        for group in &round.groups {
+            let places: Vec<_> = group
+                .standings
+                .iter()
+                .map(|place| format!("{} {}{}", place.agent, place.points, if place.by_lot { "*" } else { "" }))
+                .collect();
+            text += &format!("{}\n", printable(&format!("{}, {}: {}", round.name, group.name, places.join(", "))));
+        }
+        text += "\n";
+    }
+    let has_ratings = tournament.standings.iter().any(|place| place.elo.is_some());
+    let rows = tournament.standings.iter().map(|place| {
+        let [played, wins, draws, losses, forfeits, points] =
+            [place.played, place.wins, place.draws, place.losses, place.forfeits, place.points]
+                .map(|count| count.to_string());
+        let elo = place
+            .elo
+            .zip(place.elo_margin)
+            .map(|(elo, margin)| format!("{:+.0} ± {margin:.0}", elo.round() + 0.0))
+            .unwrap_or_default();
+        [
+            format!("{}{}", place.rank, if place.by_lot { "*" } else { "" }),
+            place.agent.clone(),
+            played,
+            wins,
+            draws,
+            losses,
+            forfeits,
+            points,
+            elo,
+        ]
+    });
+    text += &table::render(
+        [
+            "RANK",
+            "AGENT",
+            "PLAYED",
+            "WINS",
+            "DRAWS",
+            "LOSSES",
+            "FORFEITS",
+            "POINTS",
+            if has_ratings { "ELO (95%)" } else { "" },
+        ],
+        rows,
+    );
+    let groups = tournament.rounds.iter().flat_map(|round| &round.groups);
+    if groups.flat_map(|group| &group.standings).chain(&tournament.standings).any(|place| place.by_lot) {
+        text += "* Level with the agent before it on every count, and placed by lot.\n";
+    }
+    let winner = tournament
+        .standings
+        .first()
+        .filter(|place| place.points > 0)
+        .map_or("nobody, since no game had a result".into(), |place| printable(&place.agent));
+    format!(
+        "{text}\n{} games (seed {}); the results are in {}.\nWinner: {winner}\n",
+        tournament.games_played,
+        tournament.seed(),
+        csv.display()
+    )
+}

@@ -1,0 +1,113 @@
+//! `referee tournament --server`.
+
+use indicatif::ProgressBar;
+use uuid::Uuid;
+
+use super::output::{Csv, Existing};
+use super::{Args, GAMES_PER_PAGE};
+use crate::cli::signals::Signals;
+use crate::cli::ui::console::Console;
+use crate::cli::{Error, Result, series};
+use crate::client::{Client, is_transient, with_retries};
+use crate::config::tournament::TournamentFile;
+use crate::text::printable;
+use crate::tournament::Openings;
+use crate::wire::{encode, pb};
+
+pub enum Job<'a> {
+    Start(&'a TournamentFile),
+    /// By its id.
+    Follow(&'a str),
+}
+
+pub async fn run(args: &Args, url: &str, job: Job<'_>) -> Result<pb::Tournament> {
+    args.check_csv_is_free()?;
+    let client = args.credentials.builder(url)?.connect().await?;
+    let mut csv = Csv::create(&args.csv)?;
+    let first = match job {
+        Job::Follow(id) => {
+            client
+                .tournaments()
+                .get_tournament(pb::GetTournamentRequest { tournament_id: id.into() })
+                .await?
+                .into_inner()
+                .tournament
+        }
+        Job::Start(file) => {
+            let request = to_request(file, args.concurrency.or(file.concurrency));
+            with_retries(|| async { client.tournaments().create_tournament(request.clone()).await }).await?.tournament
+        }
+    };
+    let first = first.unwrap_or_default();
+    let (id, mut signals) = (first.id.clone(), Signals::catch()?);
+    Console::Stderr.print(format!("The tournament's id is {}.\n", printable(&id))).await?;
+
+    let bar = series::progress_bar(&first);
+    let followed = tokio::select! {
+        followed = follow(&client, first, &bar) => followed,
+        () = signals.next() => Err(Error::Failed(format!("interrupted; the server goes on, and --attach {id} follows it again"))),
+    };
+    bar.finish_and_clear();
+    let tournament = followed?;
+    if tournament.state() != pb::TournamentState::Finished {
+        let state = tournament.state().as_str_name().trim_start_matches("TOURNAMENT_STATE_").to_lowercase();
+        let (played, total) = (tournament.games_played, tournament.games_total);
+        return Err(Error::Failed(format!(
+            "the tournament is {state}, after {played} of {total} games\n{}",
+            tournament.message
+        )));
+    }
+
+    let mut request = pb::ListTournamentGamesRequest {
+        tournament_id: id,
+        page_size: GAMES_PER_PAGE as u32,
+        page_token: String::new(),
+    };
+    loop {
+        let page = with_retries(|| async { client.tournaments().list_tournament_games(request.clone()).await }).await?;
+        csv.add(&page.games)?;
+        request.page_token = page.next_page_token;
+        if request.page_token.is_empty() {
+            return csv.finish(Existing::Replace).map(|()| tournament);
+        }
+    }
+}
+
+async fn follow(client: &Client, mut latest: pb::Tournament, bar: &ProgressBar) -> Result<pb::Tournament> {
+    let request = pb::WatchTournamentRequest { tournament_id: latest.id.clone() };
+    while latest.state() == pb::TournamentState::Running {
+        let mut updates =
+            with_retries(|| async { client.tournaments().watch_tournament(request.clone()).await }).await?;
+        while let Some(update) =
+            updates.message().await.or_else(|status| if is_transient(&status) { Ok(None) } else { Err(status) })?
+        {
+            latest = update.tournament.unwrap_or(latest);
+            bar.set_position(latest.games_played.into());
+        }
+    }
+    Ok(latest)
+}
+
+fn to_request(file: &TournamentFile, concurrency: Option<usize>) -> pb::CreateTournamentRequest {
+    let plan = file.plan.clone();
+    let (openings, random_opening_plies) = match plan.openings {
+        Openings::None => (Vec::new(), 0),
+        Openings::List(list) => (list.into_iter().map(|moves| pb::Opening { moves }).collect(), 0),
+        Openings::RandomPlies(plies) => (Vec::new(), plies),
+    };
+    pb::CreateTournamentRequest {
+        request_id: Uuid::new_v4().to_string(),
+        name: plan.name,
+        agents: plan.agents.into_iter().map(|agent| pb::Agent { name: agent.name, bot: agent.bot }).collect(),
+        format: pb::TournamentFormat::from(&plan.format).into(),
+        rules: plan.rules.spec().into(),
+        time_control: Some(encode::time_control(plan.time_control)),
+        games_per_pair: plan.games_per_pair,
+        openings,
+        random_opening_plies,
+        random_assignment: plan.random_assignment,
+        seed: file.is_seed_given.then_some(plan.seed),
+        groups: plan.groups.into_iter().map(|group| pb::GroupDraw { name: group.name, agents: group.agents }).collect(),
+        concurrency: concurrency.map_or(0, |count| count.try_into().unwrap_or(u32::MAX)),
+    }
+}

@@ -1,0 +1,8 @@
+//! The terminal.
+
+pub mod console;
+pub mod drawing;
+pub mod human;
+pub mod narrator;
+pub mod table;
+pub mod trace;

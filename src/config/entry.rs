@@ -1,0 +1,66 @@
+//! An agent of a match or a tournament that runs here.
+
+use std::sync::Arc;
+
+use crate::arena::{Bot, GameRequest, check_fit};
+use crate::bots::{BuiltIn, Program, Strategy};
+use crate::text::quoted;
+use crate::tournament::{Plan, Unfit};
+
+#[derive(Clone)]
+pub enum Entry {
+    BuiltIn(Strategy),
+    Program(Box<Program>),
+}
+
+impl Entry {
+    pub fn parse(word: &str) -> Result<Self, String> {
+        word.parse().map(Self::BuiltIn).or_else(|_| Ok(Self::Program(Box::new(Program::new(word.parse()?)))))
+    }
+
+    /// Changes whenever the way in which it is run does.
+    pub fn describe(&self) -> String {
+        match self {
+            Self::BuiltIn(strategy) => strategy.name().into(),
+            // So that going on from another directory is refused, and does not forfeit its games for good.
+            Self::Program(program) if program.missing_file().is_some() => format!("{}, missing", program.describe()),
+            Self::Program(program) => program.describe(),
+        }
+    }
+
+    /// Says why it cannot play in `plan`, as the rest of the sentence "the bot ...".
+    pub fn check(&self, plan: &Plan) -> Result<(), String> {
+        let opening = if plan.has_openings() { vec![String::new()] } else { Vec::new() };
+        check_fit(&*self.to_bot(), &GameRequest { rules: plan.rules.clone(), opening, ..GameRequest::default() })
+    }
+
+    /// Its program, if that cannot be found.
+    pub fn missing_file(&self) -> Option<&str> {
+        match self {
+            Self::BuiltIn(_) => None,
+            Self::Program(program) => program.missing_file(),
+        }
+    }
+
+    pub fn program_mut(&mut self) -> Option<&mut Program> {
+        match self {
+            Self::BuiltIn(_) => None,
+            Self::Program(program) => Some(program),
+        }
+    }
+
+    /// An interpreter with no script would start, and could then outlast an opponent that fails first.
+    pub fn to_driver(&self) -> Arc<dyn Bot> {
+        match self.missing_file() {
+            Some(file) => Arc::new(Unfit(format!("could not be started, since there is no {}", quoted(file)))),
+            None => self.to_bot(),
+        }
+    }
+
+    fn to_bot(&self) -> Arc<dyn Bot> {
+        match self {
+            Self::BuiltIn(strategy) => Arc::new(BuiltIn::new(*strategy)),
+            Self::Program(program) => Arc::new(Program::clone(program)),
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! The files that people write: the server's, the tournament's and openings.
+
+pub mod entry;
+pub mod openings;
+pub mod sandbox;
+pub mod server;
+mod toml_file;
+pub mod tournament;
+pub mod values;
+
+pub type Result<T = ()> = std::result::Result<T, Error>;
+
+/// What is wrong, one problem a line.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);

@@ -1,0 +1,158 @@
+//! The server's config file, with its API keys, and the bots that it and `--bot` name.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::toml_file::{Fields, Item, TomlFile};
+use super::{Error, Result, sandbox};
+use crate::access::{Keys, MIN_KEY_BYTES, Role};
+use crate::arena::Bot;
+use crate::bots::{Endpoint, Program, SandboxSettings, Strategy};
+use crate::text::{is_unprintable, quoted};
+
+pub const PROGRAM_KEYS: &[&str] = &["command", "dir", "protocol", "startup", "env", "sandbox", "memory", "readable"];
+const ENDPOINT_KEYS: &[&str] = &["address", "ca_cert"];
+
+#[derive(Default)]
+pub struct Config {
+    pub bots: Vec<NamedBot>,
+    pub keys: Keys,
+    /// For all bots.
+    pub sandbox: SandboxSettings,
+}
+
+#[derive(Clone)]
+pub struct NamedBot {
+    pub name: String,
+    driver: Driver,
+}
+
+#[derive(Clone)]
+enum Driver {
+    Program(Box<Program>),
+    Endpoint(Arc<Endpoint>),
+}
+
+impl NamedBot {
+    fn spawning(name: String, program: Program) -> Self {
+        Self { name, driver: Driver::Program(Box::new(program)) }
+    }
+
+    pub fn program(&self) -> Option<&Program> {
+        match &self.driver {
+            Driver::Program(program) => Some(program),
+            Driver::Endpoint(_) => None,
+        }
+    }
+
+    pub fn named_program(&mut self) -> Option<(&str, &mut Program)> {
+        match &mut self.driver {
+            Driver::Program(program) => Some((&self.name, program)),
+            Driver::Endpoint(_) => None,
+        }
+    }
+
+    pub fn bot(&self) -> Arc<dyn Bot> {
+        match &self.driver {
+            Driver::Program(program) => Arc::new(Program::clone(program)),
+            Driver::Endpoint(endpoint) => endpoint.clone(),
+        }
+    }
+}
+
+impl Config {
+    pub fn read(path: &Path) -> Result<Self> {
+        let mut key_names = Vec::new();
+        let config = TomlFile::read(path, |root| {
+            let fields = root.fields(&[&["bots", "keys"], sandbox::KEYS].concat());
+            let mut keys = Keys::default();
+            for table in fields.get("keys").map(Item::entries).unwrap_or_default() {
+                key_names.push(table.key.to_owned());
+                add_key(&mut keys, &table);
+            }
+            let bots = fields.get("bots").map(Item::entries).unwrap_or_default();
+            Self {
+                bots: bots.iter().filter_map(named_bot).collect(),
+                keys,
+                sandbox: sandbox::settings(|key| fields.get(key)),
+            }
+        });
+        config.map_err(|Error(problems)| Error(key_names.iter().fold(problems, |text, name| masked(text, name))))
+    }
+}
+
+/// A name long enough to be a key may be one, as in `KEY = "organizer"`. The line number is enough to find it.
+fn masked(problems: String, name: &str) -> String {
+    if name.len() < MIN_KEY_BYTES { problems } else { problems.replace(&format!("keys.{name}"), "keys.***") }
+}
+
+/// Reads the `NAME=COMMAND` of a `--bot`.
+pub fn bot_flag(text: &str) -> std::result::Result<NamedBot, String> {
+    let (name, command) = text.split_once('=').ok_or("it must be NAME=COMMAND, such as 'alice=python3 alice.py'")?;
+    Ok(NamedBot::spawning(checked_name(name.trim())?, Program::new(command.parse()?)))
+}
+
+fn checked_name(name: &str) -> std::result::Result<String, String> {
+    if name.is_empty() || name.contains(is_unprintable) {
+        return Err("a bot's name must not be empty or hold control characters".into());
+    }
+    if name.parse::<Strategy>().is_ok() {
+        return Err(format!("{} is the name of a built-in bot; choose another", quoted(name)));
+    }
+    Ok(name.into())
+}
+
+fn named_bot(table: &Item<'_>) -> Option<NamedBot> {
+    let name = table.check(checked_name(table.key));
+    let fields = table.fields(&[PROGRAM_KEYS, ENDPOINT_KEYS].concat());
+    match fields.get("address") {
+        Some(address) => {
+            Some(NamedBot { driver: Driver::Endpoint(Arc::new(endpoint(address, &fields)?)), name: name? })
+        }
+        None => {
+            fields.forbid(ENDPOINT_KEYS, "is for a bot with an `address`");
+            let program = program(table, &fields, "needs a `command` or an `address`");
+            program.zip(name).map(|(program, name)| NamedBot::spawning(name, program))
+        }
+    }
+}
+
+fn add_key(keys: &mut Keys, table: &Item<'_>) -> Option<()> {
+    let fields = table.fields(&["key", "role", "bots"]);
+    let [key, role] = ["key", "role"].map(|name| table.check(fields.get(name).ok_or(format!("needs a `{name}`"))));
+    let bots = fields.get("bots").map_or(Some(Vec::new()), Item::strings);
+    let role = role.and_then(|role| role.check(Role::new(role.string()?, bots?)));
+    key?.check(keys.add(key?.string()?, role.unwrap_or(Role::Spectator)))
+}
+
+fn endpoint(address: &Item<'_>, fields: &Fields<'_>) -> Option<Endpoint> {
+    fields.forbid(PROGRAM_KEYS, "is for a bot with a `command`, and this one has an `address`");
+    let certificate = match fields.get("ca_cert") {
+        Some(item) => {
+            Some(item.check(std::fs::read(item.path()?).map_err(|error| format!("cannot be read: {error}")))?)
+        }
+        None => None,
+    };
+    address.check(Endpoint::new(address.string()?, certificate.as_deref()))
+}
+
+pub fn program(table: &Item<'_>, fields: &Fields<'_>, if_no_command: &str) -> Option<Program> {
+    let dir = fields.get("dir").and_then(|item| {
+        let dir = item.path()?;
+        item.check(if dir.is_dir() { Ok(dir) } else { Err(format!("{} is not a directory", dir.display())) })
+    });
+    let protocol = fields.get("protocol").and_then(Item::parsed);
+    let startup = fields.get("startup").and_then(Item::duration);
+    let variables = fields.get("env").map(Item::entries).unwrap_or_default();
+    let env = variables.iter().filter_map(|item| Some((item.key.to_owned(), item.scalar()?))).collect();
+    let sandbox = sandbox::settings(|key| fields.get(key));
+    let default = Program::new(table.check(fields.get("command").ok_or(if_no_command))?.parsed()?);
+    Some(Program {
+        dir,
+        env,
+        sandbox,
+        protocol: protocol.unwrap_or(default.protocol),
+        startup: startup.unwrap_or(default.startup),
+        ..default
+    })
+}

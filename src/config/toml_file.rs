@@ -1,0 +1,186 @@
+//! Reads a TOML file that a person wrote, and reports all its problems at once, with their lines.
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use super::{Error, Result, values};
+
+pub struct TomlFile {
+    path: PathBuf,
+    text: String,
+    /// By their offset in `text`.
+    problems: RefCell<Vec<(usize, String)>>,
+}
+
+/// A value in the file. Its getters return `None` after they have recorded a problem.
+#[derive(Clone)]
+pub struct Item<'a> {
+    file: &'a TomlFile,
+    /// The dotted path of its key.
+    path: String,
+    pub key: &'a str,
+    span: Range<usize>,
+    value: &'a DeValue<'a>,
+}
+
+/// A table whose keys have been checked.
+pub struct Fields<'a>(Vec<Item<'a>>);
+
+impl TomlFile {
+    /// Gives `interpret` the top-level table, and fails if that records any problem.
+    pub fn read<T>(path: &Path, interpret: impl FnOnce(Item<'_>) -> T) -> Result<T> {
+        let file = Self { path: path.into(), text: values::text_file(path)?, problems: RefCell::default() };
+        let (table, errors) = DeTable::parse_recoverable(&file.text);
+        // Later syntax errors tend to be echoes of the first.
+        if let Some(error) = errors.first() {
+            let offset = error.span().map_or(0, |span| span.start);
+            return Err(Error(file.describe(offset, &file.syntax_problem(offset, error.message()))));
+        }
+        let root = DeValue::Table(table.into_inner());
+        let interpreted = interpret(Item { file: &file, path: String::new(), key: "", span: 0..0, value: &root });
+        let mut problems = file.problems.take();
+        problems.sort();
+        let lines: Vec<_> = problems.iter().map(|(offset, problem)| file.describe(*offset, problem)).collect();
+        if lines.is_empty() { Ok(interpreted) } else { Err(Error(lines.join("\n"))) }
+    }
+
+    fn line_index(&self, offset: usize) -> usize {
+        self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+    }
+
+    fn describe(&self, offset: usize, problem: &str) -> String {
+        format!("{}:{}: {problem}", self.path.display(), self.line_index(offset) + 1)
+    }
+
+    fn syntax_problem(&self, offset: usize, message: &str) -> String {
+        let line = self.text.lines().nth(self.line_index(offset)).unwrap_or_default();
+        let advice = match line {
+            _ if line.contains(['“', '”', '‘', '’']) => "; use straight quotes",
+            _ if line.contains('\u{a0}') => "; the line has a no-break space, so retype its spaces",
+            _ if line.starts_with("```") => "; remove the Markdown fence",
+            _ => "",
+        };
+        // The line itself is not shown, since it may hold a key.
+        format!("not TOML: {message}{advice}")
+    }
+}
+
+impl<'a> Item<'a> {
+    pub fn problem(&self, problem: impl std::fmt::Display) {
+        let problem = if self.path.is_empty() { problem.to_string() } else { format!("{}: {problem}", self.path) };
+        self.file.problems.borrow_mut().push((self.span.start, problem));
+    }
+
+    pub fn check<T>(&self, checked: std::result::Result<T, impl std::fmt::Display>) -> Option<T> {
+        checked.map_err(|problem| self.problem(problem)).ok()
+    }
+
+    fn expect<T>(&self, found: Option<T>, wanted: &str) -> Option<T> {
+        self.check(found.ok_or_else(|| format!("must be {wanted}, but is of type {}", self.value.type_str())))
+    }
+
+    pub fn string(&self) -> Option<&'a str> {
+        self.expect(self.value.as_str(), "a string in quotes")
+    }
+
+    pub fn parsed<T: std::str::FromStr<Err: std::fmt::Display>>(&self) -> Option<T> {
+        self.check(self.string()?.parse())
+    }
+
+    /// A string, or a number or boolean as it would be written in one.
+    pub fn scalar(&self) -> Option<String> {
+        let text = match self.value {
+            DeValue::String(text) => Some(text.to_string()),
+            DeValue::Integer(number) => Some(number.to_string()),
+            DeValue::Float(number) => Some(number.to_string()),
+            DeValue::Boolean(flag) => Some(flag.to_string()),
+            _ => None,
+        };
+        self.expect(text, "a string or a number")
+    }
+
+    pub fn is_string(&self) -> bool {
+        self.value.is_str()
+    }
+
+    pub fn is_table(&self) -> bool {
+        self.value.is_table()
+    }
+
+    pub fn flag(&self) -> Option<bool> {
+        self.expect(self.value.as_bool(), "true or false")
+    }
+
+    pub fn number<T: std::str::FromStr + PartialOrd + std::fmt::Display>(
+        &self,
+        allowed: std::ops::RangeInclusive<T>,
+    ) -> Option<T> {
+        let number = self.scalar()?.parse().ok().filter(|number| allowed.contains(number));
+        self.check(
+            number.ok_or_else(|| format!("must be a whole number from {} to {}", allowed.start(), allowed.end())),
+        )
+    }
+
+    pub fn duration(&self) -> Option<Duration> {
+        self.check(values::duration(&self.scalar()?))
+    }
+
+    pub fn strings(&self) -> Option<Vec<String>> {
+        let items = self
+            .value
+            .as_array()
+            .and_then(|array| array.iter().map(|item| item.get_ref().as_str().map(Into::into)).collect());
+        self.expect(items, "a list of strings")
+    }
+
+    /// A path, taken from the file's own directory.
+    pub fn path(&self) -> Option<PathBuf> {
+        Some(self.file.path.parent().unwrap_or(Path::new("")).join(self.string()?))
+    }
+
+    /// The entries of a table whose keys are the user's own, in the file's order.
+    pub fn entries(&self) -> Vec<Item<'a>> {
+        let child = |(key, value): (&'a Spanned<std::borrow::Cow<'a, str>>, &'a Spanned<DeValue<'a>>)| Item {
+            file: self.file,
+            path: if self.path.is_empty() {
+                key.get_ref().to_string()
+            } else {
+                format!("{}.{}", self.path, key.get_ref())
+            },
+            key: key.get_ref(),
+            span: key.span(),
+            value: value.get_ref(),
+        };
+        let mut entries: Vec<_> =
+            self.expect(self.value.as_table(), "a table").into_iter().flatten().map(child).collect();
+        entries.sort_by_key(|entry| entry.span.start);
+        entries
+    }
+
+    /// The entries of a table that may have only the `known` keys.
+    pub fn fields(&self, known: &[&str]) -> Fields<'a> {
+        let entries = self.entries();
+        for entry in entries.iter().filter(|entry| !known.contains(&entry.key)) {
+            let distance = |name: &&&str| strsim::damerau_levenshtein(name, &entry.key.to_lowercase());
+            let nearest = known.iter().min_by_key(distance).unwrap_or(&"");
+            entry.problem(format!("unknown key; the nearest is `{nearest}` (the keys are {})", known.join(", ")));
+        }
+        Fields(entries)
+    }
+}
+
+impl<'a> Fields<'a> {
+    pub fn get(&self, key: &str) -> Option<&Item<'a>> {
+        self.0.iter().find(|item| item.key == key)
+    }
+
+    /// Records a problem with each of these keys that is present.
+    pub fn forbid(&self, keys: &[&str], why: &str) {
+        keys.iter().filter_map(|key| self.get(key)).for_each(|item| item.problem(why));
+    }
+}

@@ -1,0 +1,275 @@
+//! The tournament file: the CS4341 Game Referee's, with keys of our own.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::entry::Entry;
+use super::server::{self, PROGRAM_KEYS};
+use super::toml_file::{Fields, Item, TomlFile};
+use super::{Error, Result, openings, sandbox, values};
+use crate::bots::{Program, SandboxSettings, cs4341};
+use crate::game::TimeControl;
+use crate::random::fresh_seed;
+use crate::rules::Rules;
+use crate::text::quoted;
+use crate::tournament::{Agent, Format, GroupDraw, Openings, Plan};
+
+const SECTIONS: &[&str] = &["settings", "groups", "agents"];
+
+/// Each may stand at the top of the file or under `[settings]`.
+const SETTINGS: &[&str] = &[
+    "game",
+    "rules",
+    "name",
+    "format",
+    "challenger",
+    "games_per_pair",
+    "timeout",
+    "clock",
+    "margin",
+    "openings",
+    "random_opening",
+    "random_assignment",
+    "seed",
+    "concurrency",
+    "sandbox",
+    "memory",
+    "readable",
+    "visual",
+    "port",
+    "debug",
+];
+
+pub struct TournamentFile {
+    pub plan: Plan,
+    pub is_seed_given: bool,
+    /// In the order of the plan's agents. Empty for [`Agents::Served`].
+    pub entries: Vec<Entry>,
+    pub concurrency: Option<usize>,
+    pub is_visual: bool,
+    pub port: Option<u16>,
+    /// For all agents.
+    sandbox: SandboxSettings,
+    openings_file: Option<PathBuf>,
+}
+
+/// What the file's agents are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Agents {
+    Local,
+    /// Names of a server's bots.
+    Served,
+}
+
+struct Settings<'a> {
+    top: Fields<'a>,
+    section: Option<Fields<'a>>,
+}
+
+impl<'a> Settings<'a> {
+    fn new(root: &Item<'a>) -> Self {
+        let top = root.fields(&[SETTINGS, SECTIONS].concat());
+        let section = top.get("settings").map(|section| section.fields(SETTINGS));
+        let doubled: Vec<_> = SETTINGS.iter().copied().filter(|key| top.get(key).is_some()).collect();
+        section.iter().for_each(|section| section.forbid(&doubled, "is also given at the top of the file"));
+        Self { top, section }
+    }
+
+    fn get(&self, key: &str) -> Option<&Item<'a>> {
+        self.top.get(key).or_else(|| self.section.as_ref()?.get(key))
+    }
+
+    fn exclude(&self, key: &str, other: &str) {
+        if let Some((item, _)) = self.get(key).zip(self.get(other)) {
+            item.problem(format!("excludes `{other}`; give one or the other"));
+        }
+    }
+
+    /// The rules, and the margin that goes with them.
+    fn rules(&self, root: &Item<'_>) -> Option<(Rules, Duration)> {
+        self.exclude("rules", "game");
+        let Some(game) = self.get("game") else {
+            return Some((
+                root.check(self.get("rules").ok_or("the file needs a `game`, such as \"tictactoe\", or `rules`"))?
+                    .parsed()?,
+                Duration::ZERO,
+            ));
+        };
+        let spec = game.string()?.to_lowercase();
+        let rules: Rules =
+            game.check(spec.replace("lasker_morris", "laskermorris").replace("lasker-morris", "laskermorris").parse())?;
+        let margin = cs4341::usual_margin(&rules);
+        Some((rules, margin))
+    }
+
+    fn format(&self) -> Option<Format> {
+        let item = self.get("format")?;
+        item.check(match item.string()?.to_lowercase().replace('_', "-").as_str() {
+            "groups" => Ok(Format::Groups),
+            "round-robin" => Ok(Format::RoundRobin),
+            "gauntlet" => Ok(Format::Gauntlet),
+            _ => Err("must be groups, round-robin or gauntlet"),
+        })
+    }
+
+    fn time_control(&self, usual_margin: Duration) -> TimeControl {
+        let timeout = self.get("timeout").and_then(|item| item.check(values::positive_duration(&item.scalar()?)));
+        let clock = self.get("clock").and_then(|item| item.check(values::clock(&item.scalar()?)));
+        let margin = self.get("margin").and_then(Item::duration).unwrap_or(usual_margin);
+        TimeControl { margin, ..TimeControl::from_limits(timeout, clock).unwrap_or_default() }
+    }
+
+    fn openings(&self, rules: &Rules) -> Option<Openings> {
+        self.exclude("random_opening", "openings");
+        let Some(item) = self.get("openings") else {
+            return self.get("random_opening")?.number(0..=1000).filter(|&plies| plies > 0).map(Openings::RandomPlies);
+        };
+        if item.is_string() {
+            let read = openings::read(rules, &item.path()?)
+                .map_err(|error| error.to_string().lines().for_each(|line| item.problem(line)));
+            return read.ok().map(Openings::List);
+        }
+        let parsed: Vec<_> = item.strings()?.iter().map(|line| item.check(openings::parse(rules, line))).collect();
+        parsed.into_iter().collect::<Option<_>>().map(Openings::List)
+    }
+
+    /// The agents' entries, with a gauntlet's challenger first.
+    fn agents(&self, root: &Item<'_>, format: Format) -> Vec<Item<'a>> {
+        let mut agents = root
+            .check(self.top.get("agents").ok_or("the file needs an [agents] table"))
+            .map(Item::entries)
+            .unwrap_or_default();
+        if let Some((item, name)) = self.get("challenger").and_then(|item| Some((item, item.string()?))) {
+            match agents.iter().position(|agent| agent.key == name) {
+                _ if format != Format::Gauntlet => item.problem("only a gauntlet has a challenger"),
+                Some(index) => agents[..=index].rotate_right(1),
+                None => item.problem(format!("{} is not one of the agents", quoted(name))),
+            }
+        }
+        agents
+    }
+}
+
+impl TournamentFile {
+    pub fn read(path: &Path, kind: Agents) -> Result<Self> {
+        let default_name = path.file_stem().unwrap_or_default().to_string_lossy();
+        TomlFile::read(path, |root| Self::interpret(&root, kind, &default_name))?
+            .ok_or_else(|| Error("the tournament file cannot be used".into()))
+    }
+
+    /// Puts the agents that ask for it in a sandbox, from which the `private` files cannot be seen.
+    pub fn confine(&mut self, mut private: Vec<PathBuf>) -> Result {
+        private.extend(self.openings_file.clone());
+        let agents = self.plan.agents.iter().zip(&mut self.entries);
+        let programs = agents.filter_map(|(agent, entry)| Some((&*agent.name, entry.program_mut()?)));
+        sandbox::confine(programs, &self.sandbox, &private)?;
+        self.plan.agents.iter_mut().zip(&self.entries).for_each(|(agent, entry)| agent.bot = entry.describe());
+        Ok(())
+    }
+
+    /// `None` only after a problem has been recorded.
+    fn interpret(root: &Item<'_>, kind: Agents, default_name: &str) -> Option<Self> {
+        let settings = Settings::new(root);
+        let (rules, format) = (settings.rules(root), settings.format().unwrap_or(Format::Groups));
+        let agent_items = settings.agents(root, format);
+        let entries: Vec<_> = agent_items.iter().filter(|_| kind == Agents::Local).map(entry).collect();
+        let bot = |index: usize| match entries.get(index) {
+            Some(entry) => entry.as_ref().map(Entry::describe),
+            None if agent_items[index].is_table() => {
+                agent_items[index].check(Err("must be the name of one of the server's bots, since --server is given"))
+            }
+            None => agent_items[index].string().map(Into::into),
+        };
+        let group_items = settings.top.get("groups").map(Item::entries).unwrap_or_default();
+        let seed = settings.get("seed").and_then(|item| item.number(0..=u64::MAX));
+        let is_visual = settings.get("visual").and_then(Item::flag).unwrap_or(false);
+        let port = settings.get("port").and_then(|item| item.number(0..=u16::MAX));
+        // The original's debug output has no counterpart here, but the key is checked.
+        settings.get("debug").map(Item::flag);
+
+        let plan = Plan {
+            name: settings.get("name").and_then(Item::string).unwrap_or(default_name).into(),
+            format,
+            agents: agent_items
+                .iter()
+                .enumerate()
+                .map(|(index, item)| Agent { name: item.key.into(), bot: bot(index).unwrap_or_default() })
+                .collect(),
+            groups: group_items
+                .iter()
+                .map(|item| GroupDraw { name: item.key.into(), agents: item.strings().unwrap_or_default() })
+                .collect(),
+            rules: rules.as_ref().map(|(rules, _)| rules.clone()).unwrap_or_default(),
+            time_control: settings.time_control(rules.as_ref().map_or(Duration::ZERO, |&(_, margin)| margin)),
+            games_per_pair: settings.get("games_per_pair").and_then(|item| item.number(1..=u32::MAX)).unwrap_or(2),
+            openings: rules.as_ref().and_then(|(rules, _)| settings.openings(rules)).unwrap_or_default(),
+            random_assignment: settings.get("random_assignment").and_then(Item::flag).unwrap_or(true),
+            seed: seed.unwrap_or_else(fresh_seed),
+        };
+        for problem in plan.problems() {
+            let item = match (problem.field, problem.index) {
+                ("agents", Some(index)) => agent_items.get(index),
+                ("groups", Some(index)) => group_items.get(index),
+                ("random_opening_plies", _) => settings.get("random_opening"),
+                (key, _) => settings.get(key),
+            };
+            item.unwrap_or(root).problem(problem.why);
+        }
+        for (item, entry) in agent_items.iter().zip(&entries).filter(|_| rules.is_some()) {
+            entry.iter().for_each(|entry| _ = item.check(entry.check(&plan)));
+        }
+        let concurrency = settings.get("concurrency").and_then(|item| item.number(1..=1_000_000));
+        let sandbox = sandbox::settings(|key| settings.get(key));
+        if let Some(item) = settings.get("sandbox").filter(|_| kind == Agents::Served && sandbox.is_wanted()) {
+            item.problem("cannot be had with --server; set it in the server's config file");
+        }
+        Some(Self {
+            plan,
+            sandbox,
+            openings_file: settings.get("openings").filter(|item| item.is_string()).and_then(Item::path),
+            is_seed_given: seed.is_some(),
+            entries: entries.into_iter().collect::<Option<_>>()?,
+            concurrency,
+            is_visual,
+            port,
+        })
+    }
+}
+
+fn entry(item: &Item<'_>) -> Option<Entry> {
+    let mut entry = match item.is_table() {
+        true => Entry::Program(Box::new(server::program(item, &item.fields(PROGRAM_KEYS), "needs a `command`")?)),
+        false => item.check(Entry::parse(item.string()?))?,
+    };
+    if let Entry::Program(program) = &mut entry {
+        item.check(expand_command(program))?;
+    }
+    Some(entry)
+}
+
+/// After the splitting into words, so that a value with spaces stays one word.
+fn expand_command(program: &mut Program) -> std::result::Result<(), String> {
+    let command = &mut program.command;
+    [&mut command.program]
+        .into_iter()
+        .chain(&mut command.arguments)
+        .try_for_each(|word| expand(word).map(|expanded| *word = expanded))
+}
+
+/// Replaces each `${NAME}` with that environment variable.
+fn expand(word: &str) -> std::result::Result<String, String> {
+    let mut pieces = word.split("${");
+    let start = pieces.next().unwrap_or_default().to_owned();
+    pieces.try_fold(start, |done, piece| {
+        let is_name = |name: &str| {
+            name.starts_with(|c: char| !c.is_ascii_digit())
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        };
+        // Anything else, such as `${1:-x}`, is for a shell that the command runs.
+        let Some((name, rest)) = piece.split_once('}').filter(|(name, _)| is_name(name)) else {
+            return Ok(format!("{done}${{{piece}"));
+        };
+        let value = std::env::var(name).map_err(|_| format!("the environment variable {name} is not set"))?;
+        Ok(format!("{done}{value}{rest}"))
+    })
+}

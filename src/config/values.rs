@@ -1,0 +1,74 @@
+//! Values that several commands and the config file read alike.
+
+use std::path::Path;
+use std::time::Duration;
+
+use clap::builder::RangedU64ValueParser;
+
+use crate::text::quoted;
+
+pub fn file(path: &Path) -> super::Result<Vec<u8>> {
+    std::fs::read(path).map_err(|error| super::Error(format!("cannot read {}: {error}", path.display())))
+}
+
+pub fn text_file(path: &Path) -> super::Result<String> {
+    decode(file(path)?).map_err(|why| super::Error(format!("cannot read {}: {why}", path.display())))
+}
+
+/// Reads UTF-8, and the UTF-16 that Windows tools write, without a byte-order mark.
+fn decode(bytes: Vec<u8>) -> Result<String, String> {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<_> = rest.as_chunks().0.iter().copied().map(unit).collect();
+        String::from_utf16(&units).map_err(|_| "it is not valid UTF-16; save it as UTF-8".to_owned())
+    };
+    match &bytes[..] {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => str::from_utf8(rest).map(Into::into).map_err(|error| {
+            let line = rest[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
+            format!("line {line} is not UTF-8; save the file as UTF-8")
+        }),
+    }
+}
+
+pub fn at_least_one() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..=u32::MAX.into())
+}
+
+/// `5s`, `250ms`, `1h 30m`, or a bare number of seconds.
+pub fn duration(text: &str) -> Result<Duration, String> {
+    let parsed = match text.trim().parse::<f64>() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(text).ok(),
+    };
+    parsed.ok_or_else(|| format!("{} is not a duration such as 5, 0.5, 250ms or 2m", quoted(text)))
+}
+
+pub fn positive_duration(text: &str) -> Result<Duration, String> {
+    Some(duration(text)?).filter(|span| !span.is_zero()).ok_or_else(|| "it must be more than zero".into())
+}
+
+/// `60s+1s`: the initial time and, if given, the increment.
+pub fn clock(text: &str) -> Result<(Duration, Duration), String> {
+    let (initial, increment) = text.split_once('+').unwrap_or((text, "0"));
+    Ok((positive_duration(initial)?, duration(increment)?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bare_number_is_seconds() {
+        assert_eq!(duration("0.25"), Ok(Duration::from_millis(250)));
+        assert_eq!(clock("1m+0.5"), Ok((Duration::from_secs(60), Duration::from_millis(500))));
+        assert_eq!(clock("3"), Ok((Duration::from_secs(3), Duration::ZERO)));
+    }
+
+    #[test]
+    fn what_is_no_duration_is_refused() {
+        for text in ["", "-1", "nan", "inf", "1e99", "5 parsecs", "0"] {
+            assert!(positive_duration(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! The messages that are about bots, or for them.
+
+use super::{outcome, side, time_control};
+use crate::arena::{Bot, BotKind, Error};
+use crate::game::{GameId, Setup, State};
+use crate::rules::Side;
+use crate::text;
+use crate::wire::{pb, status};
+
+/// Longer than any real id, and short enough to echo.
+const MAX_ID_BYTES: usize = 64;
+
+pub fn bot_info(name: String, bot: &dyn Bot) -> pb::BotInfo {
+    let terms = bot.terms();
+    let info = |kind: pb::BotKind| pb::BotInfo {
+        name,
+        kind: kind.into(),
+        available: true,
+        takes_opening: terms.takes_opening,
+        takes_back: terms.takes_back,
+        ..Default::default()
+    };
+    let count = |count: usize| count.try_into().unwrap_or(u32::MAX);
+    match bot.kind() {
+        BotKind::BuiltIn => info(pb::BotKind::BuiltIn),
+        BotKind::Process => info(pb::BotKind::Process),
+        BotKind::Endpoint => info(pb::BotKind::Endpoint),
+        BotKind::Connected(connections) => pb::BotInfo {
+            available: connections.streams > 0,
+            streams: count(connections.streams),
+            capacity: count(connections.capacity),
+            seats_held: count(connections.seats_held),
+            rules: connections.rules,
+            ..info(pb::BotKind::Connected)
+        },
+    }
+}
+
+pub fn seat_id(game: GameId, held: Option<Side>) -> pb::SeatId {
+    pb::SeatId { game_id: game.to_string(), side: held.map_or(0, side) }
+}
+
+pub fn game_starting(setup: &Setup, held: Side) -> pb::GameStarting {
+    pb::GameStarting {
+        seat: Some(seat_id(setup.id, Some(held))),
+        rules: setup.rules.spec().into(),
+        time_control: Some(time_control(setup.time_control)),
+        opening: setup.rules.notations(&setup.opening),
+    }
+}
+
+pub fn game_over(state: &State, held: Side, is_brief: bool) -> pb::GameOver {
+    let setup = &state.setup;
+    pb::GameOver {
+        seat: Some(seat_id(setup.id, Some(held))),
+        outcome: state.outcome().map(|ended| outcome(ended, setup.player1_side)),
+        history: if is_brief { Vec::new() } else { setup.rules.notations(&state.moves) },
+    }
+}
+
+pub fn rejection(game_id: String, ply: u32, error: &Error) -> pb::BotRejection {
+    let game_id = text::cut(&game_id, MAX_ID_BYTES).into();
+    pb::BotRejection { game_id, ply, reason: status::classify(error).1.into(), message: error.to_string() }
+}

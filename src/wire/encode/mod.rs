@@ -1,0 +1,241 @@
+//! From the referee's own types to messages. Boards and strings are derived here, on the way out.
+
+mod bots;
+
+use std::time::Duration;
+
+pub use bots::{bot_info, game_over, game_starting, rejection, seat_id};
+
+use super::pb;
+use super::pb::game_event::Kind;
+use crate::arena::{Created, Ended, Page, Played};
+use crate::game::{EndReason, Event, EventKind, Outcome, Record, State, TimeControl, WallTime};
+use crate::rules::{Board, Ending, Family, Side};
+
+pub fn created(created: Created) -> pb::CreateGameResponse {
+    let Created { record, mut seat_tokens, organizer_token } = created;
+    let first = record.setup.player1_side;
+    pb::CreateGameResponse {
+        game: Some(game(&record, true)),
+        player1_token: seat_tokens[first].take().unwrap_or_default(),
+        player2_token: seat_tokens[!first].take().unwrap_or_default(),
+        organizer_token,
+    }
+}
+
+pub fn played(played: Played) -> pb::SubmitMoveResponse {
+    pb::SubmitMoveResponse {
+        ply: played.ply,
+        board: Some(board(played.board)),
+        outcome: played.end.as_ref().map(ended),
+    }
+}
+
+pub fn ended(end: &Ended) -> pb::Outcome {
+    outcome(&end.finish.outcome, end.player1_side)
+}
+
+pub fn page(page: &Page) -> pb::ListGamesResponse {
+    pb::ListGamesResponse {
+        games: page.games.iter().map(|record| snapshot(&record.state(), Vec::new(), false)).collect(),
+        next_page_token: page.next.map(|id| id.to_string()).unwrap_or_default(),
+    }
+}
+
+pub fn game(record: &Record, with_stderr: bool) -> pb::Game {
+    let mut state = State::new(record.setup.clone());
+    let moves = record.events.iter().filter_map(|event| {
+        state.apply(event);
+        move_of(event, &state)
+    });
+    let moves = moves.collect();
+    snapshot(&state, moves, with_stderr)
+}
+
+fn snapshot(state: &State, moves: Vec<pb::Move>, with_stderr: bool) -> pb::Game {
+    let setup = &state.setup;
+    let phase = match (&state.finish, state.turn) {
+        (Some(_), _) => pb::GameState::Finished,
+        (None, Some(_)) => pb::GameState::Running,
+        (None, None) => pb::GameState::Waiting,
+    };
+    pb::Game {
+        id: setup.id.to_string(),
+        rules: setup.rules.spec().into(),
+        state: phase.into(),
+        player1: Some(seat(state, setup.player1_side, with_stderr)),
+        player2: Some(seat(state, !setup.player1_side, with_stderr)),
+        time_control: Some(time_control(setup.time_control)),
+        board: Some(board(state.position.board())),
+        moves,
+        current_turn: state.turn.map(|_| turn_started(state)),
+        outcome: state.outcome().map(|ended| outcome(ended, setup.player1_side)),
+        last_sequence: state.sequence,
+        create_time: Some(timestamp(setup.created)),
+        labels: setup.labels.clone(),
+        seed: state.finish.as_ref().map(|_| setup.seed),
+        illegal_moves_allowed: setup.illegal_moves_allowed,
+    }
+}
+
+/// `state` must end with `event`.
+pub fn event(event: &Event, state: &State, with_stderr: bool) -> pb::GameEvent {
+    let setup = &state.setup;
+    let kind = match &event.kind {
+        EventKind::Created => {
+            Kind::GameCreated(pb::GameCreated { game: Some(snapshot(state, Vec::new(), false).into()) })
+        }
+        EventKind::TurnStarted { .. } => Kind::TurnStarted(turn_started(state)),
+        EventKind::OpeningMove(_) | EventKind::MovePlayed { .. } => Kind::MovePlayed(pb::MovePlayed {
+            r#move: move_of(event, state),
+            board: Some(board(state.position.board())),
+        }),
+        EventKind::MoveRejected(rejection) => Kind::MoveRejected(pb::MoveRejected {
+            ply: state.ply(),
+            side: side(state.to_move()),
+            text: rejection.text.clone(),
+            message: rejection.message.clone(),
+        }),
+        EventKind::Finished(finish) => Kind::GameFinished(pb::GameFinished {
+            outcome: Some(outcome(&finish.outcome, setup.player1_side)),
+            player1: Some(seat(state, setup.player1_side, with_stderr)),
+            player2: Some(seat(state, !setup.player1_side, with_stderr)),
+            seed: setup.seed,
+        }),
+    };
+    pb::GameEvent {
+        game_id: setup.id.to_string(),
+        sequence: state.sequence,
+        time: Some(timestamp(event.time)),
+        kind: Some(kind),
+    }
+}
+
+pub fn turn(state: &State, time_left: Option<Duration>, is_brief: bool) -> pb::Turn {
+    let (setup, to_move) = (&state.setup, state.to_move());
+    pb::Turn {
+        game_id: setup.id.to_string(),
+        rules: setup.rules.spec().into(),
+        ply: state.ply(),
+        side: side(to_move),
+        time_left: time_left.map(duration),
+        last_move: state.last_move().unwrap_or_default(),
+        board: (!is_brief).then(|| board(state.position.board())),
+        legal_moves: if is_brief { Vec::new() } else { setup.rules.notations(&state.position.moves()) },
+        history: if is_brief { Vec::new() } else { setup.rules.notations(&state.moves) },
+        time_control: Some(time_control(setup.time_control)),
+        clock: state.clocks[to_move].map(duration),
+        opponent_clock: state.clocks[!to_move].map(duration),
+    }
+}
+
+pub fn rules_info(family: &Family) -> pb::RulesInfo {
+    let parameters = family.parameters.iter().map(|parameter| pb::RulesParameter {
+        key: parameter.key.into(),
+        description: format!("{} It is {}.", parameter.description, parameter.allowed()),
+        default_value: parameter.default_text().unwrap_or_default(),
+    });
+    pb::RulesInfo {
+        name: family.name.into(),
+        description: family.description.into(),
+        parameters: parameters.collect(),
+        example_spec: family.example.0.into(),
+        example_move: family.example.1.into(),
+    }
+}
+
+fn move_of(event: &Event, state: &State) -> Option<pb::Move> {
+    let think_time = match event.kind {
+        EventKind::OpeningMove(_) => None,
+        EventKind::MovePlayed { think_time, .. } => Some(duration(think_time.into())),
+        _ => return None,
+    };
+    let mover = !state.to_move();
+    Some(pb::Move {
+        ply: state.ply() - 1,
+        side: side(mover),
+        notation: state.last_move()?,
+        think_time,
+        clock: state.clocks[mover].map(duration),
+    })
+}
+
+fn turn_started(state: &State) -> pb::TurnStarted {
+    let deadline = state.turn.zip(state.turn_limit()).map(|(turn, limit)| timestamp(turn.announced + limit));
+    pb::TurnStarted { ply: state.ply(), side: side(state.to_move()), deadline }
+}
+
+fn seat(state: &State, held: Side, with_stderr: bool) -> pb::Seat {
+    let entrant = &state.setup.entrants[held];
+    pb::Seat {
+        name: entrant.name.clone(),
+        bot: entrant.bot.clone().unwrap_or_default(),
+        side: side(held),
+        clock: state.clocks[held].map(duration),
+        stderr_tail: state
+            .finish
+            .as_ref()
+            .filter(|_| with_stderr)
+            .map(|finish| finish.stderr_tails[held].clone())
+            .unwrap_or_default(),
+    }
+}
+
+pub fn outcome(outcome: &Outcome, player1_side: Side) -> pb::Outcome {
+    let reason = match outcome.reason {
+        EndReason::Rules => pb::EndReason::Rules,
+        EndReason::Timeout => pb::EndReason::Timeout,
+        EndReason::IllegalMove => pb::EndReason::IllegalMove,
+        EndReason::PlayerFailed => pb::EndReason::PlayerFailed,
+        EndReason::NoShow => pb::EndReason::NoShow,
+        EndReason::Resigned => pb::EndReason::Resigned,
+        EndReason::Aborted => pb::EndReason::Aborted,
+    };
+    pb::Outcome {
+        winner: outcome.winner().map_or(0, side),
+        draw: outcome.ending == Some(Ending::Draw),
+        reason: reason.into(),
+        message: outcome.message.clone(),
+        winning_line: outcome.winning_line.clone(),
+        winning_player: outcome.winner().map_or(0, |winner| if winner == player1_side { 1 } else { 2 }),
+        detail: outcome.detail.to_string(),
+    }
+}
+
+pub fn time_control(control: TimeControl) -> pb::TimeControl {
+    let unless_zero = |span: Duration| (!span.is_zero()).then(|| duration(span));
+    pb::TimeControl {
+        move_timeout: control.move_timeout.map(duration),
+        initial: control.initial.map(duration),
+        increment: unless_zero(control.increment),
+        margin: unless_zero(control.margin),
+        unlimited: control.is_unlimited(),
+    }
+}
+
+pub fn board(board: Board) -> pb::Board {
+    pb::Board {
+        rows: board.rows,
+        x_in_hand: board.hands.map(|hands| hands.x),
+        o_in_hand: board.hands.map(|hands| hands.o),
+    }
+}
+
+fn side(side: Side) -> i32 {
+    match side {
+        Side::X => pb::Side::X.into(),
+        Side::O => pb::Side::O.into(),
+    }
+}
+
+fn duration(span: Duration) -> pbjson_types::Duration {
+    pbjson_types::Duration {
+        seconds: span.as_secs().try_into().unwrap_or(i64::MAX),
+        nanos: span.subsec_nanos().cast_signed(),
+    }
+}
+
+pub fn timestamp(time: WallTime) -> pbjson_types::Timestamp {
+    let pbjson_types::Duration { seconds, nanos } = duration(time.0.into());
+    pbjson_types::Timestamp { seconds, nanos }
+}
