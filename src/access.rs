@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use crate::arena::Error;
+use crate::error::Error;
 use crate::text::quoted;
 
 pub const MIN_KEY_BYTES: usize = 16;

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
-use crate::arena::{Arena, Error, GameRequest, Player, Submission, Update};
+use crate::arena::{Arena, GameRequest, Player, Submission, Update};
+use crate::error::Error;
 use crate::game::{EndReason, Finish};
 use crate::rules::solve::can_force_win;
 use crate::rules::{BySide, Move, Position, Rules, Side};
@@ -75,7 +76,7 @@ impl Audit {
                 playing.push(self.play(arena, side, plan));
             }
             let Some((line, branches)) = playing.next().await.transpose()? else { break };
-            if let Some(cause) = crate::bots::obstacle(&line.finish.outcome) {
+            if let Some(cause) = line.finish.outcome.obstacle.as_deref() {
                 findings.obstacle = Some(cause.into());
                 break;
             }

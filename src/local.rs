@@ -81,7 +81,7 @@ impl LocalGame {
         let id = arena.create(request).await?.record.setup.id;
         let record = arena.finished(id).await?;
         arena.shut_down().await;
-        match record.outcome().and_then(bots::obstacle) {
+        match record.outcome().and_then(|outcome| outcome.obstacle.as_deref()) {
             Some(cause) => Err(cause.into()),
             None => Ok(encode::game(&record, true)),
         }

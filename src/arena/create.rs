@@ -7,7 +7,8 @@ use uuid::Uuid;
 
 use super::seating::host::{self, Bots};
 use super::table::{Live, Table};
-use super::{Arena, Bot, Error, GameHandle, Limits, Pool, Role, check_limit};
+use super::{Arena, Bot, GameHandle, Limits, Pool, Role};
+use crate::error::{Error, Limit};
 use crate::game::{
     self, Attendance, Entrant, Game, GameId, Labels, Receipt, Record, Setup, Slot, Tick, TimeControl, WallTime,
 };
@@ -130,7 +131,7 @@ impl Arena {
             if games.is_closed {
                 return Err(Error::ShuttingDown);
             }
-            check_limit("unfinished games", games.unfinished() + 1, self.limits.max_games, "max-games")?;
+            Limit::Games.check("unfinished games", games.unfinished() + 1, self.limits.max_games)?;
             games.insert(table.clone());
         }
         self.launch(&table, bots);
@@ -204,7 +205,7 @@ impl Arena {
             ));
         }
         let processes = bots.iter().flatten().filter(|bot| bot.terms().pool == Some(Pool::Processes)).count();
-        check_limit("processes for this game", processes, self.limits.max_processes, "max-processes")
+        Limit::Processes.check("processes for this game", processes, self.limits.max_processes)
     }
 }
 
@@ -228,12 +229,12 @@ pub fn check_fit(bot: &dyn Bot, request: &GameRequest) -> Result<(), String> {
 impl GameRequest {
     pub fn check_sizes(&self, limits: &Limits) -> Result<(), Error> {
         for player in &self.players {
-            check_limit("bytes in a player's name", player.name.len(), limits.max_name_bytes, "max-name-bytes")?;
+            Limit::NameBytes.check("bytes in a player's name", player.name.len(), limits.max_name_bytes)?;
         }
         limits.check_labels(&self.labels)?;
-        check_limit("moves in the opening", self.opening.len(), limits.max_opening, "max-opening")?;
+        Limit::Opening.check("moves in the opening", self.opening.len(), limits.max_opening)?;
         let allowance = self.illegal_moves_allowed as usize;
-        check_limit("illegal_moves_allowed", allowance, limits.max_illegal_moves, "max-illegal-moves")?;
+        Limit::IllegalMoves.check("illegal_moves_allowed", allowance, limits.max_illegal_moves)?;
         let TimeControl { move_timeout, initial, increment, margin } = self.time_control;
         let spans = [
             ("time_control.move_timeout", move_timeout),
@@ -244,10 +245,8 @@ impl GameRequest {
         ];
         match spans.into_iter().find(|&(_, span)| span > Some(limits.max_duration)) {
             None => Ok(()),
-            Some((field, _)) => Err(Error::LimitReached {
-                flag: "max-duration",
-                problem: format!("{field} is over the limit of {}", text::duration(limits.max_duration)),
-            }),
+            Some((field, _)) => Err(Limit::Duration
+                .reached(format!("{field} is over the limit of {}", text::duration(limits.max_duration)))),
         }
     }
 }

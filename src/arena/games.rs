@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::ops::Bound;
 use std::sync::Arc;
 
+use super::Limits;
 use super::table::Table;
-use super::{Error, Limits};
+use crate::error::Error;
 use crate::game::{GameId, Receipt, Tick};
 
 #[derive(Default)]

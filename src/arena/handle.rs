@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use super::Arena;
 use super::table::Table;
-use super::{Arena, Error};
+use crate::error::Error;
 use crate::game::Record;
 
 /// It works for as long as it is held, even after the game has left the map.

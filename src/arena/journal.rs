@@ -8,8 +8,9 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, Semaphore, watch};
 use tokio::time::{Instant, sleep, timeout};
 
+use super::Arena;
 use super::table::Table;
-use super::{Arena, Error};
+use crate::error::Error;
 use crate::store::{self, Commit, Epoch, Store};
 
 /// Keeps one transaction, and the burst of answers that follows it, short.

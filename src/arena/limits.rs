@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Error;
+use crate::error::{Error, Limit};
 use crate::game::Labels;
 
 /// Each field is set by the `serve` flag of the same name.
@@ -68,17 +68,9 @@ impl Limits {
     };
 
     pub(super) fn check_labels(&self, labels: &Labels) -> Result<(), Error> {
-        check_limit("labels", labels.len(), self.max_labels, "max-labels")?;
+        Limit::Labels.check("labels", labels.len(), self.max_labels)?;
         labels.iter().try_for_each(|(key, value)| {
-            check_limit("bytes in a label", key.len() + value.len(), self.max_label_bytes, "max-label-bytes")
+            Limit::LabelBytes.check("bytes in a label", key.len() + value.len(), self.max_label_bytes)
         })
     }
-}
-
-/// Refuses an `amount` of `what` that is over the `limit` set by `flag`.
-pub fn check_limit(what: &str, amount: usize, limit: usize, flag: &'static str) -> Result<(), Error> {
-    if amount <= limit {
-        return Ok(());
-    }
-    Err(Error::LimitReached { flag, problem: format!("{what}: {amount} is over the limit of {limit}") })
 }

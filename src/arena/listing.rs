@@ -2,7 +2,8 @@
 
 use std::cmp::Reverse;
 
-use super::{Arena, Error, check_limit};
+use super::Arena;
+use crate::error::{Error, Limit};
 use crate::game::{Filter, GameId, Phase, Record};
 
 /// How many games a search looks at before it lets moves be read.
@@ -50,11 +51,10 @@ impl Arena {
 
     /// A filter is held for as long as its stream, so it has limits like a game's.
     pub fn check_filter(&self, filter: &Filter) -> Result<(), Error> {
-        check_limit(
+        Limit::NameBytes.check(
             "bytes in the filter's bot",
             filter.bot.as_ref().map_or(0, String::len),
             self.limits.max_name_bytes,
-            "max-name-bytes",
         )?;
         self.limits.check_labels(&filter.labels)
     }

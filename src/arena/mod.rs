@@ -3,7 +3,6 @@
 
 mod create;
 mod crowd;
-mod error;
 mod feed;
 mod games;
 mod handle;
@@ -31,13 +30,12 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use create::{Created, GameRequest, Player, RetryKey, check_fit};
-pub use error::Error;
 pub use feed::{FeedReader, FeedUpdate};
 pub use handle::GameHandle;
 pub use lifecycle::UNRESUMABLE;
-pub use limits::{Limits, check_limit};
+pub use limits::Limits;
 pub use listing::{Page, Query};
-pub use seating::bot::{Bot, BotKind, Connections, LOST_DRIVER, Seat, SeatHandle, Terms};
+pub use seating::bot::{Bot, BotKind, Connections, Seat, SeatHandle, Terms};
 pub use seating::places::Pool;
 pub use time::clock::{Clock, Stamp};
 pub use tokens::Secret;
@@ -52,6 +50,7 @@ use self::table::{Live, Table};
 use self::time::overload::Overload;
 use self::time::timer::{self, Alarms};
 use self::tokens::Role;
+use crate::error::{Error, Limit};
 use crate::game::{Attendance, Finish, Game, GameId, Record, State, TournamentId};
 use crate::rules::{Board, Side};
 use crate::store::{Epoch, Store};
@@ -255,10 +254,10 @@ impl Arena {
 
     /// Counts one of a caller's streams against the limit, until the permit is dropped.
     pub fn open_stream(&self) -> Result<OwnedSemaphorePermit, Error> {
-        self.streams.clone().try_acquire_owned().map_err(|_| Error::LimitReached {
-            flag: "max-streams",
-            problem: format!("all {} streams are in use", self.limits.max_streams),
-        })
+        self.streams
+            .clone()
+            .try_acquire_owned()
+            .map_err(|_| Limit::Streams.reached(format!("all {} streams are in use", self.limits.max_streams)))
     }
 
     /// A finished game that has left memory gets a table of its own, which no command can change.

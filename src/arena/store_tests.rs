@@ -141,7 +141,7 @@ async fn a_store_that_falls_behind_refuses_new_games_and_one_that_hangs_is_out()
         arena.open(one_second()).await.unwrap();
     }
     pass(200).await;
-    assert!(matches!(arena.open(one_second()).await, Err(Error::LimitReached { flag: "max-lag", .. })));
+    assert!(matches!(arena.open(one_second()).await, Err(Error::LimitReached { limit: Limit::Lag, .. })));
 
     pass(5000).await;
     assert!(matches!(arena.open(one_second()).await, Err(Error::StoreUnavailable(_))));

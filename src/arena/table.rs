@@ -7,7 +7,8 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::crowd::{Crowd, Spectator};
-use super::{Arena, Ended, Error};
+use super::{Arena, Ended};
+use crate::error::Error;
 use crate::game::{Event, Finish, Game, Now, Record, Setup, Tick};
 use crate::store::Commit;
 

@@ -5,7 +5,8 @@ use std::time::Duration;
 use tokio::time::{Instant, advance, sleep};
 
 use super::*;
-use crate::game::{EndReason, Refusal, TimeControl};
+use crate::error::Objection;
+use crate::game::{EndReason, TimeControl};
 
 fn ms(millis: u64) -> Duration {
     Duration::from_millis(millis)
@@ -70,7 +71,7 @@ async fn a_move_at_its_deadline_counts() {
 async fn a_move_after_its_deadline_is_answered_with_the_result() {
     let game = Fixture::new().await;
     sleep(ms(1001)).await;
-    assert!(matches!(game.move_now().await, Err(Error::Refused(Refusal::GameOver(_)))));
+    assert!(matches!(game.move_now().await, Err(Error::Refused(Objection::GameOver, _))));
 }
 
 #[tokio::test(start_paused = true)]
@@ -125,7 +126,7 @@ async fn lag_for(span: Duration, gap: Duration) {
 }
 
 async fn is_refused(arena: &Arc<Arena>) -> bool {
-    matches!(arena.create(GameRequest::default()).await, Err(Error::LimitReached { flag: "max-lag", .. }))
+    matches!(arena.create(GameRequest::default()).await, Err(Error::LimitReached { limit: Limit::Lag, .. }))
 }
 
 #[tokio::test(start_paused = true)]

@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub use builtin::{BuiltIn, Strategy, cores, thinking_time};
 pub use endpoint::Endpoint;
 pub use program::{
-    Bubblewrap, CommandLine, Direction, Program, SandboxSettings, Tracer, obstacle, raise_limits, relay, variables,
+    Bubblewrap, CommandLine, Direction, Program, SandboxSettings, Tracer, raise_limits, relay, variables,
 };
 pub use protocol::{Brief, Protocol, cs4341, gomocup};
 

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use crate::text::printable;
-use crate::{arena, client, config, wire};
+use crate::{client, config, error, wire};
 
 pub type Result<T = ()> = std::result::Result<T, Error>;
 
@@ -62,10 +62,10 @@ impl From<serde_json::Error> for Error {
     }
 }
 
-impl From<arena::Error> for Error {
-    fn from(error: arena::Error) -> Self {
+impl From<error::Error> for Error {
+    fn from(error: error::Error) -> Self {
         match error {
-            arena::Error::InvalidField { problem, .. } | arena::Error::LimitReached { problem, .. } => {
+            error::Error::InvalidField { problem, .. } | error::Error::LimitReached { problem, .. } => {
                 Self::Usage(problem)
             }
             other => Self::failed(other),
@@ -89,8 +89,7 @@ impl From<tonic::Status> for Error {
     fn from(status: tonic::Status) -> Self {
         match wire::refusal_reason(&status) {
             Some(reason) if reason == "BAD_API_KEY" => {
-                // The rest of the message is about headers.
-                let problem = status.message().split(';').next().unwrap_or_default();
+                let problem = status.message().trim_end_matches(error::HOW_TO_SEND_A_KEY);
                 Self::Failed(format!("{}; give one in REFEREE_API_KEY or --api-key [{reason}]", printable(problem)))
             }
             Some(reason) => Self::Failed(format!("{} [{reason}]", printable(status.message()))),

@@ -5,24 +5,22 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 use tonic::{Code, Response, Status, Streaming};
-use tonic_types::StatusExt;
 
 use super::Client;
 use crate::random::fresh_seed;
-use crate::wire::pb;
 use crate::wire::pb::watch_game_response::Update;
+use crate::wire::{pb, retry_after};
 
 /// How long the server may be out of reach before a call gives up.
 const PATIENCE: Duration = Duration::from_mins(1);
+
+/// A longer wait is for the user to decide on.
+const LONGEST_ADVISED_WAIT: Duration = Duration::from_secs(1);
 
 /// Whether the same call may succeed later.
 pub fn is_transient(status: &Status) -> bool {
     // Only a status that the transport made has a source.
     matches!(status.code(), Code::Unavailable | Code::Cancelled | Code::DeadlineExceeded) || status.source().is_some()
-}
-
-fn is_overload(status: &Status) -> bool {
-    status.get_details_error_info().is_some_and(|info| info.metadata.get("limit").is_some_and(|flag| flag == "max-lag"))
 }
 
 /// Waits that double, each cut by up to half at random so that clients do not return in step.
@@ -50,7 +48,8 @@ impl Backoff {
 
     /// Waits, unless `status` is final or patience has run out.
     async fn wait_out(&mut self, status: Status) -> Result<(), Status> {
-        if !(is_transient(&status) || is_overload(&status)) || self.began.elapsed() > PATIENCE {
+        let is_passing = retry_after(&status).is_some_and(|wait| wait <= LONGEST_ADVISED_WAIT);
+        if !(is_transient(&status) || is_passing) || self.began.elapsed() > PATIENCE {
             return Err(status);
         }
         self.wait().await;
@@ -122,15 +121,15 @@ impl Follower {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::arena;
+    use crate::error::Limit;
 
     #[tokio::test(start_paused = true)]
     async fn an_overload_is_waited_out_and_another_limit_is_not() {
-        for (flag, expected) in [("max-lag", Some(4)), ("max-labels", None)] {
+        for (limit, expected) in [(Limit::Lag, Some(4)), (Limit::Labels, None), (Limit::Tournaments, None)] {
             let mut calls = 0;
             let call = || {
                 calls += 1;
-                let refusal = arena::Error::LimitReached { flag, problem: String::new() };
+                let refusal = limit.reached("");
                 std::future::ready(if calls < 4 { Err(refusal.into()) } else { Ok(Response::new(calls)) })
             };
             assert_eq!(with_retries(call).await.ok(), expected);

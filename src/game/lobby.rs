@@ -67,9 +67,8 @@ impl Lobby {
                 Decision::End(Outcome::forfeit(setup, *side, *reason, fault.detail, &fault.why))
             }
             [(_, (reason, x)), (_, (_, o)), ..] => {
-                let message =
-                    format!("no result: {} {}, and {} {}", setup.who(Side::X), x.why, setup.who(Side::O), o.why);
-                Decision::End(Outcome::no_result(*reason, x.detail, message))
+                let cause = format!("{} {}, and {} {}", setup.who(Side::X), x.why, setup.who(Side::O), o.why);
+                Decision::End(Outcome::no_result(*reason, x.detail, &cause))
             }
         }
     }

@@ -215,10 +215,7 @@ impl Game {
         match &self.state.finish {
             Some(finish) if finish.outcome.reason == EndReason::Aborted => Ok(finish.clone()),
             Some(finish) => Err(Refusal::GameOver(finish.clone())),
-            None => {
-                let message = format!("aborted: {}", text::printable(why));
-                Ok(self.finish(Outcome::no_result(EndReason::Aborted, detail, message), now))
-            }
+            None => Ok(self.finish(Outcome::aborted(detail, why), now)),
         }
     }
 

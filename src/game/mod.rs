@@ -19,7 +19,7 @@ pub use filter::{Filter, Phase};
 pub use lobby::Attendance;
 pub use machine::Game;
 pub use notes::{Advice, Notes};
-pub use outcome::{EndReason, Failure, Outcome};
+pub use outcome::{EndReason, Failure, Outcome, obstacle};
 pub use refusal::Refusal;
 pub use setup::{Entrant, GameId, Labels, Receipt, Setup, Slot, TournamentId, check_opening};
 pub use state::{Record, State};

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::Setup;
 use crate::rules::{Ending, Point, Side, Verdict};
+use crate::text::printable;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Outcome {
@@ -15,6 +16,19 @@ pub struct Outcome {
     /// For people. Holds no control characters.
     pub message: String,
     pub winning_line: Vec<String>,
+    /// The cause, if the game could not be run at all. Where one person runs both bots, that is an
+    /// error and no verdict. It is not stored.
+    pub obstacle: Option<Box<str>>,
+}
+
+/// The details of a game that could not be run at all.
+pub mod obstacle {
+    pub const CANNOT_START: &str = "cannot_start";
+    pub const NO_RESOURCES: &str = "resources";
+    /// A bug in a bot's driver.
+    pub const LOST_DRIVER: &str = "internal";
+
+    pub(super) const ALL: [&str; 3] = [CANNOT_START, NO_RESOURCES, LOST_DRIVER];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,17 +77,29 @@ impl Outcome {
         Self {
             ending: Some(verdict.ending),
             winning_line: verdict.line.into_iter().map(Point::name).collect(),
-            ..Self::no_result(EndReason::Rules, verdict.detail, message)
+            ..Self::new(EndReason::Rules, verdict.detail, message, "")
         }
     }
 
     /// `deed` continues the sentence "alice (X) ...".
     pub(super) fn forfeit(setup: &Setup, loser: Side, reason: EndReason, detail: &'static str, deed: &str) -> Self {
-        let message = format!("{} wins: {} {deed}", setup.who(!loser), setup.who(loser));
-        Self { ending: Some(Ending::Win(!loser)), ..Self::no_result(reason, detail, message) }
+        let cause = format!("{} {deed}", setup.who(loser));
+        let message = format!("{} wins: {cause}", setup.who(!loser));
+        Self { ending: Some(Ending::Win(!loser)), ..Self::new(reason, detail, message, &cause) }
     }
 
-    pub(super) fn no_result(reason: EndReason, detail: &'static str, message: String) -> Self {
-        Self { ending: None, reason, detail: detail.into(), message, winning_line: Vec::new() }
+    pub(super) fn no_result(reason: EndReason, detail: &'static str, cause: &str) -> Self {
+        Self::new(reason, detail, format!("no result: {cause}"), cause)
+    }
+
+    /// `why` may be anyone's text.
+    pub(super) fn aborted(detail: &'static str, why: &str) -> Self {
+        let message = format!("aborted: {}", printable(why));
+        Self::new(EndReason::Aborted, detail, message.clone(), &message)
+    }
+
+    fn new(reason: EndReason, detail: &'static str, message: String, cause: &str) -> Self {
+        let obstacle = obstacle::ALL.contains(&detail).then(|| cause.into());
+        Self { ending: None, reason, detail: detail.into(), message, winning_line: Vec::new(), obstacle }
     }
 }

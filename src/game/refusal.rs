@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{Finish, Rejection};
-use crate::rules::Side;
+use crate::error::{Error, Objection};
+use crate::rules::{Fault, Side};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
@@ -17,4 +18,18 @@ pub enum Refusal {
     NotYourTurn { to_move: Side },
     #[error("{}", .0.message)]
     BadMove(Arc<Rejection>),
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        let objection = match &refusal {
+            Refusal::NotStarted => Objection::NotStarted,
+            Refusal::GameOver(_) => Objection::GameOver,
+            Refusal::PlyMismatch { .. } => Objection::PlyMismatch,
+            Refusal::NotYourTurn { .. } => Objection::NotYourTurn,
+            Refusal::BadMove(rejection) if rejection.fault == Fault::Malformed => Objection::MalformedMove,
+            Refusal::BadMove(_) => Objection::IllegalMove,
+        };
+        Self::Refused(objection, refusal.to_string())
+    }
 }

@@ -4,7 +4,7 @@ use tonic::codegen::http::{HeaderName, HeaderValue, Method};
 use tonic::{Request, Status};
 use tower_http::cors::{AllowHeaders, CorsLayer};
 
-use crate::arena::Error;
+use crate::error::Error;
 
 pub fn cors(allowed: Vec<HeaderValue>) -> CorsLayer {
     let exposed = ["grpc-status", "grpc-message", "grpc-status-details-bin"].map(HeaderName::from_static);

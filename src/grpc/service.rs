@@ -10,8 +10,9 @@ use tracing::Instrument;
 
 use super::streams::{self, Replies};
 use crate::access::{Caller, Keys};
-use crate::arena::{Arena, Error, Submission};
+use crate::arena::{Arena, Submission};
 use crate::bots::connected::{Hello, Proof, Switchboard};
+use crate::error::Error;
 use crate::rules::CATALOGUE;
 use crate::tournament::Director;
 use crate::wire::pb::referee_service_server::RefereeService;

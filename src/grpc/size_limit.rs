@@ -3,14 +3,12 @@
 use tonic::codegen::http::Response;
 use tonic::{Code, Status};
 
-use crate::arena::Error;
+use crate::error::{Error, Limit};
+use crate::wire::refusal_reason;
 
 pub fn refusal(status: &Status, limit: usize) -> Option<Error> {
-    let is_oversized = status.code() == Code::OutOfRange && status.message().contains("message length too large");
-    is_oversized.then(|| Error::LimitReached {
-        flag: "max-message-bytes",
-        problem: format!("the message is over the limit of {limit} bytes"),
-    })
+    let is_oversized = status.code() == Code::OutOfRange && refusal_reason(status).is_none();
+    is_oversized.then(|| Limit::MessageBytes.reached(format!("the message is over the limit of {limit} bytes")))
 }
 
 pub fn reword<Body: Default>(response: Response<Body>, limit: usize) -> Response<Body> {

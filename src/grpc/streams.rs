@@ -13,10 +13,11 @@ use tokio::time::{Instant, Sleep};
 use tonic::{Status, Streaming};
 
 use super::size_limit;
-use crate::arena::{Arena, Error, FeedReader, FeedUpdate, Update, Watch};
+use crate::arena::{Arena, FeedReader, FeedUpdate, Update, Watch};
 use crate::bots::connected::{Line, Outbox};
-use crate::wire::pb::{play_response, watch_game_response, watch_games_response};
-use crate::wire::{encode, pb};
+use crate::error::Error;
+use crate::wire::encode;
+use crate::wire::pb::{self, play_response, watch_game_response, watch_games_response};
 
 const HEARTBEAT: Duration = Duration::from_secs(10);
 

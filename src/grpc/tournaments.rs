@@ -8,7 +8,8 @@ use tonic::Request;
 
 use super::service::{Referee, Reply};
 use super::streams::{self, Replies};
-use crate::arena::{Error, RetryKey};
+use crate::arena::RetryKey;
+use crate::error::Error;
 use crate::game::TournamentId;
 use crate::random::fresh_seed;
 use crate::rules::Rules;

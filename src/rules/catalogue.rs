@@ -3,6 +3,7 @@
 use super::Named;
 use super::builtin::{gomoku, laskermorris, mnk, tictactoe};
 use super::family::{Family, list};
+use crate::error::Error;
 use crate::text::quoted;
 
 pub static CATALOGUE: &[&Family] = &[&tictactoe::FAMILY, &mnk::FAMILY, &gomoku::FAMILY, &laskermorris::FAMILY];
@@ -13,6 +14,12 @@ pub enum SpecError {
     UnknownName(String),
     #[error("bad parameters for {family}: {problem}; an example is \"{example}\"")]
     BadParameters { family: &'static str, example: &'static str, problem: String },
+}
+
+impl From<SpecError> for Error {
+    fn from(error: SpecError) -> Self {
+        Self::UnknownRules(error.to_string())
+    }
 }
 
 pub(super) fn family(name: &str) -> Result<&'static Family, SpecError> {

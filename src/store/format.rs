@@ -228,7 +228,8 @@ fn decode_event(state: &State, stored: StoredEvent) -> Result<EventKind, String>
         }
         StoredEvent::Finished { result, reason, detail, message, line, stderr } => {
             let (ending, reason) = (value_of(&RESULTS, &result)?, value_of(&REASONS, &reason)?);
-            let outcome = Outcome { ending, reason, detail: detail.into(), message, winning_line: line };
+            let outcome =
+                Outcome { ending, reason, detail: detail.into(), message, winning_line: line, obstacle: None };
             EventKind::Finished(Arc::new(Finish { outcome, stderr_tails: BySide::starting_with(Side::X, stderr) }))
         }
     })

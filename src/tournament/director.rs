@@ -13,7 +13,8 @@ use uuid::Uuid;
 
 use super::progress::{GameResult, Progress};
 use super::{Duel, Plan, Stop, default_concurrency, report, runner, schedule};
-use crate::arena::{Arena, BotKind, Error, GameRequest, Player, RetryKey, check_fit, check_limit};
+use crate::arena::{Arena, BotKind, GameRequest, Player, RetryKey, check_fit};
+use crate::error::{Error, Limit};
 use crate::game::{Receipt, TournamentId};
 use crate::store::{SavedTournament, Which};
 use crate::text::quoted;
@@ -294,8 +295,8 @@ impl Director {
         let limits = self.arena.limits();
         self.arena.check_open()?;
         let running = self.tournaments.lock().values().filter(|tournament| tournament.is_running()).count();
-        check_limit("running tournaments", running + 1, limits.max_tournaments, "max-tournaments")?;
-        check_limit("agents", plan.agents.len(), limits.max_agents, "max-agents")?;
+        Limit::Tournaments.check("running tournaments", running + 1, limits.max_tournaments)?;
+        Limit::Agents.check("agents", plan.agents.len(), limits.max_agents)?;
         let names = plan
             .agents
             .iter()
@@ -304,19 +305,18 @@ impl Director {
             .chain([&plan.name]);
         names
             .into_iter()
-            .try_for_each(|name| check_limit("bytes in a name", name.len(), limits.max_name_bytes, "max-name-bytes"))?;
-        check_limit("moves in an opening", plan.longest_opening(), limits.max_opening, "max-opening")?;
+            .try_for_each(|name| Limit::NameBytes.check("bytes in a name", name.len(), limits.max_name_bytes))?;
+        Limit::Opening.check("moves in an opening", plan.longest_opening(), limits.max_opening)?;
         if let Some(problem) = plan.problems().into_iter().next() {
             return Err(Error::invalid(
                 problem.index.map_or(problem.field.into(), |index| format!("{}[{index}]", problem.field)),
                 problem.why,
             ));
         }
-        check_limit(
+        Limit::TournamentGames.check(
             "games in the tournament",
             schedule::length(plan) as usize,
             limits.max_tournament_games,
-            "max-tournament-games",
         )?;
         let opening = if plan.has_openings() { vec![String::new()] } else { Vec::new() };
         let sample = GameRequest {

@@ -1,7 +1,6 @@
 //! Plays a tournament's games on an arena.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
@@ -11,7 +10,9 @@ use tokio_util::sync::CancellationToken;
 use super::Tournament;
 use super::plan::Draw;
 use super::progress::{Fixture, GameResult, Progress};
-use crate::arena::{Arena, Bot, BotKind, Error, GameRequest, Player, Pool, Seat, Terms, check_fit};
+use crate::arena::{Arena, Bot, BotKind, GameRequest, Player, Pool, Seat, Terms, check_fit};
+use crate::error::Error;
+use crate::game::obstacle::CANNOT_START;
 use crate::game::{Failure, Slot};
 
 /// How far play may run ahead of the earliest unfinished game.
@@ -19,9 +20,6 @@ const WINDOW: u32 = 4096;
 
 /// How often a game that the referee aborts is tried.
 const ATTEMPTS: usize = 3;
-
-/// The wait before asking again for a game that the arena has no room for.
-const RETRY_PAUSE: Duration = Duration::from_millis(250);
 
 /// Why a tournament stopped short of its end.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -116,10 +114,12 @@ async fn play(arena: &Arc<Arena>, request: GameRequest, enough: &CancellationTok
     for _ in 0..ATTEMPTS {
         let game = loop {
             match arena.open(request.clone()).await {
-                Err(Error::StoreUnavailable(_) | Error::LimitReached { flag: "max-games" | "max-lag", .. })
-                    if !enough.is_cancelled() =>
+                Err(error)
+                    if let Some(pause) = error.retry_after()
+                        && error != Error::ShuttingDown
+                        && !enough.is_cancelled() =>
                 {
-                    tokio::time::sleep(RETRY_PAUSE).await;
+                    tokio::time::sleep(pause).await;
                 }
                 Err(_) if enough.is_cancelled() => return Err(Stop::Asked),
                 opened => break opened.map_err(failed)?,
@@ -153,7 +153,7 @@ impl Bot for Unfit {
 
     fn play(&self, seat: Seat) -> BoxFuture<'_, ()> {
         Box::pin(async move {
-            seat.fail(Failure::new("cannot_start", self.0.clone()));
+            seat.fail(Failure::new(CANNOT_START, self.0.clone()));
             seat.finished().await;
         })
     }

@@ -28,8 +28,14 @@ fn plan(format: Format, agents: usize) -> Plan {
 }
 
 fn result(number: u32, ending: Ending, reason: EndReason) -> GameResult {
-    let outcome =
-        Outcome { ending: Some(ending), reason, detail: "".into(), message: String::new(), winning_line: Vec::new() };
+    let outcome = Outcome {
+        ending: Some(ending),
+        reason,
+        detail: "".into(),
+        message: String::new(),
+        winning_line: Vec::new(),
+        obstacle: None,
+    };
     GameResult { number, id: GameId(uuid::Uuid::nil()), outcome, thinking: BySide::default(), fingerprint: 0 }
 }
 

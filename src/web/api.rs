@@ -16,7 +16,7 @@ use tonic::metadata::MetadataMap;
 use tonic::{Code, Extensions, Request, Status};
 
 use super::{READ_TIMEOUT, Site};
-use crate::arena::Error;
+use crate::error::{Error, Limit};
 use crate::text::quoted;
 use crate::wire::pb::referee_service_server::RefereeService;
 use crate::wire::pb::tournament_service_server::TournamentService;
@@ -95,10 +95,7 @@ pub async fn call(State(site): State<Arc<Site>>, Path(method): Path<String>, hea
     if site.is_read_only && !method.starts_with("Get") && !method.starts_with("List") {
         return Err(Error::RoleNotAllowed("this view only shows what its command is playing".into()).into());
     }
-    let too_long = |_| Error::LimitReached {
-        flag: "max-message-bytes",
-        problem: format!("the message is over the limit of {limit} bytes"),
-    };
+    let too_long = |_| Limit::MessageBytes.reached(format!("the message is over the limit of {limit} bytes"));
     let body = tokio::time::timeout(READ_TIMEOUT, axum::body::to_bytes(body, limit)).await;
     let body = body.map_err(|_| Error::invalid("body", "did not arrive in time"))?.map_err(too_long)?;
     macro_rules! dispatch {

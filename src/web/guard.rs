@@ -11,7 +11,7 @@ use axum::response::{IntoResponse, Response};
 
 use super::Site;
 use super::api::Refusal;
-use crate::arena::Error;
+use crate::error::Error;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
                       base-uri 'none'; form-action 'self'; frame-ancestors 'none'; require-trusted-types-for 'script'";

@@ -11,7 +11,7 @@ use tonic::Status;
 
 use super::Site;
 use super::api::{self, Answer, Parameters, json_response, request};
-use crate::arena::Error;
+use crate::error::Error;
 use crate::grpc::until_next_snapshot;
 use crate::rules::Rules;
 use crate::rules::solve::losing_move;

@@ -5,7 +5,8 @@ use std::time::Duration;
 use prost::Message;
 
 use super::pb;
-use crate::arena::{Error, GameRequest, Player, Query, RetryKey};
+use crate::arena::{GameRequest, Player, Query, RetryKey};
+use crate::error::Error;
 use crate::game::{Filter, GameId, Phase, TimeControl};
 use crate::rules::{Rules, Side};
 

@@ -7,7 +7,7 @@ mod json;
 mod status;
 
 pub use json::to_json;
-pub use status::refusal_reason;
+pub use status::{refusal_reason, retry_after};
 
 /// The descriptors of the proto files, for reflection.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));

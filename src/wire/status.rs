@@ -1,13 +1,12 @@
 //! The one mapping from a refusal to a gRPC status.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
 
-use crate::arena::Error;
-use crate::game::Refusal;
-use crate::rules::{Fault, SpecError};
+use crate::error::{Error, Limit, Objection};
 use crate::text;
 
 /// A status travels in headers, and some clients drop those of more than 8 KiB once escaped.
@@ -21,36 +20,32 @@ impl From<Error> for Status {
         let (code, reason) = classify(&error);
         let metadata = match &error {
             Error::InvalidField { field, .. } => HashMap::from([("field".into(), field.clone())]),
-            Error::LimitReached { flag, .. } => HashMap::from([("limit".into(), (*flag).into())]),
+            Error::LimitReached { limit, .. } => HashMap::from([("limit".into(), limit.flag().into())]),
             _ => HashMap::new(),
         };
-        Self::with_error_details(
-            code,
-            text::cut(&error.to_string(), MAX_MESSAGE_BYTES),
-            ErrorDetails::with_error_info(reason, DOMAIN, metadata),
-        )
+        let mut details = ErrorDetails::with_error_info(reason, DOMAIN, metadata);
+        if let Some(delay) = error.retry_after() {
+            details.set_retry_info(Some(delay));
+        }
+        Self::with_error_details(code, text::cut(&error.to_string(), MAX_MESSAGE_BYTES), details)
     }
 }
 
 pub(super) fn classify(error: &Error) -> (Code, &'static str) {
     match error {
         Error::InvalidField { .. } => (Code::InvalidArgument, "INVALID_FIELD"),
-        Error::Rules(SpecError::UnknownName(_) | SpecError::BadParameters { .. }) => {
-            (Code::InvalidArgument, "UNKNOWN_RULES")
-        }
+        Error::UnknownRules(_) => (Code::InvalidArgument, "UNKNOWN_RULES"),
         Error::UnknownBot { .. } => (Code::InvalidArgument, "UNKNOWN_BOT"),
         Error::NoSuchSeat => (Code::NotFound, "SEAT_NOT_HELD"),
         Error::GameNotFound(_) => (Code::NotFound, "GAME_NOT_FOUND"),
         Error::BadSeatToken => (Code::PermissionDenied, "BAD_SEAT_TOKEN"),
         Error::BadOrganizerToken => (Code::PermissionDenied, "BAD_ORGANIZER_TOKEN"),
-        Error::Refused(Refusal::NotStarted) => (Code::FailedPrecondition, "GAME_NOT_STARTED"),
-        Error::Refused(Refusal::NotYourTurn { .. }) => (Code::FailedPrecondition, "NOT_YOUR_TURN"),
-        Error::Refused(Refusal::GameOver(_)) => (Code::FailedPrecondition, "GAME_OVER"),
-        Error::Refused(Refusal::PlyMismatch { .. }) => (Code::Aborted, "PLY_MISMATCH"),
-        Error::Refused(Refusal::BadMove(rejection)) => match rejection.fault {
-            Fault::Malformed => (Code::InvalidArgument, "MALFORMED_MOVE"),
-            Fault::Illegal => (Code::InvalidArgument, "ILLEGAL_MOVE"),
-        },
+        Error::Refused(Objection::NotStarted, _) => (Code::FailedPrecondition, "GAME_NOT_STARTED"),
+        Error::Refused(Objection::NotYourTurn, _) => (Code::FailedPrecondition, "NOT_YOUR_TURN"),
+        Error::Refused(Objection::GameOver, _) => (Code::FailedPrecondition, "GAME_OVER"),
+        Error::Refused(Objection::PlyMismatch, _) => (Code::Aborted, "PLY_MISMATCH"),
+        Error::Refused(Objection::MalformedMove, _) => (Code::InvalidArgument, "MALFORMED_MOVE"),
+        Error::Refused(Objection::IllegalMove, _) => (Code::InvalidArgument, "ILLEGAL_MOVE"),
         Error::BadApiKey(_) => (Code::Unauthenticated, "BAD_API_KEY"),
         Error::RoleNotAllowed(_) => (Code::PermissionDenied, "ROLE_NOT_ALLOWED"),
         Error::BotNameTaken { .. } => (Code::PermissionDenied, "BOT_NAME_TAKEN"),
@@ -72,4 +67,14 @@ pub(super) fn classify(error: &Error) -> (Code, &'static str) {
 /// from the referee, as when the connection broke.
 pub fn refusal_reason(status: &Status) -> Option<String> {
     status.get_details_error_info().filter(|info| info.domain == DOMAIN).map(|info| info.reason)
+}
+
+/// How long the referee asks its caller to wait before repeating a refused call. `None` if waiting does not help.
+pub fn retry_after(status: &Status) -> Option<Duration> {
+    let by_limit = || {
+        // A server too old to send `RetryInfo` still names the limit.
+        let flag = status.get_details_error_info()?.metadata.remove("limit")?;
+        [Limit::Lag, Limit::Streams].into_iter().find(|limit| limit.flag() == flag)?.retry_after()
+    };
+    status.get_details_retry_info().and_then(|info| info.retry_delay).or_else(by_limit)
 }

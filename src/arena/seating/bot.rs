@@ -8,11 +8,9 @@ use futures_util::future::BoxFuture;
 
 use crate::arena::table::Table;
 use crate::arena::{Arena, Clock, Pool, Stamp, Update, Watch};
+use crate::game::obstacle::LOST_DRIVER;
 use crate::game::{Attendance, EventKind, Failure, Game, Notes, Now, Refusal, Setup, State};
 use crate::rules::{MoveError, Rules, Side};
-
-/// The detail of a game that was aborted for a bug in a bot's driver.
-pub const LOST_DRIVER: &str = "internal";
 
 pub trait Bot: Send + Sync {
     fn kind(&self) -> BotKind;

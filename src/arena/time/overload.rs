@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::arena::Error;
+use crate::error::{Error, Limit};
 use crate::text;
 
 /// How much longer the referee must have been behind than on time.
@@ -36,11 +36,8 @@ impl Overload {
     pub fn check(&self) -> Result<(), Error> {
         let Some(lag) = self.excess_lag.filter(|_| self.strain >= PATIENCE) else { return Ok(()) };
         let lag = text::duration(Duration::from_millis(lag.as_millis().try_into().unwrap_or(u64::MAX)));
-        Err(Error::LimitReached {
-            flag: "max-lag",
-            problem: format!(
-                "the server is {lag} behind with its work, so it takes no new game; try again in a moment"
-            ),
-        })
+        Err(Limit::Lag.reached(format!(
+            "the server is {lag} behind with its work, so it takes no new game; try again in a moment"
+        )))
     }
 }

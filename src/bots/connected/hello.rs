@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use crate::arena::{Error, Limits, check_limit};
+use crate::arena::Limits;
+use crate::error::{Error, Limit};
 use crate::game::GameId;
 use crate::rules::{RulesPattern, Side};
 use crate::text::is_unprintable;
@@ -44,9 +45,9 @@ impl Hello {
             return Err(Error::invalid("hello.name", "must not be empty or hold control characters"));
         }
         for (what, text) in [("bytes in a bot's name", &hello.name), ("bytes in instance_id", &hello.instance_id)] {
-            check_limit(what, text.len(), limits.max_name_bytes, "max-name-bytes")?;
+            Limit::NameBytes.check(what, text.len(), limits.max_name_bytes)?;
         }
-        check_limit("a bot's capacity", hello.capacity as usize, 2 * limits.max_games, "max-games")?;
+        Limit::BotCapacity.check("a bot's capacity", hello.capacity as usize, 2 * limits.max_games)?;
         if hello.rules.len() > MAX_RULES {
             return Err(Error::invalid(
                 "hello.rules",

@@ -11,7 +11,9 @@ use tokio::sync::Notify;
 
 use super::hello::{Abilities, Claim, Style};
 use super::post::Post;
-use crate::arena::{Arena, Bot, BotKind, Connections, Error, Pool, Seat, SeatHandle, Terms, UNRESUMABLE, Update};
+use crate::arena::{Arena, Bot, BotKind, Connections, Pool, Seat, SeatHandle, Terms, UNRESUMABLE, Update};
+use crate::error::Error;
+use crate::game::obstacle::CANNOT_START;
 use crate::game::{Advice, EventKind, Failure, GameId, Refusal};
 use crate::rules::{Rules, Side};
 use crate::wire::pb::play_response::Update as Message;
@@ -202,9 +204,7 @@ impl Hub {
         match keeps_state {
             // Even a seat that was ready: the game must not start against a bot known to be away.
             None if is_starting => seat.expect_soon(),
-            Some(_) if is_starting && let Err(why) = self.check_fit(seat) => {
-                seat.fail(Failure::new("cannot_start", why))
-            }
+            Some(_) if is_starting && let Err(why) = self.check_fit(seat) => seat.fail(Failure::new(CANNOT_START, why)),
             Some(true) if is_starting => {
                 seat.expect_soon();
                 self.send(key, |_| Message::GameStarting(encode::game_starting(seat.setup(), seat.side())));

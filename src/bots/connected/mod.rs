@@ -16,7 +16,8 @@ pub use post::Outbox;
 
 use self::hello::Abilities;
 use self::hub::Hub;
-use crate::arena::{Arena, Error, check_limit};
+use crate::arena::Arena;
+use crate::error::{Error, Limit};
 use crate::store::SavedBot;
 
 /// The connected bots, by name.
@@ -106,7 +107,7 @@ impl Switchboard {
         if self.arena.bot(&hello.name).is_ok() {
             return taken("is that of a built-in or configured bot; choose another");
         }
-        check_limit("names of connected bots", names.len() + 1, self.arena.limits().max_bots, "max-bots")?;
+        Limit::Bots.check("names of connected bots", names.len() + 1, self.arena.limits().max_bots)?;
         let hub = self.add_hub(&hello.name, hello.abilities.clone());
         names.insert(hello.name.clone(), Name { hub: hub.clone(), owner: Some(record.owner), saved: None });
         Ok((hub, false))

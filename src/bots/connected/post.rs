@@ -8,7 +8,7 @@ use std::task::{Context, Poll};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use crate::arena::Error;
+use crate::error::Error;
 use crate::wire::pb::play_response::Update as Message;
 
 /// A stream is ended once this many messages for each seat, and some to spare, lie unread.

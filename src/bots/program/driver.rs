@@ -8,28 +8,15 @@ use tracing::Instrument;
 use super::process::SpawnError;
 use super::session::{Answer, Session};
 use super::spec::Program;
-use crate::arena::{Bot, BotKind, LOST_DRIVER, Pool, Seat, Terms};
+use crate::arena::{Bot, BotKind, Pool, Seat, Terms};
 use crate::bots::protocol::Brief;
+use crate::game::obstacle::{CANNOT_START, NO_RESOURCES};
 use crate::game::{EndReason, Failure, Outcome};
 use crate::rules::Rules;
 use crate::text::{self, quoted};
 
 /// How long a program whose protocol has a handshake may take over it, beside its `startup`.
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
-
-const CANNOT_START: &str = "cannot_start";
-const RESOURCES: &str = "resources";
-
-/// The cause, if a game ended because it could not be run at all. Where one person runs both
-/// bots, that is an error and no verdict.
-pub fn obstacle(outcome: &Outcome) -> Option<&str> {
-    let message = &outcome.message;
-    let cause = [" wins: ", "no result: "]
-        .iter()
-        .find_map(|verdict| message.split_once(verdict))
-        .map_or(&**message, |(_, cause)| cause);
-    [CANNOT_START, RESOURCES, LOST_DRIVER].contains(&&*outcome.detail).then_some(cause)
-}
 
 impl Program {
     pub fn cannot_start(&self, why: &str) -> Failure {
@@ -48,7 +35,7 @@ impl Program {
             Ok(prepared) => prepared,
             Err(SpawnError::Cancelled) => return,
             Err(SpawnError::Referee(error)) => {
-                return seat.abort(RESOURCES, &format!("the referee could not start a process: {error}"));
+                return seat.abort(NO_RESOURCES, &format!("the referee could not start a process: {error}"));
             }
             Err(SpawnError::Program(why)) => {
                 seat.fail(self.cannot_start(&why));

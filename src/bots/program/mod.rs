@@ -8,7 +8,6 @@ mod sandbox;
 mod session;
 mod spec;
 
-pub use driver::obstacle;
 pub use process::{CommandLine, Direction, Tracer, raise_limits};
 pub use sandbox::{Bubblewrap, SandboxSettings};
 pub use spec::{Program, variables};

@@ -45,7 +45,7 @@ pub async fn play_here(
 impl Venue for Here {
     async fn next_event(&mut self) -> Result<Option<pb::GameEvent>> {
         let Some(Update::Event(event)) = self.watch.next().await else { return Ok(None) };
-        match self.watch.state().outcome().and_then(bots::obstacle) {
+        match self.watch.state().outcome().and_then(|outcome| outcome.obstacle.as_deref()) {
             Some(cause) => Err(Error::failed(cause)),
             None => Ok(Some(encode::event(&event, self.watch.state(), true))),
         }

@@ -1,7 +1,8 @@
 //! The messages that are about bots, or for them.
 
 use super::{outcome, side, time_control};
-use crate::arena::{Bot, BotKind, Error};
+use crate::arena::{Bot, BotKind};
+use crate::error::Error;
 use crate::game::{GameId, Setup, State};
 use crate::rules::Side;
 use crate::text;

@@ -8,7 +8,6 @@ use std::time::Duration;
 use futures_util::{FutureExt, StreamExt, TryFutureExt, stream};
 use tokio::sync::mpsc;
 use tonic::{Response, Status};
-use tonic_types::StatusExt;
 use uuid::Uuid;
 
 use self::games::Games;
@@ -20,9 +19,9 @@ use crate::client::{Backoff, Client, is_transient};
 use crate::config::values;
 use crate::rules::RulesPattern;
 use crate::text::{printable, quoted};
-use crate::wire::pb;
 use crate::wire::pb::play_request::Message;
 use crate::wire::pb::play_response::Update;
+use crate::wire::{pb, refusal_reason, retry_after};
 
 /// Answers on their way to the stream. A game waits if this is full.
 const BACKLOG: usize = 1024;
@@ -200,8 +199,6 @@ async fn pass_on(unsent: &mut mpsc::Receiver<Message>, outbound: mpsc::Sender<Me
 /// Two refusals can come of this program's own broken stream: that one may still count against
 /// the limit on streams, and its hello may arrive late and replace the stream that came after it.
 fn is_worth_another_try(status: &Status) -> bool {
-    let is_passing_refusal = status.get_details_error_info().is_some_and(|info| {
-        info.reason == "STREAM_REPLACED" || info.metadata.get("limit").is_some_and(|flag| flag == "max-streams")
-    });
-    is_passing_refusal || is_transient(status)
+    let is_replaced = refusal_reason(status).is_some_and(|reason| reason == "STREAM_REPLACED");
+    is_replaced || retry_after(status).is_some() || is_transient(status)
 }

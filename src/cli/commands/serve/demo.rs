@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::arena::{Arena, Error, GameRequest, Player};
+use crate::arena::{Arena, GameRequest, Player};
 use crate::bots::{BuiltIn, Strategy};
+use crate::error::Error;
 use crate::game::Labels;
 
 const PAUSE_BEFORE_MOVE: Duration = Duration::from_millis(800);

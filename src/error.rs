@@ -1,0 +1,155 @@
+//! Every way in which the referee refuses a call.
+
+use std::time::Duration;
+
+use crate::text::{printable, quoted};
+
+/// Ends the message of [`Error::BadApiKey`].
+pub const HOW_TO_SEND_A_KEY: &str = "; send a key as \"authorization: Bearer KEY\"";
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("{field}: {problem}")]
+    InvalidField { field: String, problem: String },
+    #[error("{0}")]
+    UnknownRules(String),
+    #[error("there is no bot named {}; the bots include {}", quoted(name), printable(known))]
+    UnknownBot { name: String, known: String },
+    #[error("there is no game {}; an id comes from CreateGame or ListGames, and a finished game may have been dropped", quoted(.0))]
+    GameNotFound(String),
+    #[error("seat_token is not a seat's in this game; pass player1_token or player2_token from CreateGame")]
+    BadSeatToken,
+    #[error("organizer_token is not the right one; pass the one that CreateGame or CreateTournament returned")]
+    BadOrganizerToken,
+    #[error("{0}{HOW_TO_SEND_A_KEY}")]
+    BadApiKey(&'static str),
+    #[error("{0}")]
+    RoleNotAllowed(String),
+    #[error("the name {} {why}", quoted(name))]
+    BotNameTaken { name: String, why: &'static str },
+    #[error("a later stream with the same instance_id has taken this one's place")]
+    StreamReplaced,
+    #[error("too many messages lie unread on this stream; read it all the time, and connect again")]
+    StreamUnread,
+    #[error("this bot holds no such seat; the game may have ended")]
+    NoSuchSeat,
+    #[error("{1}")]
+    Refused(Objection, String),
+    #[error("there is no tournament {}; an id comes from CreateTournament or ListTournaments", quoted(.0))]
+    TournamentNotFound(String),
+    #[error("the game is part of a tournament, and only cancelling that aborts it")]
+    TournamentGame,
+    #[error("{0}")]
+    ForeignOrigin(&'static str),
+    #[error("request_id was used for a different request; repeat that request exactly, or use a new id")]
+    RequestIdReused,
+    #[error("after_sequence is {given}, but the game's last event is {last}; pass the last sequence received")]
+    SequenceOutOfRange { given: u64, last: u64 },
+    #[error("{problem} (the server's --{})", limit.flag())]
+    LimitReached { limit: Limit, problem: String },
+    #[error("the server is shutting down; try again once it is back")]
+    ShuttingDown,
+    #[error("the store {0}; the call may or may not have taken effect, so repeat it with its ply or request_id")]
+    StoreUnavailable(String),
+    #[error("the store {0}")]
+    StoreDamaged(String),
+}
+
+/// Why a game turns a command down.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Objection {
+    NotStarted,
+    GameOver,
+    PlyMismatch,
+    NotYourTurn,
+    MalformedMove,
+    IllegalMove,
+}
+
+/// A bound that a call has run into.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Limit {
+    Agents,
+    BotCapacity,
+    Bots,
+    Duration,
+    Games,
+    IllegalMoves,
+    LabelBytes,
+    Labels,
+    Lag,
+    MessageBytes,
+    NameBytes,
+    Opening,
+    Processes,
+    Streams,
+    TournamentGames,
+    Tournaments,
+}
+
+const A_MOMENT: Duration = Duration::from_millis(250);
+const A_WHILE: Duration = Duration::from_secs(1);
+
+/// Tournaments last for minutes at least.
+const A_LONG_WHILE: Duration = Duration::from_secs(30);
+
+impl Error {
+    pub fn invalid(field: impl Into<String>, problem: impl Into<String>) -> Self {
+        Self::InvalidField { field: field.into(), problem: problem.into() }
+    }
+
+    /// How long to wait before the same call is worth repeating. `None` if waiting does not help.
+    pub fn retry_after(&self) -> Option<Duration> {
+        match self {
+            Self::LimitReached { limit, .. } => limit.retry_after(),
+            Self::StoreUnavailable(_) | Self::StreamUnread => Some(A_MOMENT),
+            Self::ShuttingDown => Some(A_WHILE),
+            _ => None,
+        }
+    }
+}
+
+impl Limit {
+    /// The flag of `serve` that sets it.
+    pub fn flag(self) -> &'static str {
+        match self {
+            Self::Agents => "max-agents",
+            Self::Bots => "max-bots",
+            Self::Duration => "max-duration",
+            Self::Games | Self::BotCapacity => "max-games",
+            Self::IllegalMoves => "max-illegal-moves",
+            Self::LabelBytes => "max-label-bytes",
+            Self::Labels => "max-labels",
+            Self::Lag => "max-lag",
+            Self::MessageBytes => "max-message-bytes",
+            Self::NameBytes => "max-name-bytes",
+            Self::Opening => "max-opening",
+            Self::Processes => "max-processes",
+            Self::Streams => "max-streams",
+            Self::TournamentGames => "max-tournament-games",
+            Self::Tournaments => "max-tournaments",
+        }
+    }
+
+    /// `None` for a limit that the request itself is over, however idle the server is.
+    pub fn retry_after(self) -> Option<Duration> {
+        match self {
+            Self::Games | Self::Lag => Some(A_MOMENT),
+            Self::Streams => Some(A_WHILE),
+            Self::Tournaments => Some(A_LONG_WHILE),
+            _ => None,
+        }
+    }
+
+    pub fn reached(self, problem: impl Into<String>) -> Error {
+        Error::LimitReached { limit: self, problem: problem.into() }
+    }
+
+    /// Refuses an `amount` of `what` that is more than `most`.
+    pub fn check(self, what: &str, amount: usize, most: usize) -> Result<(), Error> {
+        if amount <= most {
+            return Ok(());
+        }
+        Err(self.reached(format!("{what}: {amount} is over the limit of {most}")))
+    }
+}
