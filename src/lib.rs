@@ -28,6 +28,7 @@ mod bots;
 mod cli;
 mod client;
 mod config;
+mod draft;
 mod error;
 mod game;
 mod grpc;

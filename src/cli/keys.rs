@@ -1,14 +1,15 @@
 //! Secrets that come from outside the config file, and keeping them from bots.
 
-use std::fs::{DirBuilder, OpenOptions};
+use std::fs::DirBuilder;
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use uuid::Uuid;
 
 use super::{Error, Result};
 use crate::access::{Keys, Role};
+use crate::draft;
 
 const KEYS_VARIABLE: &str = "REFEREE_API_KEYS";
 
@@ -52,9 +53,10 @@ pub fn users_bot_secret(server: &str) -> io::Result<String> {
 
 /// Of two processes that race here, one makes the file, and neither sees it half written.
 fn create_whole(path: &Path, contents: &str) -> io::Result<()> {
-    let draft = path.with_extension(Uuid::new_v4().to_string());
-    OpenOptions::new().write(true).create_new(true).mode(0o600).open(&draft)?.write_all(contents.as_bytes())?;
-    let linked = std::fs::hard_link(&draft, path);
-    std::fs::remove_file(draft)?;
-    linked.or_else(|error| if error.kind() == io::ErrorKind::AlreadyExists { Ok(()) } else { Err(error) })
+    let mut draft = draft::beside(path, draft::PRIVATE)?;
+    draft.write_all(contents.as_bytes())?;
+    match draft.persist_noclobber(path) {
+        Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => Err(failure.error),
+        _ => Ok(()),
+    }
 }

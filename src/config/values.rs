@@ -11,24 +11,16 @@ pub fn file(path: &Path) -> super::Result<Vec<u8>> {
     std::fs::read(path).map_err(|error| super::Error(format!("cannot read {}: {error}", path.display())))
 }
 
+/// Reads UTF-8, and the UTF-16 that Windows tools write.
 pub fn text_file(path: &Path) -> super::Result<String> {
-    decode(file(path)?).map_err(|why| super::Error(format!("cannot read {}: {why}", path.display())))
-}
-
-/// Reads UTF-8, and the UTF-16 that Windows tools write, without a byte-order mark.
-fn decode(bytes: Vec<u8>) -> Result<String, String> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<_> = rest.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16(&units).map_err(|_| "it is not valid UTF-16; save it as UTF-8".to_owned())
-    };
-    match &bytes[..] {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => str::from_utf8(rest).map(Into::into).map_err(|error| {
-            let line = rest[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
-            format!("line {line} is not UTF-8; save the file as UTF-8")
-        }),
+    let bytes = file(path)?;
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if !is_malformed {
+        return Ok(text.into());
     }
+    let line = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default().split('\n').count();
+    let (path, encoding) = (path.display(), encoding.name());
+    Err(super::Error(format!("cannot read {path}: line {line} is not {encoding}; save the file as UTF-8")))
 }
 
 pub fn at_least_one() -> RangedU64ValueParser<usize> {

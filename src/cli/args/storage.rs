@@ -1,8 +1,7 @@
 //! `serve --store`: the store, its secret, and the games that it hands back.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -14,6 +13,7 @@ use crate::arena::{Arena, Secret, UNRESUMABLE};
 use crate::bots::connected::{Proof, Switchboard};
 use crate::cli::{Error, Result};
 use crate::config::values;
+use crate::draft;
 use crate::game::{Game, Now, Record};
 use crate::store::{self, Commit, Epoch, SavedBot, Sqlite, Store};
 
@@ -115,13 +115,9 @@ fn read_secret(path: &Path) -> io::Result<Option<Secret>> {
 
 /// On disk before any token is made from it.
 fn create_secret(path: &Path) -> io::Result<Secret> {
-    let (secret, path) = (Secret::draw()?, std::path::absolute(path)?);
-    let draft = path.with_added_extension(uuid::Uuid::new_v4().to_string());
-    let mut file = File::options().write(true).create_new(true).mode(0o600).open(&draft)?;
-    writeln!(file, "{}", secret.to_hex())?;
-    file.sync_all()?;
-    fs::rename(draft, &path)?;
-    File::open(path.parent().unwrap_or(&path))?.sync_all()?;
+    let (secret, mut draft) = (Secret::draw()?, draft::beside(path, draft::PRIVATE)?);
+    writeln!(draft, "{}", secret.to_hex())?;
+    draft::put_in_place(draft, path)?;
     Ok(secret)
 }
 

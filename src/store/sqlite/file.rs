@@ -9,6 +9,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
 use super::schema::{self, APPLICATION_ID, MIGRATIONS};
+use crate::draft;
 use crate::store::Error;
 
 const MAGIC: &[u8] = b"SQLite format 3\0";
@@ -126,13 +127,10 @@ fn create(path: &Path) -> Result<(), Error> {
             log.display()
         )));
     }
-    let draft = beside(path, ".draft");
-    File::create(&draft)?;
-    let mut connection = connect(&draft, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    let draft = draft::beside(path, draft::ORDINARY)?;
+    let mut connection = connect(draft.path(), OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     connection.execute_batch("PRAGMA journal_mode = MEMORY")?;
     schema::migrate(&mut connection, MIGRATIONS)?;
     drop(connection);
-    File::open(&draft)?.sync_all()?;
-    fs::rename(draft, path)?;
-    Ok(File::open(path.parent().unwrap_or(path))?.sync_all()?)
+    Ok(draft::put_in_place(draft, path)?)
 }

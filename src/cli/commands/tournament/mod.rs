@@ -132,9 +132,9 @@ async fn play(args: &Args, series: &Series<'_>, session: &mut Session) -> Result
         args.check_csv_is_free()?;
     }
     let was_finished = interrupted.as_ref().is_some_and(|stored| !stored.is_running());
-    let mut csv = Csv::create(&args.csv)?;
+    Csv::check_writable(&args.csv)?;
     let tournament = series.play(session, interrupted, |_| String::new()).await?;
-    let mut from = Some(0);
+    let (mut csv, mut from) = (Csv::create(&args.csv)?, Some(0));
     while let Some(number) = from {
         let (games, next) = session.director.games(&tournament, number, GAMES_PER_PAGE).await?;
         csv.add(&games)?;

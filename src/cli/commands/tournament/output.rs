@@ -1,10 +1,12 @@
 //! A tournament's CSV, and its final tables.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
 
 use crate::cli::ui::table;
 use crate::cli::{Error, Result};
+use crate::draft;
 use crate::text::{printable, spreadsheet_cell};
 use crate::wire::pb;
 
@@ -14,8 +16,7 @@ const COLUMNS: [&str; 8] = ["Round", "Group", "Game Number", "Player 1", "Player
 /// Written under another name and moved into place, so that it is whole or not there.
 pub struct Csv {
     path: PathBuf,
-    draft: PathBuf,
-    writer: csv::Writer<File>,
+    writer: csv::Writer<NamedTempFile>,
 }
 
 /// What to do about a file that is already at the CSV's path.
@@ -28,13 +29,16 @@ pub enum Existing {
 
 impl Csv {
     /// Call it before the first game, so that a path which cannot be written is found out early.
+    pub fn check_writable(path: &Path) -> Result {
+        Self::create(path).map(drop)
+    }
+
     pub fn create(path: &Path) -> Result<Self> {
         if path.exists() && !path.is_file() {
             return Err(unwritable(path, "it is not a plain file"));
         }
-        let draft = path.with_added_extension("draft");
-        let writer = csv::Writer::from_path(&draft).map_err(|error| unwritable(path, error))?;
-        let mut csv = Self { path: path.into(), draft, writer };
+        let draft = draft::beside(path, draft::ORDINARY).map_err(|error| unwritable(path, error))?;
+        let mut csv = Self { path: path.into(), writer: csv::Writer::from_writer(draft) };
         csv.writer.write_record(COLUMNS).map_err(|error| unwritable(path, error))?;
         Ok(csv)
     }
@@ -46,21 +50,16 @@ impl Csv {
             .map_err(|error| unwritable(&self.path, error))
     }
 
-    pub fn finish(mut self, existing: Existing) -> Result {
-        let written = self.writer.flush().and_then(|()| self.writer.get_ref().sync_all());
+    pub fn finish(self, existing: Existing) -> Result {
+        let Self { path, writer } = self;
+        let draft = writer.into_inner().map_err(|error| unwritable(&path, error))?;
         if existing == Existing::KeepIfChanged
-            && self.path.exists()
-            && std::fs::read(&self.path).ok() != std::fs::read(&self.draft).ok()
+            && path.exists()
+            && std::fs::read(&path).ok() != std::fs::read(&draft).ok()
         {
-            return Err(unwritable(&self.path, "it differs from the stored results; move it, or choose another --csv"));
+            return Err(unwritable(&path, "it differs from the stored results; move it, or choose another --csv"));
         }
-        written.and_then(|()| std::fs::rename(&self.draft, &self.path)).map_err(|error| unwritable(&self.path, error))
-    }
-}
-
-impl Drop for Csv {
-    fn drop(&mut self) {
-        let _ = std::fs::remove_file(&self.draft);
+        draft::put_in_place(draft, &path).map_err(|error| unwritable(&path, error))
     }
 }
 

@@ -23,7 +23,7 @@ pub enum Job<'a> {
 pub async fn run(args: &Args, url: &str, job: Job<'_>) -> Result<pb::Tournament> {
     args.check_csv_is_free()?;
     let client = args.credentials.builder(url)?.connect().await?;
-    let mut csv = Csv::create(&args.csv)?;
+    Csv::check_writable(&args.csv)?;
     let first = match job {
         Job::Follow(id) => {
             client
@@ -58,6 +58,7 @@ pub async fn run(args: &Args, url: &str, job: Job<'_>) -> Result<pb::Tournament>
         )));
     }
 
+    let mut csv = Csv::create(&args.csv)?;
     let mut request = pb::ListTournamentGamesRequest {
         tournament_id: id,
         page_size: GAMES_PER_PAGE as u32,
