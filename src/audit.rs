@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
-use crate::arena::{Arena, GameRequest, Player, Submission, Update};
+use crate::arena::{Arena, GameRequest, Player, Update};
 use crate::error::Error;
 use crate::game::{EndReason, Finish};
 use crate::rules::solve::can_force_win;
@@ -91,9 +91,8 @@ impl Audit {
     async fn play(&self, arena: &Arc<Arena>, side: Side, mut plan: Plan) -> Result<(Line, Vec<Plan>), Error> {
         let opponent = Player { name: "the audit".into(), untimed: true, ..Player::default() };
         let BySide { x, o } = BySide::starting_with(side, [self.bot.clone(), opponent]);
-        let created = arena.create(GameRequest { players: [x, o], ..self.template.clone() }).await?;
-        let (game, seat_token) = (created.record.setup.id, created.seat_tokens[!side].as_deref().unwrap_or_default());
-        let mut watch = arena.watch(game, 0, Some(seat_token)).await?;
+        let game = arena.open(GameRequest { players: [x, o], ..self.template.clone() })?;
+        let mut watch = game.watch(0, Some(!side))?;
         let mut branches = Vec::new();
         loop {
             let is_turn = matches!(watch.next().await, Some(Update::Turn));
@@ -109,8 +108,7 @@ impl Audit {
                 }
                 let text = state.setup.rules.notation(legal[plan[turn] % legal.len()]);
                 // If this is refused the game is over, which the next event tells.
-                let _ =
-                    arena.submit(Submission { game, seat_token, text: &text, ply: None }, arena.clock().stamp()).await;
+                let _ = game.submit(!side, &text, None, arena.clock.stamp()).await;
             }
         }
     }

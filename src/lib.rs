@@ -21,9 +21,9 @@
 //!
 //! [`Client`] calls a running `referee serve`, with the messages in [`proto`].
 
-mod access;
 mod arena;
 mod audit;
+mod auth;
 mod bots;
 mod cli;
 mod client;
@@ -33,6 +33,7 @@ mod error;
 mod game;
 mod grpc;
 mod local;
+mod node;
 mod random;
 mod rules;
 mod stats;

@@ -3,9 +3,10 @@
 use std::error::Error;
 use std::time::Duration;
 
-use crate::arena::{Arena, GameRequest, Limits, Secret};
+use crate::arena::{GameRequest, Limits};
 use crate::bots;
 use crate::game::TimeControl;
+use crate::node::Node;
 use crate::wire::{encode, pb};
 
 /// A game between two local players, as `referee play` runs it.
@@ -77,10 +78,9 @@ impl LocalGame {
             seed: self.seed,
             ..GameRequest::default()
         };
-        let arena = Arena::start(Limits::DEFAULT, Secret::draw()?);
-        let id = arena.create(request).await?.record.setup.id;
-        let record = arena.finished(id).await?;
-        arena.shut_down().await;
+        let node = Node::for_command(Limits::DEFAULT, None)?;
+        let record = node.arena.open(request)?.finished().await?;
+        node.arena.shut_down().await;
         match record.outcome().and_then(|outcome| outcome.obstacle.as_deref()) {
             Some(cause) => Err(cause.into()),
             None => Ok(encode::game(&record, true)),

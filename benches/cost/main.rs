@@ -18,7 +18,7 @@ mod overload;
 mod play_bot;
 mod process;
 mod report;
-#[path = "../../src/grpc/socket.rs"]
+#[path = "../../src/wire/socket.rs"]
 mod socket;
 mod watchers;
 

@@ -1,17 +1,18 @@
 //! The way to the store: commits in groups across games, off the runtime's threads.
 
 use std::collections::VecDeque;
+use std::pin::pin;
 use std::sync::{Arc, Weak};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::sync::{Notify, Semaphore, watch};
+use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::Arena;
 use super::table::Table;
 use crate::error::Error;
-use crate::store::{self, Commit, Epoch, Store};
+use crate::store::{Commit, StoreHandle};
 
 /// Keeps one transaction, and the burst of answers that follows it, short.
 pub(super) const MAX_GROUP: usize = 4096;
@@ -20,11 +21,8 @@ pub(super) const MAX_GROUP: usize = 4096;
 const SLOW_COMMIT: Duration = Duration::from_secs(5);
 const RETRY_PAUSE: Duration = Duration::from_millis(200);
 
-const GAMES_PER_PRUNE: usize = 256;
-
 pub(super) struct Journal {
-    store: Arc<dyn Store>,
-    epoch: Epoch,
+    store: StoreHandle,
     /// Bounded by the games in memory, since a game stays there until its end is stored, and no
     /// game is made during an outage.
     queue: Mutex<VecDeque<(Arc<Table>, Commit)>>,
@@ -33,22 +31,12 @@ pub(super) struct Journal {
     overfull_since: Mutex<Option<Instant>>,
     /// Why the store is out, while it is.
     pub outage: watch::Sender<Option<String>>,
-    /// Other calls wait here, so that they do not each hold a thread.
-    turnstile: Semaphore,
 }
 
 impl Journal {
-    pub fn new(store: Arc<dyn Store>, epoch: Epoch) -> Self {
+    pub fn new(store: StoreHandle) -> Self {
         let (queue, has_work, overfull_since) = Default::default();
-        Self {
-            store,
-            epoch,
-            queue,
-            has_work,
-            overfull_since,
-            outage: watch::Sender::new(None),
-            turnstile: Semaphore::new(2),
-        }
+        Self { store, queue, has_work, overfull_since, outage: watch::Sender::new(None) }
     }
 
     pub fn push(&self, table: Arc<Table>, commit: Commit) {
@@ -59,8 +47,7 @@ impl Journal {
     /// Returns once `commits` are on disk, however long that takes.
     async fn write(&self, arena: &Arena, tables: &[Arc<Table>], commits: &Arc<Vec<Commit>>) {
         loop {
-            let (store, epoch, commits) = (self.store.clone(), self.epoch, commits.clone());
-            let mut attempt = tokio::task::spawn_blocking(move || store.append(epoch, &commits));
+            let mut attempt = pin!(self.store.append(commits.clone()));
             let written = match timeout(SLOW_COMMIT, &mut attempt).await {
                 Ok(written) => written,
                 Err(_) => {
@@ -68,7 +55,7 @@ impl Journal {
                     attempt.await
                 }
             };
-            match written.unwrap_or_else(|error| Err(store::Error::Unavailable(error.to_string()))) {
+            match written {
                 Ok(()) => break,
                 Err(error) => self.begin_outage(arena, tables, error.to_string()),
             }
@@ -144,41 +131,5 @@ impl Arena {
     /// Holds why the store is out, while it is. `None` without a store.
     pub fn store_outage(&self) -> Option<watch::Receiver<Option<String>>> {
         Some(self.journal.as_ref()?.outage.subscribe())
-    }
-
-    /// Calls the store, off the runtime's threads. Without one, this gives the default.
-    pub async fn with_store<T: Default + Send + 'static>(
-        &self,
-        call: impl FnOnce(&dyn Store) -> Result<T, store::Error> + Send + 'static,
-    ) -> Result<T, Error> {
-        let Some(journal) = &self.journal else { return Ok(T::default()) };
-        let (_turn, store) = (journal.turnstile.acquire().await, journal.store.clone());
-        match tokio::task::spawn_blocking(move || call(&*store)).await {
-            Ok(Ok(done)) => Ok(done),
-            Ok(Err(error @ store::Error::Damaged(_))) => Err(Error::StoreDamaged(error.to_string())),
-            Ok(Err(error)) => Err(Error::StoreUnavailable(error.to_string())),
-            Err(error) => Err(Error::StoreUnavailable(format!("failed: {error}"))),
-        }
-    }
-
-    pub async fn close_store(&self) {
-        let close = |store: &dyn Store| {
-            store.close();
-            Ok(())
-        };
-        let _ = self.with_store(close).await;
-    }
-
-    /// Deletes stored games once they have been over for `age`. Never returns.
-    pub async fn keep_pruning(&self, age: Duration) {
-        loop {
-            let cutoff = SystemTime::now().checked_sub(age).unwrap_or(SystemTime::UNIX_EPOCH).into();
-            match self.with_store(move |store| store.prune(cutoff, GAMES_PER_PRUNE)).await {
-                Ok(GAMES_PER_PRUNE) => continue,
-                Ok(_) => {}
-                Err(error) => tracing::warn!("cannot prune old games: {error}"),
-            }
-            sleep(age.clamp(Duration::from_secs(1), Duration::from_mins(1))).await;
-        }
     }
 }

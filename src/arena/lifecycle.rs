@@ -6,7 +6,8 @@ use std::time::Duration;
 use super::seating::host::Bots;
 use super::table::Table;
 use super::{Arena, BotKind, create};
-use crate::game::{Game, GameId, Phase, Record, Setup};
+use crate::error::Error;
+use crate::game::{Game, Phase, Record, Setup};
 use crate::rules::{BySide, Side};
 use crate::text::printable;
 
@@ -15,20 +16,6 @@ pub const UNRESUMABLE: &str = "unresumable";
 
 /// How long a stopping server waits for its store.
 const LAST_COMMIT_TIMEOUT: Duration = Duration::from_secs(10);
-
-struct AbortOnDrop<'a> {
-    arena: &'a Arena,
-    id: GameId,
-}
-
-impl Drop for AbortOnDrop<'_> {
-    fn drop(&mut self) {
-        let table = self.arena.games.lock().get(self.id);
-        if let Some(table) = table {
-            self.arena.abort_for_shutdown(&table);
-        }
-    }
-}
 
 impl Arena {
     /// Goes on with an unfinished game from the store, or aborts it if it cannot go on. Add the bots first.
@@ -53,7 +40,7 @@ impl Arena {
         }
         let [x, o] = Side::BOTH.map(|side| {
             let Some(name) = &setup.entrants[side].bot else { return Ok(None) };
-            let bot = self.bot(name).map_err(|_| format!("it no longer has the bot {}", printable(name)))?;
+            let bot = self.roster.get(name).map_err(|_| format!("it no longer has the bot {}", printable(name)))?;
             let needs_position = (has_started && matches!(bot.kind(), BotKind::Process)) || !setup.opening.is_empty();
             if needs_position && !bot.terms().takes_opening {
                 return Err(format!("{} cannot be given a position", setup.who(side)));
@@ -63,9 +50,9 @@ impl Arena {
         Ok(BySide { x: x?, o: o? })
     }
 
-    /// Ties a game to the task that made it.
-    pub fn abort_on_drop(&self, id: GameId) -> impl Drop {
-        AbortOnDrop { arena: self, id }
+    /// Fails once the arena takes no new games.
+    pub fn check_open(&self) -> Result<(), Error> {
+        if self.games.lock().is_closed { Err(Error::ShuttingDown) } else { self.check_store() }
     }
 
     /// Refuses new games from now on. Returns how many a shutdown would abort.
@@ -109,12 +96,6 @@ impl Arena {
         self.hosts.is_closed()
     }
 
-    /// Whether there is such a game, and it has yet to start.
-    pub fn is_waiting(&self, id: GameId) -> bool {
-        let table = self.games.lock().get(id);
-        table.is_some_and(|table| table.read(|live| live.game.is_waiting()))
-    }
-
     /// Waits until [`Self::shut_down`] has done its work.
     pub async fn stopped(&self) {
         self.stopped.cancelled().await;
@@ -131,7 +112,7 @@ impl Arena {
         !is_finished && (self.journal.is_none() || self.bots_to_resume(&table.setup, !is_waiting).is_err())
     }
 
-    fn abort_for_shutdown(&self, table: &Arc<Table>) {
+    pub(super) fn abort_for_shutdown(&self, table: &Arc<Table>) {
         let now = self.clock.now();
         let _ = self.update(table, |game| game.abort("shutdown", "the referee was shut down", now));
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::error::{Error, Limit};
-use crate::game::Labels;
+use crate::game::{Filter, Labels};
 
 /// Each field is set by the `serve` flag of the same name.
 #[derive(Clone, Debug)]
@@ -66,6 +66,13 @@ impl Limits {
         keep_finished: Duration::from_hours(1),
         max_finished: 10_000,
     };
+
+    /// A filter is held for as long as its stream, so it has limits like a game's.
+    pub fn check_filter(&self, filter: &Filter) -> Result<(), Error> {
+        let bytes = filter.bot.as_ref().map_or(0, String::len);
+        Limit::NameBytes.check("bytes in the filter's bot", bytes, self.max_name_bytes)?;
+        self.check_labels(&filter.labels)
+    }
 
     pub(super) fn check_labels(&self, labels: &Labels) -> Result<(), Error> {
         Limit::Labels.check("labels", labels.len(), self.max_labels)?;

@@ -2,7 +2,7 @@
 
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
-use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
@@ -65,15 +65,8 @@ fn reason_label(reason: EndReason) -> &'static str {
     }
 }
 
-fn gauge(value: usize) -> Gauge {
-    let gauge = Gauge::default();
-    gauge.set(value as i64);
-    gauge
-}
-
 impl Arena {
-    /// In the OpenMetrics text format.
-    pub async fn metrics_text(&self) -> String {
+    pub async fn register_metrics(&self, registry: &mut Registry) {
         let games = Family::<Label, Gauge>::default();
         let [waiting, running, finished] =
             ["waiting", "running", "finished"].map(|state| games.get_or_create(&[("state", state)]).clone());
@@ -88,7 +81,7 @@ impl Arena {
             }
             tokio::task::yield_now().await;
         }
-        let (metrics, mut registry) = (&self.metrics, Registry::with_prefix("referee"));
+        let metrics = &self.metrics;
         registry.register("games", "Games in memory", games);
         registry.register("games_finished", "Games that have ended", metrics.finished.clone());
         registry.register("moves", "Moves played", metrics.moves.clone());
@@ -104,14 +97,7 @@ impl Arena {
             metrics.stalls.clone(),
         );
         registry.register("commit_seconds", "The time that each commit to the store took", metrics.commit_time.clone());
-        registry.register(
-            "streams",
-            "Open streams of watchers and connected bots",
-            gauge(self.limits.max_streams.saturating_sub(self.streams.available_permits())),
-        );
-        registry.register("processes", "Spawned bots", gauge(self.places.taken(&Pool::Processes)));
-        let mut text = String::new();
-        let _ = prometheus_client::encoding::text::encode(&mut text, &registry);
-        text
+        let processes = self.places.taken(&Pool::Processes) as i64;
+        registry.register("processes", "Spawned bots", ConstGauge::new(processes));
     }
 }

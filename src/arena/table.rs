@@ -6,10 +6,10 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
+use super::Arena;
 use super::crowd::{Crowd, Spectator};
-use super::{Arena, Ended};
 use crate::error::Error;
-use crate::game::{Event, Finish, Game, Now, Record, Setup, Tick};
+use crate::game::{Event, Game, Now, Record, Setup, Tick};
 use crate::store::Commit;
 
 pub(super) struct Table {
@@ -70,10 +70,6 @@ impl Table {
             may_have_ended: Notify::new(),
             crowd: OnceLock::new(),
         })
-    }
-
-    pub fn ended(&self, finish: Arc<Finish>) -> Ended {
-        Ended { finish, player1_side: self.setup.player1_side }
     }
 
     pub fn span(&self) -> tracing::Span {
@@ -160,21 +156,16 @@ impl Arena {
         self.update_live(table, |live| (command(&mut live.game), None))
     }
 
-    /// Like [`Self::update`], but holds the answer back until all that it may rest on is safe.
-    /// The command runs at once, before the future is first polled.
-    pub(super) fn commit<'a, T>(
-        &'a self,
-        table: &'a Arc<Table>,
-        command: impl FnOnce(&mut Game) -> Result<T, Error>,
-    ) -> impl Future<Output = Result<T, Error>> {
-        let (answer, events) = self.update(table, |game| (command(game), game.log().len()));
-        async move {
-            let settled =
-                table.wait_for(
-                    |live| if live.published >= events { Some(Ok(())) } else { self.check_store().err().map(Err) },
-                );
-            settled.await.unwrap_or(Err(Error::ShuttingDown)).and(answer)
-        }
+    /// Holds `answer` back until the game's first `events`, on which it may rest, are safe.
+    pub(super) async fn once_safe<T>(
+        &self,
+        table: &Table,
+        events: usize,
+        answer: Result<T, Error>,
+    ) -> Result<T, Error> {
+        let is_settled =
+            |live: &Live| if live.published >= events { Some(Ok(())) } else { self.check_store().err().map(Err) };
+        table.wait_for(is_settled).await.unwrap_or(Err(Error::ShuttingDown)).and(answer)
     }
 
     /// Follows the store's word that a game's first `stored` events are safe.

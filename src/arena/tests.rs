@@ -5,8 +5,9 @@ use std::time::Duration;
 use tokio::time::{Instant, advance, sleep};
 
 use super::*;
-use crate::error::Objection;
+use crate::error::{Error, Limit, Objection};
 use crate::game::{EndReason, TimeControl};
+use crate::rules::Side;
 
 fn ms(millis: u64) -> Duration {
     Duration::from_millis(millis)
@@ -14,36 +15,33 @@ fn ms(millis: u64) -> Duration {
 
 struct Fixture {
     arena: Arc<Arena>,
-    id: GameId,
-    x_token: String,
+    handle: GameHandle,
 }
 
 impl Fixture {
     async fn new() -> Self {
-        Self::on(Arena::start(Limits::DEFAULT, Secret::draw().unwrap()), ms(1000)).await
+        Self::on(Arena::start(Limits::DEFAULT, None), ms(1000)).await
     }
 
     async fn with_max_lag(max_lag: Duration) -> Self {
-        Self::on(Arena::start(Limits { max_lag, ..Limits::DEFAULT }, Secret::draw().unwrap()), ms(1000)).await
+        Self::on(Arena::start(Limits { max_lag, ..Limits::DEFAULT }, None), ms(1000)).await
     }
 
     async fn on(arena: Arc<Arena>, limit: Duration) -> Self {
         let request = GameRequest { time_control: TimeControl::per_move(limit), ..GameRequest::default() };
-        let created = arena.create(request).await.unwrap();
-        Self { arena, id: created.record.setup.id, x_token: created.seat_tokens.x.unwrap() }
+        Self { handle: arena.open(request).unwrap(), arena }
     }
 
     async fn submit(&self, stamp: Stamp<'_>) -> Result<u32, Error> {
-        let submission = Submission { game: self.id, seat_token: &self.x_token, text: "b2", ply: None };
-        self.arena.submit(submission, stamp).await.map(|played| played.ply)
+        self.handle.submit(Side::X, "b2", None, stamp).await.map(|played| played.ply)
     }
 
     async fn move_now(&self) -> Result<u32, Error> {
-        self.submit(self.arena.clock().stamp()).await
+        self.submit(self.arena.clock.stamp()).await
     }
 
     async fn end(&self) -> EndReason {
-        let mut watch = self.arena.watch(self.id, 0, None).await.unwrap();
+        let mut watch = self.handle.watch(0, None).unwrap();
         while watch.next().await.is_some() {}
         watch.state().outcome().unwrap().reason
     }
@@ -52,7 +50,7 @@ impl Fixture {
 #[tokio::test(start_paused = true)]
 async fn the_timer_fires_just_after_the_deadline_and_never_before() {
     for limit in [ms(3), ms(1000), ms(1005)] {
-        let arena = Arena::start(Limits::DEFAULT, Secret::draw().unwrap());
+        let arena = Arena::start(Limits::DEFAULT, None);
         sleep(ms(1)).await;
         let start = Instant::now();
         assert_eq!(Fixture::on(arena, limit).await.end().await, EndReason::Timeout);
@@ -78,7 +76,7 @@ async fn a_move_after_its_deadline_is_answered_with_the_result() {
 async fn a_timely_move_that_the_timer_overtakes_counts() {
     let game = Fixture::new().await;
     sleep(ms(999)).await;
-    let stamp = game.arena.clock().stamp();
+    let stamp = game.arena.clock.stamp();
     sleep(ms(500)).await;
     assert_eq!(game.submit(stamp).await, Ok(0));
 
@@ -114,7 +112,7 @@ async fn a_machine_that_only_stalls_still_ends_its_games() {
     for _ in 0..1000 {
         advance(ms(100)).await;
     }
-    assert!(game.arena.get(game.id).await.unwrap().outcome().is_some());
+    assert!(game.handle.record().outcome().is_some());
 }
 
 /// Lets `span` pass with the timer looking only every `gap`, as it does behind a long queue of work.
@@ -126,7 +124,7 @@ async fn lag_for(span: Duration, gap: Duration) {
 }
 
 async fn is_refused(arena: &Arc<Arena>) -> bool {
-    matches!(arena.create(GameRequest::default()).await, Err(Error::LimitReached { limit: Limit::Lag, .. }))
+    matches!(arena.open(GameRequest::default()), Err(Error::LimitReached { limit: Limit::Lag, .. }))
 }
 
 #[tokio::test(start_paused = true)]
@@ -169,16 +167,15 @@ async fn a_crowd_hears_of_a_move_after_the_opponent_and_other_work_and_its_idler
     use futures_util::FutureExt;
     const READERS: usize = 2000;
     let game = Fixture::new().await;
-    let spectate = async || game.arena.watch(game.id, 2, None).await.unwrap();
+    let spectate = async || game.handle.watch(2, None).unwrap();
     let mut idlers = futures_util::future::join_all((0..READERS).map(|_| spectate())).await;
     let mut never_resumed: Vec<_> = idlers.iter_mut().map(|watch| Box::pin(watch.next())).collect();
     assert!(never_resumed.iter_mut().all(|next| next.now_or_never().is_none()));
 
     let (tell, mut told) = tokio::sync::mpsc::unbounded_channel();
-    let opponent = game.arena.secret.token(game.id, Role::Seat(Side::O));
-    for seat_token in std::iter::repeat_n(None, READERS).chain([Some(&*opponent)]) {
-        let (mut watch, tell) = (game.arena.watch(game.id, 2, seat_token).await.unwrap(), tell.clone());
-        let who = if seat_token.is_some() { "opponent" } else { "spectator" };
+    for seat in std::iter::repeat_n(None, READERS).chain([Some(Side::O)]) {
+        let (mut watch, tell) = (game.handle.watch(2, seat).unwrap(), tell.clone());
+        let who = if seat.is_some() { "opponent" } else { "spectator" };
         tokio::spawn(async move { watch.next().await.map(|_| tell.send(who)) });
     }
     sleep(ms(1)).await;
@@ -190,16 +187,16 @@ async fn a_crowd_hears_of_a_move_after_the_opponent_and_other_work_and_its_idler
         order.push(who);
     }
     assert_eq!((&order[..2], order.len()), (&["opponent", "other work"][..], READERS + 2));
-    assert!(game.arena.get(game.id).await.unwrap().outcome().is_none(), "only the game's end woke them");
+    assert!(game.handle.record().outcome().is_none(), "only the game's end woke them");
 }
 
 #[tokio::test(start_paused = true)]
 async fn finished_games_are_dropped_by_count_and_by_age() {
     let limits = Limits { max_finished: 2, keep_finished: ms(5000), ..Limits::DEFAULT };
-    let arena = Arena::start(limits, Secret::draw().unwrap());
+    let arena = Arena::start(limits, None);
     let mut ids = Vec::new();
     for limit in [100, 200, 1000, 60_000] {
-        ids.push(Fixture::on(arena.clone(), ms(limit)).await.id);
+        ids.push(Fixture::on(arena.clone(), ms(limit)).await.handle.setup().id);
     }
     let kept = || ids.iter().map(|&id| arena.games.lock().get(id).is_some()).collect::<Vec<_>>();
     sleep(ms(1100)).await;
@@ -211,14 +208,13 @@ async fn finished_games_are_dropped_by_count_and_by_age() {
 #[tokio::test]
 async fn of_two_moves_racing_on_two_threads_exactly_one_is_played() {
     use futures_util::FutureExt;
-    let arena = Arena::start(Limits::DEFAULT, Secret::draw().unwrap());
+    let arena = Arena::start(Limits::DEFAULT, None);
     for _ in 0..200 {
         let game = Fixture::on(arena.clone(), ms(60_000)).await;
         let gate = std::sync::Barrier::new(2);
         let race = |text| {
             gate.wait();
-            let submission = Submission { game: game.id, seat_token: &game.x_token, text, ply: Some(0) };
-            arena.submit(submission, arena.clock().stamp()).now_or_never().unwrap().is_ok()
+            game.handle.submit(Side::X, text, Some(0), arena.clock.stamp()).now_or_never().unwrap().is_ok()
         };
         let played = std::thread::scope(|scope| {
             [scope.spawn(|| race("a1")), scope.spawn(|| race("c3"))].map(|racer| racer.join().unwrap())

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use crate::node::StartError;
 use crate::text::printable;
 use crate::{client, config, error, wire};
 
@@ -70,6 +71,12 @@ impl From<error::Error> for Error {
             }
             other => Self::failed(other),
         }
+    }
+}
+
+impl From<StartError> for Error {
+    fn from(error: StartError) -> Self {
+        Self::failed(error)
     }
 }
 

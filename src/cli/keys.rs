@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use uuid::Uuid;
 
 use super::{Error, Result};
-use crate::access::{Keys, Role};
+use crate::auth::{Keys, Role};
 use crate::draft;
 
 const KEYS_VARIABLE: &str = "REFEREE_API_KEYS";

@@ -6,16 +6,15 @@ use std::time::Duration;
 
 use indicatif::ProgressBar;
 
-use super::args::storage;
 use super::args::visual::Visual;
 use super::signals::Signals;
 use super::ui::console::{self, Console};
 use super::{Error, Result};
-use crate::arena::{Arena, Limits, Player, Secret};
+use crate::arena::{Limits, Player};
 use crate::bots;
 use crate::config::entry::Entry;
-use crate::store::{Sqlite, Store};
-use crate::tournament::{self, Director, Plan, Stop, Tournament};
+use crate::node::Node;
+use crate::tournament::{self, Plan, Stop, Tournament};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -30,8 +29,7 @@ pub struct Series<'a> {
 }
 
 pub struct Session {
-    arena: Arc<Arena>,
-    pub director: Arc<Director>,
+    pub node: Arc<Node>,
     has_store: bool,
     concurrency: usize,
     signals: Signals,
@@ -54,23 +52,8 @@ impl Series<'_> {
             max_label_bytes: usize::MAX,
             ..Limits::DEFAULT
         };
-        let arena = match self.store {
-            None => Arena::start(limits, Secret::draw()?),
-            Some(path) => {
-                let store = Sqlite::open(path).map_err(|error| storage::refusal(path, error))?;
-                let (epoch, unfinished) = store.claim().map_err(|error| storage::refusal(path, error))?;
-                // No token is given out here, so the store's own secret is neither needed nor touched.
-                let arena = Arena::start_with_store(limits, Secret::draw()?, Arc::new(store), epoch);
-                unfinished
-                    .into_iter()
-                    .filter(|record| record.setup.slot.is_some())
-                    .for_each(|record| arena.resume(record));
-                arena
-            }
-        };
         Ok(Session {
-            director: Director::new(arena.clone()),
-            arena,
+            node: Node::for_command(limits, self.store)?,
             has_store: self.store.is_some(),
             concurrency,
             signals,
@@ -81,7 +64,7 @@ impl Series<'_> {
     /// The stored tournament to go on with, if there is one.
     pub async fn interrupted(&self, session: &Session) -> Result<Option<Arc<Tournament>>> {
         let Some((path, stored)) =
-            self.store.zip(if self.is_fresh { None } else { session.director.latest_local().await? })
+            self.store.zip(if self.is_fresh { None } else { session.node.director.latest_local().await? })
         else {
             return Ok(None);
         };
@@ -117,7 +100,7 @@ impl Series<'_> {
     ) -> Result<Arc<Tournament>> {
         let tournament = match interrupted {
             Some(tournament) => tournament,
-            None => session.director.create_local(self.plan.clone()).await?,
+            None => session.node.director.create_local(self.plan.clone()).await?,
         };
         let players: Vec<_> = self
             .plan
@@ -126,10 +109,7 @@ impl Series<'_> {
             .zip(self.entries)
             .map(|(agent, entry)| Player::driven_by(&agent.name, entry.to_driver()))
             .collect();
-        session
-            .visual
-            .show(&session.arena, session.director.clone(), &format!("/tournaments/{}", tournament.id), None)
-            .await?;
+        session.visual.show(&session.node, &format!("/tournaments/{}", tournament.id), None).await?;
         let bar = progress_bar(&tournament.summary());
         let supervise = async {
             while tokio::time::timeout(PROGRESS_INTERVAL, session.signals.next()).await.is_err() {
@@ -142,13 +122,13 @@ impl Series<'_> {
             Err(Stop::Asked)
         };
         let outcome = tokio::select! {
-            outcome = tournament::run(&session.arena, &tournament, &players, session.concurrency) => outcome,
+            outcome = tournament::run(&session.node.arena, &tournament, &players, session.concurrency) => outcome,
             stopped = supervise => stopped,
         };
         bar.finish_and_clear();
         let why = match outcome {
             Ok(()) if !tournament.is_running() => return Ok(tournament),
-            Ok(()) => return Ok(session.director.finish(&tournament).await.map(|()| tournament)?),
+            Ok(()) => return Ok(session.node.director.finish(&tournament).await.map(|()| tournament)?),
             Err(Stop::Failed(why)) => why,
             Err(Stop::Asked | Stop::ShuttingDown) => "interrupted".into(),
         };
@@ -171,9 +151,9 @@ impl Series<'_> {
 impl Session {
     /// Prints the report, if there is one, while the store is still open for the view.
     pub async fn close(self, report: Result<String>) -> Result {
-        self.arena.shut_down().await;
+        self.node.arena.shut_down().await;
         let concluded = async { self.visual.conclude(report?).await }.await;
-        self.arena.close_store().await;
+        self.node.close_store().await;
         concluded
     }
 }

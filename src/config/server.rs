@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::toml_file::{Fields, Item, TomlFile};
 use super::{Error, Result, sandbox};
-use crate::access::{Keys, MIN_KEY_BYTES, Role};
 use crate::arena::Bot;
+use crate::auth::{Keys, MIN_KEY_BYTES, Role};
 use crate::bots::{Endpoint, Program, SandboxSettings, Strategy};
 use crate::text::{is_unprintable, quoted};
 

@@ -10,17 +10,18 @@ use tonic::codegen::http::{HeaderValue, Request, Response, Version};
 use tonic::service::{InterceptorLayer, Routes};
 use tower::{Service, ServiceBuilder, ServiceExt};
 
-use super::{Referee, origins, size_limit};
+use super::service::Services;
+use super::{origins, size_limit};
 use crate::wire::pb::referee_service_server::{RefereeServiceServer, SERVICE_NAME};
 
 /// Serves `RefereeService` and `others`, over gRPC and gRPC-Web.
 pub fn service(
-    referee: Arc<Referee>,
+    services: Arc<Services>,
     others: Routes,
     origins: Vec<HeaderValue>,
 ) -> impl Service<Request<Body>, Response = Response<Body>, Error = Infallible, Future: Send> + Clone + Send + 'static {
-    let max_bytes = referee.arena.limits().max_message_bytes;
-    let games = RefereeServiceServer::from_arc(referee).max_decoding_message_size(max_bytes);
+    let max_bytes = services.0.arena.limits.max_message_bytes;
+    let games = RefereeServiceServer::from_arc(services).max_decoding_message_size(max_bytes);
     let origins: Arc<[_]> = origins.into();
     let layered = ServiceBuilder::new()
         .layer(origins::cors(origins.to_vec()))

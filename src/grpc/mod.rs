@@ -1,13 +1,9 @@
-//! The gRPC edge: parse into checked types, call the arena, convert back.
+//! The gRPC edge: a port, and the calls of a node on it.
 
 mod front;
-pub mod listener;
 mod origins;
 mod service;
 mod size_limit;
-mod socket;
-mod streams;
-mod tournaments;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,9 +17,9 @@ use tonic::transport::{Identity, ServerTlsConfig};
 use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
-pub use self::service::Referee;
-pub use self::streams::until_next_snapshot;
+use self::service::Services;
 use crate::client::{KEEP_ALIVE, root_cause};
+use crate::node::{Node, listener};
 use crate::wire::DESCRIPTORS;
 use crate::wire::pb::referee_service_server::SERVICE_NAME;
 use crate::wire::pb::tournament_service_server::{self, TournamentServiceServer};
@@ -49,7 +45,7 @@ pub struct Server {
 impl Server {
     pub async fn start(
         listener: TcpListener,
-        referee: Arc<Referee>,
+        node: Arc<Node>,
         tls: Option<Identity>,
         origins: Vec<HeaderValue>,
     ) -> Result<Self, String> {
@@ -68,9 +64,10 @@ impl Server {
                 .tls_config(config)
                 .map_err(|error| format!("cannot use the TLS certificate and key: {}", root_cause(&error)))?;
         }
-        let (max_streams, max_bytes) = (referee.arena.limits().max_streams, referee.arena.limits().max_message_bytes);
+        let (max_streams, max_bytes) = (node.arena.limits.max_streams, node.arena.limits.max_message_bytes);
+        let services = Arc::new(Services(node));
         let others =
-            Routes::new(TournamentServiceServer::from_arc(referee.clone()).max_decoding_message_size(max_bytes))
+            Routes::new(TournamentServiceServer::from_arc(services.clone()).max_decoding_message_size(max_bytes))
                 .add_service(health_service)
                 .add_service(reflection().build_v1().map_err(|error| error.to_string())?)
                 .add_service(reflection().build_v1alpha().map_err(|error| error.to_string())?);
@@ -81,7 +78,7 @@ impl Server {
             .max_concurrent_streams(u32::try_from(max_streams).unwrap_or(u32::MAX).saturating_add(SPARE_STREAMS))
             .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
             .accept_http1(true);
-        let service = front::service(referee, others, origins);
+        let service = front::service(services, others, origins);
         let (stop, stopped) = oneshot::channel();
         let stopped = async { stopped.await.unwrap_or(()) };
         let task =

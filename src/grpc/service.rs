@@ -1,152 +1,129 @@
-//! `RefereeService`.
+//! The services, over a node.
 
 use std::sync::Arc;
-use std::time::Duration;
 
+use futures_util::stream::BoxStream;
+use futures_util::{StreamExt, TryStreamExt};
 use tonic::codegen::http::HeaderValue;
 use tonic::codegen::http::header::AUTHORIZATION;
 use tonic::{Request, Response, Status, Streaming};
-use tracing::Instrument;
 
-use super::streams::{self, Replies};
-use crate::access::{Caller, Keys};
-use crate::arena::{Arena, Submission};
-use crate::bots::connected::{Hello, Proof, Switchboard};
+use super::size_limit;
+use crate::auth::Caller;
 use crate::error::Error;
-use crate::rules::CATALOGUE;
-use crate::tournament::Director;
+use crate::node::Node;
+use crate::wire::pb;
 use crate::wire::pb::referee_service_server::RefereeService;
-use crate::wire::{decode, encode, pb};
+use crate::wire::pb::tournament_service_server::TournamentService;
 
-const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
+type Reply<T> = Result<Response<T>, Status>;
 
-pub type Reply<T> = Result<Response<T>, Status>;
+pub struct Services(pub Arc<Node>);
 
-pub struct Referee {
-    pub arena: Arc<Arena>,
-    pub keys: Keys,
-    pub switchboard: Switchboard,
-    pub director: Arc<Director>,
-}
-
-impl Referee {
-    pub fn open<T>(&self, request: Request<T>) -> Result<(Caller<'_>, T), Error> {
-        let caller = self.keys.identify(request.metadata().as_ref().get(AUTHORIZATION).map(HeaderValue::as_bytes))?;
-        Ok((caller, request.into_inner()))
+impl Services {
+    fn caller<T>(&self, request: &Request<T>) -> Result<Caller<'_>, Error> {
+        self.0.keys.identify(request.metadata().as_ref().get(AUTHORIZATION).map(HeaderValue::as_bytes))
     }
 }
 
 #[tonic::async_trait]
-impl RefereeService for Referee {
+impl RefereeService for Services {
     async fn create_game(&self, request: Request<pb::CreateGameRequest>) -> Reply<pb::CreateGameResponse> {
-        let (caller, request) = self.open(request)?;
-        caller.may_organize()?;
-        Ok(encode::created(self.arena.create(decode::game_request(request, &caller.scope())?).await?).into())
+        Ok(self.0.create_game(self.caller(&request)?, request.into_inner()).await?.into())
     }
 
     async fn submit_move(&self, request: Request<pb::SubmitMoveRequest>) -> Reply<pb::SubmitMoveResponse> {
-        let stamp = self.arena.clock().stamp();
-        let (_, request) = self.open(request)?;
-        let submission = Submission {
-            game: decode::game_id(&request.game_id)?,
-            seat_token: &request.seat_token,
-            text: &request.r#move,
-            ply: request.ply,
-        };
-        Ok(encode::played(self.arena.submit(submission, stamp).await?).into())
-    }
-
-    type WatchGameStream = Replies<pb::WatchGameResponse>;
-
-    async fn watch_game(&self, request: Request<pb::WatchGameRequest>) -> Reply<Self::WatchGameStream> {
-        let (caller, request) = self.open(request)?;
-        let seat_token = decode::given(&request.seat_token);
-        if seat_token.is_none() {
-            caller.may_read()?;
-        }
-        let id = decode::game_id(&request.game_id)?;
-        let permit = self.arena.open_stream()?;
-        let watch = self.arena.watch(id, request.after_sequence, seat_token).await?;
-        Ok(streams::of_game(watch, caller.sees_stderr(), permit).into())
+        Ok(self.0.submit_move(self.caller(&request)?, request.into_inner()).await?.into())
     }
 
     async fn get_game(&self, request: Request<pb::GetGameRequest>) -> Reply<pb::GetGameResponse> {
-        let (caller, request) = self.open(request)?;
-        let seat_token = decode::given(&request.seat_token);
-        if seat_token.is_none() {
-            caller.may_read()?;
-        }
-        let record = self.arena.get(decode::game_id(&request.game_id)?).await?;
-        seat_token.map(|token| self.arena.seat_of(record.setup.id, token)).transpose()?;
-        Ok(pb::GetGameResponse { game: Some(encode::game(&record, caller.sees_stderr())) }.into())
+        Ok(self.0.get_game(self.caller(&request)?, request.into_inner()).await?.into())
     }
 
     async fn resign(&self, request: Request<pb::ResignRequest>) -> Reply<pb::ResignResponse> {
-        let (_, request) = self.open(request)?;
-        let end = self.arena.resign(decode::game_id(&request.game_id)?, &request.seat_token).await?;
-        Ok(pb::ResignResponse { outcome: Some(encode::ended(&end)) }.into())
+        Ok(self.0.resign(self.caller(&request)?, request.into_inner()).await?.into())
     }
 
     async fn abort_game(&self, request: Request<pb::AbortGameRequest>) -> Reply<pb::AbortGameResponse> {
-        let (caller, request) = self.open(request)?;
-        let token = caller.organizer_token(&request.organizer_token)?;
-        let end = self.arena.abort(decode::game_id(&request.game_id)?, token, &request.message).await?;
-        Ok(pb::AbortGameResponse { outcome: Some(encode::ended(&end)) }.into())
+        Ok(self.0.abort_game(self.caller(&request)?, request.into_inner()).await?.into())
     }
 
     async fn list_rules(&self, request: Request<pb::ListRulesRequest>) -> Reply<pb::ListRulesResponse> {
-        self.open(request)?.0.may_call()?;
-        Ok(pb::ListRulesResponse { rules: CATALOGUE.iter().map(|family| encode::rules_info(family)).collect() }.into())
+        Ok(self.0.list_rules(self.caller(&request)?, request.into_inner()).await?.into())
     }
 
     async fn list_games(&self, request: Request<pb::ListGamesRequest>) -> Reply<pb::ListGamesResponse> {
-        let (caller, request) = self.open(request)?;
-        caller.may_read()?;
-        Ok(encode::page(&self.arena.list(&decode::query(request)?).await?).into())
+        Ok(self.0.list_games(self.caller(&request)?, request.into_inner()).await?.into())
     }
 
     async fn list_bots(&self, request: Request<pb::ListBotsRequest>) -> Reply<pb::ListBotsResponse> {
-        self.open(request)?.0.may_read()?;
-        Ok(pb::ListBotsResponse {
-            bots: self.arena.bots().into_iter().map(|(name, bot)| encode::bot_info(name, &*bot)).collect(),
-        }
-        .into())
+        Ok(self.0.list_bots(self.caller(&request)?, request.into_inner()).await?.into())
     }
 
-    type WatchGamesStream = Replies<pb::WatchGamesResponse>;
+    type WatchGameStream = BoxStream<'static, Result<pb::WatchGameResponse, Status>>;
+
+    async fn watch_game(&self, request: Request<pb::WatchGameRequest>) -> Reply<Self::WatchGameStream> {
+        Ok(self.0.watch_game(self.caller(&request)?, request.into_inner()).await?.err_into().boxed().into())
+    }
+
+    type WatchGamesStream = BoxStream<'static, Result<pb::WatchGamesResponse, Status>>;
 
     async fn watch_games(&self, request: Request<pb::WatchGamesRequest>) -> Reply<Self::WatchGamesStream> {
-        let (caller, request) = self.open(request)?;
-        caller.may_read()?;
-        let permit = self.arena.open_stream()?;
-        let filter = decode::filter(request.filter)?;
-        self.arena.check_filter(&filter)?;
-        let reader = self.arena.watch_all(filter);
-        Ok(streams::of_all_games(self.arena.clone(), reader, caller.sees_stderr(), permit).into())
+        Ok(self.0.watch_games(self.caller(&request)?, request.into_inner()).await?.err_into().boxed().into())
     }
 
-    type PlayStream = Replies<pb::PlayResponse>;
+    type PlayStream = BoxStream<'static, Result<pb::PlayResponse, Status>>;
 
     async fn play(&self, request: Request<Streaming<pb::PlayRequest>>) -> Reply<Self::PlayStream> {
-        let (caller, mut requests) = self.open(request)?;
-        caller.may_connect()?;
-        let permit = self.arena.open_stream()?;
-        let first = tokio::time::timeout(HELLO_TIMEOUT, requests.message()).await.unwrap_or(Ok(None))?;
-        let Some(pb::play_request::Message::Hello(hello)) = first.and_then(|request| request.message) else {
-            return Err(
-                Error::invalid("hello", "must be the stream's first message, and come within ten seconds").into()
-            );
-        };
-        caller.may_connect_as(&hello.name)?;
-        let no_secret = || Error::invalid("hello.secret", "is needed, to keep the name from others");
-        let proof = match caller {
-            Caller::Holder(..) => Proof::Key(caller.scope()),
-            _ => Proof::Secret(decode::given(&hello.secret).ok_or_else(no_secret)?),
-        };
-        let (line, outbox) = self.switchboard.connect(Hello::check(&hello, self.arena.limits())?, proof).await?;
-        let span = tracing::info_span!("stream", bot = hello.name);
-        span.in_scope(|| tracing::info!(capacity = hello.capacity.max(1), "the bot has connected"));
-        tokio::spawn(streams::from_bot(self.arena.clone(), line, requests).instrument(span));
-        Ok(streams::to_bot(outbox, permit).into())
+        let (caller, limit) = (self.caller(&request)?, self.0.arena.limits.max_message_bytes);
+        let requests = request.into_inner().map_err(move |status| {
+            let unreadable = || Error::invalid("message", format!("cannot be read: {}", status.message()));
+            size_limit::refusal(&status, limit).unwrap_or_else(unreadable)
+        });
+        Ok(self.0.play(caller, requests).await?.err_into().boxed().into())
+    }
+}
+
+#[tonic::async_trait]
+impl TournamentService for Services {
+    async fn create_tournament(
+        &self,
+        request: Request<pb::CreateTournamentRequest>,
+    ) -> Reply<pb::CreateTournamentResponse> {
+        Ok(self.0.create_tournament(self.caller(&request)?, request.into_inner()).await?.into())
+    }
+
+    async fn get_tournament(&self, request: Request<pb::GetTournamentRequest>) -> Reply<pb::GetTournamentResponse> {
+        Ok(self.0.get_tournament(self.caller(&request)?, request.into_inner()).await?.into())
+    }
+
+    async fn list_tournaments(
+        &self,
+        request: Request<pb::ListTournamentsRequest>,
+    ) -> Reply<pb::ListTournamentsResponse> {
+        Ok(self.0.list_tournaments(self.caller(&request)?, request.into_inner()).await?.into())
+    }
+
+    async fn list_tournament_games(
+        &self,
+        request: Request<pb::ListTournamentGamesRequest>,
+    ) -> Reply<pb::ListTournamentGamesResponse> {
+        Ok(self.0.list_tournament_games(self.caller(&request)?, request.into_inner()).await?.into())
+    }
+
+    async fn cancel_tournament(
+        &self,
+        request: Request<pb::CancelTournamentRequest>,
+    ) -> Reply<pb::CancelTournamentResponse> {
+        Ok(self.0.cancel_tournament(self.caller(&request)?, request.into_inner()).await?.into())
+    }
+
+    type WatchTournamentStream = BoxStream<'static, Result<pb::WatchTournamentResponse, Status>>;
+
+    async fn watch_tournament(
+        &self,
+        request: Request<pb::WatchTournamentRequest>,
+    ) -> Reply<Self::WatchTournamentStream> {
+        Ok(self.0.watch_tournament(self.caller(&request)?, request.into_inner()).await?.err_into().boxed().into())
     }
 }

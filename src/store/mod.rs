@@ -4,12 +4,14 @@
 #[cfg(test)]
 pub mod contract;
 mod format;
+mod handle;
 mod sqlite;
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use handle::StoreHandle;
 pub use sqlite::{Reader, Sqlite};
 
 use crate::game::{Event, Filter, GameId, Record, Setup, TournamentId, WallTime};
@@ -122,5 +124,14 @@ pub enum Error {
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
         Self::Unavailable(error.to_string())
+    }
+}
+
+impl From<Error> for crate::error::Error {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Damaged(_) => Self::StoreDamaged(error.to_string()),
+            _ => Self::StoreUnavailable(error.to_string()),
+        }
     }
 }

@@ -5,22 +5,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 use uuid::Uuid;
 
 use super::progress::{GameResult, Progress};
-use super::{Duel, Plan, Stop, default_concurrency, report, runner, schedule};
-use crate::arena::{Arena, BotKind, GameRequest, Player, RetryKey, check_fit};
-use crate::error::{Error, Limit};
+use super::record::{End, EndState, HEADER_VERSION, Header};
+use super::{Plan, Stop, Tournament, check, default_concurrency, report, runner};
+use crate::arena::{Arena, Player};
+use crate::error::Error;
 use crate::game::{Receipt, TournamentId};
-use crate::store::{SavedTournament, Which};
-use crate::text::quoted;
+use crate::store::{SavedTournament, StoreHandle, Which};
 use crate::wire::pb;
 
-const HEADER_VERSION: u32 = 1;
 const GAMES_PER_READ: usize = 500;
 
 /// For agents that run elsewhere, where the referee's cores are no measure.
@@ -28,97 +26,18 @@ const REMOTE_CONCURRENCY: usize = 64;
 
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
-/// All that is stored of a tournament. Its standings come from its games.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Header {
-    v: u32,
-    pub plan: Arc<Plan>,
-    pub created_us: u64,
-    /// `None` if its agents are a command line's, so that no server can go on with it.
-    concurrency: Option<usize>,
-    /// The keyed hashes of the request's id and of the request.
-    receipt: Option<[Uuid; 2]>,
-    pub end: Option<End>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct End {
-    pub state: EndState,
-    games_played: u32,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum EndState {
-    Finished,
-    Cancelled,
-    Failed(String),
-}
-
-pub struct Tournament {
-    pub id: TournamentId,
-    header: Mutex<Header>,
-    /// Also signals the end.
-    pub(super) progress: watch::Sender<Progress>,
-    /// Whether this process is playing it.
-    is_driven: bool,
-    /// `None` if the store has them, or nobody will ask.
-    results: Option<Mutex<BTreeMap<u32, GameResult>>>,
-    pub stop: CancellationToken,
-}
-
 pub struct Director {
     arena: Arc<Arena>,
+    store: Option<StoreHandle>,
     /// The running tournaments, and as many of the others as the limit allows.
     tournaments: Mutex<BTreeMap<TournamentId, Arc<Tournament>>>,
     /// So that two copies of a request cannot both find it new.
     creating: tokio::sync::Mutex<()>,
 }
 
-impl Tournament {
-    pub fn plan(&self) -> Arc<Plan> {
-        self.header.lock().plan.clone()
-    }
-
-    pub fn is_running(&self) -> bool {
-        self.is_driven && self.header.lock().end.is_none()
-    }
-
-    pub fn duel<T>(&self, look: impl FnOnce(&Duel) -> T) -> Option<T> {
-        self.progress.borrow().duel.as_ref().map(look)
-    }
-
-    /// The future is ready once the tournament has changed since this call.
-    pub fn next_change(&self) -> impl Future<Output = ()> + use<> {
-        let mut changes = self.progress.subscribe();
-        async move { changes.changed().await.unwrap_or(()) }
-    }
-
-    pub fn summary(&self) -> pb::Tournament {
-        let games_played = self.progress.borrow().played;
-        report::summary(self.id, &self.header.lock(), self.is_driven, games_played)
-    }
-
-    pub async fn in_full(&self) -> pb::Tournament {
-        // The summary is read first: one that says "finished" must not come with earlier standings.
-        let (summary, progress) = (self.summary(), self.progress.borrow().clone());
-        let summary = pb::Tournament { games_played: progress.played, ..summary };
-        tokio::task::spawn_blocking(move || report::in_full(summary, &progress))
-            .await
-            .unwrap_or_else(|_| self.summary())
-    }
-
-    pub(super) fn add(&self, result: GameResult) {
-        if let Some(results) = &self.results {
-            results.lock().insert(result.number, result.clone());
-        }
-        self.progress.send_modify(|progress| progress.add(result));
-    }
-}
-
 impl Director {
-    pub fn new(arena: Arc<Arena>) -> Arc<Self> {
-        Arc::new(Self { arena, tournaments: Mutex::default(), creating: tokio::sync::Mutex::default() })
+    pub fn new(arena: Arc<Arena>, store: Option<StoreHandle>) -> Arc<Self> {
+        Arc::new(Self { arena, store, tournaments: Mutex::default(), creating: tokio::sync::Mutex::default() })
     }
 
     /// Starts a tournament among the arena's named bots. A `concurrency` of 0 is the default.
@@ -126,9 +45,8 @@ impl Director {
         self: &Arc<Self>,
         plan: Plan,
         concurrency: usize,
-        retry_key: Option<RetryKey>,
+        receipt: Option<Receipt>,
     ) -> Result<Arc<Tournament>, Error> {
-        let receipt = retry_key.map(|key| self.arena.receipt(&key));
         let director = self.clone();
         // On a task of its own, so that a caller who hangs up leaves nothing stored but unstarted.
         let creation = tokio::spawn(async move {
@@ -136,7 +54,8 @@ impl Director {
             if let Some(earlier) = director.made_by(receipt).await? {
                 return Ok(earlier);
             }
-            let has_local_agent = director.check(&plan)?;
+            let running = director.tournaments.lock().values().filter(|tournament| tournament.is_running()).count();
+            let has_local_agent = check::admit(&director.arena, &plan, running)?;
             let concurrency = match concurrency {
                 0 if has_local_agent => default_concurrency(),
                 0 => REMOTE_CONCURRENCY,
@@ -203,7 +122,7 @@ impl Director {
             found.insert(id, report::summary(id, &header, false, played));
         }
         let is_wanted = |id: &TournamentId| {
-            before.is_none_or(|before| *id < before) && (!self.arena.has_store() || found.contains_key(id))
+            before.is_none_or(|before| *id < before) && (self.store.is_none() || found.contains_key(id))
         };
         let in_memory: Vec<_> = self
             .tournaments
@@ -235,10 +154,7 @@ impl Director {
         Ok((games.collect(), results.get(count).map(|next| next.number)))
     }
 
-    /// `organizer_token` is `None` for a caller who needs none.
-    pub async fn cancel(&self, id: TournamentId, organizer_token: Option<&str>) -> Result<Arc<Tournament>, Error> {
-        let tournament = self.get(id).await?;
-        self.arena.check_tournament_token(id, organizer_token)?;
+    pub async fn cancel(&self, tournament: &Tournament) -> Result<(), Error> {
         tournament.stop.cancel();
         while let change = tournament.next_change()
             && tournament.is_running()
@@ -249,7 +165,7 @@ impl Director {
                 () = self.arena.stopped() => return Err(Error::ShuttingDown),
             }
         }
-        Ok(tournament)
+        Ok(())
     }
 
     pub async fn finish(&self, tournament: &Tournament) -> Result<(), Error> {
@@ -290,53 +206,6 @@ impl Director {
         tokio::spawn(drive.instrument(span));
     }
 
-    /// Returns whether any agent runs on this machine.
-    fn check(&self, plan: &Plan) -> Result<bool, Error> {
-        let limits = self.arena.limits();
-        self.arena.check_open()?;
-        let running = self.tournaments.lock().values().filter(|tournament| tournament.is_running()).count();
-        Limit::Tournaments.check("running tournaments", running + 1, limits.max_tournaments)?;
-        Limit::Agents.check("agents", plan.agents.len(), limits.max_agents)?;
-        let names = plan
-            .agents
-            .iter()
-            .map(|agent| &agent.name)
-            .chain(plan.groups.iter().map(|group| &group.name))
-            .chain([&plan.name]);
-        names
-            .into_iter()
-            .try_for_each(|name| Limit::NameBytes.check("bytes in a name", name.len(), limits.max_name_bytes))?;
-        Limit::Opening.check("moves in an opening", plan.longest_opening(), limits.max_opening)?;
-        if let Some(problem) = plan.problems().into_iter().next() {
-            return Err(Error::invalid(
-                problem.index.map_or(problem.field.into(), |index| format!("{}[{index}]", problem.field)),
-                problem.why,
-            ));
-        }
-        Limit::TournamentGames.check(
-            "games in the tournament",
-            schedule::length(plan) as usize,
-            limits.max_tournament_games,
-        )?;
-        let opening = if plan.has_openings() { vec![String::new()] } else { Vec::new() };
-        let sample = GameRequest {
-            rules: plan.rules.clone(),
-            time_control: plan.time_control,
-            opening,
-            ..GameRequest::default()
-        };
-        sample.check_sizes(limits)?;
-        let mut has_local_agent = false;
-        for (index, agent) in plan.agents.iter().enumerate() {
-            let bot = self.arena.bot(&agent.bot)?;
-            check_fit(&*bot, &sample).map_err(|why| {
-                Error::invalid(format!("agents[{index}].bot"), format!("{} {why}", quoted(&agent.bot)))
-            })?;
-            has_local_agent |= matches!(bot.kind(), BotKind::BuiltIn | BotKind::Process);
-        }
-        Ok(has_local_agent)
-    }
-
     async fn made_by(&self, receipt: Option<Receipt>) -> Result<Option<Arc<Tournament>>, Error> {
         let Some(receipt) = receipt else { return Ok(None) };
         let [request_id, request] = [receipt.request_id, receipt.request].map(Uuid::from_bytes);
@@ -363,7 +232,7 @@ impl Director {
         let header = Header {
             v: HEADER_VERSION,
             plan: Arc::new(plan),
-            created_us: self.arena.clock().now().wall.0.0,
+            created_us: self.arena.clock.now().wall.0.0,
             concurrency,
             receipt: receipt.map(|receipt| [receipt.request_id, receipt.request].map(Uuid::from_bytes)),
             end: None,
@@ -388,7 +257,7 @@ impl Director {
         Tournament {
             id,
             progress: watch::Sender::new(Progress::new(header.plan.clone())),
-            results: (!self.arena.has_store() && header.concurrency.is_some()).then(Mutex::default),
+            results: (self.store.is_none() && header.concurrency.is_some()).then(Mutex::default),
             header: Mutex::new(header),
             is_driven,
             stop: CancellationToken::new(),
@@ -397,7 +266,7 @@ impl Director {
 
     fn keep(&self, tournament: Tournament) -> Arc<Tournament> {
         let (tournament, mut tournaments) = (Arc::new(tournament), self.tournaments.lock());
-        if tournaments.len() >= self.arena.limits().max_tournaments
+        if tournaments.len() >= self.arena.limits.max_tournaments
             && let Some(oldest_ended) = tournaments.values().find(|kept| !kept.is_running()).map(|kept| kept.id)
         {
             tournaments.remove(&oldest_ended);
@@ -407,24 +276,25 @@ impl Director {
     }
 
     async fn stored_results(&self, id: TournamentId, from: u32, count: usize) -> Result<Vec<GameResult>, Error> {
-        self.arena
-            .with_store(move |store| {
-                Ok(store.tournament_games(id, from, count)?.iter().filter_map(GameResult::of).collect())
-            })
+        let Some(store) = &self.store else { return Ok(Vec::new()) };
+        store
+            .call(move |store| Ok(store.tournament_games(id, from, count)?.iter().filter_map(GameResult::of).collect()))
             .await
     }
 
     async fn save(&self, id: TournamentId, header: &Header) -> Result<(), Error> {
+        let Some(store) = &self.store else { return Ok(()) };
         let saved = SavedTournament {
             id,
             request_id: header.receipt.map(|[id, _]| id.into_bytes()),
-            ended: header.end.as_ref().map(|_| self.arena.clock().now().wall),
+            ended: header.end.as_ref().map(|_| self.arena.clock.now().wall),
             record: serde_json::to_string(header).map_err(|error| Error::StoreUnavailable(error.to_string()))?,
         };
-        self.arena.with_store(move |store| store.save_tournament(&saved)).await
+        store.call(move |store| store.save_tournament(&saved)).await
     }
 
     async fn saved(&self, which: Which) -> Result<Vec<(TournamentId, Header)>, Error> {
+        let Some(store) = &self.store else { return Ok(Vec::new()) };
         let parse = |saved: SavedTournament| {
             let header = serde_json::from_str::<Header>(&saved.record)
                 .ok()
@@ -433,6 +303,6 @@ impl Director {
                 .map(|header| (saved.id, header))
                 .ok_or_else(|| Error::StoreDamaged(format!("is damaged: tournament {} cannot be read", saved.id)))
         };
-        self.arena.with_store(move |store| store.tournaments(which)).await?.into_iter().map(parse).collect()
+        store.call(move |store| store.tournaments(which)).await?.into_iter().map(parse).collect()
     }
 }

@@ -7,8 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::schedule;
-use crate::game::{self, TimeControl};
+use crate::game::TimeControl;
 use crate::random::Rng;
 use crate::rules::Rules;
 use crate::text::{printable, quoted};
@@ -91,88 +90,7 @@ mod as_spec {
     }
 }
 
-/// What is wrong with a plan, and in which of its parts.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Problem {
-    pub field: &'static str,
-    /// Which entry of a list.
-    pub index: Option<usize>,
-    pub why: String,
-}
-
 impl Plan {
-    /// A plan with none of these can be run.
-    pub fn problems(&self) -> Vec<Problem> {
-        let mut problems = Vec::new();
-        let mut report = |field, index, why: String| problems.push(Problem { field, index, why });
-        if self.agents.len() < 2 {
-            report("agents", None, "a tournament needs at least two agents".into());
-        }
-        let mut names = BTreeSet::new();
-        for (index, Agent { name, .. }) in self.agents.iter().enumerate() {
-            if name.trim().is_empty() || !names.insert(name) {
-                report(
-                    "agents",
-                    Some(index),
-                    format!("each agent needs a name of its own, which {} is not", quoted(name)),
-                );
-            }
-        }
-        self.check_groups(&names, |index, why| report("groups", index, why));
-        if self.time_control.is_unlimited() {
-            report("time_control", None, "a tournament needs a time limit".into());
-        }
-        if self.games_per_pair == 0 || schedule::length(self) > u64::from(u32::MAX / 2) {
-            report(
-                "games_per_pair",
-                None,
-                format!("it must be at least 1, and make at most {} games in all", u32::MAX / 2),
-            );
-        }
-        match &self.openings {
-            Openings::None => {}
-            Openings::List(list) if list.is_empty() => report("openings", None, "there is no opening in it".into()),
-            Openings::List(list) => {
-                let faults = list.iter().map(|moves| game::check_opening(&self.rules, moves).err());
-                faults
-                    .enumerate()
-                    .for_each(|(index, fault)| fault.into_iter().for_each(|why| report("openings", Some(index), why)));
-            }
-            Openings::RandomPlies(plies) if self.random_opening(*plies, 0).is_none() => {
-                report(
-                    "random_opening_plies",
-                    None,
-                    format!("random games of {} end too soon for an opening of {plies} moves", self.rules),
-                );
-            }
-            Openings::RandomPlies(_) => {}
-        }
-        problems
-    }
-
-    fn check_groups(&self, names: &BTreeSet<&String>, mut report: impl FnMut(Option<usize>, String)) {
-        if self.groups.is_empty() {
-            return;
-        }
-        if self.format != Format::Groups {
-            return report(None, "only the groups format has groups".into());
-        }
-        let (mut placed, mut group_names) = (BTreeSet::new(), BTreeSet::new());
-        for (index, group) in self.groups.iter().enumerate() {
-            if group.agents.len() < 2 || !group_names.insert(&group.name) {
-                report(Some(index), "a group needs at least two agents, and a name of its own".into());
-            }
-            for agent in &group.agents {
-                if !names.contains(agent) {
-                    report(Some(index), format!("{} is not one of the agents", quoted(agent)));
-                } else if !placed.insert(agent) {
-                    report(Some(index), format!("{} is already in a group", quoted(agent)));
-                }
-            }
-        }
-        names.difference(&placed).for_each(|agent| report(None, format!("{} is in no group", quoted(agent))));
-    }
-
     pub fn has_openings(&self) -> bool {
         self.openings != Openings::None
     }
@@ -198,7 +116,7 @@ impl Plan {
         .unwrap_or_default()
     }
 
-    fn random_opening(&self, plies: u32, index: u32) -> Option<Vec<String>> {
+    pub(super) fn random_opening(&self, plies: u32, index: u32) -> Option<Vec<String>> {
         let mut rng = self.rng(Draw::Opening, index);
         (0..OPENING_ATTEMPTS).find_map(|_| {
             let mut position = self.rules.start();

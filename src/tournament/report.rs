@@ -1,8 +1,8 @@
 //! A tournament as its messages show it.
 
-use super::director::{EndState, Header};
 use super::plan::{Format, Plan};
 use super::progress::{GameResult, Progress};
+use super::record::{EndState, Header};
 use super::schedule;
 use super::standings::{CrossTable, Place};
 use crate::game::{Micros, TournamentId, WallTime};

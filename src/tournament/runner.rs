@@ -98,7 +98,7 @@ fn request(arena: &Arena, progress: &Progress, slot: Slot, fixture: Fixture, pla
     };
     request.players = fixture.pairing.agents.map(|agent| {
         let player = Player { name: plan.agents[agent].name.clone(), ..players[agent].clone() };
-        let bot = player.driver.clone().or_else(|| arena.bot(player.bot.as_deref()?).ok());
+        let bot = player.driver.clone().or_else(|| arena.roster.get(player.bot.as_deref()?).ok());
         match bot.map_or(Err("is no longer one of the server's bots".into()), |bot| check_fit(&*bot, &request)) {
             Ok(()) => player,
             Err(why) => Player { driver: Some(Arc::new(Unfit(why))), ..player },
@@ -113,7 +113,7 @@ async fn play(arena: &Arc<Arena>, request: GameRequest, enough: &CancellationTok
     let mut last_abort = String::new();
     for _ in 0..ATTEMPTS {
         let game = loop {
-            match arena.open(request.clone()).await {
+            match arena.open(request.clone()) {
                 Err(error)
                     if let Some(pause) = error.retry_after()
                         && error != Error::ShuttingDown
@@ -126,7 +126,7 @@ async fn play(arena: &Arc<Arena>, request: GameRequest, enough: &CancellationTok
             }
         };
         if enough.run_until_cancelled(game.finished()).await.is_none() {
-            game.abort("tournament", "its tournament was stopped");
+            let _ = game.abort("tournament", "its tournament was stopped").await;
         }
         let record = game.finished().await.map_err(failed)?;
         match GameResult::of(&record) {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::progress::{GameResult, Progress};
 use super::*;
-use crate::arena::{Arena, GameRequest, Limits, Player, Secret};
+use crate::arena::{Arena, GameRequest, Limits, Player};
 use crate::bots::{BuiltIn, Strategy};
 use crate::game::{EndReason, GameId, Outcome, TimeControl};
 use crate::random::Rng;
@@ -175,9 +175,9 @@ fn a_seed_fixes_the_schedule_for_good() {
 #[tokio::test(start_paused = true)]
 async fn a_tournament_waits_out_an_overload() {
     let limits = Limits { max_lag: Duration::from_millis(20), ..Limits::DEFAULT };
-    let arena = Arena::start(limits, Secret::draw().unwrap());
-    let tournament = Director::new(arena.clone()).create_local(plan(Format::RoundRobin, 2)).await.unwrap();
-    while arena.create(GameRequest::default()).await.is_ok() {
+    let arena = Arena::start(limits, None);
+    let tournament = Director::new(arena.clone(), None).create_local(plan(Format::RoundRobin, 2)).await.unwrap();
+    while arena.open(GameRequest::default()).is_ok() {
         tokio::time::advance(Duration::from_millis(35)).await;
     }
     let players = ["0", "1"].map(|name| Player::driven_by(name, Arc::new(BuiltIn::new(Strategy::Random))));

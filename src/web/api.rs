@@ -12,22 +12,19 @@ use futures_util::{Stream, StreamExt, stream};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tonic::metadata::MetadataMap;
-use tonic::{Code, Extensions, Request, Status};
+use tonic::Code;
 
 use super::{READ_TIMEOUT, Site};
 use crate::error::{Error, Limit};
 use crate::text::quoted;
-use crate::wire::pb::referee_service_server::RefereeService;
-use crate::wire::pb::tournament_service_server::TournamentService;
-use crate::wire::{pb, refusal_reason, to_json};
+use crate::wire::{classify, pb, refusal_message, to_json};
 
 pub type Answer = Result<Response, Refusal>;
 pub type Parameters = Query<Vec<(String, String)>>;
 
-pub struct Refusal(Status);
+pub struct Refusal(Error);
 
-impl<E: Into<Status>> From<E> for Refusal {
+impl<E: Into<Error>> From<E> for Refusal {
     fn from(error: E) -> Self {
         Self(error.into())
     }
@@ -35,13 +32,14 @@ impl<E: Into<Status>> From<E> for Refusal {
 
 impl Refusal {
     fn body(&self) -> Value {
-        json!({ "code": self.0.code() as i32, "reason": refusal_reason(&self.0), "message": self.0.message() })
+        let (code, reason) = classify(&self.0);
+        json!({ "code": code as i32, "reason": reason, "message": refusal_message(&self.0) })
     }
 }
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let status = match self.0.code() {
+        let status = match classify(&self.0).0 {
             Code::InvalidArgument | Code::FailedPrecondition | Code::OutOfRange => StatusCode::BAD_REQUEST,
             Code::Unauthenticated => StatusCode::UNAUTHORIZED,
             Code::PermissionDenied => StatusCode::FORBIDDEN,
@@ -57,12 +55,6 @@ impl IntoResponse for Refusal {
 
 pub fn json_response(value: &impl Serialize) -> Response {
     ([(header::CONTENT_TYPE, "application/json")], to_json(value).unwrap_or_default() + "\n").into_response()
-}
-
-/// The caller's key goes with it, so that the call checks it as it would over gRPC.
-pub fn request<T>(headers: &HeaderMap, message: T) -> Request<T> {
-    let key = headers.get(header::AUTHORIZATION).map(|key| (header::AUTHORIZATION, key.clone()));
-    Request::from_parts(MetadataMap::from_headers(key.into_iter().collect()), Extensions::default(), message)
 }
 
 pub fn text_of<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {
@@ -91,7 +83,7 @@ fn without_nulls(value: Value) -> Value {
 }
 
 pub async fn call(State(site): State<Arc<Site>>, Path(method): Path<String>, headers: HeaderMap, body: Body) -> Answer {
-    let (referee, limit) = (&*site.referee, site.referee.arena.limits().max_message_bytes);
+    let (node, limit) = (&site.node, site.node.arena.limits.max_message_bytes);
     if site.is_read_only && !method.starts_with("Get") && !method.starts_with("List") {
         return Err(Error::RoleNotAllowed("this view only shows what its command is playing".into()).into());
     }
@@ -101,7 +93,7 @@ pub async fn call(State(site): State<Arc<Site>>, Path(method): Path<String>, hea
     macro_rules! dispatch {
         ($($name:literal => $call:ident),*) => {
             match method.as_str() {
-                $($name => Ok(json_response(referee.$call(request(&headers, parse(&body)?)).await?.get_ref())),)*
+                $($name => Ok(json_response(&node.$call(site.caller(&headers)?, parse(&body)?).await?)),)*
                 _ => Err(Error::invalid("method", format!("{} is not one of {}", quoted(&method), [$($name),*].join(", "))).into()),
             }
         };
@@ -118,7 +110,7 @@ pub async fn call(State(site): State<Arc<Site>>, Path(method): Path<String>, hea
 /// Each reply is one event. The stream closes with an `end` or a `refusal` event, so that a client
 /// can tell those from a broken connection.
 pub fn events<T: Serialize + Send + 'static>(
-    replies: impl Stream<Item = Result<T, Status>> + Send + 'static,
+    replies: impl Stream<Item = Result<T, Error>> + Send + 'static,
     id: fn(&T) -> Option<u64>,
 ) -> Answer {
     let mut is_over = false;
@@ -129,7 +121,7 @@ pub fn events<T: Serialize + Send + 'static>(
                 .iter()
                 .fold(Event::default(), |event, id| event.id(id.to_string()))
                 .data(to_json(&reply).unwrap_or_default()),
-            Some(Err(status)) => Event::default().event("refusal").data(Refusal(status).body().to_string()),
+            Some(Err(error)) => Event::default().event("refusal").data(Refusal(error).body().to_string()),
             None => Event::default().event("end").data("{}"),
         };
         let was_over = std::mem::replace(&mut is_over, is_last);
@@ -144,7 +136,7 @@ pub async fn game(State(site): State<Arc<Site>>, Path(game_id): Path<String>, he
         id => id.parse().map_err(|_| Error::invalid("Last-Event-ID", "must be an event's id"))?,
     };
     let message = pb::WatchGameRequest { game_id, after_sequence, seat_token: text_of(&headers, "seat-token").into() };
-    events(site.referee.watch_game(request(&headers, message)).await?.into_inner(), |reply| match &reply.update {
+    events(site.node.watch_game(site.caller(&headers)?, message).await?, |reply| match &reply.update {
         Some(pb::watch_game_response::Update::Event(event)) => Some(event.sequence),
         _ => None,
     })
@@ -167,7 +159,7 @@ pub fn filter(parameters: Vec<(String, String)>) -> Result<pb::GameFilter, Error
 /// The feed has no past to resume from, so a client that comes back is told that it fell behind.
 pub async fn all_games(State(site): State<Arc<Site>>, Query(parameters): Parameters, headers: HeaderMap) -> Answer {
     let message = pb::WatchGamesRequest { filter: Some(filter(parameters)?) };
-    let replies = site.referee.watch_games(request(&headers, message)).await?.into_inner();
+    let replies = site.node.watch_games(site.caller(&headers)?, message).await?;
     let fell_behind =
         pb::WatchGamesResponse { update: Some(pb::watch_games_response::Update::FellBehind(pb::FellBehind {})) };
     events(stream::iter(headers.contains_key("last-event-id").then_some(Ok(fell_behind))).chain(replies), |_| Some(0))
@@ -179,15 +171,14 @@ pub async fn tournament(
     headers: HeaderMap,
 ) -> Answer {
     let replies =
-        site.referee.watch_tournament(request(&headers, pb::WatchTournamentRequest { tournament_id })).await?;
-    events(replies.into_inner(), |reply| Some(reply.tournament.as_ref()?.games_played.into()))
+        site.node.watch_tournament(site.caller(&headers)?, pb::WatchTournamentRequest { tournament_id }).await?;
+    events(replies, |reply| Some(reply.tournament.as_ref()?.games_played.into()))
 }
 
 pub async fn metrics(State(site): State<Arc<Site>>, headers: HeaderMap) -> Answer {
-    site.referee.open(request(&headers, ()))?.0.may_read()?;
     Ok((
         [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
-        site.referee.arena.metrics_text().await,
+        site.node.metrics(site.caller(&headers)?).await?,
     )
         .into_response())
 }

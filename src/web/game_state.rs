@@ -14,7 +14,7 @@ use crate::rules::{Board, Ending, Point, Side};
 
 pub async fn get(State(site): State<Arc<Site>>) -> Answer {
     let Some(id) = site.cs4341_game else { return Ok(StatusCode::NOT_FOUND.into_response()) };
-    Ok(json_response(&describe(&site.referee.arena.get(id).await?)))
+    Ok(json_response(&describe(&site.node.finder.game(id).await?.record())))
 }
 
 fn marks(board: &Board) -> impl Iterator<Item = (String, char)> {

@@ -1,4 +1,4 @@
-//! Pages, JSON and server-sent events, over the same calls as gRPC.
+//! Pages, JSON and server-sent events, over the calls of a node.
 
 mod api;
 mod assets;
@@ -11,6 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use axum::http::{HeaderMap, HeaderValue, header};
 use axum::routing::{get, post};
 use futures_util::StreamExt;
 use hyper::server::conn::http1;
@@ -20,20 +21,28 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::auth::Caller;
+use crate::error::Error;
 use crate::game::GameId;
-use crate::grpc::{self, Referee};
+use crate::node::{Node, listener};
 
 /// How long a request's head, and then its body, may take to arrive.
 const READ_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct Site {
-    pub referee: Arc<Referee>,
+    pub node: Arc<Node>,
     /// The names that it may be reached by, beside `localhost` and IP addresses.
     pub hosts: Vec<String>,
     /// It only shows what a command is playing.
     pub is_read_only: bool,
     /// The game that `/game-state` describes.
     pub cs4341_game: Option<GameId>,
+}
+
+impl Site {
+    fn caller(&self, headers: &HeaderMap) -> Result<Caller<'_>, Error> {
+        self.node.keys.identify(headers.get(header::AUTHORIZATION).map(HeaderValue::as_bytes))
+    }
 }
 
 /// Serves until the handle is dropped.
@@ -60,7 +69,7 @@ pub fn serve(listener: TcpListener, site: Site) -> AbortOnDropHandle<()> {
 
 /// `axum::serve` would keep a connection that never finishes its request for ever.
 async fn accept(listener: TcpListener, router: Router) {
-    let (mut incoming, mut open) = (pin!(grpc::listener::connections(listener)), JoinSet::new());
+    let (mut incoming, mut open) = (pin!(listener::connections(listener)), JoinSet::new());
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(READ_TIMEOUT);
     while let Some(Ok(connection)) = incoming.next().await {

@@ -7,16 +7,13 @@ use axum::extract::{Path, Query, State};
 use axum::http::HeaderMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tonic::Status;
 
 use super::Site;
-use super::api::{self, Answer, Parameters, json_response, request};
+use super::api::{self, Answer, Parameters, json_response};
 use crate::error::Error;
-use crate::grpc::until_next_snapshot;
+use crate::node::until_next_snapshot;
 use crate::rules::Rules;
 use crate::rules::solve::losing_move;
-use crate::wire::pb::referee_service_server::RefereeService;
-use crate::wire::pb::tournament_service_server::TournamentService;
 use crate::wire::{decode, pb};
 
 const LIVE_GAMES_SHOWN: u32 = 24;
@@ -24,14 +21,14 @@ const RESULTS_SHOWN: u32 = 15;
 const TOURNAMENTS_SHOWN: u32 = 8;
 
 pub async fn overview(State(site): State<Arc<Site>>, Query(parameters): Parameters, headers: HeaderMap) -> Answer {
-    site.referee.open(request(&headers, ()))?.0.may_read()?;
+    site.caller(&headers)?.may_read()?;
     let filter = api::filter(parameters)?;
-    site.referee.arena.check_filter(&decode::filter(Some(filter.clone()))?)?;
-    let permit = site.referee.arena.open_stream()?;
+    site.node.arena.limits.check_filter(&decode::filter(Some(filter.clone()))?)?;
+    let permit = site.node.streams.take()?;
     let snapshots = stream! {
         let _permit = permit;
         loop {
-            let activity = site.referee.arena.next_activity();
+            let activity = site.node.arena.next_activity();
             yield snapshot(&site, &headers, filter.clone()).await;
             until_next_snapshot(activity).await;
         }
@@ -39,8 +36,8 @@ pub async fn overview(State(site): State<Arc<Site>>, Query(parameters): Paramete
     api::events(snapshots, |_| None)
 }
 
-async fn snapshot(site: &Site, headers: &HeaderMap, filter: pb::GameFilter) -> Result<Value, Status> {
-    let referee = &site.referee;
+async fn snapshot(site: &Site, headers: &HeaderMap, filter: pb::GameFilter) -> Result<Value, Error> {
+    let (node, caller) = (&site.node, site.caller(headers)?);
     let list = async |state: pb::GameState, page_size| {
         let message = pb::ListGamesRequest {
             filter: Some(filter.clone()),
@@ -48,16 +45,16 @@ async fn snapshot(site: &Site, headers: &HeaderMap, filter: pb::GameFilter) -> R
             page_size,
             page_token: String::new(),
         };
-        referee.list_games(request(headers, message)).await.map(tonic::Response::into_inner)
+        node.list_games(caller, message).await
     };
     let tournaments = pb::ListTournamentsRequest { page_size: TOURNAMENTS_SHOWN, page_token: String::new() };
     Ok(json!({
         "isReadOnly": site.is_read_only,
-        "unfinished": referee.arena.unfinished(),
+        "unfinished": node.arena.unfinished(),
         "live": list(pb::GameState::Running, LIVE_GAMES_SHOWN).await?,
         "results": list(pb::GameState::Finished, RESULTS_SHOWN).await?,
-        "bots": referee.list_bots(request(headers, pb::ListBotsRequest {})).await?.into_inner().bots,
-        "tournaments": referee.list_tournaments(request(headers, tournaments)).await?.into_inner().tournaments,
+        "bots": node.list_bots(caller, pb::ListBotsRequest {}).await?.bots,
+        "tournaments": node.list_tournaments(caller, tournaments).await?.tournaments,
     }))
 }
 
@@ -76,14 +73,9 @@ pub async fn lines(Query(query): Query<LinesQuery>) -> Answer {
 
 /// What takes the rules to work out: the legal moves, and the move that lost.
 pub async fn hints(State(site): State<Arc<Site>>, Path(game_id): Path<String>, headers: HeaderMap) -> Answer {
-    let id = decode::game_id(&game_id)?;
-    site.referee
-        .get_game(request(
-            &headers,
-            pb::GetGameRequest { game_id, seat_token: api::text_of(&headers, "seat-token").into() },
-        ))
-        .await?;
-    let state = site.referee.arena.get(id).await?.state();
+    let seat_token = api::text_of(&headers, "seat-token");
+    let (game, _) = site.node.readable_game(site.caller(&headers)?, &game_id, seat_token).await?;
+    let state = game.record().state();
     let rules = &state.setup.rules;
     let blunder = losing_move(rules, &state.moves)
         .map(|blunder| json!({ "ply": blunder.ply, "holding": rules.notations(&blunder.holding) }));

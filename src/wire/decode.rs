@@ -2,12 +2,10 @@
 
 use std::time::Duration;
 
-use prost::Message;
-
 use super::pb;
-use crate::arena::{GameRequest, Player, Query, RetryKey};
+use crate::arena::{GameRequest, Player, Query};
 use crate::error::Error;
-use crate::game::{Filter, GameId, Phase, TimeControl};
+use crate::game::{Filter, GameId, Phase, Receipt, TimeControl, TournamentId};
 use crate::rules::{Rules, Side};
 
 const DEFAULT_PAGE_SIZE: usize = 50;
@@ -15,6 +13,10 @@ const MAX_PAGE_SIZE: usize = 500;
 
 pub fn game_id(text: &str) -> Result<GameId, Error> {
     text.parse().map(GameId).map_err(|_| Error::GameNotFound(text.into()))
+}
+
+pub fn tournament_id(text: &str) -> Result<TournamentId, Error> {
+    text.parse().map(TournamentId).map_err(|_| Error::TournamentNotFound(text.into()))
 }
 
 /// Proto3 writes "not given" as the empty string.
@@ -60,12 +62,9 @@ pub fn query(request: pb::ListGamesRequest) -> Result<Query, Error> {
     })
 }
 
-/// A `request_id` means something only within its caller's `scope`.
-pub fn game_request(request: pb::CreateGameRequest, scope: &[u8; 32]) -> Result<GameRequest, Error> {
-    let retry_key = given(&request.request_id)
-        .map(|id| RetryKey { scoped_id: [scope, id.as_bytes()].concat(), request: request.encode_to_vec() });
+pub fn game_request(request: pb::CreateGameRequest, receipt: Option<Receipt>) -> Result<GameRequest, Error> {
     Ok(GameRequest {
-        retry_key,
+        receipt,
         rules: given(&request.rules).map_or_else(|| Ok(Rules::default()), str::parse)?,
         players: [request.player1, request.player2].map(|given| player(given.unwrap_or_default())),
         random_assignment: request.random_assignment,

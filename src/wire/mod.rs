@@ -4,10 +4,11 @@ mod codec;
 pub mod decode;
 pub mod encode;
 mod json;
+pub mod socket;
 mod status;
 
 pub use json::to_json;
-pub use status::{refusal_reason, retry_after};
+pub use status::{classify, refusal_message, refusal_reason, retry_after};
 
 /// The descriptors of the proto files, for reflection.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));

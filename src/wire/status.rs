@@ -27,11 +27,16 @@ impl From<Error> for Status {
         if let Some(delay) = error.retry_after() {
             details.set_retry_info(Some(delay));
         }
-        Self::with_error_details(code, text::cut(&error.to_string(), MAX_MESSAGE_BYTES), details)
+        Self::with_error_details(code, refusal_message(&error), details)
     }
 }
 
-pub(super) fn classify(error: &Error) -> (Code, &'static str) {
+pub fn refusal_message(error: &Error) -> String {
+    text::cut(&error.to_string(), MAX_MESSAGE_BYTES).into()
+}
+
+/// Its code, and its stable reason.
+pub fn classify(error: &Error) -> (Code, &'static str) {
     match error {
         Error::InvalidField { .. } => (Code::InvalidArgument, "INVALID_FIELD"),
         Error::UnknownRules(_) => (Code::InvalidArgument, "UNKNOWN_RULES"),

@@ -3,3 +3,4 @@
 pub mod bot;
 pub mod host;
 pub mod places;
+pub mod roster;

@@ -64,7 +64,7 @@ impl Hub {
     /// rest, apart from those of waiting games, which it tells the stream to give up.
     pub fn attach(
         &self,
-        arena: &Arena,
+        arena: &Arc<Arena>,
         abilities: Abilities,
         style: Style,
         post: Post,
@@ -92,7 +92,9 @@ impl Hub {
             free.map(|key| board.bind(key, id)).is_none()
         });
         // Such a seat may be offered afresh as soon as the stream is announced, and this must come first.
-        for (game, side) in resume.extract_if(.., |&mut (game, _)| arena.is_waiting(game)) {
+        for (game, side) in
+            resume.extract_if(.., |&mut (game, _)| arena.game(game).is_some_and(|game| game.is_waiting()))
+        {
             post.send(Message::GameOver(pb::GameOver {
                 seat: Some(encode::seat_id(game, side)),
                 ..Default::default()
@@ -117,7 +119,7 @@ impl Hub {
     fn announce(&self, arena: &Arena, board: &Board, changed: LinkId) {
         let affected = board.routes.values().filter(|route| route.link.is_none_or(|id| id == changed));
         affected.for_each(|route| route.relinked.notify_one());
-        arena.set_capacity(Pool::Bot(self.name.clone()), board.capacity());
+        arena.places.set_capacity(Pool::Bot(self.name.clone()), board.capacity());
     }
 
     pub fn seat(&self, game: GameId, side: Option<Side>) -> Result<SeatHandle, Error> {

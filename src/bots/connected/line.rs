@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Hello;
 use super::hub::{Hub, LinkId};
 use super::post::{Outbox, Post};
-use crate::arena::{Arena, SeatHandle, Stamp};
+use crate::arena::{Arena, Finder, SeatHandle, Stamp};
 use crate::error::Error;
 use crate::game::{Failure, GameId, Refusal};
 use crate::rules::Side;
@@ -25,7 +25,12 @@ pub struct Line {
 }
 
 impl Line {
-    pub(super) async fn open(arena: Arc<Arena>, hub: Arc<Hub>, hello: Hello) -> Result<(Self, Outbox), Error> {
+    pub(super) async fn open(
+        arena: Arc<Arena>,
+        finder: &Finder,
+        hub: Arc<Hub>,
+        hello: Hello,
+    ) -> Result<(Self, Outbox), Error> {
         let Hello { abilities, style, resume, .. } = hello;
         let is_brief = style.is_brief;
         let (post, outbox) = Post::open();
@@ -34,15 +39,15 @@ impl Line {
         let (id, not_resumed) = hub.attach(&arena, abilities, style, post.clone(), resume)?;
         let line = Self { arena, hub, id, post };
         for (game, side) in not_resumed {
-            line.post.send(Message::GameOver(line.last_word(game, side, is_brief).await));
+            line.post.send(Message::GameOver(line.last_word(finder, game, side, is_brief).await));
             tokio::task::coop::consume_budget().await;
         }
         Ok((line, outbox))
     }
 
     /// What became of a seat that this stream cannot have back.
-    async fn last_word(&self, game: GameId, side: Option<Side>, is_brief: bool) -> pb::GameOver {
-        let record = self.arena.get(game).await.ok().filter(|record| record.outcome().is_some());
+    async fn last_word(&self, finder: &Finder, game: GameId, side: Option<Side>, is_brief: bool) -> pb::GameOver {
+        let record = finder.game(game).await.ok().map(|game| game.record()).filter(|record| record.outcome().is_some());
         let told = record.and_then(|record| {
             let is_own = |&held: &Side| {
                 side.is_none_or(|side| side == held)

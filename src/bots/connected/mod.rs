@@ -16,13 +16,16 @@ pub use post::Outbox;
 
 use self::hello::Abilities;
 use self::hub::Hub;
-use crate::arena::Arena;
+use crate::arena::{Arena, Finder};
+use crate::auth::Secret;
 use crate::error::{Error, Limit};
-use crate::store::SavedBot;
+use crate::store::{SavedBot, StoreHandle};
 
 /// The connected bots, by name.
 pub struct Switchboard {
     arena: Arc<Arena>,
+    store: Option<StoreHandle>,
+    secret: Secret,
     names: Mutex<HashMap<String, Name>>,
 }
 
@@ -43,22 +46,22 @@ pub enum Proof<'a> {
 }
 
 impl Proof<'_> {
-    pub fn identity(self, arena: &Arena) -> [u8; 16] {
+    pub fn identity(self, secret: &Secret) -> [u8; 16] {
         match self {
-            Self::Key(hash) => arena.identity(&[b"key ", &hash[..]].concat()),
-            Self::Secret(secret) => arena.identity(&[b"secret ", secret.as_bytes()].concat()),
+            Self::Key(hash) => secret.identity(&[b"key ", &hash[..]].concat()),
+            Self::Secret(given) => secret.identity(&[b"secret ", given.as_bytes()].concat()),
         }
     }
 }
 
 impl Switchboard {
-    pub fn new(arena: Arc<Arena>) -> Self {
-        Self { arena, names: Mutex::default() }
+    pub fn new(arena: Arc<Arena>, store: Option<StoreHandle>, secret: Secret) -> Self {
+        Self { arena, store, secret, names: Mutex::default() }
     }
 
     /// Brings back a name from the store, as a bot that is away, unless a configured bot now has it.
     pub fn restore(&self, saved: SavedBot, is_still_owned: bool) {
-        if self.arena.bot(&saved.name).is_ok() {
+        if self.arena.roster.has(&saved.name) {
             return;
         }
         let rules = saved.rules.iter().filter_map(|pattern| pattern.parse().ok()).collect();
@@ -75,7 +78,7 @@ impl Switchboard {
         let Abilities { ref rules, takes_opening, takes_back } = hello.abilities;
         let record = SavedBot {
             name: hello.name.clone(),
-            owner: proof.identity(&self.arena),
+            owner: proof.identity(&self.secret),
             is_owned_by_key: matches!(proof, Proof::Key(_)),
             rules: rules.iter().map(ToString::to_string).collect(),
             takes_opening,
@@ -85,11 +88,13 @@ impl Switchboard {
         // The name is stored before any game can be given to it, so that those can be resumed.
         if !is_saved {
             hub.check_agreement(&hello.abilities, &hello.style)?;
-            let copy = record.clone();
-            self.arena.with_store(move |store| store.save_bot(&copy)).await?;
+            if let Some(store) = &self.store {
+                let copy = record.clone();
+                store.call(move |store| store.save_bot(&copy)).await?;
+            }
             self.names.lock().entry(hello.name.clone()).and_modify(|name| name.saved = Some(record));
         }
-        Line::open(self.arena.clone(), hub, hello).await
+        Line::open(self.arena.clone(), &Finder::new(self.arena.clone(), self.store.clone()), hub, hello).await
     }
 
     /// Also says whether the store already has `record`.
@@ -104,10 +109,10 @@ impl Switchboard {
                 taken("belongs to another key or secret; give the one that first used it, or choose another name")
             };
         }
-        if self.arena.bot(&hello.name).is_ok() {
+        if self.arena.roster.has(&hello.name) {
             return taken("is that of a built-in or configured bot; choose another");
         }
-        Limit::Bots.check("names of connected bots", names.len() + 1, self.arena.limits().max_bots)?;
+        Limit::Bots.check("names of connected bots", names.len() + 1, self.arena.limits.max_bots)?;
         let hub = self.add_hub(&hello.name, hello.abilities.clone());
         names.insert(hello.name.clone(), Name { hub: hub.clone(), owner: Some(record.owner), saved: None });
         Ok((hub, false))
@@ -115,7 +120,7 @@ impl Switchboard {
 
     fn add_hub(&self, name: &str, abilities: Abilities) -> Arc<Hub> {
         let hub = Arc::new(Hub::new(name, abilities));
-        self.arena.add_bot(name, hub.clone());
+        self.arena.roster.add(name, hub.clone());
         hub
     }
 }

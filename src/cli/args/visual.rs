@@ -6,15 +6,11 @@ use std::sync::Arc;
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::access::Keys;
-use crate::arena::Arena;
-use crate::bots::connected::Switchboard;
 use crate::cli::signals::Signals;
 use crate::cli::ui::console::Console;
 use crate::cli::{Error, Result};
 use crate::game::GameId;
-use crate::grpc::Referee;
-use crate::tournament::Director;
+use crate::node::Node;
 use crate::web::{self, Site};
 
 pub const DEFAULT_PORT: u16 = 8000;
@@ -62,24 +58,17 @@ impl Visual {
     }
 
     /// Starts serving, and prints the address of the page at `path`.
-    pub async fn show(
-        &mut self,
-        arena: &Arc<Arena>,
-        director: Arc<Director>,
-        path: &str,
-        game: Option<GameId>,
-    ) -> Result {
+    pub async fn show(&mut self, node: &Arc<Node>, path: &str, game: Option<GameId>) -> Result {
         let Some(listener) = self.listener.take() else { return Ok(()) };
         let line = format!("Watch at http://{}{path}\n", listener.local_addr()?);
-        let referee = Arc::new(Referee {
-            arena: arena.clone(),
-            keys: Keys::default(),
-            switchboard: Switchboard::new(arena.clone()),
-            director,
-        });
         self.server = Some(web::serve(
             listener,
-            Site { referee, hosts: Vec::new(), is_read_only: true, cs4341_game: game.filter(|_| self.is_cs4341) },
+            Site {
+                node: node.clone(),
+                hosts: Vec::new(),
+                is_read_only: true,
+                cs4341_game: game.filter(|_| self.is_cs4341),
+            },
         ));
         Ok(if self.is_cs4341 { Console::Stdout } else { Console::Stderr }.print(line).await?)
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::arena::{Arena, GameRequest, Limits, Secret};
+use crate::arena::{GameRequest, Limits};
 use crate::audit::{Audit, Findings, Line, Tally};
 use crate::bots;
 use crate::cli::signals::Signals;
@@ -14,6 +14,7 @@ use crate::cli::ui::{drawing, narrator};
 use crate::cli::{Error, Result};
 use crate::config::values;
 use crate::game::TimeControl;
+use crate::node::Node;
 use crate::rules::solve::losing_move;
 use crate::rules::{Move, Rules, Side};
 use crate::text::printable;
@@ -67,7 +68,7 @@ pub async fn run(args: Args) -> Result {
         concurrency,
     };
     let mut signals = Signals::catch()?;
-    let arena = Arena::start(Limits { max_processes: concurrency, ..Limits::DEFAULT }, Secret::draw()?);
+    let node = Node::for_command(Limits { max_processes: concurrency, ..Limits::DEFAULT }, None)?;
     console::show_warnings();
     let bar = console::progress_bar(0);
     let progress = |played, known| {
@@ -75,11 +76,11 @@ pub async fn run(args: Args) -> Result {
         bar.set_position(played);
     };
     let findings = tokio::select! {
-        findings = audit.run(&arena, progress) => findings.map_err(Error::from),
+        findings = audit.run(&node.arena, progress) => findings.map_err(Error::from),
         () = signals.next() => Err(Error::failed("interrupted; the audit is incomplete")),
     };
     bar.finish_and_clear();
-    arena.shut_down().await;
+    node.arena.shut_down().await;
 
     let (findings, rules) = (findings?, &audit.template.rules);
     if let Some(cause) = &findings.obstacle {

@@ -4,9 +4,9 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use crate::cli::args::storage;
 use crate::cli::{Error, Result};
 use crate::game::Record;
+use crate::node::StartError;
 use crate::rules::Side;
 use crate::store::Reader;
 use crate::text::{printable, spreadsheet_cell};
@@ -37,7 +37,7 @@ enum Format {
 }
 
 pub fn run(args: Args) -> Result {
-    let refuse = |error| storage::refusal(&args.store, error);
+    let refuse = |error| StartError::Store(args.store.clone(), error);
     let mut reader = Reader::open(&args.store).map_err(refuse)?;
     let mut output = BufWriter::new(io::stdout().lock());
     if args.format == Format::Csv {

@@ -4,17 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Console, Error, Result, Signals, Venue, follow, unless_interrupted};
-use crate::arena::{Arena, GameRequest, Limits, Secret, Submission, Update, Watch};
+use crate::arena::{GameHandle, GameRequest, Limits, Update, Watch};
 use crate::bots;
 use crate::cli::args::visual::Visual;
-use crate::rules::{BySide, Side};
-use crate::tournament::Director;
+use crate::node::Node;
+use crate::rules::Side;
 use crate::wire::{encode, pb};
 
 struct Here {
-    arena: Arc<Arena>,
+    node: Arc<Node>,
+    game: GameHandle,
     watch: Watch,
-    seat_tokens: BySide<Option<String>>,
 }
 
 /// Whatever happens, the game's bots are gone when this returns.
@@ -27,19 +27,17 @@ pub async fn play_here(
     let mut signals = Signals::catch()?;
     bots::raise_limits();
     crate::cli::ui::console::show_warnings();
-    let arena = Arena::start(
-        Limits { idle_timeout: Duration::MAX, keep_finished: Duration::MAX, ..Limits::DEFAULT },
-        Secret::draw()?,
-    );
-    let created = arena.create(request).await?;
-    let setup = created.record.setup;
-    visual.show(&arena, Director::new(arena.clone()), &format!("/games/{}", setup.id), Some(setup.id)).await?;
-    let mut venue =
-        Here { watch: arena.watch(setup.id, 0, None).await?, arena: arena.clone(), seat_tokens: created.seat_tokens };
+    let limits = Limits { idle_timeout: Duration::MAX, keep_finished: Duration::MAX, ..Limits::DEFAULT };
+    let node = Node::for_command(limits, None)?;
+    let game = node.arena.open(request)?;
+    game.established().await?;
+    let setup = game.setup().clone();
+    visual.show(&node, &format!("/games/{}", setup.id), Some(setup.id)).await?;
+    let mut venue = Here { watch: game.watch(0, None)?, node, game };
     let followed = unless_interrupted(&mut signals, follow(&mut venue, &setup.rules, console, tell)).await;
-    arena.shut_down().await;
+    venue.node.arena.shut_down().await;
     followed?;
-    Ok(encode::game(&arena.get(setup.id).await?, true))
+    Ok(encode::game(&venue.game.record(), true))
 }
 
 impl Venue for Here {
@@ -52,18 +50,14 @@ impl Venue for Here {
     }
 
     fn is_person(&self, side: Side) -> bool {
-        self.seat_tokens[side].is_some()
+        self.game.setup().is_remote(side)
     }
 
     async fn act(&mut self, side: Side, ply: u32, text: Option<String>) -> Result {
-        let (arena, game) = (&self.arena, self.watch.state().setup.id);
-        let seat_token = self.seat_tokens[side].as_deref().unwrap_or_default();
         // Either call can fail only because the game is over, which the next event tells.
         match text {
-            Some(text) => drop(
-                arena.submit(Submission { game, seat_token, text: &text, ply: Some(ply) }, arena.clock().stamp()).await,
-            ),
-            None => drop(arena.resign(game, seat_token).await),
+            Some(text) => drop(self.game.submit(side, &text, Some(ply), self.node.arena.clock.stamp()).await),
+            None => drop(self.game.resign(side).await),
         }
         Ok(())
     }

@@ -8,20 +8,9 @@ pub use bots::{bot_info, game_over, game_starting, rejection, seat_id};
 
 use super::pb;
 use super::pb::game_event::Kind;
-use crate::arena::{Created, Ended, Page, Played};
+use crate::arena::{Ended, Played};
 use crate::game::{EndReason, Event, EventKind, Outcome, Record, State, TimeControl, WallTime};
 use crate::rules::{Board, Ending, Family, Side};
-
-pub fn created(created: Created) -> pb::CreateGameResponse {
-    let Created { record, mut seat_tokens, organizer_token } = created;
-    let first = record.setup.player1_side;
-    pb::CreateGameResponse {
-        game: Some(game(&record, true)),
-        player1_token: seat_tokens[first].take().unwrap_or_default(),
-        player2_token: seat_tokens[!first].take().unwrap_or_default(),
-        organizer_token,
-    }
-}
 
 pub fn played(played: Played) -> pb::SubmitMoveResponse {
     pb::SubmitMoveResponse {
@@ -35,11 +24,9 @@ pub fn ended(end: &Ended) -> pb::Outcome {
     outcome(&end.finish.outcome, end.player1_side)
 }
 
-pub fn page(page: &Page) -> pb::ListGamesResponse {
-    pb::ListGamesResponse {
-        games: page.games.iter().map(|record| snapshot(&record.state(), Vec::new(), false)).collect(),
-        next_page_token: page.next.map(|id| id.to_string()).unwrap_or_default(),
-    }
+/// As a list shows it.
+pub fn listed_game(record: &Record) -> pb::Game {
+    snapshot(&record.state(), Vec::new(), false)
 }
 
 pub fn game(record: &Record, with_stderr: bool) -> pb::Game {

@@ -34,8 +34,9 @@ async fn play(arena: &Arc<Arena>, spec: &str, strategies: [Strategy; 2]) -> Resu
     let labels = Labels::from([("demo".into(), "true".into())]);
     let request =
         GameRequest { rules: spec.parse()?, players, random_assignment: true, labels, ..GameRequest::default() };
-    let id = arena.create(request).await?.record.setup.id;
-    let _abort = arena.abort_on_drop(id);
-    tracing::info!("a demo game of {spec} has started; follow it with: referee watch {id}");
-    arena.finished(id).await.map(drop)
+    let game = arena.open(request)?;
+    let _abort = game.abort_on_drop();
+    game.established().await?;
+    tracing::info!("a demo game of {spec} has started; follow it with: referee watch {}", game.setup().id);
+    game.finished().await.map(drop)
 }

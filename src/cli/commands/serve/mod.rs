@@ -6,7 +6,6 @@ mod limits;
 use std::collections::BTreeSet;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use clap::builder::BoolishValueParser;
@@ -15,18 +14,15 @@ use tonic::codegen::http::HeaderValue;
 use tonic::transport::Identity;
 
 use self::limits::LimitArgs;
-use crate::access::Keys;
-use crate::arena::{Arena, Limits, Secret};
-use crate::bots::connected::Switchboard;
-use crate::bots::{BuiltIn, Strategy};
+use crate::arena::Arena;
 use crate::cli::args::logging;
-use crate::cli::args::storage::{Storage, StoreArgs};
+use crate::cli::args::storage::StoreArgs;
 use crate::cli::signals::Signals;
 use crate::cli::ui::console::Console;
 use crate::cli::{Error, Result, keys};
 use crate::config::server::{self, Config, NamedBot};
 use crate::config::{sandbox, values};
-use crate::tournament::Director;
+use crate::node::{Node, ServerSettings};
 use crate::{grpc, text, web};
 
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -159,11 +155,15 @@ pub async fn run(args: Args) -> Result {
         })?),
     };
     let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
-    let referee = start_arena(args.storage.open()?, args.limits.into_limits(), bots, config.keys)?;
-    referee.director.resume().await?;
-    let arena = referee.arena.clone();
-    let referee = Arc::new(referee);
-    let server = grpc::Server::start(listener, referee.clone(), tls, args.allow_origin).await.map_err(Error::failed)?;
+    let settings = ServerSettings {
+        limits: args.limits.into_limits(),
+        keys: config.keys,
+        bots: bots.iter().map(|bot| (bot.name.clone(), bot.bot())).collect(),
+        storage: args.storage.storage(),
+    };
+    let node = Node::for_server(settings).await?;
+    let arena = &node.arena;
+    let server = grpc::Server::start(listener, node.clone(), tls, args.allow_origin).await.map_err(Error::failed)?;
     let kept = match &args.storage.store {
         Some(path) => format!("games are kept in {}", text::printable(&path.to_string_lossy())),
         None => "games are in memory; nothing is kept on disk".into(),
@@ -172,15 +172,15 @@ pub async fn run(args: Args) -> Result {
     if let Some(listener) = &web_listener {
         greeting += &format!("dashboard on http://{}\n", listener.local_addr()?);
     }
-    let site = web::Site { referee, hosts: args.web_host, is_read_only: false, cs4341_game: None };
+    let site = web::Site { node: node.clone(), hosts: args.web_host, is_read_only: false, cs4341_game: None };
     let _dashboard = web_listener.map(|listener| web::serve(listener, site));
     // A service goes on even if nobody reads its stdout.
     let _ = Console::Stdout.print(greeting).await;
 
     tokio::select! {
-        () = demo::run(&arena), if args.demo => {}
-        () = arena.keep_pruning(args.storage.retain.unwrap_or_default()), if args.storage.retain.is_some() => {}
-        () = report_health(&arena, &server) => {}
+        () = demo::run(arena), if args.demo => {}
+        () = node.keep_pruning(args.storage.retain.unwrap_or_default()), if args.storage.retain.is_some() => {}
+        () = report_health(arena, &server) => {}
         () = signals.next() => {}
     }
 
@@ -199,7 +199,7 @@ pub async fn run(args: Args) -> Result {
     arena.shut_down().await;
     server.stop().await;
     // A store that is stuck is left as a crash would leave it, which loses nothing.
-    let _ = tokio::time::timeout(CLOSE_TIMEOUT, arena.close_store()).await;
+    let _ = tokio::time::timeout(CLOSE_TIMEOUT, node.close_store()).await;
     Ok(())
 }
 
@@ -222,24 +222,6 @@ fn distinct(configured: impl Iterator<Item = NamedBot>) -> Result<Vec<NamedBot>>
         }
         None => Ok(bots),
     }
-}
-
-fn start_arena(storage: Option<Storage>, limits: Limits, bots: Vec<NamedBot>, keys: Keys) -> Result<grpc::Referee> {
-    let (arena, recovery) = match storage {
-        Some(Storage { store, epoch, secret, recovery }) => {
-            (Arena::start_with_store(limits, secret, store, epoch), Some(recovery))
-        }
-        None => (Arena::start(limits, Secret::draw()?), None),
-    };
-    for strategy in Strategy::ALL {
-        arena.add_bot(strategy.name(), Arc::new(BuiltIn::new(strategy)));
-    }
-    bots.iter().for_each(|bot| arena.add_bot(&bot.name, bot.bot()));
-    let switchboard = Switchboard::new(arena.clone());
-    if let Some(recovery) = recovery {
-        recovery.apply(&arena, &switchboard, &keys);
-    }
-    Ok(grpc::Referee { director: Director::new(arena.clone()), arena, keys, switchboard })
 }
 
 /// Never returns.

@@ -136,7 +136,7 @@ async fn play(args: &Args, series: &Series<'_>, session: &mut Session) -> Result
     let tournament = series.play(session, interrupted, |_| String::new()).await?;
     let (mut csv, mut from) = (Csv::create(&args.csv)?, Some(0));
     while let Some(number) = from {
-        let (games, next) = session.director.games(&tournament, number, GAMES_PER_PAGE).await?;
+        let (games, next) = session.node.director.games(&tournament, number, GAMES_PER_PAGE).await?;
         csv.add(&games)?;
         from = next;
     }

@@ -1,4 +1,4 @@
-//! API keys, and what each role may do. The network edges ask here before they call the arena.
+//! API keys, and what each role may do.
 
 use std::collections::HashMap;
 use std::fmt;

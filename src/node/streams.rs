@@ -8,13 +8,11 @@ use std::time::Duration;
 
 use async_stream::stream;
 use futures_util::stream::BoxStream;
-use tokio::sync::OwnedSemaphorePermit as Permit;
 use tokio::time::{Instant, Sleep};
-use tonic::{Status, Streaming};
 
-use super::size_limit;
 use crate::arena::{Arena, FeedReader, FeedUpdate, Update, Watch};
-use crate::bots::connected::{Line, Outbox};
+use crate::auth::StreamPermit;
+use crate::bots::connected::Outbox;
 use crate::error::Error;
 use crate::wire::encode;
 use crate::wire::pb::{self, play_response, watch_game_response, watch_games_response};
@@ -24,7 +22,7 @@ const HEARTBEAT: Duration = Duration::from_secs(10);
 /// The least time between two messages of a stream that sends whole snapshots.
 const SNAPSHOT_INTERVAL: Duration = Duration::from_millis(250);
 
-pub type Replies<T> = BoxStream<'static, Result<T, Status>>;
+pub type Replies<T> = BoxStream<'static, Result<T, Error>>;
 
 /// One timer for all of a stream's waits, since moving it on costs far less than making one for each.
 struct Silence {
@@ -63,7 +61,7 @@ pub async fn until_next_snapshot(change: impl Future) {
     let _ = tokio::join!(tokio::time::timeout(HEARTBEAT, change), tokio::time::sleep(SNAPSHOT_INTERVAL));
 }
 
-pub fn of_game(mut watch: Watch, sees_stderr: bool, permit: Permit) -> Replies<pb::WatchGameResponse> {
+pub fn of_game(mut watch: Watch, sees_stderr: bool, permit: StreamPermit) -> Replies<pb::WatchGameResponse> {
     use watch_game_response::Update as Reply;
     Box::pin(stream! {
         let (_permit, mut silence) = (permit, Silence::new());
@@ -77,7 +75,7 @@ pub fn of_game(mut watch: Watch, sees_stderr: bool, permit: Permit) -> Replies<p
             yield Ok(pb::WatchGameResponse { update: Some(update) });
         }
         if watch.state().finish.is_none() {
-            yield Err(Error::ShuttingDown.into());
+            yield Err(Error::ShuttingDown);
         }
     })
 }
@@ -86,7 +84,7 @@ pub fn of_all_games(
     arena: Arc<Arena>,
     mut reader: FeedReader,
     sees_stderr: bool,
-    permit: Permit,
+    permit: StreamPermit,
 ) -> Replies<pb::WatchGamesResponse> {
     use watch_games_response::Update as Reply;
     let heartbeat = || Reply::Heartbeat(pb::Heartbeat::default());
@@ -101,7 +99,7 @@ pub fn of_all_games(
                 None => heartbeat(),
             };
         }
-        yield Err(Error::ShuttingDown.into());
+        yield Err(Error::ShuttingDown);
     })
 }
 
@@ -121,11 +119,11 @@ async fn next_of_feed(arena: &Arena, reader: &mut FeedReader) -> Option<FeedUpda
 }
 
 /// Polled by hand, since a generator would copy each message many times over.
-pub fn to_bot(mut outbox: Outbox, permit: Permit) -> Replies<pb::PlayResponse> {
+pub fn to_bot(mut outbox: Outbox, permit: StreamPermit) -> Replies<pb::PlayResponse> {
     let (mut permit, mut silence) = (Some(permit), Silence::new());
     Box::pin(futures_util::stream::poll_fn(move |context| {
         let update = match outbox.poll_next(context) {
-            Poll::Ready(None) => return Poll::Ready(permit.take().and(outbox.error()).map(|error| Err(error.into()))),
+            Poll::Ready(None) => return Poll::Ready(permit.take().and(outbox.error()).map(Err)),
             Poll::Ready(update) => update,
             Poll::Pending => {
                 ready!(silence.poll_too_long(context));
@@ -137,44 +135,24 @@ pub fn to_bot(mut outbox: Outbox, permit: Permit) -> Replies<pb::PlayResponse> {
     }))
 }
 
-/// Runs apart from the replies, so that moves are read and stamped even if the bot reads nothing.
-pub async fn from_bot(arena: Arc<Arena>, line: Line, mut requests: Streaming<pb::PlayRequest>) {
-    let read_all = async {
-        while let Some(request) = requests.message().await? {
-            line.receive(request.message, arena.clock().stamp());
-            tokio::task::coop::consume_budget().await;
-        }
-        Ok(())
-    };
-    tokio::select! {
-        biased;
-        () = line.closed() => {}
-        read = read_all => {
-            if let Err::<(), Status>(status) = read {
-                let unreadable = || Error::invalid("message", format!("cannot be read: {}", status.message()));
-                line.hang_up(size_limit::refusal(&status, arena.limits().max_message_bytes).unwrap_or_else(unreadable));
-            }
-        }
-    }
-    tracing::info!("the bot's stream has ended");
-}
-
 #[cfg(test)]
 mod tests {
     use futures_util::StreamExt;
 
     use super::*;
-    use crate::arena::{GameRequest, Limits, Secret, Submission};
-    use crate::bots::connected::{Hello, Proof, Switchboard};
+    use crate::arena::{GameRequest, Limits};
+    use crate::auth::Caller;
     use crate::game::TimeControl;
+    use crate::node::Node;
+    use crate::rules::Side;
 
     #[tokio::test(start_paused = true)]
     async fn a_watcher_gets_a_heartbeat_ten_seconds_after_its_last_message() {
-        let arena = Arena::start(Limits::DEFAULT, Secret::draw().unwrap());
-        let created =
-            arena.create(GameRequest { time_control: TimeControl::UNLIMITED, ..GameRequest::default() }).await.unwrap();
-        let (game, seat_token) = (created.record.setup.id, &created.seat_tokens.x.unwrap());
-        let replies = of_game(arena.watch(game, 2, None).await.unwrap(), true, arena.open_stream().unwrap());
+        let node = Node::for_command(Limits::DEFAULT, None).unwrap();
+        let game = node.arena.open(GameRequest { time_control: TimeControl::UNLIMITED, ..Default::default() }).unwrap();
+        let request =
+            pb::WatchGameRequest { game_id: game.setup().id.to_string(), after_sequence: 2, ..Default::default() };
+        let replies = node.watch_game(Caller::Anyone, request).await.unwrap();
         let start = Instant::now();
         let read = replies.take(5).map(|reply| match reply.unwrap().update {
             Some(watch_game_response::Update::Heartbeat(beat)) => (start.elapsed().as_secs(), Some(beat.last_sequence)),
@@ -182,7 +160,7 @@ mod tests {
         });
         let play = async {
             tokio::time::sleep(Duration::from_secs(16)).await;
-            arena.submit(Submission { game, seat_token, text: "b2", ply: None }, arena.clock().stamp()).await.unwrap();
+            game.submit(Side::X, "b2", None, node.arena.clock.stamp()).await.unwrap();
         };
         let (read, ()) = tokio::join!(read.collect::<Vec<_>>(), play);
         assert_eq!(read, [(10, Some(2)), (16, None), (16, None), (26, Some(4)), (36, Some(4))]);
@@ -190,11 +168,13 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_connected_bot_gets_a_heartbeat_every_ten_seconds() {
-        let arena = Arena::start(Limits::DEFAULT, Secret::draw().unwrap());
-        let hello = Hello::check(&pb::Hello { name: "alice".into(), ..Default::default() }, arena.limits()).unwrap();
-        let (_line, outbox) = Switchboard::new(arena.clone()).connect(hello, Proof::Secret("hers")).await.unwrap();
+        let node = Node::for_command(Limits::DEFAULT, None).unwrap();
+        let hello = pb::Hello { name: "alice".into(), secret: "hers".into(), ..Default::default() };
+        let first = pb::PlayRequest { message: Some(pb::play_request::Message::Hello(hello)) };
+        let requests = futures_util::stream::iter([Ok(first)]).chain(futures_util::stream::pending());
+        let replies = node.play(Caller::Anyone, requests).await.unwrap();
         let start = Instant::now();
-        let read = to_bot(outbox, arena.open_stream().unwrap()).take(3).map(|reply| {
+        let read = replies.take(3).map(|reply| {
             (start.elapsed().as_secs(), matches!(reply.unwrap().update, Some(play_response::Update::Heartbeat(_))))
         });
         assert_eq!(read.collect::<Vec<_>>().await, [(0, false), (10, true), (20, true)]);

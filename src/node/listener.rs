@@ -7,8 +7,8 @@ use futures_util::{Stream, StreamExt};
 use tokio::net::TcpListener;
 use tonic::transport::server::TcpIncoming;
 
-use super::socket::Socket;
 use crate::client::KEEP_ALIVE;
+use crate::wire::socket::Socket;
 
 /// Without a pause, running out of descriptors would make the accepting loop spin.
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(100);

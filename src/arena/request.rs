@@ -1,0 +1,77 @@
+//! What a caller asks of a new game.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Bot, Limits};
+use crate::error::{Error, Limit};
+use crate::game::{Labels, Receipt, Slot, TimeControl};
+use crate::rules::Rules;
+use crate::text;
+
+#[derive(Clone, Default)]
+pub struct GameRequest {
+    pub receipt: Option<Receipt>,
+    pub rules: Rules,
+    pub players: [Player; 2],
+    pub random_assignment: bool,
+    pub time_control: TimeControl,
+    pub join_timeout: Option<Duration>,
+    pub illegal_moves_allowed: u32,
+    pub opening: Vec<String>,
+    pub seed: Option<u64>,
+    pub labels: Labels,
+    /// Only a tournament sets it.
+    pub slot: Option<Slot>,
+}
+
+#[derive(Clone, Default)]
+pub struct Player {
+    /// Empty for the default.
+    pub name: String,
+    /// `None` for a remote player.
+    pub bot: Option<String>,
+    /// Plays in place of the arena's bot of that name. No request can give one.
+    pub driver: Option<Arc<dyn Bot>>,
+    /// Frees a person from the time control.
+    pub untimed: bool,
+}
+
+impl Player {
+    pub fn driven_by(name: &str, driver: Arc<dyn Bot>) -> Self {
+        Self { bot: Some(name.into()), driver: Some(driver), ..Self::default() }
+    }
+}
+
+/// Says why a bot cannot play such a game, as the rest of the sentence "the bot ...".
+pub fn check_fit(bot: &dyn Bot, request: &GameRequest) -> Result<(), String> {
+    if !request.opening.is_empty() && !bot.terms().takes_opening {
+        return Err(bot.why_no_opening().into());
+    }
+    bot.check(&request.rules)
+}
+
+impl GameRequest {
+    pub fn check_sizes(&self, limits: &Limits) -> Result<(), Error> {
+        for player in &self.players {
+            Limit::NameBytes.check("bytes in a player's name", player.name.len(), limits.max_name_bytes)?;
+        }
+        limits.check_labels(&self.labels)?;
+        Limit::Opening.check("moves in the opening", self.opening.len(), limits.max_opening)?;
+        let allowance = self.illegal_moves_allowed as usize;
+        Limit::IllegalMoves.check("illegal_moves_allowed", allowance, limits.max_illegal_moves)?;
+        let TimeControl { move_timeout, initial, increment, margin } = self.time_control;
+        let spans = [
+            ("time_control.move_timeout", move_timeout),
+            ("time_control.initial", initial),
+            ("time_control.increment", Some(increment)),
+            ("time_control.margin", Some(margin)),
+            ("join_timeout", self.join_timeout),
+        ];
+        match spans.into_iter().find(|&(_, span)| span > Some(limits.max_duration)) {
+            None => Ok(()),
+            Some((field, _)) => Err(Limit::Duration
+                .reached(format!("{field} is over the limit of {}", text::duration(limits.max_duration)))),
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Opens a store, with its secret, and takes over what an earlier referee left in it.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use super::Node;
+use crate::arena::UNRESUMABLE;
+use crate::auth::Secret;
+use crate::bots::connected::Proof;
+use crate::draft;
+use crate::error::Error;
+use crate::game::{Game, Now, Record};
+use crate::store::{self, Commit, SavedBot, Sqlite, Store, StoreHandle};
+
+/// Where a server keeps its games.
+pub struct Storage {
+    pub path: PathBuf,
+    /// `None` for the one beside the store.
+    pub secret_file: Option<PathBuf>,
+    /// If the secret is lost, go on without it and abort the unfinished games.
+    pub allows_new_secret: bool,
+    /// Names of connected bots that the next hello may take.
+    pub released_bots: Vec<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error("the store {} {}", .0.display(), .1)]
+    Store(PathBuf, store::Error),
+    #[error("cannot use the secret file {}: {}", .0.display(), .1)]
+    SecretFile(PathBuf, io::Error),
+    #[error(
+        "{} is missing, or is not the secret of the store {}, so the tokens of its unfinished games would not work; \
+         put the right file back, or pass --allow-new-secret to abort those games",
+        secret.display(),
+        store.display()
+    )]
+    LostSecret { secret: PathBuf, store: PathBuf },
+    #[error(transparent)]
+    Refused(#[from] Error),
+    #[error(transparent)]
+    System(#[from] io::Error),
+}
+
+/// What an earlier server left.
+pub(super) struct Recovery {
+    games: Vec<Record>,
+    bots: Vec<SavedBot>,
+    released: Vec<String>,
+    has_lost_secret: bool,
+}
+
+/// Also returns the unfinished games of tournaments. Any others are a server's.
+pub(super) fn for_command(path: &Path) -> Result<(StoreHandle, Vec<Record>), StartError> {
+    let refuse = |error| StartError::Store(path.into(), error);
+    let store = Sqlite::open(path).map_err(refuse)?;
+    let (epoch, mut games) = store.claim().map_err(refuse)?;
+    games.retain(|record| record.setup.slot.is_some());
+    Ok((StoreHandle::new(Arc::new(store), epoch), games))
+}
+
+impl Recovery {
+    pub fn for_server(storage: Storage) -> Result<(StoreHandle, Secret, Self), StartError> {
+        let Storage { path, secret_file, allows_new_secret, released_bots } = storage;
+        let refuse = |error| StartError::Store(path.clone(), error);
+        let store = Sqlite::open(&path).map_err(refuse)?;
+        let secret_path =
+            secret_file.unwrap_or_else(|| path.canonicalize().unwrap_or(path.clone()).with_added_extension("secret"));
+        let unusable = |error| StartError::SecretFile(secret_path.clone(), error);
+
+        let found = read_secret(&secret_path).map_err(unusable)?;
+        let expected = store.secret_fingerprint().map_err(refuse)?;
+        let has_lost_secret = expected.is_some() && found.as_ref().map(Secret::fingerprint) != expected;
+        if has_lost_secret && !allows_new_secret && store.has_unfinished().map_err(refuse)? {
+            return Err(StartError::LostSecret { secret: secret_path, store: path });
+        }
+        // The claim is the first write, so all that may be refused comes before it.
+        let bots = if has_lost_secret { Vec::new() } else { store.bots().map_err(refuse)? };
+        let (epoch, mut games) = store.claim().map_err(refuse)?;
+        // Before the fingerprint changes, or a crash would resume them with tokens that do not work.
+        if has_lost_secret {
+            let aborts: Vec<_> = games.drain(..).map(abort_for_lost_secret).collect();
+            store.append(epoch, &aborts).map_err(refuse)?;
+        }
+        let secret = found.map_or_else(|| create_secret(&secret_path), Ok).map_err(unusable)?;
+        if expected != Some(secret.fingerprint()) {
+            store.replace_secret_fingerprint(secret.fingerprint()).map_err(refuse)?;
+        }
+        let recovery = Self { games, bots, released: released_bots, has_lost_secret };
+        Ok((StoreHandle::new(Arc::new(store), epoch), secret, recovery))
+    }
+
+    /// The node must have its configured bots.
+    pub fn apply(self, node: &Node) {
+        let key_holders: Vec<_> = node.keys.hashes().map(|hash| Proof::Key(hash).identity(&node.secret)).collect();
+        for bot in self.bots {
+            // A name is not left locked by a key that has been withdrawn, or a secret that keys have replaced.
+            let can_be_proved =
+                if node.keys.is_empty() { !bot.is_owned_by_key } else { key_holders.contains(&bot.owner) };
+            let is_still_owned = can_be_proved && !self.released.contains(&bot.name);
+            node.switchboard.restore(bot, is_still_owned);
+        }
+        if self.has_lost_secret {
+            tracing::warn!(
+                "the store's secret has changed, so earlier tokens, request ids and bots' names no longer hold"
+            );
+        }
+        tracing::info!("the store has {} unfinished games", self.games.len());
+        self.games.into_iter().for_each(|record| node.arena.resume(record));
+    }
+}
+
+fn abort_for_lost_secret(record: Record) -> Commit {
+    let (setup, offset) = (record.setup.clone(), record.events.len());
+    let mut game = Game::restore(record, Duration::MAX);
+    let now = Now { wall: SystemTime::now().into(), ..Now::default() };
+    let _ = game.abort(UNRESUMABLE, "the referee was restarted, and the secret behind the game's tokens was lost", now);
+    Commit { setup, offset, events: game.log()[offset..].into() }
+}
+
+fn read_secret(path: &Path) -> io::Result<Option<Secret>> {
+    match fs::read_to_string(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        text => Secret::from_hex(text?.trim())
+            .map(Some)
+            .ok_or_else(|| io::Error::other("it must hold 64 hexadecimal digits")),
+    }
+}
+
+/// On disk before any token is made from it.
+fn create_secret(path: &Path) -> io::Result<Secret> {
+    let (secret, mut draft) = (Secret::draw()?, draft::beside(path, draft::PRIVATE)?);
+    writeln!(draft, "{}", secret.to_hex())?;
+    draft::put_in_place(draft, path)?;
+    Ok(secret)
+}

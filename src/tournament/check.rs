@@ -1,0 +1,134 @@
+//! What is wrong with a plan: in itself, or for one server.
+
+use std::collections::BTreeSet;
+
+use super::plan::{Agent, Format, Openings, Plan};
+use super::schedule;
+use crate::arena::{Arena, BotKind, GameRequest, check_fit};
+use crate::error::{Error, Limit};
+use crate::game;
+use crate::text::quoted;
+
+/// What is wrong with a plan, and in which of its parts.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Problem {
+    pub field: &'static str,
+    /// Which entry of a list.
+    pub index: Option<usize>,
+    pub why: String,
+}
+
+impl Plan {
+    /// A plan with none of these can be run.
+    pub fn problems(&self) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        let mut report = |field, index, why: String| problems.push(Problem { field, index, why });
+        if self.agents.len() < 2 {
+            report("agents", None, "a tournament needs at least two agents".into());
+        }
+        let mut names = BTreeSet::new();
+        for (index, Agent { name, .. }) in self.agents.iter().enumerate() {
+            if name.trim().is_empty() || !names.insert(name) {
+                report(
+                    "agents",
+                    Some(index),
+                    format!("each agent needs a name of its own, which {} is not", quoted(name)),
+                );
+            }
+        }
+        self.check_groups(&names, |index, why| report("groups", index, why));
+        if self.time_control.is_unlimited() {
+            report("time_control", None, "a tournament needs a time limit".into());
+        }
+        if self.games_per_pair == 0 || schedule::length(self) > u64::from(u32::MAX / 2) {
+            report(
+                "games_per_pair",
+                None,
+                format!("it must be at least 1, and make at most {} games in all", u32::MAX / 2),
+            );
+        }
+        match &self.openings {
+            Openings::None => {}
+            Openings::List(list) if list.is_empty() => report("openings", None, "there is no opening in it".into()),
+            Openings::List(list) => {
+                let faults = list.iter().map(|moves| game::check_opening(&self.rules, moves).err());
+                faults
+                    .enumerate()
+                    .for_each(|(index, fault)| fault.into_iter().for_each(|why| report("openings", Some(index), why)));
+            }
+            Openings::RandomPlies(plies) if self.random_opening(*plies, 0).is_none() => {
+                report(
+                    "random_opening_plies",
+                    None,
+                    format!("random games of {} end too soon for an opening of {plies} moves", self.rules),
+                );
+            }
+            Openings::RandomPlies(_) => {}
+        }
+        problems
+    }
+
+    fn check_groups(&self, names: &BTreeSet<&String>, mut report: impl FnMut(Option<usize>, String)) {
+        if self.groups.is_empty() {
+            return;
+        }
+        if self.format != Format::Groups {
+            return report(None, "only the groups format has groups".into());
+        }
+        let (mut placed, mut group_names) = (BTreeSet::new(), BTreeSet::new());
+        for (index, group) in self.groups.iter().enumerate() {
+            if group.agents.len() < 2 || !group_names.insert(&group.name) {
+                report(Some(index), "a group needs at least two agents, and a name of its own".into());
+            }
+            for agent in &group.agents {
+                if !names.contains(agent) {
+                    report(Some(index), format!("{} is not one of the agents", quoted(agent)));
+                } else if !placed.insert(agent) {
+                    report(Some(index), format!("{} is already in a group", quoted(agent)));
+                }
+            }
+        }
+        names.difference(&placed).for_each(|agent| report(None, format!("{} is in no group", quoted(agent))));
+    }
+}
+
+/// Returns whether any agent runs on this machine.
+pub(super) fn admit(arena: &Arena, plan: &Plan, running: usize) -> Result<bool, Error> {
+    let limits = &arena.limits;
+    arena.check_open()?;
+    Limit::Tournaments.check("running tournaments", running + 1, limits.max_tournaments)?;
+    Limit::Agents.check("agents", plan.agents.len(), limits.max_agents)?;
+    let names = plan
+        .agents
+        .iter()
+        .map(|agent| &agent.name)
+        .chain(plan.groups.iter().map(|group| &group.name))
+        .chain([&plan.name]);
+    names
+        .into_iter()
+        .try_for_each(|name| Limit::NameBytes.check("bytes in a name", name.len(), limits.max_name_bytes))?;
+    Limit::Opening.check("moves in an opening", plan.longest_opening(), limits.max_opening)?;
+    if let Some(problem) = plan.problems().into_iter().next() {
+        return Err(Error::invalid(
+            problem.index.map_or(problem.field.into(), |index| format!("{}[{index}]", problem.field)),
+            problem.why,
+        ));
+    }
+    Limit::TournamentGames.check(
+        "games in the tournament",
+        schedule::length(plan) as usize,
+        limits.max_tournament_games,
+    )?;
+    let opening = if plan.has_openings() { vec![String::new()] } else { Vec::new() };
+    let sample =
+        GameRequest { rules: plan.rules.clone(), time_control: plan.time_control, opening, ..GameRequest::default() };
+    sample.check_sizes(limits)?;
+    let mut has_local_agent = false;
+    for (index, agent) in plan.agents.iter().enumerate() {
+        let bot = arena.roster.get(&agent.bot)?;
+        check_fit(&*bot, &sample)
+            .map_err(|why| Error::invalid(format!("agents[{index}].bot"), format!("{} {why}", quoted(&agent.bot))))?;
+        has_local_agent |= matches!(bot.kind(), BotKind::BuiltIn | BotKind::Process);
+    }
+    Ok(has_local_agent)
+}

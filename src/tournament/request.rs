@@ -1,0 +1,46 @@
+//! A plan, from the message that asks for it.
+
+use super::{Agent, Format, GroupDraw, Openings, Plan};
+use crate::error::Error;
+use crate::random::fresh_seed;
+use crate::rules::Rules;
+use crate::wire::{decode, pb};
+
+impl TryFrom<pb::CreateTournamentRequest> for Plan {
+    type Error = Error;
+
+    fn try_from(request: pb::CreateTournamentRequest) -> Result<Self, Error> {
+        let format = match pb::TournamentFormat::try_from(request.format)
+            .map_err(|_| Error::invalid("format", "is not a TournamentFormat"))?
+        {
+            pb::TournamentFormat::Unspecified | pb::TournamentFormat::Groups => Format::Groups,
+            pb::TournamentFormat::RoundRobin => Format::RoundRobin,
+            pb::TournamentFormat::Gauntlet => Format::Gauntlet,
+        };
+        let openings = match (request.openings.is_empty(), request.random_opening_plies) {
+            (true, 0) => Openings::None,
+            (true, plies) => Openings::RandomPlies(plies),
+            (false, 0) => Openings::List(request.openings.into_iter().map(|opening| opening.moves).collect()),
+            (false, _) => {
+                return Err(Error::invalid("random_opening_plies", "excludes openings; give one or the other"));
+            }
+        };
+        let agent = |pb::Agent { name, bot }| Agent { name: if name.is_empty() { bot.clone() } else { name }, bot };
+        Ok(Self {
+            name: request.name,
+            format,
+            agents: request.agents.into_iter().map(agent).collect(),
+            groups: request
+                .groups
+                .into_iter()
+                .map(|pb::GroupDraw { name, agents }| GroupDraw { name, agents })
+                .collect(),
+            rules: decode::given(&request.rules).map_or_else(|| Ok(Rules::default()), str::parse)?,
+            time_control: decode::time_control(request.time_control.unwrap_or_default())?,
+            games_per_pair: if request.games_per_pair == 0 { 2 } else { request.games_per_pair },
+            openings,
+            random_assignment: request.random_assignment,
+            seed: request.seed.unwrap_or_else(fresh_seed),
+        })
+    }
+}
