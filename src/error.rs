@@ -31,6 +31,8 @@ pub enum Error {
     StreamReplaced,
     #[error("too many messages lie unread on this stream; read it all the time, and connect again")]
     StreamUnread,
+    #[error("a message on this stream stopped halfway; connect again")]
+    StreamStalled,
     #[error("this bot holds no such seat; the game may have ended")]
     NoSuchSeat,
     #[error("{1}")]
@@ -53,6 +55,8 @@ pub enum Error {
     StoreUnavailable(String),
     #[error("the store {0}")]
     StoreDamaged(String),
+    #[error("{0}")]
+    Internal(String),
 }
 
 /// Why a game turns a command down.
@@ -72,9 +76,11 @@ pub enum Limit {
     Agents,
     BotCapacity,
     Bots,
+    BufferedBytes,
     Duration,
     Games,
     IllegalMoves,
+    Jobs,
     LabelBytes,
     Labels,
     Lag,
@@ -102,7 +108,7 @@ impl Error {
     pub fn retry_after(&self) -> Option<Duration> {
         match self {
             Self::LimitReached { limit, .. } => limit.retry_after(),
-            Self::StoreUnavailable(_) | Self::StreamUnread => Some(A_MOMENT),
+            Self::StoreUnavailable(_) | Self::StreamStalled | Self::StreamUnread => Some(A_MOMENT),
             Self::ShuttingDown => Some(A_WHILE),
             _ => None,
         }
@@ -115,9 +121,11 @@ impl Limit {
         match self {
             Self::Agents => "max-agents",
             Self::Bots => "max-bots",
+            Self::BufferedBytes => "max-buffered-bytes",
             Self::Duration => "max-duration",
             Self::Games | Self::BotCapacity => "max-games",
             Self::IllegalMoves => "max-illegal-moves",
+            Self::Jobs => "max-jobs",
             Self::LabelBytes => "max-label-bytes",
             Self::Labels => "max-labels",
             Self::Lag => "max-lag",
@@ -134,8 +142,8 @@ impl Limit {
     /// `None` for a limit that the request itself is over, however idle the server is.
     pub fn retry_after(self) -> Option<Duration> {
         match self {
-            Self::Games | Self::Lag => Some(A_MOMENT),
-            Self::Streams => Some(A_WHILE),
+            Self::Games | Self::Jobs | Self::Lag => Some(A_MOMENT),
+            Self::BufferedBytes | Self::Streams => Some(A_WHILE),
             Self::Tournaments => Some(A_LONG_WHILE),
             _ => None,
         }

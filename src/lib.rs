@@ -27,6 +27,7 @@ mod auth;
 mod bots;
 mod cli;
 mod client;
+mod compute;
 mod config;
 mod draft;
 mod error;

@@ -27,6 +27,9 @@ impl Arena {
         let (setup, bots) = self.set_up(request, now.wall)?;
         self.check_store()?;
         self.overload.lock().check()?;
+        if host::are_instant(&bots) {
+            self.house.check(self.limits.max_lag)?;
+        }
         let attendance = attendance(&setup, &bots, now.tick);
         let table = Table::new(Game::new(Arc::new(setup), attendance, self.limits.idle_timeout, now), 0);
         {
@@ -57,7 +60,10 @@ impl Arena {
         let is_swapped = request.random_assignment && Rng::new(seed, ASSIGNMENT_STREAM).coin();
         let player1_side = if is_swapped { Side::O } else { Side::X };
         let bots = BySide::starting_with(player1_side, [first_bot, second_bot]);
-        self.check_capacity(&bots)?;
+        // A tournament was checked at its start. If its bot has shrunk since, the game ends as a no-show.
+        if request.slot.is_none() {
+            self.check_capacity(&host::pools(&bots), "player2.bot")?;
+        }
         let setup = Setup {
             id: GameId(Uuid::now_v7()),
             rules: request.rules,
@@ -91,19 +97,17 @@ impl Arena {
         ))
     }
 
-    /// Refuses a game that would wait for its places for ever.
-    fn check_capacity(&self, bots: &Bots) -> Result<(), Error> {
-        if let BySide { x: Some(pool @ Pool::Bot(name)), o: Some(other) } = &host::pools(bots)
+    /// Refuses a game that would wait for its places for ever. `field` is the one to blame.
+    pub fn check_capacity(&self, pools: &BySide<Option<Pool>>, field: &str) -> Result<(), Error> {
+        if let BySide { x: Some(pool @ Pool::Bot(name)), o: Some(other) } = pools
             && pool == other
             && self.places.capacity(pool) == 1
         {
-            return Err(Error::invalid(
-                "player2.bot",
-                format!("{} takes one seat at a time, so it cannot play itself", quoted(name)),
-            ));
+            let problem = format!("{} takes one seat at a time, so it cannot play itself", quoted(name));
+            return Err(Error::invalid(field, problem));
         }
-        let processes = bots.iter().flatten().filter(|bot| bot.terms().pool == Some(Pool::Processes)).count();
-        Limit::Processes.check("processes for this game", processes, self.limits.max_processes)
+        let processes = pools.iter().filter(|&pool| *pool == Some(Pool::Processes)).count();
+        Limit::Processes.check("processes for one game", processes, self.limits.max_processes)
     }
 }
 

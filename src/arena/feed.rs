@@ -1,84 +1,126 @@
 //! The live events of all games: one ring that every reader shares, and that no game waits for.
 
-use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::collections::VecDeque;
+use std::sync::Arc;
 
-use tokio::sync::broadcast::error::RecvError;
-use tokio::sync::broadcast::{self, Receiver, Sender};
+use parking_lot::Mutex;
 
 use super::Arena;
-use super::table::Table;
-use crate::game::{Event, Filter, State};
+use crate::game::{Event, Filter, Setup, State};
 
-/// An event, by its game and its index in that game's log.
-type Entry = (Arc<Table>, usize);
+/// An event, and its game as of that event.
+pub struct News {
+    pub event: Event,
+    pub state: State,
+}
 
-/// The ring is made for its first reader.
+pub(super) struct Feed {
+    ring: Mutex<Ring>,
+    max_backlog: usize,
+}
+
 #[derive(Default)]
-pub(super) struct Feed(OnceLock<Sender<Entry>>);
+struct Ring {
+    /// Each with the number of readers that have yet to pass it, or that have left without doing so.
+    entries: VecDeque<(Arc<News>, usize)>,
+    /// The number of the first entry.
+    start: u64,
+    readers: usize,
+}
+
+/// A game as of its latest announced event, so that no event costs a replay of those before it.
+/// It is kept only while the feed has readers.
+#[derive(Default)]
+pub(super) struct Bookmark(Option<Box<State>>);
 
 pub struct FeedReader {
-    entries: Receiver<Entry>,
+    arena: Arc<Arena>,
     filter: Filter,
+    next: u64,
 }
 
 pub enum FeedUpdate {
-    /// The state includes the event.
-    Event(Event, State),
+    Event(Arc<News>),
+    /// An event that the filter leaves out.
+    Other,
     /// Events were skipped. The reader goes on from the present.
     FellBehind,
 }
 
 impl Feed {
-    pub fn announce(&self, table: &Arc<Table>, indices: Range<usize>) {
-        if let Some(ring) = self.0.get() {
-            indices.for_each(|index| drop(ring.send((table.clone(), index))));
+    pub fn new(max_backlog: usize) -> Self {
+        Self { ring: Mutex::default(), max_backlog: max_backlog.next_power_of_two() }
+    }
+
+    /// Announces those of a game's `events` that come after the first `known`.
+    pub fn announce(&self, bookmark: &mut Bookmark, setup: &Arc<Setup>, events: &[Event], known: usize) {
+        let ring = &mut *self.ring.lock();
+        let state = bookmark.0.take();
+        if ring.readers == 0 {
+            return;
         }
+        let mut state = state.unwrap_or_else(|| State::after(setup, &events[..known]).into());
+        for event in &events[known..] {
+            state.apply(event);
+            if ring.entries.len() == self.max_backlog {
+                ring.drop_first(1);
+            }
+            ring.entries
+                .push_back((Arc::new(News { event: event.clone(), state: State::clone(&state) }), ring.readers));
+        }
+        bookmark.0 = Some(state).filter(|state| state.finish.is_none());
     }
 }
 
-impl Arena {
-    /// The future is ready once any game has had an event, or any bot has come or gone, since this call.
-    pub fn next_activity(&self) -> impl Future<Output = ()> + use<> {
-        let (mut events, bots) =
-            (self.watch_all(Filter::default()).entries, self.places.capacity_changed.clone().notified_owned());
-        async move {
-            tokio::select! {
-                _ = events.recv() => {}
-                () = bots => {}
-            }
-        }
+impl Ring {
+    fn end(&self) -> u64 {
+        self.start + self.entries.len() as u64
     }
 
-    pub fn watch_all(&self, filter: Filter) -> FeedReader {
-        let ring = self.feed.0.get_or_init(|| broadcast::Sender::new(self.limits.max_feed_backlog));
-        FeedReader { entries: ring.subscribe(), filter }
+    fn drop_first(&mut self, count: usize) {
+        self.entries.drain(..count);
+        self.start += count as u64;
     }
 }
 
 impl FeedReader {
-    /// Whether every announced event has been read.
-    pub fn is_caught_up(&self) -> bool {
-        self.entries.is_empty()
+    /// Starts at the present.
+    pub fn new(arena: Arc<Arena>, filter: Filter) -> Self {
+        let next = {
+            let mut ring = arena.feed.ring.lock();
+            ring.readers += 1;
+            ring.end()
+        };
+        Self { arena, filter, next }
     }
 
-    /// Cancel-safe.
-    pub async fn next(&mut self) -> Option<FeedUpdate> {
-        loop {
-            match self.entries.recv().await {
-                Ok((table, index)) if self.filter.matches(&table.setup) => {
-                    return table.read(|live| {
-                        let events = live.events().get(..=index)?;
-                        Some(FeedUpdate::Event(events.last()?.clone(), State::after(&table.setup, events)))
-                    });
-                }
-                Ok(_) => {}
-                Err(RecvError::Closed) => return None,
-                Err(RecvError::Lagged(_)) => {
-                    self.entries = self.entries.resubscribe();
-                    return Some(FeedUpdate::FellBehind);
-                }
-            }
+    /// `None` once it has caught up. [`Arena::activity`] tells when to ask again.
+    pub fn try_next(&mut self) -> Option<FeedUpdate> {
+        let mut ring = self.arena.feed.ring.lock();
+        let Some(index) = self.next.checked_sub(ring.start).map(|index| index as usize) else {
+            self.next = ring.end();
+            return Some(FeedUpdate::FellBehind);
+        };
+        let (news, unread_by) = ring.entries.get_mut(index)?;
+        let update =
+            if self.filter.matches(&news.state.setup) { FeedUpdate::Event(news.clone()) } else { FeedUpdate::Other };
+        self.next += 1;
+        *unread_by -= 1;
+        // Whoever still needed an earlier entry would need this one too.
+        if *unread_by == 0 {
+            ring.drop_first(index + 1);
+        }
+        Some(update)
+    }
+}
+
+impl Drop for FeedReader {
+    fn drop(&mut self) {
+        let mut ring = self.arena.feed.ring.lock();
+        ring.readers -= 1;
+        if ring.readers == 0 {
+            let all = ring.entries.len();
+            ring.drop_first(all);
         }
     }
 }

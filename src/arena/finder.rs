@@ -1,22 +1,43 @@
 //! Finds games wherever they are: in the arena or, once they have ended, in its store.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock, Weak};
+
+use parking_lot::Mutex;
 
 use super::table::Table;
 use super::{Arena, GameHandle, GameRequest};
 use crate::error::Error;
-use crate::game::{Game, GameId, Receipt};
+use crate::game::{Game, GameId, Record};
 use crate::store::StoreHandle;
 
 #[derive(Clone)]
 pub struct Finder {
     arena: Arc<Arena>,
     store: Option<StoreHandle>,
+    pending: Arc<Pending>,
+}
+
+/// The request ids that the store is being asked about.
+type Pending = Mutex<HashMap<[u8; 16], Weak<Copies>>>;
+
+/// Shared by the copies of a request that are in hand. While the store answers one of them, another may make
+/// the game, and that may end and leave memory.
+struct Copies {
+    request_id: [u8; 16],
+    game: OnceLock<GameHandle>,
+    pending: Arc<Pending>,
+}
+
+impl Drop for Copies {
+    fn drop(&mut self) {
+        self.pending.lock().remove(&self.request_id);
+    }
 }
 
 impl Finder {
     pub fn new(arena: Arc<Arena>, store: Option<StoreHandle>) -> Self {
-        Self { arena, store }
+        Self { arena, store, pending: Arc::default() }
     }
 
     /// A finished game that has left memory gets a table of its own, which no command can change.
@@ -24,25 +45,41 @@ impl Finder {
         if let Some(game) = self.arena.game(id) {
             return Ok(game);
         }
-        let stored = match &self.store {
-            Some(store) => store.call(move |store| store.load(id)).await?,
+        let idle_timeout = self.arena.limits.idle_timeout;
+        let revive = move |record: Record| {
+            let events = record.events.len();
+            record.outcome().is_some().then(|| Table::new(Game::restore(record, idle_timeout), events))
+        };
+        let table = match &self.store {
+            // Boxed, so that the usual call does not carry this future.
+            Some(store) => Box::pin(store.load(move |store| Ok(store.load(id)?.and_then(revive)))).await?,
             None => None,
         };
-        let record = stored.filter(|record| record.outcome().is_some());
-        let record = record.ok_or_else(|| Error::GameNotFound(id.to_string()))?;
-        let events = record.events.len();
-        Ok(GameHandle::new(&self.arena, Table::new(Game::restore(record, self.arena.limits.idle_timeout), events)))
+        Ok(GameHandle::new(&self.arena, table.ok_or_else(|| Error::GameNotFound(id.to_string()))?))
     }
 
     /// Like [`Arena::open`], but also finds a game that has left memory since a copy of the request made it.
     pub async fn open_once(&self, request: GameRequest) -> Result<GameHandle, Error> {
-        if let (Some(store), Some(Receipt { request_id, .. })) = (&self.store, request.receipt)
-            && { self.arena.games.lock().made_by(request.receipt)?.is_none() }
-            && let Some(id) = store.call(move |store| store.find_by_request_id(request_id)).await?
-        {
-            let game = self.game(id).await?;
-            return if game.setup().receipt == request.receipt { Ok(game) } else { Err(Error::RequestIdReused) };
+        let (Some(store), Some(receipt)) = (&self.store, request.receipt) else { return self.arena.open(request) };
+        if let Some(table) = self.arena.games.lock().made_by(Some(receipt))? {
+            return Ok(GameHandle::new(&self.arena, table));
         }
-        self.arena.open(request)
+        let copies = self.copies_of(receipt.request_id);
+        let stored = store.look_up(move |store| store.find_by_request_id(receipt.request_id)).await?;
+        let game = match (copies.game.get(), stored) {
+            (Some(game), _) => game.clone(),
+            (None, Some(id)) => self.game(id).await?,
+            (None, None) => self.arena.open(request).inspect(|game| _ = copies.game.set(game.clone()))?,
+        };
+        if game.setup().receipt == Some(receipt) { Ok(game) } else { Err(Error::RequestIdReused) }
+    }
+
+    fn copies_of(&self, request_id: [u8; 16]) -> Arc<Copies> {
+        let mut pending = self.pending.lock();
+        pending.get(&request_id).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let copies = Arc::new(Copies { request_id, game: OnceLock::new(), pending: self.pending.clone() });
+            pending.insert(request_id, Arc::downgrade(&copies));
+            copies
+        })
     }
 }

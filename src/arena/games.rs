@@ -1,22 +1,30 @@
 //! The map of games, and how long finished ones stay in it.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::Bound;
 use std::sync::Arc;
 
 use super::Limits;
 use super::table::Table;
 use crate::error::Error;
-use crate::game::{GameId, Receipt, Tick};
+use crate::game::{GameId, Phase, Receipt, Tick};
+
+type Tables = BTreeMap<GameId, Arc<Table>>;
 
 #[derive(Default)]
 pub(super) struct Games {
-    tables: BTreeMap<GameId, Arc<Table>>,
-    by_request_id: HashMap<[u8; 16], GameId>,
+    tables: Tables,
+    /// Those that callers can see, by the phase in which they see them.
+    by_phase: [Tables; 3],
+    by_request_id: BTreeMap<u128, GameId>,
     /// Oldest first.
     finished: VecDeque<(Tick, GameId)>,
     /// No more games are taken.
     pub is_closed: bool,
+}
+
+fn key_of(receipt: Receipt) -> u128 {
+    u128::from_ne_bytes(receipt.request_id)
 }
 
 impl Games {
@@ -29,11 +37,13 @@ impl Games {
     }
 
     /// Newest first.
-    pub fn older_than(&self, id: Option<GameId>) -> impl Iterator<Item = &Arc<Table>> {
-        self.tables
-            .range((Bound::Unbounded, id.map_or(Bound::Unbounded, Bound::Excluded)))
-            .rev()
-            .map(|(_, table)| table)
+    pub fn older_than(&self, id: Option<GameId>, phase: Option<Phase>) -> impl Iterator<Item = &Arc<Table>> {
+        let tables = phase.map_or(&self.tables, |phase| &self.by_phase[phase as usize]);
+        tables.range((Bound::Unbounded, id.map_or(Bound::Unbounded, Bound::Excluded))).rev().map(|(_, table)| table)
+    }
+
+    pub fn count(&self, phase: Phase) -> usize {
+        self.by_phase[phase as usize].len()
     }
 
     pub fn unfinished(&self) -> usize {
@@ -42,7 +52,7 @@ impl Games {
 
     /// The game that an earlier copy of this request made.
     pub fn made_by(&self, receipt: Option<Receipt>) -> Result<Option<Arc<Table>>, Error> {
-        let earlier = receipt.and_then(|receipt| self.get(*self.by_request_id.get(&receipt.request_id)?));
+        let earlier = receipt.and_then(|receipt| self.get(*self.by_request_id.get(&key_of(receipt))?));
         match earlier {
             Some(table) if table.setup.receipt != receipt => Err(Error::RequestIdReused),
             same => Ok(same),
@@ -51,9 +61,15 @@ impl Games {
 
     pub fn insert(&mut self, table: Arc<Table>) {
         if let Some(receipt) = table.setup.receipt {
-            self.by_request_id.insert(receipt.request_id, table.setup.id);
+            self.by_request_id.insert(key_of(receipt), table.setup.id);
         }
         self.tables.insert(table.setup.id, table);
+    }
+
+    /// `from` is `None` for a game that callers could not see before.
+    pub fn change_phase(&mut self, table: &Arc<Table>, from: Option<Phase>, to: Phase) {
+        let entry = from.and_then(|from| self.by_phase[from as usize].remove(&table.setup.id));
+        self.by_phase[to as usize].insert(table.setup.id, entry.unwrap_or_else(|| table.clone()));
     }
 
     pub fn retire(&mut self, id: GameId, now: Tick, limits: &Limits) {
@@ -66,8 +82,9 @@ impl Games {
             && (self.finished.len() > limits.max_finished || now.since(ended) >= limits.keep_finished)
         {
             self.finished.pop_front();
+            self.by_phase[Phase::Finished as usize].remove(&id);
             if let Some(receipt) = self.tables.remove(&id).and_then(|table| table.setup.receipt) {
-                self.by_request_id.remove(&receipt.request_id);
+                self.by_request_id.remove(&key_of(receipt));
             }
         }
     }

@@ -55,6 +55,11 @@ impl GameHandle {
         self.table.read(Live::record)
     }
 
+    /// How many events callers can see.
+    pub fn events(&self) -> usize {
+        self.table.read(|live| live.events().len())
+    }
+
     /// Whether it has yet to start.
     pub fn is_waiting(&self) -> bool {
         self.table.read(|live| live.game.is_waiting())

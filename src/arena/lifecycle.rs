@@ -21,7 +21,8 @@ impl Arena {
     /// Goes on with an unfinished game from the store, or aborts it if it cannot go on. Add the bots first.
     pub fn resume(self: &Arc<Self>, record: Record) {
         let (now, stored, grace) = (self.clock.now(), record.events.len(), self.limits.resume_grace);
-        let has_started = Phase::after(&record.events) != Phase::Waiting;
+        let phase = Phase::after(&record.events);
+        let has_started = phase != Phase::Waiting;
         let bots = self.bots_to_resume(&record.setup, has_started);
         let mut game = Game::restore(record, self.limits.idle_timeout);
         match &bots {
@@ -31,6 +32,7 @@ impl Arena {
         }
         let table = Table::new(game, stored);
         self.games.lock().insert(table.clone());
+        self.games.lock().change_phase(&table, None, phase);
         self.launch(&table, bots.unwrap_or_default());
     }
 

@@ -17,6 +17,10 @@ pub struct Limits {
     /// Names of connected bots.
     pub max_bots: usize,
     pub max_message_bytes: usize,
+    /// Lists, loads and other heavy jobs that may wait for each pool of threads.
+    pub max_jobs: usize,
+    /// Of large requests that are still arriving, and again of large replies that are yet to be read.
+    pub max_buffered_bytes: usize,
     /// Events that a reader of the feed may fall behind by.
     pub max_feed_backlog: usize,
     /// How long a game waits for a connected bot, unless it has its own join time-out.
@@ -50,6 +54,8 @@ impl Limits {
         max_processes: 64,
         max_bots: 1_000,
         max_message_bytes: 1024 * 1024,
+        max_jobs: 16_384,
+        max_buffered_bytes: 128 * 1024 * 1024,
         max_feed_backlog: 16_384,
         bot_join_timeout: Duration::from_mins(1),
         resume_grace: Duration::from_secs(30),

@@ -1,10 +1,15 @@
 //! Searches the games in memory.
 
-use super::Arena;
-use crate::game::{Filter, GameId, Phase, Record};
+use std::sync::Arc;
 
-/// How many games a search looks at before it lets moves be read.
-const GAMES_PER_STEP: usize = 1024;
+use super::Arena;
+use super::table::Table;
+use crate::compute::{Allowance, Cost};
+use crate::game::{Filter, GameId, Phase, Record, Setup};
+
+/// How many games a search looks at in one go, and what that costs.
+const GAMES_A_STEP: usize = 256;
+const STEP_COST: Cost = 32;
 
 #[derive(Clone, Debug)]
 pub struct Query {
@@ -16,23 +21,44 @@ pub struct Query {
     pub page_size: usize,
 }
 
+/// A game, as a search found it. Holding one costs no copy.
+pub struct Sighting {
+    table: Arc<Table>,
+    /// How many events it had then.
+    pub events: usize,
+}
+
+impl Sighting {
+    pub fn setup(&self) -> &Setup {
+        &self.table.setup
+    }
+
+    pub fn record(&self) -> Record {
+        Record { setup: self.table.setup.clone(), events: self.table.read(|live| live.events()[..self.events].into()) }
+    }
+}
+
 impl Arena {
     /// Up to `wanted` games, newest first.
-    pub async fn list(&self, query: &Query, wanted: usize) -> Vec<Record> {
+    pub async fn search(&self, query: &Query, wanted: usize, allowance: &mut Allowance) -> Vec<Sighting> {
         let (mut found, mut before) = (Vec::new(), query.before);
         loop {
-            let tables: Vec<_> = self.games.lock().older_than(before).take(GAMES_PER_STEP).cloned().collect();
-            let candidates = tables.iter().filter(|table| query.filter.matches(&table.setup));
-            let is_wanted =
-                |events: &[_]| !events.is_empty() && query.phase.is_none_or(|phase| phase == Phase::after(events));
-            let matches =
-                candidates.filter_map(|table| table.read(|live| is_wanted(live.events()).then(|| live.record())));
-            found.extend(matches.take(wanted - found.len()));
-            if found.len() == wanted || tables.len() < GAMES_PER_STEP {
+            allowance.spend(STEP_COST * (1 + query.filter.labels.len())).await;
+            let mut looked_at = 0;
+            for table in self.games.lock().older_than(before, query.phase).take(GAMES_A_STEP) {
+                (looked_at, before) = (looked_at + 1, Some(table.setup.id));
+                if query.filter.matches(&table.setup)
+                    && let events @ 1.. = table.read(|live| live.events().len())
+                {
+                    found.push(Sighting { table: table.clone(), events });
+                    if found.len() == wanted {
+                        return found;
+                    }
+                }
+            }
+            if looked_at < GAMES_A_STEP {
                 return found;
             }
-            before = tables.last().map(|table| table.setup.id);
-            tokio::task::yield_now().await;
         }
     }
 }

@@ -11,9 +11,6 @@ use crate::game::{EndReason, Event, EventKind, Phase};
 
 type Label = [(&'static str, &'static str); 1];
 
-/// How many games a count looks at before it lets moves be read.
-const GAMES_PER_STEP: usize = 4096;
-
 pub(super) struct Metrics {
     finished: Family<Label, Counter>,
     moves: Counter,
@@ -66,20 +63,11 @@ fn reason_label(reason: EndReason) -> &'static str {
 }
 
 impl Arena {
-    pub async fn register_metrics(&self, registry: &mut Registry) {
+    pub fn register_metrics(&self, registry: &mut Registry) {
         let games = Family::<Label, Gauge>::default();
-        let [waiting, running, finished] =
-            ["waiting", "running", "finished"].map(|state| games.get_or_create(&[("state", state)]).clone());
-        let tables = self.games.lock().all();
-        for step in tables.chunks(GAMES_PER_STEP) {
-            for table in step {
-                match table.read(|live| Phase::after(live.events())) {
-                    Phase::Waiting => waiting.inc(),
-                    Phase::Running => running.inc(),
-                    Phase::Finished => finished.inc(),
-                };
-            }
-            tokio::task::yield_now().await;
+        for (state, phase) in [("waiting", Phase::Waiting), ("running", Phase::Running), ("finished", Phase::Finished)]
+        {
+            games.get_or_create(&[("state", state)]).set(self.games.lock().count(phase) as i64);
         }
         let metrics = &self.metrics;
         registry.register("games", "Games in memory", games);

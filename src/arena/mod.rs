@@ -2,7 +2,6 @@
 //! tokens or any kind of bot.
 
 mod create;
-mod crowd;
 mod feed;
 mod finder;
 mod games;
@@ -33,9 +32,10 @@ pub use finder::Finder;
 pub use handle::{Ended, GameHandle, Played};
 pub use lifecycle::UNRESUMABLE;
 pub use limits::Limits;
-pub use listing::Query;
+pub use listing::{Query, Sighting};
 pub use request::{GameRequest, Player, check_fit};
 pub use seating::bot::{Bot, BotKind, Connections, Seat, SeatHandle, Terms};
+pub use seating::house::House;
 pub use seating::places::{Places, Pool};
 pub use seating::roster::Roster;
 pub use time::clock::{Clock, Stamp};
@@ -47,6 +47,7 @@ use self::journal::Journal;
 use self::metrics::Metrics;
 use self::time::overload::Overload;
 use self::time::timer::{self, Alarms};
+use crate::compute::Changes;
 use crate::game::GameId;
 use crate::store::StoreHandle;
 
@@ -55,6 +56,9 @@ pub struct Arena {
     pub clock: Clock,
     pub roster: Roster,
     pub places: Places,
+    pub house: House,
+    /// Counts games' events, and whatever else changes what a dashboard shows.
+    pub activity: Changes,
     alarms: Alarms,
     games: Mutex<Games>,
     overload: Mutex<Overload>,
@@ -74,16 +78,18 @@ impl Arena {
             clock: Clock::new(),
             roster: Roster::default(),
             places: Places::default(),
+            house: House::default(),
+            activity: Changes::default(),
             alarms: Alarms::default(),
             games: Mutex::default(),
             overload: Mutex::default(),
             journal: store.map(Journal::new),
             hosts: TaskTracker::new(),
-            feed: Feed::default(),
+            feed: Feed::new(limits.max_feed_backlog),
             metrics: Metrics::default(),
             stopped: CancellationToken::new(),
         });
-        arena.places.set_capacity(Pool::Processes, arena.limits.max_processes);
+        arena.places.set_capacity(&Pool::Processes, arena.limits.max_processes);
         tokio::spawn(timer::run(Arc::downgrade(&arena)));
         tokio::spawn(journal::run(Arc::downgrade(&arena)));
         arena

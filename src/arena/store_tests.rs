@@ -1,76 +1,21 @@
 //! The arena over a real store that can be made to fail, on the runtime's virtual clock.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use tokio::sync::Semaphore;
 use tokio::time::{Instant, advance, sleep};
 
 use super::*;
 use crate::error::{Error, Limit};
-use crate::game::{EndReason, Filter, Record, TimeControl, WallTime};
+use crate::game::{EndReason, Filter, Receipt, TimeControl};
 use crate::rules::Side;
-use crate::store::{self, Commit, Epoch, SavedBot, Sqlite, Store};
-
-/// While it is out, an append reaches the disk and then reports failure: the worst case.
-struct Unreliable {
-    store: Sqlite,
-    is_out: AtomicBool,
-    /// An append waits for this.
-    disk: Semaphore,
-    _dir: tempfile::TempDir,
-}
-
-macro_rules! pass_on {
-    ($($name:ident($($argument:ident: $type:ty),*) -> $output:ty;)*) => {
-        $(fn $name(&self, $($argument: $type),*) -> Result<$output, store::Error> {
-            self.store.$name($($argument),*)
-        })*
-    };
-}
-
-impl Store for Unreliable {
-    fn append(&self, epoch: Epoch, commits: &[Commit]) -> Result<(), store::Error> {
-        let _disk = tokio::runtime::Handle::current().block_on(self.disk.acquire());
-        self.store.append(epoch, commits)?;
-        if self.is_out.load(Ordering::SeqCst) {
-            Err(store::Error::Unavailable("the disk is full".into()))
-        } else {
-            Ok(())
-        }
-    }
-
-    fn close(&self) {}
-
-    pass_on! {
-        claim() -> (Epoch, Vec<Record>);
-        load(game: GameId) -> Option<Record>;
-        find_by_request_id(request_id: [u8; 16]) -> Option<GameId>;
-        list_finished(filter: &Filter, before: Option<GameId>, count: usize) -> Vec<Record>;
-        prune(time: WallTime, count: usize) -> usize;
-        save_tournament(tournament: &store::SavedTournament) -> ();
-        tournaments(which: store::Which) -> Vec<store::SavedTournament>;
-        tournament_games(tournament: crate::game::TournamentId, from: u32, count: usize) -> Vec<Record>;
-        bots() -> Vec<SavedBot>;
-        save_bot(bot: &SavedBot) -> ();
-        secret_fingerprint() -> Option<[u8; 16]>;
-        replace_secret_fingerprint(fingerprint: [u8; 16]) -> ();
-        has_unfinished() -> bool;
-    }
-}
+use crate::store::Store;
+use crate::store::unreliable::Unreliable;
 
 fn start() -> (Arc<Arena>, Arc<Unreliable>) {
-    let dir = tempfile::tempdir().unwrap();
-    let store = Arc::new(Unreliable {
-        store: Sqlite::open(&dir.path().join("db")).unwrap(),
-        is_out: false.into(),
-        disk: Semaphore::new(1),
-        _dir: dir,
-    });
-    let epoch = store.claim().unwrap().0;
-    let limits = Limits { max_lag: Duration::from_millis(20), ..Limits::DEFAULT };
-    (Arena::start(limits, Some(StoreHandle::new(store.clone(), epoch))), store)
+    let (store, handle) = Unreliable::claimed();
+    (Arena::start(Limits { max_lag: Duration::from_millis(20), ..Limits::DEFAULT }, Some(handle)), store)
 }
 
 fn one_second() -> GameRequest {
@@ -92,7 +37,7 @@ async fn an_outage_shows_nothing_uncommitted_stops_every_clock_and_doubles_no_mo
     let [moved, idle] = [create(&arena).await.unwrap(), create(&arena).await.unwrap()];
     let created = moved.record();
     let mut opponent = moved.watch(2, Some(Side::O)).unwrap();
-    let mut feed = arena.watch_all(Filter::default());
+    let mut feed = FeedReader::new(arena.clone(), Filter::default());
     sleep(Duration::from_millis(400)).await;
 
     store.is_out.store(true, Ordering::SeqCst);
@@ -100,7 +45,7 @@ async fn an_outage_shows_nothing_uncommitted_stops_every_clock_and_doubles_no_mo
         assert!(matches!(play_b2(&arena, &moved).await, Err(Error::StoreUnavailable(_))));
         assert!(matches!(create(&arena).await, Err(Error::StoreUnavailable(_))));
         sleep(Duration::from_secs(3)).await;
-        assert!(opponent.next().now_or_never().is_none() && feed.next().now_or_never().is_none());
+        assert!(opponent.next().now_or_never().is_none() && feed.try_next().is_none());
         assert_eq!(moved.record(), created);
     }
 
@@ -139,7 +84,7 @@ async fn a_store_that_falls_behind_refuses_new_games_and_one_that_hangs_is_out()
         }
     };
 
-    let disk = store.disk.acquire().await;
+    let disk = store.appends.shut();
     arena.open(one_second()).unwrap();
     // A slow commit alone is no overload.
     pass(300).await;
@@ -155,4 +100,22 @@ async fn a_store_that_falls_behind_refuses_new_games_and_one_that_hangs_is_out()
     arena.store_outage().unwrap().wait_for(Option::is_none).await.unwrap();
     sleep(Duration::from_millis(20)).await;
     create(&arena).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_copy_of_a_request_gets_the_game_that_came_and_went_while_the_store_was_answering_it() {
+    let (store, handle) = Unreliable::claimed();
+    let arena = Arena::start(Limits::DEFAULT, Some(handle.clone()));
+    let finder = Finder::new(arena.clone(), Some(handle));
+    let request = GameRequest { receipt: Some(Receipt { request_id: [1; 16], request: [2; 16] }), ..one_second() };
+    // The store answers it first, but it hears so only at the end.
+    let mut copy = Box::pin(finder.open_once(request.clone()));
+    let look_ups = store.look_ups.shut();
+    assert!((&mut copy).now_or_never().is_none());
+    drop(look_ups);
+
+    let game = finder.open_once(request).await.unwrap();
+    game.resign(Side::X).await.unwrap();
+    assert!(arena.game(game.setup().id).is_none());
+    assert_eq!(copy.await.unwrap().setup().id, game.setup().id);
 }

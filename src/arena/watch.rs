@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Arena;
-use super::crowd::Spectator;
 use super::table::Table;
+use crate::compute::Spectator;
 use crate::game::{Event, State};
 use crate::rules::Side;
 
@@ -37,6 +37,11 @@ impl Watch {
     /// The game as of the latest event returned or skipped.
     pub fn state(&self) -> &State {
         &self.state
+    }
+
+    /// How many events it could return without waiting.
+    pub fn backlog(&self) -> usize {
+        self.table.read(|live| live.events().len()) - self.state.sequence as usize
     }
 
     /// For the turn that is now running, if it has a limit.

@@ -5,6 +5,7 @@ pub mod connected;
 mod endpoint;
 mod program;
 mod protocol;
+mod unfit;
 
 use std::sync::Arc;
 
@@ -14,6 +15,7 @@ pub use program::{
     Bubblewrap, CommandLine, Direction, Program, SandboxSettings, Tracer, raise_limits, relay, variables,
 };
 pub use protocol::{Brief, Protocol, cs4341, gomocup};
+pub use unfit::Unfit;
 
 use crate::arena::{Bot, Player};
 

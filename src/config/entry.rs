@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use crate::arena::{Bot, GameRequest, check_fit};
-use crate::bots::{BuiltIn, Program, Strategy};
+use crate::bots::{BuiltIn, Program, Strategy, Unfit};
 use crate::text::quoted;
-use crate::tournament::{Plan, Unfit};
+use crate::tournament::Plan;
 
 #[derive(Clone)]
 pub enum Entry {

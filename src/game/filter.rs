@@ -11,7 +11,7 @@ pub enum Phase {
 }
 
 /// A game matches if it matches each part that is given.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Filter {
     pub bot: Option<String>,
     pub rules: Option<RulesPattern>,

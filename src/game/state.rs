@@ -25,6 +25,18 @@ pub struct Turn {
     pub extra: Duration,
 }
 
+impl Clone for State {
+    fn clone(&self) -> Self {
+        Self {
+            setup: self.setup.clone(),
+            position: self.position.duplicate(),
+            moves: self.moves.clone(),
+            finish: self.finish.clone(),
+            ..*self
+        }
+    }
+}
+
 impl State {
     /// The state before the first event.
     pub fn new(setup: Arc<Setup>) -> Self {

@@ -2,8 +2,9 @@
 
 mod front;
 mod origins;
-mod service;
-mod size_limit;
+mod replies;
+mod requests;
+mod routes;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,12 +18,11 @@ use tonic::transport::{Identity, ServerTlsConfig};
 use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
-use self::service::Services;
 use crate::client::{KEEP_ALIVE, root_cause};
 use crate::node::{Node, listener};
 use crate::wire::DESCRIPTORS;
 use crate::wire::pb::referee_service_server::SERVICE_NAME;
-use crate::wire::pb::tournament_service_server::{self, TournamentServiceServer};
+use crate::wire::pb::tournament_service_server;
 
 /// How many calls one connection may have in flight, beyond the limit on streams.
 const SPARE_STREAMS: u32 = 10_000;
@@ -64,13 +64,10 @@ impl Server {
                 .tls_config(config)
                 .map_err(|error| format!("cannot use the TLS certificate and key: {}", root_cause(&error)))?;
         }
-        let (max_streams, max_bytes) = (node.arena.limits.max_streams, node.arena.limits.max_message_bytes);
-        let services = Arc::new(Services(node));
-        let others =
-            Routes::new(TournamentServiceServer::from_arc(services.clone()).max_decoding_message_size(max_bytes))
-                .add_service(health_service)
-                .add_service(reflection().build_v1().map_err(|error| error.to_string())?)
-                .add_service(reflection().build_v1alpha().map_err(|error| error.to_string())?);
+        let max_streams = node.arena.limits.max_streams;
+        let others = Routes::new(health_service)
+            .add_service(reflection().build_v1().map_err(|error| error.to_string())?)
+            .add_service(reflection().build_v1alpha().map_err(|error| error.to_string())?);
         let builder = builder
             .http2_keepalive_interval(Some(KEEP_ALIVE))
             .http2_keepalive_timeout(Some(KEEP_ALIVE))
@@ -78,7 +75,7 @@ impl Server {
             .max_concurrent_streams(u32::try_from(max_streams).unwrap_or(u32::MAX).saturating_add(SPARE_STREAMS))
             .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
             .accept_http1(true);
-        let service = front::service(services, others, origins);
+        let service = front::service(node, others, origins);
         let (stop, stopped) = oneshot::channel();
         let stopped = async { stopped.await.unwrap_or(()) };
         let task =

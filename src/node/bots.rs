@@ -1,12 +1,14 @@
 //! The calls of bots, and about them.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use futures_util::{Stream, StreamExt, TryStreamExt};
 use tracing::Instrument;
 
-use super::Node;
 use super::streams::{self, Replies};
+use super::{Call, Node};
 use crate::auth::Caller;
 use crate::bots::connected::{Hello, Proof};
 use crate::error::Error;
@@ -15,10 +17,12 @@ use crate::wire::{decode, encode, pb};
 const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
 
 impl Node {
-    pub async fn list_bots(&self, caller: Caller<'_>, _: pb::ListBotsRequest) -> Result<pb::ListBotsResponse, Error> {
-        caller.may_read()?;
-        let bots = self.arena.roster.all().into_iter().map(|(name, bot)| encode::bot_info(name, &*bot));
-        Ok(pb::ListBotsResponse { bots: bots.collect() })
+    pub(super) async fn list_bots(self: &Arc<Self>, call: Call<'_>) -> Result<Bytes, Error> {
+        call.caller.may_read()?;
+        let (pb::ListBotsRequest {}, format) = (self.decode(&call).await?, call.format);
+        let arena = self.arena.clone();
+        let list = move || Ok(format.encode(&pb::ListBotsResponse { bots: encode::bots(&arena.roster) }));
+        self.readers.run(4 * self.arena.roster.count(), list).await
     }
 
     pub async fn play(

@@ -1,75 +1,81 @@
 //! The calls on one game.
 
-use prost::Message;
+use std::sync::Arc;
 
-use super::Node;
+use bytes::Bytes;
+use prost::Message;
+use serde::Serialize;
+
 use super::streams::{self, Replies};
+use super::{Call, Node};
 use crate::arena::GameHandle;
 use crate::auth::{Caller, Grant};
 use crate::error::Error;
-use crate::game::Receipt;
 use crate::rules::{CATALOGUE, Side};
 use crate::text;
-use crate::wire::{decode, encode, pb};
+use crate::wire::{Format, decode, encode, pb};
 
 /// How much of an organizer's reason for an abort is kept.
 const MAX_ABORT_MESSAGE_BYTES: usize = 1024;
 
+/// What an event adds to a `Game`, on average.
+const BYTES_AN_EVENT: usize = 12;
+
+/// A request up to this size is quick to drop. Its limits are checked only once it has proved to be no retry.
+const ORDINARY_REQUEST_BYTES: usize = 32 * 1024;
+
 impl Node {
-    pub async fn create_game(
-        &self,
-        caller: Caller<'_>,
-        request: pb::CreateGameRequest,
-    ) -> Result<pb::CreateGameResponse, Error> {
-        caller.may_organize()?;
-        let receipt = self.receipt(caller, &request.request_id, &request);
-        let game = self.finder.open_once(decode::game_request(request, receipt)?).await?;
+    pub(super) async fn create_game(self: &Arc<Self>, call: Call<'_>) -> Result<Bytes, Error> {
+        call.caller.may_organize()?;
+        let (scope, is_large) = (call.caller.scope(), call.request.len() > ORDINARY_REQUEST_BYTES);
+        let check = move |node: &Self, request: pb::CreateGameRequest| {
+            let receipt = node.receipt(scope, &request.request_id, &request);
+            let request = decode::game_request(request, receipt)?;
+            if is_large {
+                request.check_sizes(&node.arena.limits)?;
+            }
+            Ok(request)
+        };
+        let game = self.finder.open_once(self.parse(&call, check).await?).await?;
         game.established().await?;
         let setup = game.setup();
         let seat_token = |side| setup.is_remote(side).then(|| self.secret.token(Grant::Seat(setup.id, side)));
-        Ok(pb::CreateGameResponse {
-            game: Some(encode::game(&game.record(), true)),
+        let tokens = pb::CreateGameResponse {
+            game: None,
             player1_token: seat_token(setup.player1_side).unwrap_or_default(),
             player2_token: seat_token(!setup.player1_side).unwrap_or_default(),
             organizer_token: self.secret.token(Grant::Organizer(setup.id)),
-        })
+        };
+        self.reply_with(&game, true, call.format, |game| pb::CreateGameResponse { game, ..tokens }).await
     }
 
-    pub(super) fn receipt(&self, caller: Caller<'_>, request_id: &str, request: &impl Message) -> Option<Receipt> {
-        decode::given(request_id).map(|id| self.secret.receipt(caller.scope(), id, &request.encode_to_vec()))
-    }
-
-    pub async fn submit_move(
-        &self,
-        _: Caller<'_>,
-        request: pb::SubmitMoveRequest,
-    ) -> Result<pb::SubmitMoveResponse, Error> {
-        let id = decode::game_id(&request.game_id)?;
+    pub(super) async fn submit_move(self: &Arc<Self>, call: Call<'_>) -> Result<Bytes, Error> {
+        let request: pb::SubmitMoveRequest = self.decode(&call).await?;
+        let (stamp, id) = (self.arena.clock.stamp(), decode::game_id(&request.game_id)?);
         let (stamp, game) = match self.arena.game(id) {
-            Some(game) => (self.arena.clock.stamp(), game),
+            Some(game) => (stamp, game),
             None => {
-                // Boxed, so that the usual call does not carry this future.
-                let game = Box::pin(self.finder.game(id)).await?;
-                // A stamp holds the timer back, so it is not taken before a wait for the store.
+                // A stamp holds the timer back, so it must not be kept while the store is waited for.
+                drop(stamp);
+                let game = self.finder.game(id).await?;
                 (self.arena.clock.stamp(), game)
             }
         };
         let side = self.secret.seat_of(id, &request.seat_token)?;
-        Ok(encode::played(game.submit(side, &request.r#move, request.ply, stamp).await?))
+        let played = game.submit(side, &request.r#move, request.ply, stamp).await?;
+        Ok(call.format.encode(&encode::played(played)))
     }
 
-    pub async fn resign(&self, _: Caller<'_>, request: pb::ResignRequest) -> Result<pb::ResignResponse, Error> {
+    pub(super) async fn resign(self: &Arc<Self>, call: Call<'_>) -> Result<Bytes, Error> {
+        let request: pb::ResignRequest = self.decode(&call).await?;
         let game = self.finder.game(decode::game_id(&request.game_id)?).await?;
-        let side = self.secret.seat_of(game.setup().id, &request.seat_token)?;
-        Ok(pb::ResignResponse { outcome: Some(encode::ended(&game.resign(side).await?)) })
+        let end = game.resign(self.secret.seat_of(game.setup().id, &request.seat_token)?).await?;
+        Ok(call.format.encode(&pb::ResignResponse { outcome: Some(encode::ended(&end)) }))
     }
 
-    pub async fn abort_game(
-        &self,
-        caller: Caller<'_>,
-        request: pb::AbortGameRequest,
-    ) -> Result<pb::AbortGameResponse, Error> {
-        let token = caller.organizer_token(&request.organizer_token)?;
+    pub(super) async fn abort_game(self: &Arc<Self>, call: Call<'_>) -> Result<Bytes, Error> {
+        let request: pb::AbortGameRequest = self.decode(&call).await?;
+        let token = call.caller.organizer_token(&request.organizer_token)?;
         let game = self.finder.game(decode::game_id(&request.game_id)?).await?;
         self.secret.check_organizer(Grant::Organizer(game.setup().id), token)?;
         if game.setup().slot.is_some() {
@@ -77,26 +83,34 @@ impl Node {
         }
         let why = decode::given(text::cut(&request.message, MAX_ABORT_MESSAGE_BYTES));
         let end = game.abort("organizer", why.unwrap_or("its organizer stopped it")).await?;
-        Ok(pb::AbortGameResponse { outcome: Some(encode::ended(&end)) })
+        Ok(call.format.encode(&pb::AbortGameResponse { outcome: Some(encode::ended(&end)) }))
     }
 
-    pub async fn get_game(
-        &self,
-        caller: Caller<'_>,
-        request: pb::GetGameRequest,
-    ) -> Result<pb::GetGameResponse, Error> {
-        let (game, _) = self.readable_game(caller, &request.game_id, &request.seat_token).await?;
-        Ok(pb::GetGameResponse { game: Some(encode::game(&game.record(), caller.sees_stderr())) })
+    pub(super) async fn get_game(self: &Arc<Self>, call: Call<'_>) -> Result<Bytes, Error> {
+        let request: pb::GetGameRequest = self.decode(&call).await?;
+        let (game, _) = self.readable_game(call.caller, &request.game_id, &request.seat_token).await?;
+        self.reply_with(&game, call.caller.sees_stderr(), call.format, |game| pb::GetGameResponse { game }).await
+    }
+
+    pub(super) async fn list_rules(self: &Arc<Self>, call: Call<'_>) -> Result<Bytes, Error> {
+        call.caller.may_call()?;
+        let pb::ListRulesRequest {} = self.decode(&call).await?;
+        let rules = CATALOGUE.iter().map(|family| encode::rules_info(family)).collect();
+        Ok(call.format.encode(&pb::ListRulesResponse { rules }))
     }
 
     pub async fn watch_game(
         &self,
         caller: Caller<'_>,
         request: pb::WatchGameRequest,
+        format: Format,
     ) -> Result<Replies<pb::WatchGameResponse>, Error> {
+        const EVENTS_A_MICROSECOND: usize = 16;
         let (game, seat) = self.readable_game(caller, &request.game_id, &request.seat_token).await?;
         let permit = self.streams.take()?;
-        Ok(streams::of_game(game.watch(request.after_sequence, seat)?, caller.sees_stderr(), permit))
+        self.readers.make_way(game.events().min(request.after_sequence as usize) / EVENTS_A_MICROSECOND).await;
+        let watch = game.watch(request.after_sequence, seat)?;
+        Ok(streams::of_game(watch, self.reader(caller, format, permit)))
     }
 
     /// A seat's token stands in for a key. Also returns that seat.
@@ -115,12 +129,15 @@ impl Node {
         Ok((game, seat))
     }
 
-    pub async fn list_rules(
+    async fn reply_with<R: Message + Serialize>(
         &self,
-        caller: Caller<'_>,
-        _: pb::ListRulesRequest,
-    ) -> Result<pb::ListRulesResponse, Error> {
-        caller.may_call()?;
-        Ok(pb::ListRulesResponse { rules: CATALOGUE.iter().map(|family| encode::rules_info(family)).collect() })
+        game: &GameHandle,
+        with_stderr: bool,
+        format: Format,
+        reply: impl FnOnce(Option<pb::Game>) -> R + Send + 'static,
+    ) -> Result<Bytes, Error> {
+        let record = game.record();
+        let cost = format.cost_of(BYTES_AN_EVENT * record.events.len());
+        self.readers.run(cost, move || Ok(format.encode(&reply(Some(encode::game(&record, with_stderr)))))).await
     }
 }

@@ -1,59 +1,136 @@
 //! The calls on many games.
 
-use std::cmp::Reverse;
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 
-use super::Node;
+use bytes::Bytes;
+use tokio::sync::{Semaphore, SemaphorePermit};
+
 use super::streams::{self, Replies};
+use super::{Call, Node};
+use crate::arena::{FeedReader, Query, Sighting};
 use crate::auth::Caller;
+use crate::compute::Cost;
 use crate::error::Error;
-use crate::game::Phase;
-use crate::wire::{decode, encode, pb};
+use crate::game::{Filter, GameId, Phase, Record};
+use crate::store::Search;
+use crate::wire::{Format, decode, encode, pb};
+
+/// How much work on games from memory is handed over as one job.
+const JOB_COST: Cost = 2000;
+
+const SMALL_PAGE: usize = 64;
+
+/// Bounds the pages that are half made. A small one never waits for a large one.
+pub(super) struct PageRoom {
+    small: Semaphore,
+    large: Semaphore,
+}
+
+impl Default for PageRoom {
+    fn default() -> Self {
+        Self { small: Semaphore::new(64), large: Semaphore::new(8) }
+    }
+}
+
+impl PageRoom {
+    pub async fn enter(&self, games: usize) -> Option<SemaphorePermit<'_>> {
+        if games <= SMALL_PAGE { &self.small } else { &self.large }.acquire().await.ok()
+    }
+}
+
+/// The games of a page, before any has been read. `None` stands for one in the store.
+struct Contents {
+    games: BTreeMap<GameId, Option<Sighting>>,
+    /// The oldest, if there are more after it.
+    last: Option<GameId>,
+}
 
 impl Node {
-    pub async fn list_games(
-        &self,
-        caller: Caller<'_>,
-        request: pb::ListGamesRequest,
-    ) -> Result<pb::ListGamesResponse, Error> {
-        caller.may_read()?;
-        let query = decode::query(request)?;
-        self.arena.limits.check_filter(&query.filter)?;
-        let wanted = query.page_size + 1;
-        // Memory is read first, so that a game which ends meanwhile is found twice and not missed.
-        let in_memory = self.arena.list(&query, wanted).await;
-        let (filter, before) = (query.filter, query.before);
-        let mut games = match (&self.store, query.phase) {
-            (Some(store), None | Some(Phase::Finished)) => {
-                // One at a time, so that searches leave the other turn at the store to look-ups.
-                let _turn = self.searching.lock().await;
-                store.call(move |store| store.list_finished(&filter, before, wanted)).await?
-            }
-            _ => Vec::new(),
+    pub(super) async fn list_games(self: &Arc<Self>, call: Call<'_>) -> Result<Bytes, Error> {
+        call.caller.may_read()?;
+        let check = |node: &Self, request| {
+            let query = decode::query(request)?;
+            node.arena.limits.check_filter(&query.filter).map(|()| query)
         };
-        games.extend(in_memory);
-        games.sort_by_key(|record| Reverse(record.setup.id));
-        games.dedup_by_key(|record| record.setup.id);
-        let has_more = games.len() > query.page_size;
-        games.truncate(query.page_size);
-        Ok(pb::ListGamesResponse {
-            next_page_token: games
-                .last()
-                .filter(|_| has_more)
-                .map(|last| last.setup.id.to_string())
-                .unwrap_or_default(),
-            games: games.iter().map(encode::listed_game).collect(),
-        })
+        let (query, format) = (self.parse(&call, check).await?, call.format);
+        self.page_of_games(&query, move |page| format.encode(&page)).await
     }
 
-    pub async fn watch_games(
+    pub fn checked_filter(&self, filter: Option<pb::GameFilter>) -> Result<Filter, Error> {
+        let filter = decode::filter(filter)?;
+        self.arena.limits.check_filter(&filter).map(|()| filter)
+    }
+
+    pub fn watch_games(
         &self,
         caller: Caller<'_>,
-        request: pb::WatchGamesRequest,
+        filter: Filter,
+        format: Format,
     ) -> Result<Replies<pb::WatchGamesResponse>, Error> {
         caller.may_read()?;
-        let permit = self.streams.take()?;
-        let filter = decode::filter(request.filter)?;
-        self.arena.limits.check_filter(&filter)?;
-        Ok(streams::of_all_games(self.arena.clone(), self.arena.watch_all(filter), caller.sees_stderr(), permit))
+        let reader = self.reader(caller, format, self.streams.take()?);
+        Ok(streams::of_all_games(self.arena.clone(), FeedReader::new(self.arena.clone(), filter), reader))
     }
+
+    /// Takes turns with other readers, and stops when it is dropped. `finish` may run on another thread.
+    pub async fn page_of_games<T: Send + 'static>(
+        &self,
+        query: &Query,
+        finish: impl FnOnce(pb::ListGamesResponse) -> T + Send + 'static,
+    ) -> Result<T, Error> {
+        let Contents { games: contents, last } = self.find_contents(query).await?;
+        let _room = self.page_room.enter(contents.len()).await;
+        let stored: VecDeque<_> = contents.iter().filter(|(_, seen)| seen.is_none()).map(|(&id, _)| id).collect();
+        let mut games = match &self.store {
+            Some(store) => store.load_as(stored, encode::listed_game).await?,
+            None => Vec::new(),
+        };
+
+        let (mut records, mut cost, mut allowance) = (Vec::new(), 0, self.readers.pace.allowance());
+        for sighting in contents.values().flatten() {
+            if cost >= JOB_COST {
+                let batch = std::mem::take(&mut records);
+                games.extend(self.readers.heavy.run(move || Ok(as_listed(&batch))).await?);
+                cost = 0;
+            }
+            allowance.spend(1 + sighting.events / 128).await;
+            records.push(sighting.record());
+            cost += 4 + sighting.events / 16 + 4 * sighting.setup().labels.len();
+        }
+        let cost = cost + 16 * games.len();
+        let make_page = move || {
+            games.extend(as_listed(&records));
+            Ok(finish(page(games, last)))
+        };
+        self.readers.run(cost, make_page).await
+    }
+
+    async fn find_contents(&self, query: &Query) -> Result<Contents, Error> {
+        let wanted = query.page_size + 1;
+        // Memory is read first, so that a game which ends meanwhile is found twice and not missed.
+        let seen = self.arena.search(query, wanted, &mut self.readers.pace.allowance()).await;
+        let mut games: BTreeMap<_, _> =
+            seen.into_iter().map(|sighting| (sighting.setup().id, Some(sighting))).collect();
+        if let (Some(store), None | Some(Phase::Finished)) = (&self.store, query.phase) {
+            let stored = store.find_finished(Search::new(query.filter.clone(), query.before, wanted)).await?;
+            games.extend(stored.into_iter().map(|id| (id, None)));
+        }
+        let last = games.keys().nth_back(query.page_size - 1).copied().filter(|_| games.len() > query.page_size);
+        Ok(Contents { games: last.map(|last| games.split_off(&last)).unwrap_or(games), last })
+    }
+}
+
+fn as_listed(records: &[Record]) -> Vec<pb::Game> {
+    records.iter().map(encode::listed_game).collect()
+}
+
+fn page(mut games: Vec<pb::Game>, last: Option<GameId>) -> pb::ListGamesResponse {
+    // A UUID's text sorts as the UUID does.
+    games.sort_by(|first, second| second.id.cmp(&first.id));
+    let next_page_token = match encode::cut_to_a_page(&mut games) {
+        true => games.last().map(|game| game.id.clone()),
+        false => last.map(|id| id.to_string()),
+    };
+    pb::ListGamesResponse { games, next_page_token: next_page_token.unwrap_or_default() }
 }

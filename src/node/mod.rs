@@ -1,6 +1,8 @@
 //! A whole referee: its parts, assembled once for every command, and each call that it takes.
 
 mod bots;
+mod buffers;
+mod calls;
 mod games;
 pub mod listener;
 mod listing;
@@ -13,27 +15,36 @@ mod tournaments;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use buffers::{Cadence, Inbound, Outbound};
+pub use calls::{Call, Method};
 pub use recovery::{StartError, Storage};
-pub use streams::until_next_snapshot;
+pub use streams::{Replies, to_the_end, until_next_snapshot};
 
-use self::recovery::Recovery;
+use self::listing::PageRoom;
+use self::recovery::{Claimed, Recovery};
+use self::streams::Reader;
 use crate::arena::{Arena, Bot, Finder, Limits};
-use crate::auth::{Keys, Secret, StreamQuota};
+use crate::auth::{Caller, Keys, Secret, StreamPermit, StreamQuota};
 use crate::bots::connected::Switchboard;
 use crate::bots::{BuiltIn, Strategy};
+use crate::compute::{Compute, Readers};
 use crate::store::StoreHandle;
 use crate::tournament::Director;
+use crate::wire::Format;
 
 pub struct Node {
     pub arena: Arc<Arena>,
     pub director: Arc<Director>,
+    pub finder: Finder,
     pub keys: Keys,
     pub streams: StreamQuota,
-    pub finder: Finder,
+    pub readers: Readers,
+    pub inbound: Inbound,
+    pub outbound: Outbound,
     secret: Secret,
     store: Option<StoreHandle>,
     switchboard: Switchboard,
-    searching: tokio::sync::Mutex<()>,
+    page_room: PageRoom,
 }
 
 pub struct ServerSettings {
@@ -49,9 +60,13 @@ impl Node {
     pub async fn for_server(settings: ServerSettings) -> Result<Arc<Self>, StartError> {
         let ServerSettings { limits, keys, bots, storage } = settings;
         let (node, recovery) = match storage.map(Recovery::for_server).transpose()? {
-            Some((store, secret, recovery)) => (Self::assemble(limits, keys, secret, Some(store)), Some(recovery)),
-            None => (Self::assemble(limits, keys, Secret::draw()?, None), None),
+            Some((store, secret, recovery)) => {
+                (Self::assemble(limits, Some(keys), secret, Some(store)), Some(recovery))
+            }
+            None => (Self::assemble(limits, Some(keys), Secret::draw()?, None), None),
         };
+        node.readers.heavy.warm_up();
+        BuiltIn::warm_up();
         for strategy in Strategy::ALL {
             node.arena.roster.add(strategy.name(), Arc::new(BuiltIn::new(strategy)));
         }
@@ -67,24 +82,44 @@ impl Node {
     pub fn for_command(limits: Limits, store: Option<&Path>) -> Result<Arc<Self>, StartError> {
         let (store, unfinished) = store.map(recovery::for_command).transpose()?.unzip();
         // No token is given out here, so the store's own secret is neither needed nor touched.
-        let node = Self::assemble(limits, Keys::default(), Secret::draw()?, store);
+        let node = Self::assemble(limits, None, Secret::draw()?, store);
         unfinished.into_iter().flatten().for_each(|record| node.arena.resume(record));
         Ok(node)
     }
 
-    fn assemble(limits: Limits, keys: Keys, secret: Secret, store: Option<StoreHandle>) -> Arc<Self> {
+    /// `keys` is `None` for a command's node, which takes no calls but those of its own view.
+    fn assemble(limits: Limits, keys: Option<Keys>, secret: Secret, claimed: Option<Claimed>) -> Arc<Self> {
+        let readers = Readers::new(limits.max_jobs);
+        let store =
+            claimed.map(|(store, epoch)| StoreHandle::new(store, epoch, readers.heavy.clone(), limits.max_jobs));
         let arena = Arena::start(limits, store.clone());
-        Arc::new(Self {
-            director: Director::new(arena.clone(), store.clone()),
+        let finder = Finder::new(arena.clone(), store.clone());
+        let node = Arc::new(Self {
+            director: Director::new(arena.clone(), store.clone(), readers.clone(), keys.is_some()),
             streams: StreamQuota::new(arena.limits.max_streams),
-            finder: Finder::new(arena.clone(), store.clone()),
-            switchboard: Switchboard::new(arena.clone(), store.clone(), secret.clone()),
-            searching: tokio::sync::Mutex::default(),
+            inbound: Inbound::new(arena.limits.max_buffered_bytes),
+            outbound: Outbound::new(arena.limits.max_buffered_bytes, readers.pace.clone()),
+            switchboard: Switchboard::new(arena.clone(), finder.clone(), store.clone(), secret.clone()),
+            page_room: PageRoom::default(),
+            keys: keys.unwrap_or_default(),
             arena,
-            keys,
+            finder,
+            readers,
             secret,
             store,
-        })
+        });
+        if node.store.is_some() {
+            node.pools().for_each(Compute::warm_up);
+        }
+        node
+    }
+
+    fn pools(&self) -> impl Iterator<Item = &Compute> {
+        self.store.iter().flat_map(StoreHandle::pools).chain([&self.readers.heavy])
+    }
+
+    fn reader(&self, caller: Caller<'_>, format: Format, permit: StreamPermit) -> Reader {
+        Reader { sees_stderr: caller.sees_stderr(), format, allowance: self.readers.pace.allowance(), _permit: permit }
     }
 
     /// Call it once the arena has shut down.

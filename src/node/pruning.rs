@@ -4,17 +4,15 @@ use std::time::{Duration, SystemTime};
 
 use super::Node;
 
-const GAMES_PER_PRUNE: usize = 256;
-
 impl Node {
     /// Deletes stored games once they have been over for `age`. Never returns.
     pub async fn keep_pruning(&self, age: Duration) {
         let Some(store) = &self.store else { return std::future::pending().await };
         loop {
             let cutoff = SystemTime::now().checked_sub(age).unwrap_or(SystemTime::UNIX_EPOCH).into();
-            match store.call(move |store| store.prune(cutoff, GAMES_PER_PRUNE)).await {
-                Ok(GAMES_PER_PRUNE) => continue,
-                Ok(_) => {}
+            match store.write(move |store| store.prune(cutoff)).await {
+                Ok(0) => {}
+                Ok(_) => continue,
                 Err(error) => tracing::warn!("cannot prune old games: {error}"),
             }
             tokio::time::sleep(age.clamp(Duration::from_secs(1), Duration::from_mins(1))).await;

@@ -13,7 +13,7 @@ use crate::bots::connected::Proof;
 use crate::draft;
 use crate::error::Error;
 use crate::game::{Game, Now, Record};
-use crate::store::{self, Commit, SavedBot, Sqlite, Store, StoreHandle};
+use crate::store::{self, Commit, Epoch, SavedBot, Sqlite, Store};
 
 /// Where a server keeps its games.
 pub struct Storage {
@@ -45,6 +45,8 @@ pub enum StartError {
     System(#[from] io::Error),
 }
 
+pub(super) type Claimed = (Arc<dyn Store>, Epoch);
+
 /// What an earlier server left.
 pub(super) struct Recovery {
     games: Vec<Record>,
@@ -54,16 +56,17 @@ pub(super) struct Recovery {
 }
 
 /// Also returns the unfinished games of tournaments. Any others are a server's.
-pub(super) fn for_command(path: &Path) -> Result<(StoreHandle, Vec<Record>), StartError> {
+pub(super) fn for_command(path: &Path) -> Result<(Claimed, Vec<Record>), StartError> {
     let refuse = |error| StartError::Store(path.into(), error);
     let store = Sqlite::open(path).map_err(refuse)?;
-    let (epoch, mut games) = store.claim().map_err(refuse)?;
+    let (epoch, games) = store.claim().map_err(refuse)?;
+    let mut games = games.set_damage_aside();
     games.retain(|record| record.setup.slot.is_some());
-    Ok((StoreHandle::new(Arc::new(store), epoch), games))
+    Ok(((Arc::new(store), epoch), games))
 }
 
 impl Recovery {
-    pub fn for_server(storage: Storage) -> Result<(StoreHandle, Secret, Self), StartError> {
+    pub fn for_server(storage: Storage) -> Result<(Claimed, Secret, Self), StartError> {
         let Storage { path, secret_file, allows_new_secret, released_bots } = storage;
         let refuse = |error| StartError::Store(path.clone(), error);
         let store = Sqlite::open(&path).map_err(refuse)?;
@@ -78,8 +81,9 @@ impl Recovery {
             return Err(StartError::LostSecret { secret: secret_path, store: path });
         }
         // The claim is the first write, so all that may be refused comes before it.
-        let bots = if has_lost_secret { Vec::new() } else { store.bots().map_err(refuse)? };
-        let (epoch, mut games) = store.claim().map_err(refuse)?;
+        let bots = if has_lost_secret { Vec::new() } else { store.bots().map_err(refuse)?.set_damage_aside() };
+        let (epoch, games) = store.claim().map_err(refuse)?;
+        let mut games = games.set_damage_aside();
         // Before the fingerprint changes, or a crash would resume them with tokens that do not work.
         if has_lost_secret {
             let aborts: Vec<_> = games.drain(..).map(abort_for_lost_secret).collect();
@@ -90,7 +94,7 @@ impl Recovery {
             store.replace_secret_fingerprint(secret.fingerprint()).map_err(refuse)?;
         }
         let recovery = Self { games, bots, released: released_bots, has_lost_secret };
-        Ok((StoreHandle::new(Arc::new(store), epoch), secret, recovery))
+        Ok(((Arc::new(store), epoch), secret, recovery))
     }
 
     /// The node must have its configured bots.

@@ -8,19 +8,24 @@ use std::time::Duration;
 
 use async_stream::stream;
 use futures_util::stream::BoxStream;
+use futures_util::{Stream, TryStreamExt};
 use tokio::time::{Instant, Sleep};
 
 use crate::arena::{Arena, FeedReader, FeedUpdate, Update, Watch};
 use crate::auth::StreamPermit;
 use crate::bots::connected::Outbox;
+use crate::compute::Allowance;
 use crate::error::Error;
-use crate::wire::encode;
 use crate::wire::pb::{self, play_response, watch_game_response, watch_games_response};
+use crate::wire::{Format, encode};
 
 const HEARTBEAT: Duration = Duration::from_secs(10);
 
 /// The least time between two messages of a stream that sends whole snapshots.
 const SNAPSHOT_INTERVAL: Duration = Duration::from_millis(250);
+
+/// A watcher that is further behind than this is replaying its game, and takes turns with other readers.
+const LIVE_BACKLOG: usize = 32;
 
 pub type Replies<T> = BoxStream<'static, Result<T, Error>>;
 
@@ -61,18 +66,53 @@ pub async fn until_next_snapshot(change: impl Future) {
     let _ = tokio::join!(tokio::time::timeout(HEARTBEAT, change), tokio::time::sleep(SNAPSHOT_INTERVAL));
 }
 
-pub fn of_game(mut watch: Watch, sees_stderr: bool, permit: StreamPermit) -> Replies<pb::WatchGameResponse> {
+/// The items of `replies` up to its first error, and then what `end` makes of how it ended.
+pub fn to_the_end<T>(
+    mut replies: impl Stream<Item = Result<T, Error>> + Unpin,
+    end: impl FnOnce(Result<(), Error>) -> T,
+) -> impl Stream<Item = T> {
+    stream! {
+        let ending = loop {
+            match replies.try_next().await {
+                Ok(Some(reply)) => yield reply,
+                ending => break ending.map(drop),
+            }
+        };
+        drop(replies);
+        yield end(ending);
+    }
+}
+
+/// The caller of a stream of events.
+pub(super) struct Reader {
+    pub sees_stderr: bool,
+    pub format: Format,
+    pub allowance: Allowance,
+    pub _permit: StreamPermit,
+}
+
+impl Reader {
+    async fn pay_for(&mut self, bytes: usize) {
+        self.allowance.spend(1 + self.format.cost_of(bytes)).await;
+    }
+}
+
+pub(super) fn of_game(mut watch: Watch, mut reader: Reader) -> Replies<pb::WatchGameResponse> {
     use watch_game_response::Update as Reply;
     Box::pin(stream! {
-        let (_permit, mut silence) = (permit, Silence::new());
+        let mut silence = Silence::new();
         loop {
             let update = match silence.broken_by(watch.next()).await {
-                Some(Some(Update::Event(event))) => Reply::Event(encode::event(&event, watch.state(), sees_stderr)),
+                Some(Some(Update::Event(event))) => Reply::Event(encode::event(&event, watch.state(), reader.sees_stderr)),
                 Some(Some(Update::Turn)) => Reply::Turn(encode::turn(watch.state(), watch.time_left(), false)),
                 Some(None) => break,
                 None => Reply::Heartbeat(pb::Heartbeat { last_sequence: watch.state().sequence }),
             };
+            let length = if watch.backlog() > LIVE_BACKLOG { update.encoded_len() } else { 0 };
             yield Ok(pb::WatchGameResponse { update: Some(update) });
+            if length > 0 {
+                reader.pay_for(length).await;
+            }
         }
         if watch.state().finish.is_none() {
             yield Err(Error::ShuttingDown);
@@ -80,21 +120,22 @@ pub fn of_game(mut watch: Watch, sees_stderr: bool, permit: StreamPermit) -> Rep
     })
 }
 
-pub fn of_all_games(
+pub(super) fn of_all_games(
     arena: Arc<Arena>,
-    mut reader: FeedReader,
-    sees_stderr: bool,
-    permit: StreamPermit,
+    mut feed: FeedReader,
+    mut reader: Reader,
 ) -> Replies<pb::WatchGamesResponse> {
     use watch_games_response::Update as Reply;
     let heartbeat = || Reply::Heartbeat(pb::Heartbeat::default());
     Box::pin(stream! {
-        let (_permit, mut silence, mut update) = (permit, Silence::new(), heartbeat());
+        let (mut silence, mut update) = (Silence::new(), heartbeat());
         loop {
+            let length = update.encoded_len();
             yield Ok(pb::WatchGamesResponse { update: Some(update) });
-            update = match silence.broken_by(next_of_feed(&arena, &mut reader)).await {
-                Some(Some(FeedUpdate::Event(event, state))) => Reply::Event(encode::event(&event, &state, sees_stderr)),
-                Some(Some(FeedUpdate::FellBehind)) => Reply::FellBehind(pb::FellBehind {}),
+            reader.pay_for(length).await;
+            update = match silence.broken_by(next_of_feed(&arena, &mut feed, &mut reader.allowance)).await {
+                Some(Some(FeedUpdate::Event(news))) => Reply::Event(encode::event(&news.event, &news.state, reader.sees_stderr)),
+                Some(Some(_)) => Reply::FellBehind(pb::FellBehind {}),
                 Some(None) => break,
                 None => heartbeat(),
             };
@@ -103,23 +144,32 @@ pub fn of_all_games(
     })
 }
 
-/// `None` once the arena has stopped, and all its events have been read.
-async fn next_of_feed(arena: &Arena, reader: &mut FeedReader) -> Option<FeedUpdate> {
+/// Never [`FeedUpdate::Other`]. `None` once the arena has stopped, and all its events have been read. Cancel-safe.
+async fn next_of_feed(arena: &Arena, feed: &mut FeedReader, allowance: &mut Allowance) -> Option<FeedUpdate> {
+    const SKIPS_A_MICROSECOND: usize = 16;
+    let mut has_stopped = false;
     loop {
-        tokio::select! {
-            biased;
-            update = reader.next() => return update,
-            () = arena.stopped() => {}
+        allowance.spend(1).await;
+        match std::iter::repeat_with(|| feed.try_next())
+            .take(SKIPS_A_MICROSECOND)
+            .find(|next| !matches!(next, Some(FeedUpdate::Other)))
+        {
+            None => {}
+            Some(None) if !has_stopped => {
+                allowance.forfeit();
+                tokio::select! {
+                    biased;
+                    () = arena.activity.next() => {}
+                    () = arena.stopped() => has_stopped = true,
+                }
+            }
+            Some(update) => return update,
         }
-        if reader.is_caught_up() {
-            return None;
-        }
-        tokio::task::yield_now().await;
     }
 }
 
 /// Polled by hand, since a generator would copy each message many times over.
-pub fn to_bot(mut outbox: Outbox, permit: StreamPermit) -> Replies<pb::PlayResponse> {
+pub(super) fn to_bot(mut outbox: Outbox, permit: StreamPermit) -> Replies<pb::PlayResponse> {
     let (mut permit, mut silence) = (Some(permit), Silence::new());
     Box::pin(futures_util::stream::poll_fn(move |context| {
         let update = match outbox.poll_next(context) {
@@ -152,7 +202,7 @@ mod tests {
         let game = node.arena.open(GameRequest { time_control: TimeControl::UNLIMITED, ..Default::default() }).unwrap();
         let request =
             pb::WatchGameRequest { game_id: game.setup().id.to_string(), after_sequence: 2, ..Default::default() };
-        let replies = node.watch_game(Caller::Anyone, request).await.unwrap();
+        let replies = node.watch_game(Caller::Anyone, request, Format::Grpc).await.unwrap();
         let start = Instant::now();
         let read = replies.take(5).map(|reply| match reply.unwrap().update {
             Some(watch_game_response::Update::Heartbeat(beat)) => (start.elapsed().as_secs(), Some(beat.last_sequence)),

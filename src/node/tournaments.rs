@@ -2,107 +2,119 @@
 
 use std::sync::Arc;
 
-use async_stream::stream;
+use async_stream::try_stream;
+use bytes::Bytes;
 
-use super::Node;
 use super::streams::{self, Replies};
+use super::{Call, Node};
 use crate::auth::{Caller, Grant};
 use crate::error::Error;
 use crate::game::TournamentId;
-use crate::tournament::Tournament;
-use crate::wire::{decode, pb};
+use crate::tournament::{Meetings, Plan, Snapshot, Tournament};
+use crate::wire::{Format, decode, pb};
 
 impl Node {
-    async fn readable_tournament(&self, caller: Caller<'_>, id: &str) -> Result<Arc<Tournament>, Error> {
-        caller.may_read()?;
-        self.director.get(decode::tournament_id(id)?).await
+    pub(super) async fn create_tournament(self: &Arc<Self>, call: Call<'_>) -> Result<Bytes, Error> {
+        call.caller.may_organize()?;
+        let (scope, format) = (call.caller.scope(), call.format);
+        let check = move |node: &Self, mut request: pb::CreateTournamentRequest| {
+            let meetings = Meetings::unless_omitted(std::mem::take(&mut request.omit_meetings));
+            let (receipt, concurrency) = (node.receipt(scope, &request.request_id, &request), request.concurrency);
+            Ok((Arc::new(Plan::try_from(request)?), concurrency as usize, receipt, meetings))
+        };
+        let (plan, concurrency, receipt, meetings) = self.parse(&call, check).await?;
+        let created = self.director.create(plan.clone(), concurrency, receipt).await;
+        self.readers.heavy.discard(plan);
+        let tournament = created?;
+        let (report, organizer_token) =
+            (tournament.report(meetings), self.secret.token(Grant::Tournament(tournament.id)));
+        let reply =
+            move || Ok(format.encode(&pb::CreateTournamentResponse { tournament: Some(report()), organizer_token }));
+        self.readers.heavy.run(reply).await
     }
 
-    pub async fn create_tournament(
-        &self,
-        caller: Caller<'_>,
-        request: pb::CreateTournamentRequest,
-    ) -> Result<pb::CreateTournamentResponse, Error> {
-        caller.may_organize()?;
-        let receipt = self.receipt(caller, &request.request_id, &request);
-        let concurrency = request.concurrency as usize;
-        let tournament = self.director.create(request.try_into()?, concurrency, receipt).await?;
-        let organizer_token = self.secret.token(Grant::Tournament(tournament.id));
-        Ok(pb::CreateTournamentResponse { tournament: Some(tournament.in_full().await), organizer_token })
+    pub(super) async fn get_tournament(self: &Arc<Self>, call: Call<'_>) -> Result<Bytes, Error> {
+        let request: pb::GetTournamentRequest = self.decode(&call).await?;
+        let tournament = self.readable_tournament(call.caller, &request.tournament_id).await?;
+        self.as_it_stands(&tournament, request.omit_meetings, call.format).await
     }
 
-    pub async fn get_tournament(
-        &self,
-        caller: Caller<'_>,
-        request: pb::GetTournamentRequest,
-    ) -> Result<pb::GetTournamentResponse, Error> {
-        let tournament = self.readable_tournament(caller, &request.tournament_id).await?;
-        Ok(pb::GetTournamentResponse { tournament: Some(tournament.in_full().await) })
-    }
-
-    pub async fn list_tournaments(
-        &self,
-        caller: Caller<'_>,
-        request: pb::ListTournamentsRequest,
-    ) -> Result<pb::ListTournamentsResponse, Error> {
-        caller.may_read()?;
+    pub(super) async fn list_tournaments(self: &Arc<Self>, call: Call<'_>) -> Result<Bytes, Error> {
+        call.caller.may_read()?;
+        let (request, format): (pb::ListTournamentsRequest, _) = (self.decode(&call).await?, call.format);
         let before = decode::page_token(&request.page_token)?.map(TournamentId);
-        let (tournaments, next) = self.director.list(before, decode::page_size(request.page_size)).await?;
-        Ok(pb::ListTournamentsResponse {
-            tournaments,
-            next_page_token: next.map(|id| id.to_string()).unwrap_or_default(),
-        })
+        let page = self.director.list(before, decode::page_size(request.page_size)).await?;
+        self.readers.run(4 * page.tournaments.len(), move || Ok(format.encode(&page))).await
     }
 
-    pub async fn list_tournament_games(
-        &self,
-        caller: Caller<'_>,
-        request: pb::ListTournamentGamesRequest,
-    ) -> Result<pb::ListTournamentGamesResponse, Error> {
-        let tournament = self.readable_tournament(caller, &request.tournament_id).await?;
-        let from = decode::page_token(&request.page_token)?.unwrap_or(0);
-        let (games, next) = self.director.games(&tournament, from, decode::page_size(request.page_size)).await?;
-        Ok(pb::ListTournamentGamesResponse {
-            games,
-            next_page_token: next.map(|number| number.to_string()).unwrap_or_default(),
-        })
+    pub(super) async fn list_tournament_games(self: &Arc<Self>, call: Call<'_>) -> Result<Bytes, Error> {
+        let (request, format): (pb::ListTournamentGamesRequest, _) = (self.decode(&call).await?, call.format);
+        let tournament = self.readable_tournament(call.caller, &request.tournament_id).await?;
+        let (from, count) =
+            (decode::page_token(&request.page_token)?.unwrap_or(0), decode::page_size(request.page_size));
+        let encode = move |games, next: Option<u32>| {
+            let next_page_token = next.map(|number| number.to_string()).unwrap_or_default();
+            format.encode(&pb::ListTournamentGamesResponse { games, next_page_token })
+        };
+        let _room = self.page_room.enter(count).await;
+        self.director.games(&tournament, from, count, encode).await
+    }
+
+    pub(super) async fn cancel_tournament(self: &Arc<Self>, call: Call<'_>) -> Result<Bytes, Error> {
+        let request: pb::CancelTournamentRequest = self.decode(&call).await?;
+        let token = call.caller.organizer_token(&request.organizer_token)?;
+        let tournament = self.director.get(decode::tournament_id(&request.tournament_id)?).await?;
+        self.secret.check_organizer(Grant::Tournament(tournament.id), token)?;
+        self.director.cancel(&tournament).await?;
+        self.as_it_stands(&tournament, request.omit_meetings, call.format).await
     }
 
     pub async fn watch_tournament(
         &self,
         caller: Caller<'_>,
-        request: pb::WatchTournamentRequest,
-    ) -> Result<Replies<pb::WatchTournamentResponse>, Error> {
-        let tournament = self.readable_tournament(caller, &request.tournament_id).await?;
-        let (arena, permit) = (self.arena.clone(), self.streams.take()?);
-        let updates = Box::pin(stream! {
-            let _permit = permit;
+        id: &str,
+        meetings: Meetings,
+        format: Format,
+    ) -> Result<Replies<Snapshot>, Error> {
+        let tournament = self.readable_tournament(caller, id).await?;
+        let (arena, readers, permit) = (self.arena.clone(), self.readers.clone(), self.streams.take()?);
+        Ok(Box::pin(try_stream! {
+            let (_permit, changes) = (permit, &tournament.changes);
+            let mut wanted = changes.version();
             loop {
-                let (change, snapshot) = (tournament.next_change(), tournament.in_full().await);
-                let is_running = snapshot.state() == pb::TournamentState::Running;
-                yield Ok(pb::WatchTournamentResponse { tournament: Some(snapshot) });
+                readers.pace.turn().await;
+                let (version, snapshot) = tournament.snapshot(wanted, meetings, format, &readers.heavy).await?;
+                let is_running = snapshot.is_running;
+                yield snapshot;
                 if !is_running {
                     return;
                 }
+                // The next must have the first change, and need have no later one. So one made for another
+                // watcher during the wait will do, however their waits are spread.
+                wanted = version;
+                let change = async {
+                    changes.since(version).await;
+                    wanted = changes.version();
+                };
                 tokio::select! {
                     () = streams::until_next_snapshot(change) => {}
                     () = arena.stopped() => break,
                 }
+                if !tournament.is_running() {
+                    wanted = changes.version();
+                }
             }
-            yield Err(Error::ShuttingDown);
-        });
-        Ok(updates)
+            Err(Error::ShuttingDown)?;
+        }))
     }
 
-    pub async fn cancel_tournament(
-        &self,
-        caller: Caller<'_>,
-        request: pb::CancelTournamentRequest,
-    ) -> Result<pb::CancelTournamentResponse, Error> {
-        let token = caller.organizer_token(&request.organizer_token)?;
-        let tournament = self.director.get(decode::tournament_id(&request.tournament_id)?).await?;
-        self.secret.check_organizer(Grant::Tournament(tournament.id), token)?;
-        self.director.cancel(&tournament).await?;
-        Ok(pb::CancelTournamentResponse { tournament: Some(tournament.in_full().await) })
+    async fn readable_tournament(&self, caller: Caller<'_>, id: &str) -> Result<Arc<Tournament>, Error> {
+        caller.may_read()?;
+        self.director.get(decode::tournament_id(id)?).await
+    }
+
+    async fn as_it_stands(&self, tournament: &Tournament, omit_meetings: bool, format: Format) -> Result<Bytes, Error> {
+        let (version, meetings) = (tournament.changes.version(), Meetings::unless_omitted(omit_meetings));
+        Ok(tournament.snapshot(version, meetings, format, &self.readers.heavy).await?.1.reply)
     }
 }

@@ -9,6 +9,7 @@ mod side;
 pub mod solve;
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 use std::str::FromStr;
 use std::sync::{Arc, LazyLock};
@@ -191,6 +192,14 @@ impl FromStr for Rules {
 impl PartialEq for Rules {
     fn eq(&self, other: &Self) -> bool {
         self.spec() == other.spec()
+    }
+}
+
+impl Eq for Rules {}
+
+impl Hash for Rules {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.spec().hash(hasher);
     }
 }
 

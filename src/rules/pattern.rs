@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use super::{Rules, SpecError, catalogue};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum RulesPattern {
     Exactly(Rules),
     /// Written `name:*`.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Commit, Error, SavedBot, SavedTournament, Store, Which};
+use super::{Commit, Error, SavedBot, SavedTournament, Search, Store, Which};
 use crate::game::{
     self, Attendance, Entrant, Failure, Filter, Game, GameId, Labels, Micros, Now, Receipt, Record, Setup, Slot,
     TimeControl, TournamentId, WallTime,
@@ -23,6 +23,8 @@ macro_rules! suite {
             every_kind_of_game_comes_back_whole,
             a_claim_returns_the_unfinished_games_and_fences_earlier_writers,
             a_repeated_append_changes_nothing,
+            a_request_id_stays_with_its_first_game_and_a_second_is_kept_too,
+            searches_and_loads_stop_after_a_few_steps_and_go_on_from_there,
             finished_games_are_listed_newest_first_as_the_filter_says,
             pruning_takes_only_games_that_ended_early_enough,
             a_tournament_has_the_games_that_count_and_keeps_them_from_pruning,
@@ -127,6 +129,14 @@ fn filled(site: &impl Site, games: &[Played]) -> Box<dyn Store> {
     store
 }
 
+fn list(store: &dyn Store, filter: &Filter, before: Option<GameId>, count: usize) -> Vec<Record> {
+    let mut search = Search::new(filter.clone(), before, count);
+    while !search.is_over {
+        store.find_finished(&mut search).unwrap();
+    }
+    search.found.into_iter().map(|id| store.load(id).unwrap().unwrap()).collect()
+}
+
 pub fn every_kind_of_game_comes_back_whole(site: &impl Site) {
     let new = |spec| Played::new(spec, "a", &[("k", "v")]);
     let play_out = |mut played: Played| {
@@ -168,7 +178,7 @@ pub fn a_claim_returns_the_unfinished_games_and_fences_earlier_writers(site: &im
     store.append(old, &[live.commits.clone(), over.resigned_at(5).commits].concat()).unwrap();
     let (new, unfinished) = store.claim().unwrap();
     assert!(new > old && store.has_unfinished().unwrap());
-    assert_eq!(unfinished, [live.record()]);
+    assert_eq!(unfinished.whole, [live.record()]);
 
     let (before, live) = (live.record(), live.then_move());
     let batch = [unborn.commits[0].clone(), live.commits[1].clone()];
@@ -184,8 +194,36 @@ pub fn a_repeated_append_changes_nothing(site: &impl Site) {
     let epoch = store.claim().unwrap().0;
     for _ in 0..2 {
         store.append(epoch, &played.commits).unwrap();
-        assert_eq!(store.list_finished(&Filter::default(), None, 9), Ok(vec![played.record()]));
+        assert_eq!(list(&*store, &Filter::default(), None, 9), [played.record()]);
     }
+}
+
+pub fn a_request_id_stays_with_its_first_game_and_a_second_is_kept_too(site: &impl Site) {
+    let first = Played::new("tictactoe", "a", &[]);
+    let second = Played::start(Setup { id: GameId(uuid::Uuid::nil()), ..Setup::clone(first.game.setup()) });
+    let games = [first, second.resigned_at(5)];
+    let store = filled(site, &games);
+    assert_eq!(store.find_by_request_id(games[0].id().0.into_bytes()), Ok(Some(games[0].id())));
+    assert_eq!(list(&*store, &Filter::default(), None, 9), [games[1].record()]);
+}
+
+pub fn searches_and_loads_stop_after_a_few_steps_and_go_on_from_there(site: &impl Site) {
+    let labels: [&[_]; 3] = [&[("even", "")], &[("odd", "")], &[("even", ""), ("odd", "")]];
+    let game =
+        |index: usize| Played::new("tictactoe", "a", labels[if index.is_multiple_of(1000) { 2 } else { index % 2 }]);
+    let games: Vec<_> = (0..3000).map(|index| game(index).resigned_at(5)).collect();
+    let store = filled(site, &games);
+
+    let filter = Filter { labels: games[0].game.setup().labels.clone(), ..Filter::default() };
+    let mut search = Search::new(filter.clone(), None, 9);
+    store.find_finished(&mut search).unwrap();
+    assert!(!search.is_over && search.found.len() < 3);
+    assert_eq!(list(&*store, &filter, None, 9), [2000, 1000, 0].map(|index| games[index].record()));
+
+    let mut unread = games.iter().map(Played::id).collect();
+    let loaded = store.load_some(&mut unread).unwrap().whole;
+    assert!(!loaded.is_empty() && loaded.len() < 1000);
+    assert_eq!(unread.front(), Some(&games[loaded.len()].id()));
 }
 
 pub fn finished_games_are_listed_newest_first_as_the_filter_says(site: &impl Site) {
@@ -211,7 +249,7 @@ pub fn finished_games_are_listed_newest_first_as_the_filter_says(site: &impl Sit
                     .rev()
                     .filter(|played| played.game.is_finished() && filter.matches(played.game.setup()));
                 let mut listed: Vec<Record> = Vec::new();
-                while let page = store.list_finished(&filter, listed.last().map(|last| last.setup.id), 7).unwrap()
+                while let page = list(&*store, &filter, listed.last().map(|last| last.setup.id), 7)
                     && !page.is_empty()
                 {
                     assert!(page.len() <= 7);
@@ -227,13 +265,10 @@ pub fn pruning_takes_only_games_that_ended_early_enough(site: &impl Site) {
     let new = || Played::new("tictactoe", "a", &[]);
     let games = [new(), new().resigned_at(30), new().resigned_at(10), new().resigned_at(19)];
     let store = filled(site, &games);
-    assert_eq!([1, 5, 5].map(|count| store.prune(at(20).wall, count).unwrap()), [1, 1, 0]);
+    assert_eq!([(); 2].map(|()| store.prune(at(20).wall).unwrap()), [2, 0]);
     assert_eq!(games.each_ref().map(|played| store.load(played.id()).unwrap().is_some()), [true, true, false, false]);
     assert_eq!(store.find_by_request_id(games[2].id().0.into_bytes()), Ok(None));
-    assert_eq!(
-        store.list_finished(&Filter { bot: Some("a".into()), ..Filter::default() }, None, 9),
-        Ok(vec![games[1].record()])
-    );
+    assert_eq!(list(&*store, &Filter { bot: Some("a".into()), ..Filter::default() }, None, 9), [games[1].record()]);
 }
 
 pub fn bots_are_kept_until_the_secret_changes(site: &impl Site) {
@@ -255,9 +290,9 @@ pub fn bots_are_kept_until_the_secret_changes(site: &impl Site) {
     drop(store);
 
     let store = site.open();
-    assert_eq!((store.bots(), store.secret_fingerprint()), (Ok(vec![bot]), Ok(Some([2; 16]))));
+    assert_eq!((store.bots().unwrap().whole, store.secret_fingerprint()), (vec![bot], Ok(Some([2; 16]))));
     store.replace_secret_fingerprint([3; 16]).unwrap();
-    assert_eq!(store.bots(), Ok(Vec::new()));
+    assert_eq!(store.bots().unwrap().whole, []);
 }
 
 pub fn a_tournament_has_the_games_that_count_and_keeps_them_from_pruning(site: &impl Site) {
@@ -269,16 +304,16 @@ pub fn a_tournament_has_the_games_that_count_and_keeps_them_from_pruning(site: &
     let running = SavedTournament { id, request_id: Some([1; 16]), ended: None, record: "plan".into() };
     let other = SavedTournament { id: newer, request_id: None, ended: Some(at(99).wall), record: String::new() };
     [&running, &other].into_iter().for_each(|saved| store.save_tournament(saved).unwrap());
-    for which in
-        [Which::Id(id), Which::RequestId([1; 16]), Which::Unfinished, Which::Page { before: Some(newer), count: 9 }]
-    {
-        assert_eq!(store.tournaments(which), Ok(vec![running.clone()]));
+    for which in [Which::RequestId([1; 16]), Which::Unfinished, Which::Page { before: Some(newer), count: 9 }] {
+        assert_eq!(store.find_tournaments(which), Ok(vec![id]));
     }
+    assert_eq!(store.load_tournament(id), Ok(Some(running.clone())));
 
-    assert_eq!(store.prune(at(20).wall, 9), Ok(1));
-    assert_eq!(store.tournament_games(id, 0, 9), Ok(vec![games[2].record(), games[0].record()]));
-    assert_eq!(store.tournament_games(id, 1, 1), Ok(vec![games[0].record()]));
+    assert_eq!(store.prune(at(20).wall), Ok(1));
+    assert_eq!(store.tournament_games(id, 0, 9), Ok(vec![(0, games[2].id()), (2, games[0].id())]));
+    assert_eq!(store.tournament_games(id, 1, 1), Ok(vec![(2, games[0].id())]));
+    assert_eq!(store.count_tournament_games(id), Ok(2));
     store.save_tournament(&SavedTournament { ended: Some(at(10).wall), ..running }).unwrap();
-    assert_eq!(store.prune(at(20).wall, 9), Ok(2));
-    assert_eq!(store.tournaments(Which::Page { before: None, count: 9 }), Ok(vec![other]));
+    assert_eq!(store.prune(at(20).wall), Ok(2));
+    assert_eq!(store.find_tournaments(Which::Page { before: None, count: 9 }), Ok(vec![newer]));
 }

@@ -1,40 +1,124 @@
-//! A store, for async code.
+//! A store, for async code. Each kind of call has threads of its own, so that none waits for a slower kind.
 
+use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
-use tokio::sync::Semaphore;
+use parking_lot::Mutex;
 
-use super::{Commit, Epoch, Error, Store};
+use super::{Commit, Epoch, Error, Search, Store, log_damage};
+use crate::compute::{Compute, Priority};
 use crate::error;
+use crate::game::{GameId, Record};
+
+/// Beyond this many, damaged records are logged each time that they are met.
+const MAX_DAMAGE_REMEMBERED: usize = 1024;
 
 /// A store that has been claimed. Cheap to clone.
 #[derive(Clone)]
-pub struct StoreHandle {
+pub struct StoreHandle(Arc<Claimed>);
+
+struct Claimed {
     store: Arc<dyn Store>,
     epoch: Epoch,
-    /// Calls wait here, so that they do not each hold a thread.
-    turnstile: Arc<Semaphore>,
+    commits: Compute,
+    writes: Compute,
+    look_ups: Compute,
+    loads: Compute,
+    heavy: Compute,
+    logged_damage: Mutex<HashSet<String>>,
 }
 
+/// A call to make on another thread.
+pub trait Call<T>: FnOnce(&dyn Store) -> Result<T, Error> + Send + 'static {}
+
+impl<T, F: FnOnce(&dyn Store) -> Result<T, Error> + Send + 'static> Call<T> for F {}
+
+type Answer<T> = Result<T, error::Error>;
+
 impl StoreHandle {
-    pub fn new(store: Arc<dyn Store>, epoch: Epoch) -> Self {
-        Self { store, epoch, turnstile: Arc::new(Semaphore::new(2)) }
+    pub fn new(store: Arc<dyn Store>, epoch: Epoch, heavy: Compute, max_jobs: usize) -> Self {
+        let one_thread = |name| Compute::new(name, 1, Priority::Normal, max_jobs);
+        Self(Arc::new(Claimed {
+            store,
+            epoch,
+            commits: Compute::for_own_work("commits", 1),
+            writes: one_thread("writes"),
+            look_ups: one_thread("look-ups"),
+            loads: one_thread("loads"),
+            heavy,
+            logged_damage: Mutex::default(),
+        }))
     }
 
+    /// Its own, without the one for heavy work.
+    pub fn pools(&self) -> [&Compute; 4] {
+        [&self.0.commits, &self.0.writes, &self.0.look_ups, &self.0.loads]
+    }
+
+    /// On a thread that nothing else uses.
     pub async fn append(&self, commits: Arc<Vec<Commit>>) -> Result<(), Error> {
-        let (store, epoch) = (self.store.clone(), self.epoch);
-        let written = tokio::task::spawn_blocking(move || store.append(epoch, &commits)).await;
+        let (store, epoch) = (self.0.store.clone(), self.0.epoch);
+        let written = self.0.commits.run(move || Ok(store.append(epoch, &commits))).await;
         written.unwrap_or_else(|error| Err(Error::Unavailable(error.to_string())))
     }
 
-    /// Calls the store, off the runtime's threads.
-    pub async fn call<T: Send + 'static>(
+    /// For any other write. These are made in the order in which they are asked for.
+    pub async fn write<T: Send + 'static>(&self, call: impl Call<T>) -> Answer<T> {
+        self.call_on(&self.0.writes, call).await
+    }
+
+    /// For one step through an index.
+    pub async fn look_up<T: Send + 'static>(&self, call: impl Call<T>) -> Answer<T> {
+        self.call_on(&self.0.look_ups, call).await
+    }
+
+    /// For reading one game.
+    pub async fn load<T: Send + 'static>(&self, call: impl Call<T>) -> Answer<T> {
+        self.call_on(&self.0.loads, call).await
+    }
+
+    /// For reading more.
+    pub async fn read<T: Send + 'static>(&self, call: impl Call<T>) -> Answer<T> {
+        self.call_on(&self.0.heavy, call).await
+    }
+
+    /// Takes turns with other readers, and stops when it is dropped.
+    pub async fn find_finished(&self, mut search: Search) -> Answer<Vec<GameId>> {
+        while !search.is_over {
+            search = self.read(move |store| store.find_finished(&mut search).map(|()| search)).await?;
+        }
+        Ok(search.found)
+    }
+
+    /// What `convert` makes of each of `games` that is there and whole. Takes turns, and stops, likewise.
+    pub async fn load_as<T: Send + 'static>(
         &self,
-        call: impl FnOnce(&dyn Store) -> Result<T, Error> + Send + 'static,
-    ) -> Result<T, error::Error> {
-        let (_turn, store) = (self.turnstile.acquire().await, self.store.clone());
-        let done = tokio::task::spawn_blocking(move || call(&*store)).await;
-        Ok(done.map_err(|error| error::Error::StoreUnavailable(format!("failed: {error}")))??)
+        mut games: VecDeque<GameId>,
+        convert: fn(&Record) -> T,
+    ) -> Answer<Vec<T>> {
+        let mut converted = Vec::new();
+        while !games.is_empty() {
+            let handle = self.clone();
+            let load = move |store: &dyn Store| {
+                let loaded = store.load_some(&mut games)?;
+                loaded.damaged.iter().for_each(|damage| handle.set_aside(damage));
+                converted.extend(loaded.whole.iter().map(convert));
+                Ok((games, converted))
+            };
+            (games, converted) = self.read(load).await?;
+        }
+        Ok(converted)
+    }
+
+    /// Logs that a record is damaged, once.
+    pub fn set_aside(&self, damage: &Error) {
+        let (mut logged, words) = (self.0.logged_damage.lock(), damage.to_string());
+        if !logged.contains(&words) {
+            log_damage(damage);
+            if logged.len() < MAX_DAMAGE_REMEMBERED {
+                logged.insert(words);
+            }
+        }
     }
 
     pub async fn close(&self) {
@@ -42,6 +126,11 @@ impl StoreHandle {
             store.close();
             Ok(())
         };
-        let _ = self.call(close).await;
+        let _ = self.write(close).await;
+    }
+
+    async fn call_on<T: Send + 'static>(&self, threads: &Compute, call: impl Call<T>) -> Answer<T> {
+        let store = self.0.store.clone();
+        threads.run(move || Ok(call(&*store)?)).await
     }
 }

@@ -6,7 +6,10 @@ pub mod contract;
 mod format;
 mod handle;
 mod sqlite;
+#[cfg(test)]
+pub mod unreliable;
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -15,38 +18,48 @@ pub use handle::StoreHandle;
 pub use sqlite::{Reader, Sqlite};
 
 use crate::game::{Event, Filter, GameId, Record, Setup, TournamentId, WallTime};
+use crate::text::printable;
 
-/// Every method blocks, and one that writes returns only once its work is on disk.
+/// Every method blocks, and one that writes returns only once its work is on disk. One that could take
+/// long does only a few milliseconds of its work, so that its caller can take turns with others, or stop.
 pub trait Store: Send + Sync {
     /// Starts a new epoch, and takes over every unfinished game. Earlier writers can no longer
     /// append to those.
-    fn claim(&self) -> Result<(Epoch, Vec<Record>), Error>;
+    fn claim(&self) -> Result<(Epoch, Salvage<Record>), Error>;
 
     /// Writes all of `commits` or none. After an error it may have done either, and may be
-    /// called again with the same commits.
+    /// called again with the same commits. A game whose request id another has is kept without it.
     fn append(&self, epoch: Epoch, commits: &[Commit]) -> Result<(), Error>;
 
     fn load(&self, game: GameId) -> Result<Option<Record>, Error>;
 
     fn find_by_request_id(&self, request_id: [u8; 16]) -> Result<Option<GameId>, Error>;
 
-    /// Up to `count` finished games older than `before`, newest first. Damaged ones are left out.
-    fn list_finished(&self, filter: &Filter, before: Option<GameId>, count: usize) -> Result<Vec<Record>, Error>;
+    /// Takes games off the front of `games`, at least one, and loads those that it has.
+    fn load_some(&self, games: &mut VecDeque<GameId>) -> Result<Salvage<Record>, Error>;
 
-    /// Deletes up to `count` games that ended before `time`. Returns how many it deleted. A
+    /// Takes a search some steps further.
+    fn find_finished(&self, search: &mut Search) -> Result<(), Error>;
+
+    /// Deletes some of the games that ended before `time`, and returns how many: 0 only if none is left. A
     /// tournament's games stay until it too has ended before `time`, and then it goes with them.
-    fn prune(&self, time: WallTime, count: usize) -> Result<usize, Error>;
+    fn prune(&self, time: WallTime) -> Result<usize, Error>;
 
     /// Replaces any with the same id.
     fn save_tournament(&self, tournament: &SavedTournament) -> Result<(), Error>;
 
     /// Newest first.
-    fn tournaments(&self, which: Which) -> Result<Vec<SavedTournament>, Error>;
+    fn find_tournaments(&self, which: Which) -> Result<Vec<TournamentId>, Error>;
 
-    /// Up to `count` of the games that fill a tournament's slots from `from` on, in their order.
-    fn tournament_games(&self, tournament: TournamentId, from: u32, count: usize) -> Result<Vec<Record>, Error>;
+    fn load_tournament(&self, tournament: TournamentId) -> Result<Option<SavedTournament>, Error>;
 
-    fn bots(&self) -> Result<Vec<SavedBot>, Error>;
+    /// Up to `count` of the games that fill a tournament's slots from `from` on, in order, each with its
+    /// number. Of two games for one slot, the one that was stored later fills it.
+    fn tournament_games(&self, tournament: TournamentId, from: u32, count: usize) -> Result<Vec<(u32, GameId)>, Error>;
+
+    fn count_tournament_games(&self, tournament: TournamentId) -> Result<u32, Error>;
+
+    fn bots(&self) -> Result<Salvage<SavedBot>, Error>;
 
     fn save_bot(&self, bot: &SavedBot) -> Result<(), Error>;
 
@@ -74,6 +87,56 @@ pub struct Commit {
     pub events: Vec<Event>,
 }
 
+/// What could be read of several records, each of which may be damaged by itself.
+#[derive(Debug, PartialEq)]
+pub struct Salvage<T> {
+    pub whole: Vec<T>,
+    /// Each is an [`Error::Damaged`] that names its record.
+    pub damaged: Vec<Error>,
+}
+
+impl<T> Salvage<T> {
+    /// Fails at any error but damage.
+    fn of(records: impl IntoIterator<Item = Result<T, Error>>) -> Result<Self, Error> {
+        let mut salvage = Self { whole: Vec::new(), damaged: Vec::new() };
+        for record in records {
+            match record {
+                Err(damage @ Error::Damaged(_)) => salvage.damaged.push(damage),
+                record => salvage.whole.push(record?),
+            }
+        }
+        Ok(salvage)
+    }
+
+    /// Logs the damage, and gives the rest.
+    pub fn set_damage_aside(self) -> Vec<T> {
+        self.damaged.iter().for_each(log_damage);
+        self.whole
+    }
+}
+
+fn log_damage(damage: &Error) {
+    tracing::error!("a record is set aside, and kept as it is: the store {}", printable(&damage.to_string()));
+}
+
+/// A search for finished games, as far as it has come.
+#[derive(Clone, Debug)]
+pub struct Search {
+    filter: Filter,
+    wanted: usize,
+    /// Only games older than this are still to be looked at.
+    before: Option<GameId>,
+    /// Newest first.
+    pub found: Vec<GameId>,
+    pub is_over: bool,
+}
+
+impl Search {
+    pub fn new(filter: Filter, before: Option<GameId>, wanted: usize) -> Self {
+        Self { filter, wanted, before, found: Vec::new(), is_over: false }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SavedTournament {
     pub id: TournamentId,
@@ -86,7 +149,6 @@ pub struct SavedTournament {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Which {
-    Id(TournamentId),
     RequestId([u8; 16]),
     Unfinished,
     Page { before: Option<TournamentId>, count: usize },

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use super::plan::{Agent, Format, Openings, Plan};
 use super::schedule;
-use crate::arena::{Arena, BotKind, GameRequest, check_fit};
+use crate::arena::{Arena, BotKind, GameRequest, Pool, check_fit};
 use crate::error::{Error, Limit};
-use crate::game;
+use crate::game::{self, TournamentId};
+use crate::rules::BySide;
 use crate::text::quoted;
 
 /// What is wrong with a plan, and in which of its parts.
@@ -21,6 +22,31 @@ pub struct Problem {
 impl Plan {
     /// A plan with none of these can be run.
     pub fn problems(&self) -> Vec<Problem> {
+        let mut problems = self.problems_of_form();
+        let mut report = |field, index, why: String| problems.push(Problem { field, index, why });
+        match &self.openings {
+            Openings::None => {}
+            Openings::List(list) if list.is_empty() => report("openings", None, "there is no opening in it".into()),
+            Openings::List(list) => {
+                let faults = list.iter().map(|moves| game::check_opening(&self.rules, moves).err());
+                faults
+                    .enumerate()
+                    .for_each(|(index, fault)| fault.into_iter().for_each(|why| report("openings", Some(index), why)));
+            }
+            Openings::RandomPlies(plies) if self.random_opening(*plies, 0).is_none() => {
+                report(
+                    "random_opening_plies",
+                    None,
+                    format!("random games of {} end too soon for an opening of {plies} moves", self.rules),
+                );
+            }
+            Openings::RandomPlies(_) => {}
+        }
+        problems
+    }
+
+    /// With none of these, it has a schedule. Looking for them plays no move.
+    pub(super) fn problems_of_form(&self) -> Vec<Problem> {
         let mut problems = Vec::new();
         let mut report = |field, index, why: String| problems.push(Problem { field, index, why });
         if self.agents.len() < 2 {
@@ -46,24 +72,6 @@ impl Plan {
                 None,
                 format!("it must be at least 1, and make at most {} games in all", u32::MAX / 2),
             );
-        }
-        match &self.openings {
-            Openings::None => {}
-            Openings::List(list) if list.is_empty() => report("openings", None, "there is no opening in it".into()),
-            Openings::List(list) => {
-                let faults = list.iter().map(|moves| game::check_opening(&self.rules, moves).err());
-                faults
-                    .enumerate()
-                    .for_each(|(index, fault)| fault.into_iter().for_each(|why| report("openings", Some(index), why)));
-            }
-            Openings::RandomPlies(plies) if self.random_opening(*plies, 0).is_none() => {
-                report(
-                    "random_opening_plies",
-                    None,
-                    format!("random games of {} end too soon for an opening of {plies} moves", self.rules),
-                );
-            }
-            Openings::RandomPlies(_) => {}
         }
         problems
     }
@@ -92,43 +100,51 @@ impl Plan {
     }
 }
 
-/// Returns whether any agent runs on this machine.
-pub(super) fn admit(arena: &Arena, plan: &Plan, running: usize) -> Result<bool, Error> {
+/// Refuses a plan that `arena` could not play to its end. Returns whether any agent runs on this machine.
+/// It plays every opening, so call it off the clock's thread.
+pub(super) fn admit(arena: &Arena, plan: &Plan) -> Result<bool, Error> {
     let limits = &arena.limits;
-    arena.check_open()?;
-    Limit::Tournaments.check("running tournaments", running + 1, limits.max_tournaments)?;
     Limit::Agents.check("agents", plan.agents.len(), limits.max_agents)?;
-    let names = plan
-        .agents
-        .iter()
-        .map(|agent| &agent.name)
-        .chain(plan.groups.iter().map(|group| &group.name))
-        .chain([&plan.name]);
-    names
-        .into_iter()
-        .try_for_each(|name| Limit::NameBytes.check("bytes in a name", name.len(), limits.max_name_bytes))?;
-    Limit::Opening.check("moves in an opening", plan.longest_opening(), limits.max_opening)?;
-    if let Some(problem) = plan.problems().into_iter().next() {
-        return Err(Error::invalid(
-            problem.index.map_or(problem.field.into(), |index| format!("{}[{index}]", problem.field)),
-            problem.why,
-        ));
+    let agent_names = plan.agents.iter().map(|agent| &agent.name);
+    for name in agent_names.chain(plan.groups.iter().map(|group| &group.name)).chain([&plan.name]) {
+        Limit::NameBytes.check("bytes in a name", name.len(), limits.max_name_bytes)?;
     }
-    Limit::TournamentGames.check(
-        "games in the tournament",
-        schedule::length(plan) as usize,
-        limits.max_tournament_games,
-    )?;
-    let opening = if plan.has_openings() { vec![String::new()] } else { Vec::new() };
-    let sample =
-        GameRequest { rules: plan.rules.clone(), time_control: plan.time_control, opening, ..GameRequest::default() };
+    Limit::Opening.check("moves in an opening", plan.longest_opening(), limits.max_opening)?;
+    if let Some(Problem { field, index, why }) = plan.problems().into_iter().next() {
+        return Err(Error::invalid(index.map_or(field.into(), |index| format!("{field}[{index}]")), why));
+    }
+    let length = schedule::length(plan) as usize;
+    Limit::TournamentGames.check("games in the tournament", length, limits.max_tournament_games)?;
+    let sample = largest_game(plan);
     sample.check_sizes(limits)?;
-    let mut has_local_agent = false;
+
+    let (mut has_local_agent, mut pools) = (false, Vec::<Option<Pool>>::new());
     for (index, agent) in plan.agents.iter().enumerate() {
-        let bot = arena.roster.get(&agent.bot)?;
-        check_fit(&*bot, &sample)
-            .map_err(|why| Error::invalid(format!("agents[{index}].bot"), format!("{} {why}", quoted(&agent.bot))))?;
+        let (bot, field) = (arena.roster.get(&agent.bot)?, format!("agents[{index}].bot"));
+        check_fit(&*bot, &sample).map_err(|why| Error::invalid(&field, format!("{} {why}", quoted(&agent.bot))))?;
         has_local_agent |= matches!(bot.kind(), BotKind::BuiltIn | BotKind::Process);
+        let pool = bot.terms().pool;
+        let mut opponents = pools.iter().take(if plan.format == Format::Gauntlet { 1 } else { index });
+        if opponents.any(|other| *other == pool) {
+            arena.check_capacity(&BySide::from_fn(|_| pool.clone()), &field)?;
+        }
+        pools.push(pool);
     }
     Ok(has_local_agent)
+}
+
+/// Stands for all of a plan's games, as far as limits and bots' abilities go.
+fn largest_game(plan: &Plan) -> GameRequest {
+    let mut names: Vec<_> = plan.agents.iter().map(|agent| &*agent.name).collect();
+    names.sort_by_key(|name| name.len());
+    let agents = [names.pop(), names.pop()].map(Option::unwrap_or_default);
+    let groups = plan.groups.iter().map(|group| &*group.name).chain([schedule::LONGEST_NAME]);
+    let group = groups.max_by_key(|name| name.len()).unwrap_or_default();
+    GameRequest {
+        rules: plan.rules.clone(),
+        time_control: plan.time_control,
+        opening: if plan.has_openings() { vec![String::new()] } else { Vec::new() },
+        labels: schedule::labels(TournamentId(uuid::Uuid::nil()), schedule::LONGEST_NAME, group, agents),
+        ..GameRequest::default()
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::progress::{GameResult, Thinking};
+use super::result::{GameResult, Thinking};
 use super::standings::Score;
 use crate::game::EndReason;
 use crate::rules::Side;

@@ -1,16 +1,21 @@
 //! Schedules and standings, and the runner that plays them on an arena. Knows nothing
 //! of gRPC or HTTP.
 
+mod archive;
 mod check;
+mod differences;
 mod director;
 mod duel;
 mod plan;
 mod progress;
 mod record;
+mod registry;
 mod report;
 mod request;
+mod result;
 mod runner;
 mod schedule;
+mod scoreboard;
 mod standings;
 mod state;
 #[cfg(test)]
@@ -19,5 +24,6 @@ mod tests;
 pub use director::Director;
 pub use duel::Duel;
 pub use plan::{Agent, Format, GroupDraw, Openings, Plan};
-pub use runner::{Stop, Unfit, default_concurrency, run};
-pub use state::Tournament;
+pub use report::Meetings;
+pub use runner::{Stop, default_concurrency, run};
+pub use state::{Snapshot, Tournament};

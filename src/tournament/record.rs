@@ -6,19 +6,21 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::Plan;
+use crate::game::{Receipt, TournamentId, WallTime};
+use crate::store::{self, SavedTournament};
 
-pub(super) const HEADER_VERSION: u32 = 1;
+const HEADER_VERSION: u32 = 1;
 
 /// All that is stored of a tournament. Its standings come from its games.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Header {
-    pub v: u32,
+    v: u32,
     pub plan: Arc<Plan>,
     pub created_us: u64,
     /// `None` if its agents are a command line's, so that no server can go on with it.
     pub concurrency: Option<usize>,
     /// The keyed hashes of the request's id and of the request.
-    pub receipt: Option<[Uuid; 2]>,
+    receipt: Option<[Uuid; 2]>,
     pub end: Option<End>,
 }
 
@@ -34,4 +36,36 @@ pub(super) enum EndState {
     Finished,
     Cancelled,
     Failed(String),
+}
+
+impl Header {
+    pub fn new(plan: Arc<Plan>, concurrency: Option<usize>, receipt: Option<Receipt>, created: WallTime) -> Self {
+        let receipt = receipt.map(|receipt| [receipt.request_id, receipt.request].map(Uuid::from_bytes));
+        Self { v: HEADER_VERSION, plan, created_us: created.0.0, concurrency, receipt, end: None }
+    }
+
+    pub fn receipt(&self) -> Option<Receipt> {
+        self.receipt.map(|[id, request]| Receipt { request_id: id.into_bytes(), request: request.into_bytes() })
+    }
+
+    /// Whether a server that has it in its store should be playing it.
+    pub fn awaits_a_server(&self) -> bool {
+        self.concurrency.is_some() && self.end.is_none()
+    }
+
+    pub fn to_saved(&self, id: TournamentId, now: WallTime) -> Result<SavedTournament, store::Error> {
+        Ok(SavedTournament {
+            id,
+            request_id: self.receipt().map(|receipt| receipt.request_id),
+            ended: self.end.as_ref().map(|_| now),
+            record: serde_json::to_string(self).map_err(|error| store::Error::Unavailable(error.to_string()))?,
+        })
+    }
+
+    /// The openings were checked on the way in, and are not played again.
+    pub fn from_saved(saved: &SavedTournament) -> Result<Self, store::Error> {
+        let header = serde_json::from_str::<Self>(&saved.record).ok();
+        let sound = header.filter(|header| header.v == HEADER_VERSION && header.plan.problems_of_form().is_empty());
+        sound.ok_or_else(|| store::Error::Damaged("its record cannot be read".into()))
+    }
 }

@@ -1,9 +1,10 @@
 //! A tournament as its messages show it.
 
 use super::plan::{Format, Plan};
-use super::progress::{GameResult, Progress};
 use super::record::{EndState, Header};
+use super::result::GameResult;
 use super::schedule;
+use super::scoreboard::Scoreboard;
 use super::standings::{CrossTable, Place};
 use crate::game::{Micros, TournamentId, WallTime};
 use crate::rules::Side;
@@ -48,31 +49,62 @@ pub(super) fn summary(id: TournamentId, header: &Header, is_running: bool, games
     }
 }
 
-/// Fitting ratings takes a while, so call this off the runtime's threads.
-pub(super) fn in_full(summary: pb::Tournament, progress: &Progress) -> pb::Tournament {
-    let plan = &progress.plan;
-    let ratings = match plan.format {
-        Format::Groups => Vec::new(),
-        _ => stats::ratings(
-            plan.agents.len(),
-            &progress.stages.iter().flat_map(|stage| &stage.tables).flat_map(meetings).collect::<Vec<_>>(),
-        ),
-    };
-    let rounds = progress.stages.iter().enumerate().map(|(index, stage)| {
-        let groups =
-            stage.round.groups.iter().zip(&stage.tables).enumerate().map(|(group, (drawn, table))| pb::Group {
+/// How much of the cross-tables a report has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Meetings {
+    All,
+    /// Those of the groups that are small enough for a person to read.
+    Legible,
+    None,
+}
+
+const MAX_LEGIBLE_AGENTS: usize = 64;
+
+pub(super) type Ratings = Vec<Option<stats::Rating>>;
+
+impl Meetings {
+    pub fn unless_omitted(omit_meetings: bool) -> Self {
+        if omit_meetings { Self::None } else { Self::All }
+    }
+
+    fn cover(self, agents: usize) -> bool {
+        self == Self::All || (self == Self::Legible && agents <= MAX_LEGIBLE_AGENTS)
+    }
+}
+
+/// Its time grows with the cube of the agents.
+pub(super) fn fit_ratings(board: &Scoreboard) -> Ratings {
+    if board.plan.format == Format::Groups {
+        return Vec::new();
+    }
+    let met: Vec<_> = board.stages.iter().flat_map(|stage| &stage.tables).flat_map(meetings).collect();
+    stats::ratings(board.plan.agents.len(), &met)
+}
+
+pub(super) fn in_full(
+    summary: pb::Tournament,
+    board: &Scoreboard,
+    ratings: &Ratings,
+    shown: Meetings,
+) -> pb::Tournament {
+    let plan = &board.plan;
+    let rounds = board.stages.iter().enumerate().map(|(index, stage)| {
+        let groups = stage.round.groups.iter().zip(&stage.tables).enumerate().map(|(group, (drawn, table))| {
+            let met = meetings(table).take_while(|_| shown.cover(drawn.members.len()));
+            pb::Group {
                 name: drawn.name.clone(),
-                standings: standings(plan, progress.ranking(index, group), &[]),
-                meetings: meetings(table).map(|met| meeting(plan, met)).collect(),
-            });
+                standings: standings(plan, board.ranking(index, group), &[]),
+                meetings: met.map(|met| meeting(plan, met)).collect(),
+            }
+        });
         pb::Round { name: stage.round.name.clone(), groups: groups.collect() }
     });
-    pb::Tournament { standings: standings(plan, progress.standings(), &ratings), rounds: rounds.collect(), ..summary }
+    pb::Tournament { standings: standings(plan, board.standings(), ratings), rounds: rounds.collect(), ..summary }
 }
 
 fn meetings(table: &CrossTable) -> impl Iterator<Item = stats::Meeting> {
-    table.0.iter().filter(|((agent, opponent), _)| agent < opponent).map(|(&(agent, opponent), score)| stats::Meeting {
-        players: [agent, opponent],
+    table.meetings().map(|(players, score)| stats::Meeting {
+        players,
         wins: score.wins.into(),
         draws: score.draws.into(),
         losses: score.losses.into(),
@@ -104,10 +136,10 @@ fn standings(plan: &Plan, places: Vec<Place>, ratings: &[Option<stats::Rating>])
     (1..).zip(places).map(standing).collect()
 }
 
-pub(super) fn game(progress: &Progress, result: &GameResult) -> Option<pb::TournamentGame> {
-    let fixture = progress.fixture(result.number)?;
-    let round = &progress.stages[fixture.stage].round;
-    let [player1, player2] = fixture.pairing.agents.map(|agent| progress.plan.agents[agent].name.clone());
+pub(super) fn game(board: &Scoreboard, result: &GameResult) -> Option<pb::TournamentGame> {
+    let fixture = board.fixture(result.number)?;
+    let round = &board.stages[fixture.stage].round;
+    let [player1, player2] = fixture.pairing.agents.map(|agent| board.plan.agents[agent].name.clone());
     Some(pb::TournamentGame {
         game_id: result.id.to_string(),
         round: round.name.clone(),

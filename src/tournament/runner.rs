@@ -1,25 +1,31 @@
 //! Plays a tournament's games on an arena.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use futures_util::StreamExt;
-use futures_util::future::BoxFuture;
-use futures_util::stream::FuturesUnordered;
+use async_stream::stream;
+use futures_util::{Stream, StreamExt};
 use tokio_util::sync::CancellationToken;
 
-use super::Tournament;
-use super::plan::Draw;
-use super::progress::{Fixture, GameResult, Progress};
-use crate::arena::{Arena, Bot, BotKind, GameRequest, Player, Pool, Seat, Terms, check_fit};
+use super::plan::{Draw, Openings, Plan};
+use super::result::GameResult;
+use super::scoreboard::Fixture;
+use super::{Tournament, schedule};
+use crate::arena::{Arena, Bot, GameHandle, GameRequest, Player, check_fit};
+use crate::bots::{self, Unfit};
+use crate::compute::{Compute, Pace};
 use crate::error::Error;
-use crate::game::obstacle::CANNOT_START;
-use crate::game::{Failure, Slot};
+use crate::game::Slot;
 
 /// How far play may run ahead of the earliest unfinished game.
 const WINDOW: u32 = 4096;
 
 /// How often a game that the referee aborts is tried.
 const ATTEMPTS: usize = 3;
+
+/// A longer random opening can take many tries, so it is drawn on another thread.
+const SHORT_OPENING_PLIES: u32 = 8;
+
+static OPENING_THREAD: LazyLock<Compute> = LazyLock::new(|| Compute::for_own_work("openings", 1));
 
 /// Why a tournament stopped short of its end.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,7 +38,7 @@ pub enum Stop {
 
 /// Both bots of a game can have a core, as they need if they think in the opponent's time.
 pub fn default_concurrency() -> usize {
-    (crate::bots::cores() / 2).max(1)
+    (bots::cores() / 2).max(1)
 }
 
 /// Plays what is left of `tournament`. `players` are its agents, in order. No game of it is
@@ -44,117 +50,172 @@ pub async fn run(
     concurrency: usize,
 ) -> Result<(), Stop> {
     let enough = tournament.stop.child_token();
-    let (mut playing, mut next, mut trouble) = (FuturesUnordered::new(), 0, None);
-    loop {
-        {
-            let progress = tournament.progress.borrow();
-            if progress.is_over() {
-                enough.cancel();
-            }
-            next = next.max(progress.settled);
-            while !enough.is_cancelled()
-                && trouble.is_none()
-                && playing.len() < concurrency
-                && let Some(fixture) = progress.fixture(next).filter(|_| next - progress.settled < WINDOW)
-            {
-                if !progress.has_result(next) {
-                    let slot = Slot { tournament: tournament.id, number: next };
-                    playing.push(play(arena, request(arena, &progress, slot, fixture, players), &enough));
-                }
-                next += 1;
-            }
-        }
-        match playing.next().await {
-            Some(Ok(result)) => tournament.add(result),
-            Some(Err(stop)) => {
+    let no_more_starts = enough.child_token();
+    let runner = Runner { arena, tournament, plan: tournament.plan(), players, pace: Pace::default(), enough };
+    let starts = runner.starts().take_until(no_more_starts.cancelled());
+    let mut playing = starts.map(|start| runner.play(start)).buffer_unordered(concurrency).boxed();
+    let mut trouble = None;
+    while let Some(played) = playing.next().await {
+        match played {
+            Ok(result) => tournament.add(result),
+            Err(stop) => {
                 // An arena that is shutting down gives the games in play its own grace.
-                if stop != Stop::ShuttingDown {
-                    enough.cancel();
-                }
+                if stop == Stop::ShuttingDown { &no_more_starts } else { &runner.enough }.cancel();
                 trouble.get_or_insert(stop);
             }
-            None if tournament.progress.borrow().is_over() => return Ok(()),
-            None => return Err(trouble.unwrap_or(Stop::Asked)),
+        }
+        if tournament.progress.lock().is_over() {
+            runner.enough.cancel();
+        }
+        tokio::task::coop::consume_budget().await;
+    }
+    if tournament.progress.lock().is_over() { Ok(()) } else { Err(trouble.unwrap_or(Stop::Asked)) }
+}
+
+struct Runner<'a> {
+    arena: &'a Arc<Arena>,
+    tournament: &'a Tournament,
+    plan: Arc<Plan>,
+    players: &'a [Player],
+    /// For starting and aborting games, of which there may be thousands at once.
+    pace: Pace,
+    /// Aborts the games in play.
+    enough: CancellationToken,
+}
+
+/// A game that has been opened, and the request that can open it again.
+type Start = Result<(GameHandle, GameRequest), Stop>;
+
+impl Runner<'_> {
+    /// Opens the games that have no result, one at a time and in order, as they fall due.
+    fn starts(&self) -> impl Stream<Item = Start> + Send {
+        stream! {
+            let (first, length) = {
+                let progress = self.tournament.progress.lock();
+                (progress.settled, progress.length)
+            };
+            let mut opening = None;
+            for number in first..length {
+                if let Some(fixture) = self.when_due(number).await {
+                    yield self.start(number, fixture, &mut opening).await;
+                } else if self.tournament.progress.lock().is_over() {
+                    break;
+                }
+            }
         }
     }
-}
 
-fn request(arena: &Arena, progress: &Progress, slot: Slot, fixture: Fixture, players: &[Player]) -> GameRequest {
-    let (plan, round) = (&progress.plan, &progress.stages[fixture.stage].round);
-    let labels = [
-        ("tournament", slot.tournament.to_string()),
-        ("round", round.name.clone()),
-        ("group", round.groups[fixture.group].name.clone()),
-    ];
-    let agents = fixture.pairing.agents.map(|agent| (format!("agent:{}", plan.agents[agent].name), String::new()));
-    let mut request = GameRequest {
-        slot: Some(slot),
-        rules: plan.rules.clone(),
-        time_control: plan.time_control,
-        opening: plan.opening(fixture.pairing.opening),
-        seed: Some(plan.rng(Draw::Game, slot.number).next_seed()),
-        labels: labels.map(|(key, value)| (key.into(), value)).into_iter().chain(agents).collect(),
-        ..GameRequest::default()
-    };
-    request.players = fixture.pairing.agents.map(|agent| {
-        let player = Player { name: plan.agents[agent].name.clone(), ..players[agent].clone() };
-        let bot = player.driver.clone().or_else(|| arena.roster.get(player.bot.as_deref()?).ok());
-        match bot.map_or(Err("is no longer one of the server's bots".into()), |bot| check_fit(&*bot, &request)) {
-            Ok(()) => player,
-            Err(why) => Player { driver: Some(Arc::new(Unfit(why))), ..player },
+    /// `None` for a game that need not be played.
+    async fn when_due(&self, number: u32) -> Option<Fixture> {
+        loop {
+            let change = {
+                let progress = self.tournament.progress.lock();
+                if progress.is_over() || progress.has_result(number) {
+                    return None;
+                }
+                match progress.board.fixture(number).filter(|_| number - progress.settled < WINDOW) {
+                    None => self.tournament.changes.next(),
+                    due => return due,
+                }
+            };
+            change.await;
         }
-    });
-    request
-}
+    }
 
-async fn play(arena: &Arc<Arena>, request: GameRequest, enough: &CancellationToken) -> Result<GameResult, Stop> {
-    let failed =
-        |error: Error| if error == Error::ShuttingDown { Stop::ShuttingDown } else { Stop::Failed(error.to_string()) };
-    let mut last_abort = String::new();
-    for _ in 0..ATTEMPTS {
-        let game = loop {
-            match arena.open(request.clone()) {
-                Err(error)
-                    if let Some(pause) = error.retry_after()
-                        && error != Error::ShuttingDown
-                        && !enough.is_cancelled() =>
-                {
+    /// `latest` is the last opening used, with its index. Neighbours in the schedule mostly share one.
+    async fn start(&self, number: u32, fixture: Fixture, latest: &mut Option<(u32, Vec<String>)>) -> Start {
+        self.pace.turn().await;
+        let index = fixture.pairing.opening;
+        let opening = match latest.take().filter(|(known, _)| *known == index) {
+            Some((_, opening)) => opening,
+            None => self.opening(index).await.map_err(stop_for)?,
+        };
+        *latest = Some((index, opening.clone()));
+        let request = self.request(number, fixture, opening);
+        if request.players.iter().all(|player| self.driver_of(player).is_some_and(|bot| bot.terms().is_instant)) {
+            // So that its games never make the line long for other callers.
+            drop(self.arena.house.table().await);
+        }
+        Ok((self.open(&request).await?, request))
+    }
+
+    async fn opening(&self, index: u32) -> Result<Vec<String>, Error> {
+        let plan = self.plan.clone();
+        match plan.openings {
+            Openings::RandomPlies(plies) if plies > SHORT_OPENING_PLIES => {
+                OPENING_THREAD.run(move || Ok(plan.opening(index))).await
+            }
+            _ => Ok(plan.opening(index)),
+        }
+    }
+
+    fn driver_of(&self, player: &Player) -> Option<Arc<dyn Bot>> {
+        player.driver.clone().or_else(|| self.arena.roster.get(player.bot.as_deref()?).ok())
+    }
+
+    fn request(&self, number: u32, fixture: Fixture, opening: Vec<String>) -> GameRequest {
+        let (plan, tournament) = (&self.plan, self.tournament.id);
+        let round = self.tournament.progress.lock().board.stages[fixture.stage].round.clone();
+        let names = fixture.pairing.agents.map(|agent| &*plan.agents[agent].name);
+        let mut request = GameRequest {
+            slot: Some(Slot { tournament, number }),
+            rules: plan.rules.clone(),
+            time_control: plan.time_control,
+            opening,
+            seed: Some(plan.rng(Draw::Game, number).next_seed()),
+            labels: schedule::labels(tournament, &round.name, &round.groups[fixture.group].name, names),
+            ..GameRequest::default()
+        };
+        request.players = fixture.pairing.agents.map(|agent| {
+            let player = Player { name: plan.agents[agent].name.clone(), ..self.players[agent].clone() };
+            let bot = self.driver_of(&player).ok_or_else(|| "is no longer one of the server's bots".to_owned());
+            match bot.and_then(|bot| check_fit(&*bot, &request)) {
+                Ok(()) => player,
+                Err(why) => Player { driver: Some(Arc::new(Unfit(why))), ..player },
+            }
+        });
+        request
+    }
+
+    /// Waits for as long as the arena has no room.
+    async fn open(&self, request: &GameRequest) -> Result<GameHandle, Stop> {
+        loop {
+            match self.arena.open(request.clone()) {
+                Err(_) if self.enough.is_cancelled() => return Err(Stop::Asked),
+                Err(error) if let Some(pause) = error.retry_after().filter(|_| error != Error::ShuttingDown) => {
                     tokio::time::sleep(pause).await;
                 }
-                Err(_) if enough.is_cancelled() => return Err(Stop::Asked),
-                opened => break opened.map_err(failed)?,
+                opened => return opened.map_err(stop_for),
             }
-        };
-        if enough.run_until_cancelled(game.finished()).await.is_none() {
-            let _ = game.abort("tournament", "its tournament was stopped").await;
-        }
-        let record = game.finished().await.map_err(failed)?;
-        match GameResult::of(&record) {
-            Some(result) => return Ok(result),
-            None if enough.is_cancelled() => return Err(Stop::Asked),
-            None => last_abort = record.outcome().map(|outcome| outcome.message.clone()).unwrap_or_default(),
         }
     }
-    Err(Stop::Failed(format!("a game was tried {ATTEMPTS} times, and {last_abort}")))
+
+    async fn play(&self, start: Start) -> Result<GameResult, Stop> {
+        let (mut game, request) = start?;
+        let mut attempts = 1;
+        loop {
+            let record = match self.enough.run_until_cancelled(game.finished()).await {
+                Some(finished) => finished,
+                None => {
+                    self.pace.turn().await;
+                    let _ = game.abort("tournament", "its tournament was stopped").await;
+                    game.finished().await
+                }
+            };
+            let record = record.map_err(stop_for)?;
+            match GameResult::of(&record) {
+                Some(result) => return Ok(result),
+                None if self.enough.is_cancelled() => return Err(Stop::Asked),
+                None if attempts == ATTEMPTS => {
+                    let last_abort = record.outcome().map_or("", |outcome| &outcome.message);
+                    return Err(Stop::Failed(format!("a game was tried {ATTEMPTS} times, and {last_abort}")));
+                }
+                None => (game, attempts) = (self.open(&request).await?, attempts + 1),
+            }
+        }
+    }
 }
 
-/// Stands in for a bot that is missing or has changed, and forfeits. The text ends "the bot ...".
-pub struct Unfit(pub String);
-
-impl Bot for Unfit {
-    fn kind(&self) -> BotKind {
-        BotKind::BuiltIn
-    }
-
-    fn terms(&self) -> Terms {
-        // With a pool it fails before the game starts, so two such bots give no winner.
-        Terms { takes_opening: true, pool: Some(Pool::Processes), ..Terms::default() }
-    }
-
-    fn play(&self, seat: Seat) -> BoxFuture<'_, ()> {
-        Box::pin(async move {
-            seat.fail(Failure::new(CANNOT_START, self.0.clone()));
-            seat.finished().await;
-        })
-    }
+fn stop_for(error: Error) -> Stop {
+    if error == Error::ShuttingDown { Stop::ShuttingDown } else { Stop::Failed(error.to_string()) }
 }

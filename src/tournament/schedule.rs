@@ -2,9 +2,12 @@
 //! the order here must never change.
 
 use super::plan::{Draw, Format, Plan};
+use crate::game::{Labels, TournamentId};
 
 const ORDINALS: [&str; 10] =
     ["First", "Second", "Third", "Fourth", "Fifth", "Sixth", "Seventh", "Eighth", "Ninth", "Tenth"];
+
+const THIRD_PLACE: &str = "Third Place Match";
 
 #[derive(Clone, Debug)]
 pub(super) struct Round {
@@ -83,7 +86,7 @@ pub(super) fn next_round(plan: &Plan, index: usize, rankings: &[Vec<usize>]) -> 
     let [ranking] = rankings else {
         return drawn_round(plan, index, rankings.iter().flat_map(|ranking| ranking.iter().take(2).copied()).collect());
     };
-    let finals = ["Championship", "Third Place Match"].into_iter().zip(ranking.chunks_exact(2));
+    let finals = ["Championship", THIRD_PLACE].into_iter().zip(ranking.chunks_exact(2));
     let groups = finals.map(|(name, pair)| Group { name: name.into(), members: pair.into() });
     Round { name: "Final Round".into(), is_last: true, groups: groups.collect() }
 }
@@ -136,4 +139,14 @@ fn circle_pair(agents: usize, index: usize) -> [usize; 2] {
         0 => [on_circle, turn],
         _ => [(turn + distance) % on_circle, (turn + on_circle - distance) % on_circle],
     }
+}
+
+/// No round has a longer name, and no group that is drawn.
+pub(super) const LONGEST_NAME: &str = THIRD_PLACE;
+
+/// What a tournament's game can be found by.
+pub(super) fn labels(tournament: TournamentId, round: &str, group: &str, agents: [&str; 2]) -> Labels {
+    let place = [("tournament", tournament.to_string()), ("round", round.into()), ("group", group.into())];
+    let agents = agents.map(|name| (format!("agent:{name}"), String::new()));
+    place.map(|(key, value)| (key.into(), value)).into_iter().chain(agents).collect()
 }

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::plan::{Draw, Format, Plan};
 use crate::game::{EndReason, Outcome};
@@ -41,9 +42,9 @@ impl Score {
     }
 }
 
-/// One group's games: each agent's score against each opponent.
+/// One group's games: each agent's score against each opponent. Clones share the rows that are the same.
 #[derive(Clone, Debug, Default)]
-pub(super) struct CrossTable(pub BTreeMap<(usize, usize), Score>);
+pub(super) struct CrossTable(BTreeMap<usize, Arc<BTreeMap<usize, Score>>>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Place {
@@ -55,8 +56,15 @@ pub(super) struct Place {
 
 impl CrossTable {
     pub fn add_game(&mut self, [x, o]: [usize; 2], outcome: &Outcome) {
-        self.0.entry((x, o)).or_default().add_game(Side::X, outcome);
-        self.0.entry((o, x)).or_default().add_game(Side::O, outcome);
+        for (side, agent, opponent) in [(Side::X, x, o), (Side::O, o, x)] {
+            Arc::make_mut(self.0.entry(agent).or_default()).entry(opponent).or_default().add_game(side, outcome);
+        }
+    }
+
+    /// Each two agents that have met, with the score of the first.
+    pub fn meetings(&self) -> impl Iterator<Item = ([usize; 2], Score)> {
+        let rows = self.0.iter();
+        rows.flat_map(|(&agent, row)| row.range(agent + 1..).map(move |(&opponent, &score)| ([agent, opponent], score)))
     }
 
     pub fn score(&self, agent: usize) -> Score {
@@ -64,7 +72,7 @@ impl CrossTable {
     }
 
     fn score_against(&self, agent: usize, counts: impl Fn(usize) -> bool) -> Score {
-        let row = self.0.range((agent, 0)..=(agent, usize::MAX)).filter(|((_, opponent), _)| counts(*opponent));
+        let row = self.0.get(&agent).into_iter().flat_map(|row| row.iter()).filter(|(opponent, _)| counts(**opponent));
         row.fold(Score::default(), |sum, (_, &score)| sum.plus(score))
     }
 

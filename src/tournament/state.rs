@@ -3,29 +3,65 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use parking_lot::Mutex;
-use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::progress::{GameResult, Progress};
+use super::progress::Progress;
 use super::record::Header;
-use super::{Duel, Plan, report};
+use super::report::{self, Meetings, Ratings};
+use super::result::GameResult;
+use super::{Duel, Plan};
+use crate::compute::{Changes, Compute, Memo};
+use crate::error::Error;
 use crate::game::TournamentId;
-use crate::wire::pb;
+use crate::wire::{Format, pb};
 
 pub struct Tournament {
     pub id: TournamentId,
+    /// Counts its results, and its end.
+    pub changes: Changes,
+    pub stop: CancellationToken,
     pub(super) header: Mutex<Header>,
-    /// Also signals the end.
-    pub(super) progress: watch::Sender<Progress>,
+    pub(super) progress: Mutex<Progress>,
     /// Whether this process is playing it.
     pub(super) is_driven: bool,
     /// `None` if the store has them, or nobody will ask.
     pub(super) results: Option<Mutex<BTreeMap<u32, GameResult>>>,
-    pub stop: CancellationToken,
+    /// How many of its games are damaged in the store, and are not being played again.
+    pub(super) games_lost: usize,
+    /// The latest, with the number of games that they are from.
+    ratings: Arc<Mutex<Option<(u32, Arc<Ratings>)>>>,
+    /// By [`Meetings`], and then by [`Format`].
+    snapshots: [[Memo<Snapshot>; 2]; 3],
+}
+
+/// A tournament as it stood, shared by all who ask.
+#[derive(Clone)]
+pub struct Snapshot {
+    /// An encoded `GetTournamentResponse`, which is also a `WatchTournamentResponse` and a `CancelTournamentResponse`.
+    pub reply: Bytes,
+    pub is_running: bool,
+    pub games_played: u32,
 }
 
 impl Tournament {
+    /// As it is before any game.
+    pub(super) fn new(id: TournamentId, header: Header, is_driven: bool) -> Self {
+        Self {
+            id,
+            changes: Changes::default(),
+            stop: CancellationToken::new(),
+            progress: Mutex::new(Progress::new(header.plan.clone())),
+            header: Mutex::new(header),
+            is_driven,
+            results: None,
+            games_lost: 0,
+            ratings: Arc::default(),
+            snapshots: Default::default(),
+        }
+    }
+
     pub fn plan(&self) -> Arc<Plan> {
         self.header.lock().plan.clone()
     }
@@ -35,33 +71,60 @@ impl Tournament {
     }
 
     pub fn duel<T>(&self, look: impl FnOnce(&Duel) -> T) -> Option<T> {
-        self.progress.borrow().duel.as_ref().map(look)
-    }
-
-    /// The future is ready once the tournament has changed since this call.
-    pub fn next_change(&self) -> impl Future<Output = ()> + use<> {
-        let mut changes = self.progress.subscribe();
-        async move { changes.changed().await.unwrap_or(()) }
+        self.progress.lock().duel.as_ref().map(look)
     }
 
     pub fn summary(&self) -> pb::Tournament {
-        let games_played = self.progress.borrow().played;
-        report::summary(self.id, &self.header.lock(), self.is_driven, games_played)
+        let games_played = self.progress.lock().board.played;
+        let mut summary = report::summary(self.id, &self.header.lock(), self.is_driven, games_played);
+        if self.games_lost > 0 {
+            let note = format!("the standings leave out the games that are damaged in the store: {}", self.games_lost);
+            summary.message = if summary.message.is_empty() { note } else { format!("{}; {note}", summary.message) };
+        }
+        summary
     }
 
-    pub async fn in_full(&self) -> pb::Tournament {
-        // The summary is read first: one that says "finished" must not come with earlier standings.
-        let (summary, progress) = (self.summary(), self.progress.borrow().clone());
-        let summary = pb::Tournament { games_played: progress.played, ..summary };
-        tokio::task::spawn_blocking(move || report::in_full(summary, &progress))
-            .await
-            .unwrap_or_else(|_| self.summary())
+    /// Notes how it stands now. The function makes a report of that, and must run off the clock's thread.
+    pub fn report(&self, meetings: Meetings) -> impl FnOnce() -> pb::Tournament + Send + use<> {
+        let (summary, board, fitted) = (self.summary(), self.progress.lock().board.clone(), self.ratings.clone());
+        move || {
+            // Held during the fit, so that a report of another kind waits for that and makes none of its own.
+            let mut latest = fitted.lock();
+            latest.take_if(|(played, _)| *played != board.played);
+            let ratings = latest.get_or_insert_with(|| (board.played, report::fit_ratings(&board).into())).1.clone();
+            drop(latest);
+            report::in_full(summary, &board, &ratings, meetings)
+        }
+    }
+
+    /// One that includes all [`Self::changes`] up to `version`, and the version that it does have.
+    pub async fn snapshot(
+        &self,
+        version: u64,
+        meetings: Meetings,
+        format: Format,
+        compute: &Compute,
+    ) -> Result<(u64, Snapshot), Error> {
+        let prepare = || {
+            let report = self.report(meetings);
+            let encode = move || {
+                let tournament = report();
+                Snapshot {
+                    is_running: tournament.state() == pb::TournamentState::Running,
+                    games_played: tournament.games_played,
+                    reply: format.encode(&pb::GetTournamentResponse { tournament: Some(tournament) }),
+                }
+            };
+            (self.changes.version(), encode)
+        };
+        self.snapshots[meetings as usize][format as usize].get(version, compute, prepare).await
     }
 
     pub(super) fn add(&self, result: GameResult) {
         if let Some(results) = &self.results {
             results.lock().insert(result.number, result.clone());
         }
-        self.progress.send_modify(|progress| progress.add(result));
+        self.progress.lock().add(result);
+        self.changes.announce();
     }
 }

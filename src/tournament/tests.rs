@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::progress::{GameResult, Progress};
+use super::progress::Progress;
+use super::result::GameResult;
 use super::*;
 use crate::arena::{Arena, GameRequest, Limits, Player};
 use crate::bots::{BuiltIn, Strategy};
+use crate::compute::Readers;
 use crate::game::{EndReason, GameId, Outcome, TimeControl};
 use crate::random::Rng;
 use crate::rules::{BySide, Ending, Rules, Side};
@@ -45,7 +47,7 @@ fn play_out(plan: Plan, shuffle: u64, mut judge: impl FnMut(u32, [usize; 2]) -> 
     let mut progress = Progress::new(Arc::new(plan));
     while !progress.is_over() {
         let mut drawn: Vec<_> =
-            (progress.settled..).map_while(|number| Some((number, progress.fixture(number)?))).collect();
+            (progress.settled..).map_while(|number| Some((number, progress.board.fixture(number)?))).collect();
         assert!(!drawn.is_empty());
         Rng::new(shuffle, 0).shuffle(&mut drawn);
         for (number, fixture) in drawn {
@@ -61,16 +63,16 @@ fn lower_wins(_: u32, [x, o]: [usize; 2]) -> (Ending, EndReason) {
 }
 
 fn order(progress: &Progress) -> Vec<usize> {
-    progress.standings().iter().map(|place| place.agent).collect()
+    progress.board.standings().iter().map(|place| place.agent).collect()
 }
 
 #[test]
 fn thirty_two_agents_play_the_originals_184_games() {
     let progress = play_out(plan(Format::Groups, 32), 0, lower_wins);
     let shape: Vec<_> =
-        progress.stages.iter().map(|stage| format!("{} {}", stage.round.name, stage.tables.len())).collect();
+        progress.board.stages.iter().map(|stage| format!("{} {}", stage.round.name, stage.tables.len())).collect();
     assert_eq!(shape, ["First Round 8", "Second Round 4", "Third Round 2", "Fourth Round 1", "Final Round 2"]);
-    assert_eq!(progress.played, 184);
+    assert_eq!(progress.board.played, 184);
 }
 
 #[test]
@@ -78,7 +80,10 @@ fn groups_of_any_number_of_agents_end_with_the_best_two_first() {
     for agents in 2..=70 {
         let progress = play_out(plan(Format::Groups, agents), 0, lower_wins);
         assert_eq!((&order(&progress)[..2], order(&progress).len()), (&[0, 1][..], agents));
-        assert!(progress.stages.last().unwrap().round.is_last && progress.fixture(progress.played).is_none());
+        assert!(
+            progress.board.stages.last().unwrap().round.is_last
+                && progress.board.fixture(progress.board.played).is_none()
+        );
     }
 }
 
@@ -89,7 +94,7 @@ fn each_pairing_has_each_side_with_each_opening() {
     }) {
         let progress = Progress::new(Arc::new(Plan { games_per_pair, ..plan(format, agents) }));
         let mut seen = BTreeMap::<_, Vec<_>>::new();
-        for fixture in (0..).map_while(|number| progress.fixture(number)) {
+        for fixture in (0..).map_while(|number| progress.board.fixture(number)) {
             let [x, o] = fixture.pairing.agents;
             seen.entry((x.min(o), x.max(o))).or_default().push((fixture.pairing.opening, x));
         }
@@ -116,8 +121,8 @@ fn the_order_in_which_games_end_changes_nothing() {
     let sprt = Plan { games_per_pair: 2000, ..plan(Format::Match { sprt: Some([0.0, 80.0]) }, 2) };
     for plan in [plan(Format::Groups, 13), sprt] {
         let [first, second] = [1, 2].map(|shuffle| play_out(plan.clone(), shuffle, by_chance));
-        assert_eq!((first.standings(), first.played), (second.standings(), second.played));
-        assert!(first.played < 2000);
+        assert_eq!((first.board.standings(), first.board.played), (second.board.standings(), second.board.played));
+        assert!(first.board.played < 2000);
     }
 }
 
@@ -128,7 +133,7 @@ fn ranked(agents: usize, wins: &[(usize, usize, EndReason)]) -> Vec<(usize, bool
         None => (Ending::Draw, EndReason::Rules),
     };
     let progress = play_out(Plan { games_per_pair: 1, ..plan(Format::RoundRobin, agents) }, 0, judge);
-    progress.standings().iter().map(|place| (place.agent, place.is_by_lot)).collect()
+    progress.board.standings().iter().map(|place| (place.agent, place.is_by_lot)).collect()
 }
 
 #[test]
@@ -163,7 +168,7 @@ fn random_openings_are_legal_and_vary() {
 fn a_seed_fixes_the_schedule_for_good() {
     let progress = Progress::new(Arc::new(plan(Format::Groups, 7)));
     let games: Vec<_> = (0..)
-        .map_while(|number| progress.fixture(number))
+        .map_while(|number| progress.board.fixture(number))
         .map(|fixture| format!("{:?}", fixture.pairing.agents))
         .collect();
     assert_eq!(
@@ -176,7 +181,10 @@ fn a_seed_fixes_the_schedule_for_good() {
 async fn a_tournament_waits_out_an_overload() {
     let limits = Limits { max_lag: Duration::from_millis(20), ..Limits::DEFAULT };
     let arena = Arena::start(limits, None);
-    let tournament = Director::new(arena.clone(), None).create_local(plan(Format::RoundRobin, 2)).await.unwrap();
+    let tournament = Director::new(arena.clone(), None, Readers::new(9), false)
+        .create_local(plan(Format::RoundRobin, 2))
+        .await
+        .unwrap();
     while arena.open(GameRequest::default()).is_ok() {
         tokio::time::advance(Duration::from_millis(35)).await;
     }

@@ -8,13 +8,15 @@ use axum::response::IntoResponse;
 use serde_json::{Value, json};
 
 use super::Site;
-use super::api::{Answer, json_response};
+use super::replies::{self, Answer};
 use crate::game::{EndReason, EventKind, Record};
 use crate::rules::{Board, Ending, Point, Side};
+use crate::wire::json_line;
 
 pub async fn get(State(site): State<Arc<Site>>) -> Answer {
-    let Some(id) = site.cs4341_game else { return Ok(StatusCode::NOT_FOUND.into_response()) };
-    Ok(json_response(&describe(&site.node.finder.game(id).await?.record())))
+    let Some(id) = site.settings.cs4341_game else { return Ok(StatusCode::NOT_FOUND.into_response()) };
+    let record = site.node.finder.game(id).await?.record();
+    replies::json(&site.node, site.node.readers.heavy.run(move || Ok(json_line(&describe(&record)))).await?)
 }
 
 fn marks(board: &Board) -> impl Iterator<Item = (String, char)> {

@@ -10,7 +10,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 use super::Site;
-use super::api::Refusal;
+use super::replies::Refusal;
 use crate::error::Error;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
@@ -37,7 +37,13 @@ fn admit(site: &Site, headers: &HeaderMap) -> Result<(), Error> {
     // Anyone can point a name of their own at this address, and their page is then of the same origin.
     let is_own = |name: &str| {
         name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
-            || site.hosts.iter().map(String::as_str).chain(["localhost"]).any(|own| own.eq_ignore_ascii_case(name))
+            || site
+                .settings
+                .hosts
+                .iter()
+                .map(String::as_str)
+                .chain(["localhost"])
+                .any(|own| own.eq_ignore_ascii_case(name))
     };
     if !host.parse::<Authority>().is_ok_and(|authority| is_own(authority.host())) {
         return Err(Error::ForeignOrigin(

@@ -4,11 +4,12 @@ mod api;
 mod assets;
 mod game_state;
 mod guard;
+mod overview;
 mod page_data;
+mod replies;
 
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::Router;
 use axum::http::{HeaderMap, HeaderValue, header};
@@ -21,22 +22,25 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
+use self::overview::Overviews;
 use crate::auth::Caller;
 use crate::error::Error;
 use crate::game::GameId;
-use crate::node::{Node, listener};
+use crate::node::{Inbound, Node, listener};
 
-/// How long a request's head, and then its body, may take to arrive.
-const READ_TIMEOUT: Duration = Duration::from_secs(20);
-
-pub struct Site {
-    pub node: Arc<Node>,
+pub struct Settings {
     /// The names that it may be reached by, beside `localhost` and IP addresses.
     pub hosts: Vec<String>,
     /// It only shows what a command is playing.
     pub is_read_only: bool,
     /// The game that `/game-state` describes.
     pub cs4341_game: Option<GameId>,
+}
+
+struct Site {
+    node: Arc<Node>,
+    settings: Settings,
+    overviews: Overviews,
 }
 
 impl Site {
@@ -46,8 +50,8 @@ impl Site {
 }
 
 /// Serves until the handle is dropped.
-pub fn serve(listener: TcpListener, site: Site) -> AbortOnDropHandle<()> {
-    let site = Arc::new(site);
+pub fn serve(listener: TcpListener, node: Arc<Node>, settings: Settings) -> AbortOnDropHandle<()> {
+    let site = Arc::new(Site { overviews: Overviews::new(node.clone(), settings.is_read_only), node, settings });
     let router = Router::new()
         .route("/", get(assets::page))
         .route("/games/{id}", get(assets::page))
@@ -60,6 +64,7 @@ pub fn serve(listener: TcpListener, site: Site) -> AbortOnDropHandle<()> {
         .route("/metrics", get(api::metrics))
         .route("/game-state", get(game_state::get))
         .route("/page/overview", get(page_data::overview))
+        .route("/page/tournaments/{id}", get(page_data::tournament))
         .route("/page/lines", get(page_data::lines))
         .route("/page/hints/{id}", get(page_data::hints))
         .layer(axum::middleware::from_fn_with_state(site.clone(), guard::check))
@@ -71,7 +76,7 @@ pub fn serve(listener: TcpListener, site: Site) -> AbortOnDropHandle<()> {
 async fn accept(listener: TcpListener, router: Router) {
     let (mut incoming, mut open) = (pin!(listener::connections(listener)), JoinSet::new());
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(READ_TIMEOUT);
+    http.timer(TokioTimer::new()).header_read_timeout(Inbound::TIMEOUT);
     while let Some(Ok(connection)) = incoming.next().await {
         while open.try_join_next().is_some() {}
         open.spawn(http.serve_connection(TokioIo::new(connection), TowerToHyperService::new(router.clone())));

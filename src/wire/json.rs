@@ -8,8 +8,12 @@ use crate::text::is_unprintable;
 
 /// One line of JSON. JSON allows some control characters raw; this escapes them all.
 pub fn to_json(value: &impl Serialize) -> serde_json::Result<String> {
-    let mut json = String::new();
-    for c in serde_json::to_string(value)?.chars() {
+    let raw = serde_json::to_string(value)?;
+    if !raw.contains(is_unprintable) {
+        return Ok(raw);
+    }
+    let mut json = String::with_capacity(raw.len());
+    for c in raw.chars() {
         if is_unprintable(c) {
             let _ = write!(json, "\\u{:04x}", u32::from(c));
         } else {

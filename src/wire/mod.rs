@@ -3,10 +3,13 @@
 mod codec;
 pub mod decode;
 pub mod encode;
+mod format;
 mod json;
 pub mod socket;
 mod status;
 
+pub use codec::SmallBufferCodec;
+pub use format::{FRAME_HEADER_BYTES, Format, json_line};
 pub use json::to_json;
 pub use status::{classify, refusal_message, refusal_reason, retry_after};
 

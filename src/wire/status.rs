@@ -56,6 +56,7 @@ pub fn classify(error: &Error) -> (Code, &'static str) {
         Error::BotNameTaken { .. } => (Code::PermissionDenied, "BOT_NAME_TAKEN"),
         Error::StreamReplaced => (Code::Aborted, "STREAM_REPLACED"),
         Error::StreamUnread => (Code::Unavailable, "STREAM_UNREAD"),
+        Error::StreamStalled => (Code::Unavailable, "STREAM_STALLED"),
         Error::TournamentNotFound(_) => (Code::NotFound, "TOURNAMENT_NOT_FOUND"),
         Error::TournamentGame => (Code::FailedPrecondition, "TOURNAMENT_GAME"),
         Error::ForeignOrigin(_) => (Code::PermissionDenied, "FOREIGN_ORIGIN"),
@@ -64,6 +65,7 @@ pub fn classify(error: &Error) -> (Code, &'static str) {
         Error::LimitReached { .. } => (Code::ResourceExhausted, "LIMIT_REACHED"),
         Error::StoreUnavailable(_) => (Code::Unavailable, "STORE_UNAVAILABLE"),
         Error::StoreDamaged(_) => (Code::DataLoss, "STORE_DAMAGED"),
+        Error::Internal(_) => (Code::Internal, "INTERNAL"),
         Error::ShuttingDown => (Code::Unavailable, "SHUTTING_DOWN"),
     }
 }

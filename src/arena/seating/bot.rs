@@ -52,6 +52,8 @@ pub struct Terms {
     pub takes_opening: bool,
     /// Whether it can try again after an illegal move.
     pub takes_back: bool,
+    /// It moves at once, and on the clock's thread.
+    pub is_instant: bool,
     /// Where each of its games takes a place. With a pool, a game waits for [`SeatHandle::ready`].
     pub pool: Option<Pool>,
 }

@@ -16,33 +16,44 @@ pub fn pools(bots: &Bots) -> BySide<Option<Pool>> {
     BySide::from_fn(|side| bots[side].as_ref().and_then(|bot| bot.terms().pool))
 }
 
+pub fn are_instant(bots: &Bots) -> bool {
+    bots.iter().all(|bot| bot.as_ref().is_some_and(|bot| bot.terms().is_instant))
+}
+
 pub(in crate::arena) async fn run(arena: Arc<Arena>, table: Arc<Table>, bots: Bots) {
     // No bot hears of a game that a crash could still undo.
     table.wait_for(|live| live.events().first().map(drop)).await;
     let patience = table.setup.join_timeout.unwrap_or(arena.limits.bot_join_timeout);
     let pools = pools(&bots);
     let admission = async {
+        let house_table = if are_instant(&bots) { arena.house.table().await } else { None };
         if table.is_resumed {
-            return arena.places.take_back(&pools);
+            return (house_table, arena.places.take_back(&pools));
         }
         // A place is not held, nor a process started, for a remote player who may never come.
         table
             .wait_until(|game| !Side::BOTH.into_iter().any(|side| table.setup.is_remote(side) && is_absent(game, side)))
             .await;
-        arena.places.take(table.setup.id, &pools).await
+        (house_table, arena.places.take(table.setup.id, &pools).await)
     };
-    let places = tokio::select! {
+    let (house_table, places) = tokio::select! {
         biased;
         () = table.finished() => return,
         never = call_the_roll(&arena, &table, &pools, patience) => match never {},
-        places = admission => places,
+        admitted = admission => admitted,
     };
     let play = async |side: Side, _place: Option<Place<'_>>| {
         if let Some(bot) = &bots[side] {
             bot.play(Seat::new(arena.clone(), table.clone(), side)).await;
         }
     };
-    tokio::join!(biased; play(Side::X, places.x), play(Side::O, places.o));
+    // The next game need not wait until this one's end has been stored.
+    let free_the_table = async {
+        if let Some(_house_table) = house_table {
+            table.finished().await;
+        }
+    };
+    tokio::join!(biased; play(Side::X, places.x), play(Side::O, places.o), free_the_table);
 }
 
 /// Marks a bot absent for as long as its pool is too small for this game. It forfeits after `patience`.
@@ -58,7 +69,7 @@ async fn call_the_roll(
     let grace_ends = arena.clock.tick() + grace;
     let mut was_away = BySide::<bool>::default();
     loop {
-        let changed = arena.places.capacity_changed.notified();
+        let [x_changed, o_changed] = Side::BOTH.map(|side| arena.places.next_presence_change(pools[side].as_ref()));
         for side in Side::BOTH {
             let is_away = pools[side].as_ref().is_some_and(|pool| arena.places.capacity(pool) < needed);
             if is_away != std::mem::replace(&mut was_away[side], is_away) {
@@ -68,7 +79,11 @@ async fn call_the_roll(
                 arena.update(table, |game| game.attend(side, attendance, now));
             }
         }
-        changed.await;
+        tokio::select! {
+            biased;
+            () = x_changed => {}
+            () = o_changed => {}
+        }
     }
 }
 

@@ -2,5 +2,6 @@
 
 pub mod bot;
 pub mod host;
+pub mod house;
 pub mod places;
 pub mod roster;

@@ -19,6 +19,10 @@ impl Roster {
         self.0.write().insert(name.into(), bot);
     }
 
+    pub fn count(&self) -> usize {
+        self.0.read().len()
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.0.read().contains_key(name)
     }

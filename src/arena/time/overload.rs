@@ -34,10 +34,12 @@ impl Overload {
 
     /// Fails while a new game would add to an overload.
     pub fn check(&self) -> Result<(), Error> {
-        let Some(lag) = self.excess_lag.filter(|_| self.strain >= PATIENCE) else { return Ok(()) };
-        let lag = text::duration(Duration::from_millis(lag.as_millis().try_into().unwrap_or(u64::MAX)));
-        Err(Limit::Lag.reached(format!(
-            "the server is {lag} behind with its work, so it takes no new game; try again in a moment"
-        )))
+        self.excess_lag.filter(|_| self.strain >= PATIENCE).map_or(Ok(()), |lag| Err(refusal(lag)))
     }
+}
+
+pub fn refusal(lag: Duration) -> Error {
+    let lag = text::duration(Duration::from_millis(lag.as_millis().try_into().unwrap_or(u64::MAX)));
+    Limit::Lag
+        .reached(format!("the server is {lag} behind with its work, so it takes no new game; try again in a moment"))
 }

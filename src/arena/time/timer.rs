@@ -15,6 +15,9 @@ use crate::game::{GameId, Tick};
 /// A move crosses this many tasks at most between its socket and its stamp.
 const READ_ROUNDS: usize = 3;
 
+/// The rest wait for the next look, a millisecond later, so that a mass of deadlines is no stall.
+const ALARMS_A_LOOK: usize = 256;
+
 /// At most one alarm a game. An alarm may be earlier than its game's deadline, which saves moving
 /// it on every turn.
 #[derive(Default)]
@@ -79,7 +82,7 @@ pub async fn run(arena: Weak<Arena>) {
                 tokio::task::yield_now().await;
             }
             let settled = arena.clock.settled_by(woke);
-            while let Some(table) = arena.alarms.pop_before(settled.tick) {
+            for table in std::iter::from_fn(|| arena.alarms.pop_before(settled.tick)).take(ALARMS_A_LOOK) {
                 arena.ring(&table, settled);
             }
         }

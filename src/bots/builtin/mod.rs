@@ -9,10 +9,11 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 
 use self::search::search;
 use crate::arena::{Bot, BotKind, Seat, Terms};
+use crate::compute::Compute;
 use crate::random::Rng;
 use crate::rules::{Move, Position, Rules};
 use crate::text::quoted;
@@ -20,10 +21,10 @@ use crate::text::quoted;
 const MAX_THINKING_TIME: Duration = Duration::from_secs(1);
 
 /// Searches wait here, with their clocks stopped, so that they leave the referee a core.
-static SEARCH_THREADS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new((cores() - 1).max(1)));
+static SEARCH_THREADS: LazyLock<Compute> = LazyLock::new(|| Compute::for_own_work("search", (cores() - 1).max(1)));
 
 /// Small boards have a queue of their own, since their searches take only moments.
-static SOLVING_THREADS: Semaphore = Semaphore::const_new(1);
+static SOLVING_THREADS: LazyLock<Compute> = LazyLock::new(|| Compute::for_own_work("solver", 1));
 
 pub fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, NonZero::get)
@@ -88,6 +89,13 @@ impl BuiltIn {
         Self { strategy, pause }
     }
 
+    /// Makes a thread for each kind of search now, since none can be made while the machine is out of processes.
+    pub fn warm_up() {
+        for threads in [&SEARCH_THREADS, &SOLVING_THREADS] {
+            threads.discard(());
+        }
+    }
+
     async fn choose(&self, seat: &Seat) -> Option<Move> {
         let (rules, position) = (seat.setup().rules.clone(), seat.state().position.duplicate());
         // Stream 0 assigns the sides.
@@ -102,12 +110,11 @@ impl BuiltIn {
         }
 
         let asked = Instant::now();
-        let threads = if rules.is_solvable() { &SOLVING_THREADS } else { &*SEARCH_THREADS };
-        let thread = threads.acquire().await.ok()?;
+        let threads = if rules.is_solvable() { &*SOLVING_THREADS } else { &*SEARCH_THREADS };
         let (report, mut best) = watch::channel(None);
-        tokio::task::spawn_blocking(move || {
+        let _search = threads.run(move || {
             search(&rules, &*position, &mut rng, &|| report.is_closed(), |found| _ = report.send(Some(found)));
-            drop(thread);
+            Ok(())
         });
         // The clock starts once there is a move to fall back on, so a busy machine costs no game.
         best.changed().await.ok()?;
@@ -127,7 +134,8 @@ impl Bot for BuiltIn {
     }
 
     fn terms(&self) -> Terms {
-        Terms { takes_opening: true, ..Terms::default() }
+        let is_instant = self.strategy == Strategy::Random && self.pause.is_zero();
+        Terms { takes_opening: true, is_instant, ..Terms::default() }
     }
 
     fn play(&self, mut seat: Seat) -> BoxFuture<'_, ()> {

@@ -1,14 +1,12 @@
-//! One connected bot: its streams, and which of them holds each of its seats.
+//! One connected bot, which plays each of its seats over one of its streams.
 
-use std::collections::BTreeMap;
 use std::pin::pin;
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use tokio::sync::Notify;
 
+use super::board::{Board, LinkId, SeatKey};
 use super::hello::{Abilities, Claim, Style};
 use super::post::Post;
 use crate::arena::{Arena, Bot, BotKind, Connections, Pool, Seat, SeatHandle, Terms, UNRESUMABLE, Update};
@@ -19,45 +17,16 @@ use crate::rules::{Rules, Side};
 use crate::wire::pb::play_response::Update as Message;
 use crate::wire::{encode, pb};
 
-pub(super) type SeatKey = (GameId, Side);
-pub(super) type LinkId = u64;
+const STREAM_BROKE: Advice = Advice { on_timeout: Some("its stream broke during the game"), on_malformed: None };
 
 pub(super) struct Hub {
     pub name: Arc<str>,
     board: Mutex<Board>,
 }
 
-struct Board {
-    abilities: Abilities,
-    links: BTreeMap<LinkId, Link>,
-    routes: HashMap<SeatKey, Route>,
-    next_link: LinkId,
-}
-
-/// An open stream.
-struct Link {
-    style: Style,
-    post: Post,
-    seats_held: usize,
-}
-
-struct Route {
-    seat: SeatHandle,
-    link: Option<LinkId>,
-    /// The stream that held it keeps state, so no other stream can take it over unasked.
-    is_reserved: bool,
-    /// Its stream has had a turn of this game, and so knows the moves before it.
-    is_briefed: bool,
-    /// No stream has held it since this server started.
-    is_unclaimed: bool,
-    /// Tells the seat's driver that there is a stream to try.
-    relinked: Arc<Notify>,
-}
-
 impl Hub {
     pub fn new(name: &str, abilities: Abilities) -> Self {
-        let board = Board { abilities, links: BTreeMap::new(), routes: HashMap::default(), next_link: 0 };
-        Self { name: name.into(), board: Mutex::new(board) }
+        Self { name: name.into(), board: Mutex::new(Board::new(abilities)) }
     }
 
     /// Adds a stream, and gives it those of the `resume` seats that no other holds. Returns the
@@ -76,19 +45,13 @@ impl Hub {
         }
         let mut board = self.board.lock();
         board.check_agreement(&abilities, &style)?;
-        let earlier = board.links.iter().find(|(_, link)| link.is_earlier_self_of(&style)).map(|(&id, _)| id);
-        if let Some(link) = earlier.and_then(|id| board.unlink(id)) {
+        if let Some(link) = board.earlier_self_of(&style).and_then(|id| board.unlink(id)) {
             link.post.hang_up(Error::StreamReplaced);
         }
         board.abilities = abilities;
-        board.next_link += 1;
-        let id = board.next_link;
-        board.links.insert(id, Link { style, post: post.clone(), seats_held: 0 });
+        let id = board.link(style, post.clone());
         resume.retain(|&(game, side)| {
-            let free = board
-                .find(game, side)
-                .ok()
-                .filter(|key| board.routes.get(key).is_some_and(|route| route.link.is_none()));
+            let free = board.find(game, side).ok().filter(|&key| board.holder(key).is_none());
             free.map(|key| board.bind(key, id)).is_none()
         });
         // Such a seat may be offered afresh as soon as the stream is announced, and this must come first.
@@ -100,7 +63,7 @@ impl Hub {
                 ..Default::default()
             }));
         }
-        self.announce(arena, &board, id);
+        self.announce(arena, &board);
         Ok((id, resume))
     }
 
@@ -111,37 +74,27 @@ impl Hub {
     pub fn detach(&self, arena: &Arena, id: LinkId) {
         let mut board = self.board.lock();
         if board.unlink(id).is_some() {
-            self.announce(arena, &board, id);
+            self.announce(arena, &board);
         }
     }
 
-    /// Follows the coming or going of the stream `changed`.
-    fn announce(&self, arena: &Arena, board: &Board, changed: LinkId) {
-        let affected = board.routes.values().filter(|route| route.link.is_none_or(|id| id == changed));
-        affected.for_each(|route| route.relinked.notify_one());
-        arena.places.set_capacity(Pool::Bot(self.name.clone()), board.capacity());
+    /// Follows the coming or going of a stream.
+    fn announce(&self, arena: &Arena, board: &Board) {
+        arena.places.set_capacity(&Pool::Bot(self.name.clone()), board.capacity);
+        arena.activity.announce();
     }
 
     pub fn seat(&self, game: GameId, side: Option<Side>) -> Result<SeatHandle, Error> {
-        let board = self.board.lock();
+        let mut board = self.board.lock();
         let key = side.map_or_else(|| board.find(game, None), |side| Ok((game, side)))?;
-        let route = board.routes.get(&key);
-        route.map(|route| route.seat.clone()).ok_or(Error::NoSuchSeat)
+        board.route(key).map(|route| route.seat.clone()).ok_or(Error::NoSuchSeat)
     }
 
     async fn play_game(&self, mut seat: Seat) {
         let key = (seat.setup().id, seat.side());
-        let relinked = Arc::new(Notify::new());
-        let route = Route {
-            seat: seat.clone(),
-            link: None,
-            is_reserved: false,
-            is_briefed: false,
-            is_unclaimed: true,
-            relinked: relinked.clone(),
-        };
-        self.board.lock().routes.insert(key, route);
+        self.board.lock().add(key, seat.clone());
         self.offer(&seat);
+        let mut relinked = pin!(self.board.lock().next_relink(key));
         let (handle, mut is_overdue) = (seat.clone(), false);
         let mut grace = pin!(resume_grace_passed(&handle));
         loop {
@@ -153,8 +106,12 @@ impl Hub {
                     self.abort_if_unclaimed(&seat);
                     continue;
                 }
-                () = relinked.notified() => {
+                has_broken = &mut relinked => {
+                    if has_broken {
+                        seat.notes().advise(STREAM_BROKE);
+                    }
                     self.offer(&seat);
+                    relinked.set(self.board.lock().next_relink(key));
                     if is_overdue {
                         self.abort_if_unclaimed(&seat);
                     }
@@ -190,7 +147,7 @@ impl Hub {
             let key = (seat.setup().id, seat.side());
             // A stream that has only just come may be able to take it.
             board.link_for(key, false);
-            !board.links.is_empty() && board.routes.get(&key).is_some_and(|route| route.is_unclaimed)
+            board.streams() > 0 && board.is_unclaimed(key)
         };
         if is_forgotten {
             let who = seat.setup().who(seat.side());
@@ -213,7 +170,7 @@ impl Hub {
             }
             Some(false) if is_starting => seat.ready(),
             // A stream that has had one of its turns has had this one, and must not answer it twice.
-            _ if seat.owes_move() && !self.board.lock().routes.get(&key).is_some_and(|route| route.is_briefed) => {
+            _ if seat.owes_move() && !self.board.lock().route(key).is_some_and(|route| route.is_briefed) => {
                 self.send_turn(seat)
             }
             _ => {}
@@ -239,9 +196,9 @@ impl Hub {
             }
             link.post.send(Message::Turn(turn));
         } else {
-            board.routes.entry(key).and_modify(|route| route.is_briefed = false);
+            board.route(key).into_iter().for_each(|route| route.is_briefed = false);
             drop(board);
-            seat.notes().advise(Advice { on_timeout: Some("its stream broke during the game"), ..Advice::default() });
+            seat.notes().advise(STREAM_BROKE);
         }
     }
 
@@ -261,81 +218,13 @@ async fn resume_grace_passed(seat: &SeatHandle) {
     }
 }
 
-impl Link {
-    fn is_earlier_self_of(&self, newcomer: &Style) -> bool {
-        newcomer.instance_id.is_some() && self.style.instance_id == newcomer.instance_id
-    }
-}
-
-impl Board {
-    fn check_agreement(&self, abilities: &Abilities, style: &Style) -> Result<(), Error> {
-        if self.abilities == *abilities || self.links.values().all(|link| link.is_earlier_self_of(style)) {
-            return Ok(());
-        }
-        Err(Error::invalid(
-            "hello",
-            "rules, takes_opening and takes_back must be the same as on this name's other open streams",
-        ))
-    }
-
-    fn capacity(&self) -> usize {
-        self.links.values().map(|link| link.style.capacity).sum()
-    }
-
-    fn find(&self, game: GameId, side: Option<Side>) -> Result<SeatKey, Error> {
-        let mut held = Side::BOTH
-            .into_iter()
-            .filter(|&held| side.is_none_or(|side| side == held) && self.routes.contains_key(&(game, held)));
-        match (held.next(), held.next()) {
-            (Some(side), None) => Ok((game, side)),
-            (None, _) => Err(Error::NoSuchSeat),
-            _ => Err(Error::invalid("side", "must be given in a game against itself")),
-        }
-    }
-
-    /// The stream that holds a seat, or that can be given it. A seat that `is_new` can go to any;
-    /// one in mid-game only to a stream that keeps no state, even one that is full, since the
-    /// clock is running.
-    fn link_for(&mut self, key: SeatKey, is_new: bool) -> Option<(&mut Route, &Link)> {
-        let route = self.routes.get(&key)?;
-        if route.link.is_none() && (is_new || !route.is_reserved) {
-            let able = self.links.iter().filter(|(_, link)| is_new || !link.style.keeps_state);
-            let least_busy = able.min_by_key(|(_, link)| (link.seats_held >= link.style.capacity, link.seats_held));
-            self.bind(key, *least_busy?.0);
-        }
-        let route = self.routes.get_mut(&key)?;
-        let link = self.links.get(&route.link?)?;
-        Some((route, link))
-    }
-
-    fn bind(&mut self, key: SeatKey, id: LinkId) {
-        if let (Some(route), Some(link)) = (self.routes.get_mut(&key), self.links.get_mut(&id)) {
-            (route.link, route.is_reserved, route.is_briefed) = (Some(id), link.style.keeps_state, false);
-            route.is_unclaimed = false;
-            link.seats_held += 1;
-            link.post.make_room_for(link.seats_held);
-        }
-    }
-
-    fn unlink(&mut self, id: LinkId) -> Option<Link> {
-        self.routes.values_mut().for_each(|route| _ = route.link.take_if(|link| *link == id));
-        self.links.remove(&id)
-    }
-
-    fn remove(&mut self, key: SeatKey) {
-        if let Some(link) = self.routes.remove(&key).and_then(|route| self.links.get_mut(&route.link?)) {
-            link.seats_held -= 1;
-        }
-    }
-}
-
 impl Bot for Hub {
     fn kind(&self) -> BotKind {
         let board = self.board.lock();
         BotKind::Connected(Connections {
-            streams: board.links.len(),
-            capacity: board.capacity(),
-            seats_held: board.routes.len(),
+            streams: board.streams(),
+            capacity: board.capacity,
+            seats_held: board.seats(),
             rules: board.abilities.rules.iter().map(ToString::to_string).collect(),
         })
     }

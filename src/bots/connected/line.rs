@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::Hello;
-use super::hub::{Hub, LinkId};
+use super::board::LinkId;
+use super::hub::Hub;
 use super::post::{Outbox, Post};
 use crate::arena::{Arena, Finder, SeatHandle, Stamp};
 use crate::error::Error;

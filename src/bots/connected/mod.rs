@@ -1,40 +1,32 @@
 //! Bots that open a `Play` stream to the referee.
 
+mod board;
 mod hello;
 mod hub;
 mod line;
+mod names;
 mod post;
 
-use std::collections::HashMap;
 use std::sync::Arc;
-
-use parking_lot::Mutex;
 
 pub use hello::Hello;
 pub use line::Line;
 pub use post::Outbox;
 
 use self::hello::Abilities;
-use self::hub::Hub;
+use self::names::Names;
 use crate::arena::{Arena, Finder};
 use crate::auth::Secret;
-use crate::error::{Error, Limit};
+use crate::error::Error;
 use crate::store::{SavedBot, StoreHandle};
 
 /// The connected bots, by name.
 pub struct Switchboard {
     arena: Arc<Arena>,
+    finder: Finder,
     store: Option<StoreHandle>,
     secret: Secret,
-    names: Mutex<HashMap<String, Name>>,
-}
-
-struct Name {
-    hub: Arc<Hub>,
-    /// `None` if the next hello may take it.
-    owner: Option<[u8; 16]>,
-    /// What the store has for it.
-    saved: Option<SavedBot>,
+    names: Names,
 }
 
 /// What a name belongs to.
@@ -55,23 +47,13 @@ impl Proof<'_> {
 }
 
 impl Switchboard {
-    pub fn new(arena: Arc<Arena>, store: Option<StoreHandle>, secret: Secret) -> Self {
-        Self { arena, store, secret, names: Mutex::default() }
+    pub fn new(arena: Arc<Arena>, finder: Finder, store: Option<StoreHandle>, secret: Secret) -> Self {
+        Self { names: Names::new(arena.clone()), arena, finder, store, secret }
     }
 
     /// Brings back a name from the store, as a bot that is away, unless a configured bot now has it.
     pub fn restore(&self, saved: SavedBot, is_still_owned: bool) {
-        if self.arena.roster.has(&saved.name) {
-            return;
-        }
-        let rules = saved.rules.iter().filter_map(|pattern| pattern.parse().ok()).collect();
-        let hub = self.add_hub(
-            &saved.name,
-            Abilities { rules, takes_opening: saved.takes_opening, takes_back: saved.takes_back },
-        );
-        self.names
-            .lock()
-            .insert(saved.name.clone(), Name { hub, owner: is_still_owned.then_some(saved.owner), saved: Some(saved) });
+        self.names.restore(saved, is_still_owned);
     }
 
     pub async fn connect(&self, hello: Hello, proof: Proof<'_>) -> Result<(Line, Outbox), Error> {
@@ -84,43 +66,14 @@ impl Switchboard {
             takes_opening,
             takes_back,
         };
-        let (hub, is_saved) = self.claim(&hello, &record)?;
-        // The name is stored before any game can be given to it, so that those can be resumed.
-        if !is_saved {
-            hub.check_agreement(&hello.abilities, &hello.style)?;
-            if let Some(store) = &self.store {
-                let copy = record.clone();
-                store.call(move |store| store.save_bot(&copy)).await?;
-            }
-            self.names.lock().entry(hello.name.clone()).and_modify(|name| name.saved = Some(record));
+        let claim = self.names.claim(record, &hello.abilities)?;
+        let hub = claim.hub.clone();
+        hub.check_agreement(&hello.abilities, &hello.style)?;
+        match self.store.as_ref().filter(|_| !claim.is_saved) {
+            // The name is stored before any game can be given to it, so that those can be resumed.
+            Some(store) => store.write(|store| store.save_bot(&claim.record).map(|()| claim.confirm())).await?,
+            None => claim.confirm(),
         }
-        Line::open(self.arena.clone(), &Finder::new(self.arena.clone(), self.store.clone()), hub, hello).await
-    }
-
-    /// Also says whether the store already has `record`.
-    fn claim(&self, hello: &Hello, record: &SavedBot) -> Result<(Arc<Hub>, bool), Error> {
-        let taken = |why| Err(Error::BotNameTaken { name: hello.name.clone(), why });
-        let mut names = self.names.lock();
-        if let Some(name) = names.get_mut(&hello.name) {
-            let is_owner = *name.owner.get_or_insert(record.owner) == record.owner;
-            return if is_owner {
-                Ok((name.hub.clone(), name.saved.as_ref() == Some(record)))
-            } else {
-                taken("belongs to another key or secret; give the one that first used it, or choose another name")
-            };
-        }
-        if self.arena.roster.has(&hello.name) {
-            return taken("is that of a built-in or configured bot; choose another");
-        }
-        Limit::Bots.check("names of connected bots", names.len() + 1, self.arena.limits.max_bots)?;
-        let hub = self.add_hub(&hello.name, hello.abilities.clone());
-        names.insert(hello.name.clone(), Name { hub: hub.clone(), owner: Some(record.owner), saved: None });
-        Ok((hub, false))
-    }
-
-    fn add_hub(&self, name: &str, abilities: Abilities) -> Arc<Hub> {
-        let hub = Arc::new(Hub::new(name, abilities));
-        self.arena.roster.add(name, hub.clone());
-        hub
+        Line::open(self.arena.clone(), &self.finder, hub, hello).await
     }
 }

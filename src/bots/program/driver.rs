@@ -117,6 +117,7 @@ impl Bot for Program {
             startup: self.startup,
             takes_opening: self.protocol.takes_position(),
             takes_back: false,
+            is_instant: false,
             pool: Some(Pool::Processes),
         }
     }

@@ -11,7 +11,7 @@ use crate::cli::ui::console::Console;
 use crate::cli::{Error, Result};
 use crate::game::GameId;
 use crate::node::Node;
-use crate::web::{self, Site};
+use crate::web;
 
 pub const DEFAULT_PORT: u16 = 8000;
 
@@ -61,15 +61,9 @@ impl Visual {
     pub async fn show(&mut self, node: &Arc<Node>, path: &str, game: Option<GameId>) -> Result {
         let Some(listener) = self.listener.take() else { return Ok(()) };
         let line = format!("Watch at http://{}{path}\n", listener.local_addr()?);
-        self.server = Some(web::serve(
-            listener,
-            Site {
-                node: node.clone(),
-                hosts: Vec::new(),
-                is_read_only: true,
-                cs4341_game: game.filter(|_| self.is_cs4341),
-            },
-        ));
+        let settings =
+            web::Settings { hosts: Vec::new(), is_read_only: true, cs4341_game: game.filter(|_| self.is_cs4341) };
+        self.server = Some(web::serve(listener, node.clone(), settings));
         Ok(if self.is_cs4341 { Console::Stdout } else { Console::Stderr }.print(line).await?)
     }
 

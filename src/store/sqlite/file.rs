@@ -61,8 +61,8 @@ fn holds_a_store(path: &Path) -> Result<bool, Error> {
     }
 }
 
-/// Returns the lock, a connection to write with, and one to read with.
-pub fn open_to_write(path: &Path) -> Result<(File, Connection, Connection), Error> {
+/// Returns the lock, and a connection to write with.
+pub fn open_to_write(path: &Path) -> Result<(File, Connection), Error> {
     let path = &resolve(path)?;
     holds_a_store(path)?;
     // A lock on the database itself would interfere with SQLite's own.
@@ -87,7 +87,7 @@ pub fn open_to_write(path: &Path) -> Result<(File, Connection, Connection), Erro
     writer.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 67108864")?;
     writer.pragma_update(None, "wal_autocheckpoint", CHECKPOINT_PAGES)?;
     schema::migrate(&mut writer, MIGRATIONS)?;
-    Ok((lock, writer, connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?))
+    Ok((lock, writer))
 }
 
 /// This rewrites the header of a new file or a restored backup, so it waits until nothing can refuse the file.

@@ -1,11 +1,16 @@
-//! The SQL that writes, reads and finds games.
+//! The SQL that writes and reads games.
 
-use rusqlite::{Connection, Params, params};
+use std::collections::VecDeque;
+
+use rusqlite::{Connection, OptionalExtension, Params, params};
 use uuid::Uuid;
 
 use crate::game::{EventKind, Filter, GameId, Labels, Record, Setup, WallTime};
 use crate::rules::RulesPattern;
-use crate::store::{Commit, Epoch, Error, format};
+use crate::store::{Commit, Epoch, Error, Salvage, format};
+
+/// A few milliseconds of reading.
+const EVENTS_AT_A_TIME: usize = 2048;
 
 /// SQLite checks the shape of its pages, but not what they hold.
 fn checksum(game: GameId, offset: i64, record: &str) -> i64 {
@@ -28,13 +33,13 @@ fn label_tags(labels: &Labels) -> impl Iterator<Item = String> {
     labels.iter().map(|(key, value)| format!("label:{}:{key}={value}", key.len()))
 }
 
-fn tags_of(setup: &Setup) -> impl Iterator<Item = String> {
+pub fn tags_of(setup: &Setup) -> impl Iterator<Item = String> {
     let bots = setup.entrants.iter().filter_map(|entrant| Some(format!("bot:{}", entrant.bot.as_ref()?)));
     let rules = [RulesPattern::Exactly(setup.rules.clone()), RulesPattern::family_of(&setup.rules)];
     label_tags(&setup.labels).chain(bots).chain(rules.into_iter().map(|pattern| format!("rules:{pattern}")))
 }
 
-fn tags_wanted(filter: &Filter) -> Vec<String> {
+pub fn tags_wanted(filter: &Filter) -> Vec<String> {
     let bot = filter.bot.iter().map(|bot| format!("bot:{bot}"));
     label_tags(&filter.labels).chain(bot).chain(filter.rules.iter().map(|pattern| format!("rules:{pattern}"))).collect()
 }
@@ -63,9 +68,11 @@ fn update_lists(connection: &Connection, epoch: i64, commit: &Commit) -> Result<
     let (setup, id) = (&commit.setup, commit.setup.id.0.as_bytes());
     if commit.offset == 0 {
         let request_id = setup.receipt.map(|receipt| receipt.request_id);
-        connection
-            .prepare_cached("INSERT OR IGNORE INTO games VALUES (?, ?, ?, NULL)")?
-            .execute(params![id, epoch, request_id])?;
+        let mut list = connection.prepare_cached("INSERT OR IGNORE INTO games VALUES (?, ?, ?, NULL)")?;
+        // If its request id is taken, failing would hold up every game's commits for good.
+        if list.execute(params![id, epoch, request_id])? == 0 {
+            list.execute(params![id, epoch, rusqlite::types::Null])?;
+        }
         let mut insert = connection.prepare_cached("INSERT OR IGNORE INTO tags VALUES (?, ?)")?;
         tags_of(setup).try_for_each(|tag| insert.execute(params![tag, id]).map(drop))?;
     }
@@ -76,7 +83,7 @@ fn update_lists(connection: &Connection, epoch: i64, commit: &Commit) -> Result<
         if let Some(slot) =
             setup.slot.filter(|_| matches!(&last.kind, EventKind::Finished(finish) if finish.outcome.counts()))
         {
-            connection.prepare_cached("INSERT OR IGNORE INTO tournament_games VALUES (?, ?, ?)")?.execute(params![
+            connection.prepare_cached("INSERT OR REPLACE INTO tournament_games VALUES (?, ?, ?)")?.execute(params![
                 slot.tournament.0.as_bytes(),
                 slot.number,
                 id
@@ -87,18 +94,50 @@ fn update_lists(connection: &Connection, epoch: i64, commit: &Commit) -> Result<
 }
 
 pub fn load(connection: &Connection, game: GameId) -> Result<Option<Record>, Error> {
-    let damaged = |why: String| Error::Damaged(format!("game {game}: {why}"));
-    let mut select = connection
-        .prepare_cached("SELECT event_offset, checksum, record FROM log WHERE game = ? ORDER BY event_offset")?;
+    load_unnamed(connection, game).map_err(|error| match error {
+        Error::Damaged(why) => Error::Damaged(format!("game {game}: {why}")),
+        other => other,
+    })
+}
+
+fn load_unnamed(connection: &Connection, game: GameId) -> Result<Option<Record>, Error> {
+    let mut select = connection.prepare_cached("SELECT ended_us IS NOT NULL FROM games WHERE id = ?")?;
+    let is_listed_as_ended: Option<bool> = select.query_row([game.0.as_bytes()], |row| row.get(0)).optional()?;
+    let record = first_records(connection, game, i64::MAX)?;
+    // No checksum shows that the last records are gone.
+    if record.as_ref().map(|record| record.outcome().is_some()) != is_listed_as_ended {
+        return Err(Error::Damaged("some of its records are missing".into()));
+    }
+    Ok(record)
+}
+
+/// The game as of its first `count` records.
+pub fn first_records(connection: &Connection, game: GameId, count: i64) -> Result<Option<Record>, Error> {
+    let mut select = connection.prepare_cached(
+        "SELECT event_offset, checksum, record FROM log WHERE game = ? ORDER BY event_offset LIMIT ?",
+    )?;
     let mut records = Vec::new();
-    for row in select.query_map([game.0.as_bytes()], |row| <(i64, i64, String)>::try_from(row))? {
+    for row in select.query_map(params![game.0.as_bytes(), count], |row| <(i64, i64, String)>::try_from(row))? {
         let (offset, expected, record) = row?;
         if checksum(game, offset, &record) != expected {
-            return Err(damaged("a record does not match its checksum".into()));
+            return Err(Error::Damaged("a record does not match its checksum".into()));
         }
         records.push((offset as usize, record));
     }
-    format::decode(game, records).map_err(damaged)
+    format::decode(game, records).map_err(Error::Damaged)
+}
+
+pub fn load_some(connection: &Connection, games: &mut VecDeque<GameId>) -> Result<Salvage<Record>, Error> {
+    let (mut loaded, mut events) = (Vec::new(), 0);
+    while events < EVENTS_AT_A_TIME
+        && let Some(game) = games.pop_front()
+    {
+        let record = load(connection, game).transpose();
+        events +=
+            record.as_ref().map_or(1, |record| record.as_ref().map_or(EVENTS_AT_A_TIME, |whole| whole.events.len()));
+        loaded.extend(record);
+    }
+    Salvage::of(loaded)
 }
 
 /// For a game that the `games` table has.
@@ -106,67 +145,13 @@ pub fn load_listed(connection: &Connection, game: GameId) -> Result<Record, Erro
     load(connection, game)?.ok_or_else(|| Error::Damaged(format!("game {game} has no records")))
 }
 
-pub fn ids(connection: &Connection, select: &str, parameters: impl Params) -> Result<Vec<GameId>, Error> {
+/// Leaves out what is no id, since nothing could be done with its row.
+pub fn uuids(connection: &Connection, select: &str, parameters: impl Params) -> Result<Vec<Uuid>, Error> {
     let mut select = connection.prepare_cached(select)?;
-    let ids = select.query_map(parameters, |row| row.get(0).map(|id| GameId(Uuid::from_bytes(id))))?;
-    Ok(ids.collect::<Result<_, _>>()?)
+    let ids = select.query_map(parameters, |row| Ok(row.get(0).ok().map(Uuid::from_bytes)))?;
+    Ok(ids.filter_map(Result::transpose).collect::<Result<_, _>>()?)
 }
 
-pub fn list_finished(
-    connection: &Connection,
-    filter: &Filter,
-    before: Option<GameId>,
-    count: usize,
-) -> Result<Vec<Record>, Error> {
-    let tags = tags_wanted(filter);
-    let (mut records, mut before) = (Vec::new(), before.map_or(Uuid::max(), |id| id.0));
-    while records.len() < count
-        && let Some(id) = newest_finished(connection, &tags, before)?
-    {
-        match load_listed(connection, id) {
-            Err(error @ Error::Damaged(_)) => tracing::error!("a game is left out of a list, since the store {error}"),
-            loaded => records.push(loaded?),
-        }
-        before = id.0;
-    }
-    Ok(records)
-}
-
-/// The newest finished game before `before` that has all of `tags`. Each condition in turn skips
-/// back to the next game that meets it, so the search costs no more than its rarest one allows.
-fn newest_finished(connection: &Connection, tags: &[String], before: Uuid) -> Result<Option<GameId>, Error> {
-    const TAGGED: &str = "SELECT game FROM tags WHERE tag = ? AND game <= ? ORDER BY game DESC LIMIT 1";
-    const FINISHED: &str = "SELECT id FROM games WHERE id <= ? AND ended_us IS NOT NULL ORDER BY id DESC LIMIT 1";
-    let Some(mut candidate) = before.as_u128().checked_sub(1).map(Uuid::from_u128) else { return Ok(None) };
-    let mut conditions_met = 0;
-    for tag in tags.iter().map(Some).chain([None]).cycle() {
-        let mut found = match tag {
-            Some(tag) => ids(connection, TAGGED, params![tag, candidate.as_bytes()])?,
-            None => ids(connection, FINISHED, [candidate.as_bytes()])?,
-        };
-        let Some(GameId(found)) = found.pop() else { break };
-        conditions_met = if std::mem::replace(&mut candidate, found) == found { conditions_met + 1 } else { 1 };
-        if conditions_met > tags.len() {
-            return Ok(Some(GameId(found)));
-        }
-    }
-    Ok(None)
-}
-
-pub fn prune(connection: &Connection, time: WallTime, count: usize) -> Result<usize, Error> {
-    let old = ids(
-        connection,
-        "SELECT id FROM games WHERE ended_us < ? AND id NOT IN (SELECT game FROM tournament_games) ORDER BY ended_us LIMIT ?",
-        [signed(time), count as i64],
-    )?;
-    for game in &old {
-        let id = game.0.as_bytes();
-        // The tags of a damaged game stay behind, and match nothing.
-        for tag in load(connection, *game).ok().flatten().iter().flat_map(|record| tags_of(&record.setup)) {
-            connection.prepare_cached("DELETE FROM tags WHERE tag = ? AND game = ?")?.execute(params![tag, id])?;
-        }
-        connection.prepare_cached("DELETE FROM log WHERE game = ?")?.execute([id])?;
-        connection.prepare_cached("DELETE FROM games WHERE id = ?")?.execute([id])?;
-    }
-    Ok(old.len())
+pub fn ids(connection: &Connection, select: &str, parameters: impl Params) -> Result<Vec<GameId>, Error> {
+    Ok(uuids(connection, select, parameters)?.into_iter().map(GameId).collect())
 }

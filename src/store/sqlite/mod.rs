@@ -2,25 +2,31 @@
 
 mod file;
 mod games;
+mod pruning;
 mod schema;
+mod search;
 mod tournaments;
 
+use std::collections::VecDeque;
 use std::fs::File;
 use std::path::Path;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior};
 
-use super::{Commit, Epoch, Error, SavedBot, SavedTournament, Store, Which};
-use crate::game::{Filter, GameId, Record, TournamentId, WallTime};
+use super::{Commit, Epoch, Error, Salvage, SavedBot, SavedTournament, Search, Store, Which};
+use crate::game::{GameId, Record, TournamentId, WallTime};
+use crate::text::quoted;
 
 const UNFINISHED: &str = "SELECT id FROM games INDEXED BY unfinished_games WHERE ended_us IS NULL ORDER BY id";
 
+/// One for each thread that a [`StoreHandle`](super::StoreHandle) reads on, so that none waits for another.
+const READERS: usize = 4;
+
 pub struct Sqlite {
-    /// Each is `None` once closed. No look-up waits for a sync, or for a long search.
-    reader: Mutex<Option<Connection>>,
-    searcher: Mutex<Option<Connection>>,
+    /// Each is `None` once closed. No reader waits for a sync.
+    readers: [Mutex<Option<Connection>>; READERS],
     writer: Mutex<Option<Connection>>,
     _lock: File,
 }
@@ -55,30 +61,29 @@ impl From<rusqlite::Error> for Error {
 impl Sqlite {
     /// Makes the file if there is none.
     pub fn open(path: &Path) -> Result<Self, Error> {
-        let (lock, writer, reader) = file::open_to_write(path)?;
-        Ok(Self {
-            reader: Mutex::new(Some(reader)),
-            searcher: Mutex::new(Some(file::another_reader(path)?)),
-            writer: Mutex::new(Some(writer)),
-            _lock: lock,
-        })
+        let (lock, writer) = file::open_to_write(path)?;
+        let readers: [Mutex<_>; READERS] = Default::default();
+        for reader in &readers {
+            *reader.lock() = Some(file::another_reader(path)?);
+        }
+        Ok(Self { readers, writer: Mutex::new(Some(writer)), _lock: lock })
     }
 
     fn read<T>(&self, work: impl FnOnce(&Connection) -> Result<T, Error>) -> Result<T, Error> {
-        transact(&self.reader, TransactionBehavior::Deferred, work)
+        let free = self.readers.iter().find_map(Mutex::try_lock);
+        transact(free.unwrap_or_else(|| self.readers[0].lock()), TransactionBehavior::Deferred, work)
     }
 
     fn write<T>(&self, work: impl FnOnce(&Connection) -> Result<T, Error>) -> Result<T, Error> {
-        transact(&self.writer, TransactionBehavior::Immediate, work)
+        transact(self.writer.lock(), TransactionBehavior::Immediate, work)
     }
 }
 
 fn transact<T>(
-    connection: &Mutex<Option<Connection>>,
+    mut connection: MutexGuard<'_, Option<Connection>>,
     behavior: TransactionBehavior,
     work: impl FnOnce(&Connection) -> Result<T, Error>,
 ) -> Result<T, Error> {
-    let mut connection = connection.lock();
     let transaction = connection
         .as_mut()
         .ok_or_else(|| Error::Unavailable("it is closed".into()))?
@@ -89,12 +94,10 @@ fn transact<T>(
 }
 
 impl Store for Sqlite {
-    fn claim(&self) -> Result<(Epoch, Vec<Record>), Error> {
+    fn claim(&self) -> Result<(Epoch, Salvage<Record>), Error> {
         let claimed = self.write(|connection| {
-            let records = games::ids(connection, UNFINISHED, [])?
-                .into_iter()
-                .map(|id| games::load_listed(connection, id))
-                .collect::<Result<_, _>>()?;
+            let unfinished = games::ids(connection, UNFINISHED, [])?;
+            let records = Salvage::of(unfinished.into_iter().map(|id| games::load_listed(connection, id)))?;
             let epoch = connection.query_row(
                 "UPDATE meta SET value = value + 1 WHERE key = 'epoch' RETURNING value",
                 [],
@@ -122,37 +125,47 @@ impl Store for Sqlite {
         })
     }
 
-    fn list_finished(&self, filter: &Filter, before: Option<GameId>, count: usize) -> Result<Vec<Record>, Error> {
-        transact(&self.searcher, TransactionBehavior::Deferred, |connection| {
-            games::list_finished(connection, filter, before, count)
-        })
+    fn load_some(&self, games: &mut VecDeque<GameId>) -> Result<Salvage<Record>, Error> {
+        self.read(|connection| games::load_some(connection, games))
     }
 
-    fn prune(&self, time: WallTime, count: usize) -> Result<usize, Error> {
-        self.write(|connection| {
-            tournaments::prune(connection, time).and_then(|()| games::prune(connection, time, count))
-        })
+    fn find_finished(&self, search: &mut Search) -> Result<(), Error> {
+        self.read(|connection| search::advance(connection, search))
+    }
+
+    fn prune(&self, time: WallTime) -> Result<usize, Error> {
+        self.write(|connection| pruning::prune(connection, time))
     }
 
     fn save_tournament(&self, tournament: &SavedTournament) -> Result<(), Error> {
         self.write(|connection| tournaments::save(connection, tournament))
     }
 
-    fn tournaments(&self, which: Which) -> Result<Vec<SavedTournament>, Error> {
+    fn find_tournaments(&self, which: Which) -> Result<Vec<TournamentId>, Error> {
         self.read(|connection| tournaments::find(connection, which))
     }
 
-    fn tournament_games(&self, tournament: TournamentId, from: u32, count: usize) -> Result<Vec<Record>, Error> {
+    fn load_tournament(&self, tournament: TournamentId) -> Result<Option<SavedTournament>, Error> {
+        self.read(|connection| tournaments::load(connection, tournament))
+    }
+
+    fn tournament_games(&self, tournament: TournamentId, from: u32, count: usize) -> Result<Vec<(u32, GameId)>, Error> {
         self.read(|connection| tournaments::games(connection, tournament, from, count))
     }
 
-    fn bots(&self) -> Result<Vec<SavedBot>, Error> {
+    fn count_tournament_games(&self, tournament: TournamentId) -> Result<u32, Error> {
+        self.read(|connection| tournaments::count_games(connection, tournament))
+    }
+
+    fn bots(&self) -> Result<Salvage<SavedBot>, Error> {
         self.read(|connection| {
-            let mut select = connection.prepare("SELECT record FROM bots ORDER BY name")?;
-            let parse = |record: String| {
-                serde_json::from_str(&record).map_err(|error| Error::Damaged(format!("a bot's record: {error}")))
+            let mut select =
+                connection.prepare("SELECT CAST(name AS BLOB), CAST(record AS BLOB) FROM bots ORDER BY name")?;
+            let parse = |(name, record): (Vec<u8>, Vec<u8>)| {
+                let name = quoted(&String::from_utf8_lossy(&name));
+                serde_json::from_slice(&record).map_err(|error| Error::Damaged(format!("the bot {name}: {error}")))
             };
-            select.query_map([], |row| row.get(0))?.map(|record| parse(record?)).collect()
+            Salvage::of(select.query_map([], |row| row.try_into())?.map(|row| parse(row?)))
         })
     }
 
@@ -182,8 +195,7 @@ impl Store for Sqlite {
 
     /// The last connection to close moves the write-ahead log into the file.
     fn close(&self) {
-        self.reader.lock().take();
-        self.searcher.lock().take();
+        self.readers.iter().for_each(|reader| *reader.lock() = None);
         if let Some(writer) = self.writer.lock().take() {
             let _ = writer.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false);
         }

@@ -47,6 +47,20 @@ pub const MIGRATIONS: &[&str] = &[
     ) STRICT, WITHOUT ROWID;
     CREATE INDEX tournament_games_by_game ON tournament_games (game);
 ",
+    // Of the games that one request id made, an unfinished one keeps it, or else the oldest.
+    "
+    UPDATE games SET request_id = NULL WHERE id IN (
+        SELECT id FROM (
+            SELECT id, row_number() OVER (PARTITION BY request_id ORDER BY ended_us IS NOT NULL, id) AS rank
+            FROM games
+            WHERE request_id IN (
+                SELECT request_id FROM games WHERE request_id IS NOT NULL GROUP BY request_id HAVING count(*) > 1
+            )
+        ) WHERE rank > 1
+    );
+    DROP INDEX games_by_request_id;
+    CREATE UNIQUE INDEX games_by_request_id ON games (request_id) WHERE request_id IS NOT NULL;
+",
 ];
 
 /// The file's format, unless it is too new for `migrations`.

@@ -1,10 +1,10 @@
 //! The SQL for tournaments.
 
-use rusqlite::{Connection, ToSql, params};
+use rusqlite::{Connection, OptionalExtension, params};
 use uuid::Uuid;
 
 use super::games;
-use crate::game::{Micros, Record, TournamentId, WallTime};
+use crate::game::{GameId, Micros, TournamentId, WallTime};
 use crate::store::{Error, SavedTournament, Which};
 
 pub fn save(connection: &Connection, saved: &SavedTournament) -> Result<(), Error> {
@@ -12,36 +12,38 @@ pub fn save(connection: &Connection, saved: &SavedTournament) -> Result<(), Erro
     Ok(connection.execute("INSERT OR REPLACE INTO tournaments VALUES (?, ?, ?, ?)", values).map(drop)?)
 }
 
-pub fn find(connection: &Connection, which: Which) -> Result<Vec<SavedTournament>, Error> {
+pub fn find(connection: &Connection, which: Which) -> Result<Vec<TournamentId>, Error> {
     let (condition, key, count) = match which {
-        Which::Id(id) => ("id = ?", id.0, 1),
         Which::RequestId(id) => ("request_id = ?", Uuid::from_bytes(id), 1),
         Which::Unfinished => ("id < ? AND ended_us IS NULL", Uuid::max(), i64::MAX),
         Which::Page { before, count } => ("id < ?", before.map_or(Uuid::max(), |id| id.0), count as i64),
     };
-    let mut select = connection.prepare(&format!(
-        "SELECT id, request_id, ended_us, record FROM tournaments WHERE {condition} ORDER BY id DESC LIMIT ?"
-    ))?;
-    let rows = select.query_map([key.as_bytes() as &dyn ToSql, &count], |row| {
-        let (id, request_id, ended, record): (_, _, Option<i64>, _) = row.try_into()?;
+    let select = format!("SELECT id FROM tournaments WHERE {condition} ORDER BY id DESC LIMIT ?");
+    Ok(games::uuids(connection, &select, params![key.as_bytes(), count])?.into_iter().map(TournamentId).collect())
+}
+
+pub fn load(connection: &Connection, id: TournamentId) -> Result<Option<SavedTournament>, Error> {
+    let mut select = connection.prepare_cached("SELECT request_id, ended_us, record FROM tournaments WHERE id = ?")?;
+    let saved = select.query_row([id.0.as_bytes()], |row| {
+        let (request_id, ended, record): (_, Option<i64>, _) = row.try_into()?;
         let ended = ended.map(|micros| WallTime(Micros(micros.cast_unsigned())));
-        Ok(SavedTournament { id: TournamentId(Uuid::from_bytes(id)), request_id, ended, record })
-    })?;
-    Ok(rows.collect::<Result<_, _>>()?)
+        Ok(SavedTournament { id, request_id, ended, record })
+    });
+    Ok(saved.optional()?)
 }
 
-pub fn games(connection: &Connection, id: TournamentId, from: u32, count: usize) -> Result<Vec<Record>, Error> {
-    let select = "SELECT game FROM tournament_games WHERE tournament = ? AND number >= ? ORDER BY number LIMIT ?";
-    let ids = games::ids(connection, select, params![id.0.as_bytes(), from, count as i64])?;
-    ids.into_iter().map(|game| games::load_listed(connection, game)).collect()
-}
-
-/// Deletes the tournaments that ended before `time`, which leaves their games free to be pruned.
-pub fn prune(connection: &Connection, time: WallTime) -> Result<(), Error> {
-    let cutoff = [games::signed(time)];
-    connection.execute(
-        "DELETE FROM tournament_games WHERE tournament IN (SELECT id FROM tournaments WHERE ended_us < ?)",
-        cutoff,
+pub fn games(connection: &Connection, id: TournamentId, from: u32, count: usize) -> Result<Vec<(u32, GameId)>, Error> {
+    let mut select = connection.prepare_cached(
+        "SELECT number, game FROM tournament_games WHERE tournament = ? AND number >= ? ORDER BY number LIMIT ?",
     )?;
-    Ok(connection.execute("DELETE FROM tournaments WHERE ended_us < ?", cutoff).map(drop)?)
+    let slots = select.query_map(params![id.0.as_bytes(), from, count as i64], |row| {
+        // What is no id names a game that cannot be loaded.
+        Ok((row.get(0)?, GameId(row.get(1).map_or(Uuid::nil(), Uuid::from_bytes))))
+    })?;
+    Ok(slots.collect::<Result<_, _>>()?)
+}
+
+pub fn count_games(connection: &Connection, id: TournamentId) -> Result<u32, Error> {
+    let mut select = connection.prepare_cached("SELECT count(*) FROM tournament_games WHERE tournament = ?")?;
+    Ok(select.query_row([id.0.as_bytes()], |row| row.get(0))?)
 }

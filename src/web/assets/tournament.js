@@ -3,7 +3,7 @@
 import { follow } from "./api.js";
 import { h, link, show, showIfChanged, table } from "./dom.js";
 
-// Beyond this a cross-table is too large to read, or to redraw.
+// Beyond this a cross-table is too large to read, or to redraw, and the server leaves it out.
 const MAX_CROSS_TABLE = 64;
 
 function gamesOf(id, labels) {
@@ -44,7 +44,7 @@ function crossTable(id, round, { name, standings: places, meetings = [] }) {
 
 export function tournamentPage(main, id) {
   const [heading, overall, rounds] = [h("section", { class: "card" }), h("div"), h("div")];
-  follow(`/api/tournaments/${id}/events`, ({ tournament }) => {
+  follow(`/page/tournaments/${id}`, ({ tournament }) => {
     const { name, rules, state, message, gamesPlayed = 0, gamesTotal } = tournament;
     if (!main.firstChild) show(main, heading, h("div", { class: "halves" }, h("section", { class: "card" }, h("h2", {}, "Standings"), overall), rounds));
     document.title = `${name || "Tournament"} · referee`;

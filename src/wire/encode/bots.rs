@@ -1,7 +1,7 @@
 //! The messages that are about bots, or for them.
 
 use super::{outcome, side, time_control};
-use crate::arena::{Bot, BotKind};
+use crate::arena::{Bot, BotKind, Roster};
 use crate::error::Error;
 use crate::game::{GameId, Setup, State};
 use crate::rules::Side;
@@ -11,7 +11,11 @@ use crate::wire::{pb, status};
 /// Longer than any real id, and short enough to echo.
 const MAX_ID_BYTES: usize = 64;
 
-pub fn bot_info(name: String, bot: &dyn Bot) -> pb::BotInfo {
+pub fn bots(roster: &Roster) -> Vec<pb::BotInfo> {
+    roster.all().into_iter().map(|(name, bot)| bot_info(name, &*bot)).collect()
+}
+
+fn bot_info(name: String, bot: &dyn Bot) -> pb::BotInfo {
     let terms = bot.terms();
     let info = |kind: pb::BotKind| pb::BotInfo {
         name,

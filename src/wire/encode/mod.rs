@@ -4,7 +4,9 @@ mod bots;
 
 use std::time::Duration;
 
-pub use bots::{bot_info, game_over, game_starting, rejection, seat_id};
+use prost::Message;
+
+pub use bots::{bots, game_over, game_starting, rejection, seat_id};
 
 use super::pb;
 use super::pb::game_event::Kind;
@@ -22,6 +24,20 @@ pub fn played(played: Played) -> pb::SubmitMoveResponse {
 
 pub fn ended(end: &Ended) -> pb::Outcome {
     outcome(&end.finish.outcome, end.player1_side)
+}
+
+/// Cuts `items` down to what fits in one page, for a client with gRPC's default limit of 4 MiB, but to no less
+/// than one. Returns whether any had to go.
+pub fn cut_to_a_page(items: &mut Vec<impl Message>) -> bool {
+    const ROOM_FOR_THE_TOKEN: usize = 1024;
+    const TAG_AND_LENGTH: usize = 5;
+    let mut room: usize = 4 * 1024 * 1024 - ROOM_FOR_THE_TOKEN;
+    let is_too_much = |item: &_| {
+        room = room.saturating_sub(TAG_AND_LENGTH + Message::encoded_len(item));
+        room == 0
+    };
+    let fitting = items.iter().position(is_too_much).map_or(items.len(), |fitting| fitting.max(1));
+    items.drain(fitting..).len() > 0
 }
 
 /// As a list shows it.

@@ -29,6 +29,12 @@ pub struct LimitArgs {
     /// The size of one request
     #[arg(long, env = "REFEREE_MAX_MESSAGE_BYTES", value_name = "N", default_value_t = Limits::DEFAULT.max_message_bytes, value_parser = at_least_one())]
     max_message_bytes: usize,
+    /// Lists, loads from the store and other heavy jobs that may wait for a thread
+    #[arg(long, env = "REFEREE_MAX_JOBS", value_name = "N", default_value_t = Limits::DEFAULT.max_jobs, value_parser = at_least_one())]
+    max_jobs: usize,
+    /// The size of all unfinished large requests together, and again of all unread large replies; the oldest are ended
+    #[arg(long, env = "REFEREE_MAX_BUFFERED_BYTES", value_name = "N", default_value_t = Limits::DEFAULT.max_buffered_bytes)]
+    max_buffered_bytes: usize,
     /// Events that a reader of WatchGames may fall behind by, rounded up to a power of two
     #[arg(long, env = "REFEREE_MAX_FEED_BACKLOG", value_name = "N", default_value_t = Limits::DEFAULT.max_feed_backlog, value_parser = RangedU64ValueParser::<usize>::new().range(1..=1 << 24))]
     max_feed_backlog: usize,
@@ -93,6 +99,8 @@ impl LimitArgs {
             max_processes: self.max_processes.min(affordable),
             max_bots: self.max_bots,
             max_message_bytes: self.max_message_bytes,
+            max_jobs: self.max_jobs,
+            max_buffered_bytes: self.max_buffered_bytes,
             max_feed_backlog: self.max_feed_backlog,
             bot_join_timeout: self.bot_join_timeout,
             resume_grace: self.resume_grace,

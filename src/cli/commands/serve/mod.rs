@@ -172,8 +172,8 @@ pub async fn run(args: Args) -> Result {
     if let Some(listener) = &web_listener {
         greeting += &format!("dashboard on http://{}\n", listener.local_addr()?);
     }
-    let site = web::Site { node: node.clone(), hosts: args.web_host, is_read_only: false, cs4341_game: None };
-    let _dashboard = web_listener.map(|listener| web::serve(listener, site));
+    let site = web::Settings { hosts: args.web_host, is_read_only: false, cs4341_game: None };
+    let _dashboard = web_listener.map(|listener| web::serve(listener, node.clone(), site));
     // A service goes on even if nobody reads its stdout.
     let _ = Console::Stdout.print(greeting).await;
 

@@ -16,6 +16,7 @@ use crate::config::entry::Entry;
 use crate::config::tournament::{Agents, TournamentFile};
 use crate::config::values;
 use crate::text::quoted;
+use crate::tournament::Meetings;
 use crate::wire::{pb, to_json};
 
 const GAMES_PER_PAGE: usize = 500;
@@ -136,11 +137,13 @@ async fn play(args: &Args, series: &Series<'_>, session: &mut Session) -> Result
     let tournament = series.play(session, interrupted, |_| String::new()).await?;
     let (mut csv, mut from) = (Csv::create(&args.csv)?, Some(0));
     while let Some(number) = from {
-        let (games, next) = session.node.director.games(&tournament, number, GAMES_PER_PAGE).await?;
+        let (games, next) =
+            session.node.director.games(&tournament, number, GAMES_PER_PAGE, |games, next| (games, next)).await?;
         csv.add(&games)?;
         from = next;
     }
     // An unfinished run after --fresh leaves the earlier CSV, which this one was meant to replace.
     csv.finish(if was_finished { Existing::KeepIfChanged } else { Existing::Replace })?;
-    Ok(tournament.in_full().await)
+    let report = tournament.report(Meetings::unless_omitted(!args.json));
+    Ok(session.node.readers.heavy.run(|| Ok(report())).await?)
 }

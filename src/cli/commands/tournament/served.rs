@@ -28,7 +28,7 @@ pub async fn run(args: &Args, url: &str, job: Job<'_>) -> Result<pb::Tournament>
         Job::Follow(id) => {
             client
                 .tournaments()
-                .get_tournament(pb::GetTournamentRequest { tournament_id: id.into() })
+                .get_tournament(pb::GetTournamentRequest { tournament_id: id.into(), omit_meetings: true })
                 .await?
                 .into_inner()
                 .tournament
@@ -48,7 +48,7 @@ pub async fn run(args: &Args, url: &str, job: Job<'_>) -> Result<pb::Tournament>
         () = signals.next() => Err(Error::Failed(format!("interrupted; the server goes on, and --attach {id} follows it again"))),
     };
     bar.finish_and_clear();
-    let tournament = followed?;
+    let mut tournament = followed?;
     if tournament.state() != pb::TournamentState::Finished {
         let state = tournament.state().as_str_name().trim_start_matches("TOURNAMENT_STATE_").to_lowercase();
         let (played, total) = (tournament.games_played, tournament.games_total);
@@ -56,6 +56,16 @@ pub async fn run(args: &Args, url: &str, job: Job<'_>) -> Result<pb::Tournament>
             "the tournament is {state}, after {played} of {total} games\n{}",
             tournament.message
         )));
+    }
+
+    if !tournament.message.is_empty() {
+        Console::Stderr.print(format!("warning: {}\n", printable(&tournament.message))).await?;
+    }
+    // Only the JSON has the cross-table.
+    if args.json {
+        let request = pb::GetTournamentRequest { tournament_id: id.clone(), omit_meetings: false };
+        let in_full = with_retries(|| async { client.tournaments().get_tournament(request.clone()).await }).await?;
+        tournament = in_full.tournament.unwrap_or(tournament);
     }
 
     let mut csv = Csv::create(&args.csv)?;
@@ -75,7 +85,7 @@ pub async fn run(args: &Args, url: &str, job: Job<'_>) -> Result<pb::Tournament>
 }
 
 async fn follow(client: &Client, mut latest: pb::Tournament, bar: &ProgressBar) -> Result<pb::Tournament> {
-    let request = pb::WatchTournamentRequest { tournament_id: latest.id.clone() };
+    let request = pb::WatchTournamentRequest { tournament_id: latest.id.clone(), omit_meetings: true };
     while latest.state() == pb::TournamentState::Running {
         let mut updates =
             with_retries(|| async { client.tournaments().watch_tournament(request.clone()).await }).await?;
@@ -110,5 +120,6 @@ fn to_request(file: &TournamentFile, concurrency: Option<usize>) -> pb::CreateTo
         seed: file.is_seed_given.then_some(plan.seed),
         groups: plan.groups.into_iter().map(|group| pb::GroupDraw { name: group.name, agents: group.agents }).collect(),
         concurrency: concurrency.map_or(0, |count| count.try_into().unwrap_or(u32::MAX)),
+        omit_meetings: true,
     }
 }

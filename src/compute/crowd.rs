@@ -1,4 +1,4 @@
-//! Wakes a game's spectators a batch at a time, so that a crowd holds up neither its players nor other games.
+//! Wakes those who wait for the same news a batch at a time, so that a crowd holds up no game.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
@@ -11,7 +11,7 @@ use tokio::sync::Notify;
 const BATCH: usize = 512;
 
 #[derive(Default)]
-pub(super) struct Crowd {
+pub struct Crowd {
     /// Wakes in the order of waiting.
     pub news: Notify,
     size: AtomicUsize,
@@ -20,7 +20,7 @@ pub(super) struct Crowd {
 }
 
 /// Counts as one of a crowd until it is dropped.
-pub(super) struct Spectator(pub Arc<Crowd>);
+pub struct Spectator(pub Arc<Crowd>);
 
 impl Crowd {
     pub fn join(self: &Arc<Self>) -> Spectator {
@@ -30,6 +30,9 @@ impl Crowd {
 
     pub fn wake(self: &Arc<Self>) {
         let size = self.size.load(Relaxed);
+        if size == 0 {
+            return;
+        }
         if size <= BATCH {
             return self.news.notify_waiters();
         }

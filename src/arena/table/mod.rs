@@ -1,4 +1,6 @@
-//! One game in memory, and the single path by which it changes.
+//! One game in memory, and those who wait on it.
+
+mod update;
 
 use std::pin::pin;
 use std::sync::{Arc, OnceLock};
@@ -6,11 +8,9 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use super::Arena;
-use super::crowd::{Crowd, Spectator};
-use crate::error::Error;
-use crate::game::{Event, Game, Now, Record, Setup, Tick};
-use crate::store::Commit;
+use super::feed::Bookmark;
+use crate::compute::{Crowd, Spectator};
+use crate::game::{Event, Game, Phase, Record, Setup, Tick};
 
 pub(super) struct Table {
     pub setup: Arc<Setup>,
@@ -36,11 +36,17 @@ pub(super) struct Live {
     published: usize,
     /// The game is being left for the next server, so nothing that happens to it now counts.
     is_sealed: bool,
+    bookmark: Bookmark,
 }
 
 impl Live {
     pub fn events(&self) -> &[Event] {
         &self.game.log()[..self.published]
+    }
+
+    /// `None` until callers can see the game.
+    pub fn phase(&self) -> Option<Phase> {
+        (self.published > 0).then(|| Phase::after(self.events()))
     }
 
     pub fn record(&self) -> Record {
@@ -65,7 +71,14 @@ impl Table {
             setup: game.setup().clone(),
             is_restored: stored > 0,
             is_resumed: stored > 0 && !game.is_waiting(),
-            live: Mutex::new(Live { game, alarm: None, queued: stored, published: stored, is_sealed: false }),
+            live: Mutex::new(Live {
+                game,
+                alarm: None,
+                queued: stored,
+                published: stored,
+                is_sealed: false,
+                bookmark: Bookmark::default(),
+            }),
             changed: Notify::new(),
             may_have_ended: Notify::new(),
             crowd: OnceLock::new(),
@@ -147,97 +160,5 @@ impl Table {
         let mut live = self.live.lock();
         live.queued = live.published;
         self.wake();
-    }
-}
-
-impl Arena {
-    /// Runs a command, then sees to what follows from it: the store, the clock, the alarm and the watchers.
-    pub(super) fn update<T>(&self, table: &Arc<Table>, command: impl FnOnce(&mut Game) -> T) -> T {
-        self.update_live(table, |live| (command(&mut live.game), None))
-    }
-
-    /// Holds `answer` back until the game's first `events`, on which it may rest, are safe.
-    pub(super) async fn once_safe<T>(
-        &self,
-        table: &Table,
-        events: usize,
-        answer: Result<T, Error>,
-    ) -> Result<T, Error> {
-        let is_settled =
-            |live: &Live| if live.published >= events { Some(Ok(())) } else { self.check_store().err().map(Err) };
-        table.wait_for(is_settled).await.unwrap_or(Err(Error::ShuttingDown)).and(answer)
-    }
-
-    /// Follows the store's word that a game's first `stored` events are safe.
-    pub(super) fn publish(&self, table: &Arc<Table>, stored: usize) {
-        self.update_live(table, |live| {
-            if live.published == 0 {
-                live.game.restart_join_clock(self.clock.tick());
-            }
-            ((), Some(stored.min(live.queued)))
-        });
-    }
-
-    /// Handles an alarm that the timer has taken off its schedule.
-    pub(super) fn ring(&self, table: &Arc<Table>, now: Now) {
-        self.update_live(table, |live| {
-            self.alarms.replace(&self.clock, table, live.alarm.take(), None);
-            if let Some(deadline) = live.game.deadline().filter(|&deadline| deadline < now.tick) {
-                self.metrics.timer_lateness.observe(self.clock.tick().since(deadline).as_secs_f64());
-            }
-            (live.game.expire(now), None)
-        });
-    }
-
-    /// `command` also returns how many events have become safe, if any have.
-    fn update_live<T>(&self, table: &Arc<Table>, command: impl FnOnce(&mut Live) -> (T, Option<usize>)) -> T {
-        let mut live = table.live.lock();
-        let (answer, stored) = command(&mut live);
-        let safe = self.give_to_store(table, &mut live).or(stored).unwrap_or(live.published);
-        let news = std::mem::replace(&mut live.published, safe)..safe;
-        self.wind_clock(table, &mut live);
-
-        let is_news = !news.is_empty() || live.game.is_waiting();
-        let finish = live.game.state().finish.clone().filter(|_| !news.is_empty() && live.is_settled());
-        live.events()[news.clone()].iter().for_each(|event| self.metrics.count(event));
-        self.feed.announce(table, news);
-        let may_have_ended = live.game.is_finished() || live.is_sealed;
-        drop(live);
-        if is_news && may_have_ended {
-            table.wake();
-        } else if is_news {
-            table.wake_followers();
-        }
-        if let Some(finish) = finish {
-            let _span = table.span().entered();
-            tracing::info!(detail = %finish.outcome.detail, "{}", finish.outcome.message);
-            self.games.lock().retire(table.setup.id, self.clock.tick(), &self.limits);
-        }
-        answer
-    }
-
-    /// With no store every event is safe at once, and this returns their number.
-    fn give_to_store(&self, table: &Arc<Table>, live: &mut Live) -> Option<usize> {
-        let log = live.game.log();
-        if live.is_sealed || live.queued == log.len() {
-            return None;
-        }
-        let offset = std::mem::replace(&mut live.queued, log.len());
-        let Some(journal) = &self.journal else { return Some(log.len()) };
-        journal.push(table.clone(), Commit { setup: table.setup.clone(), offset, events: log[offset..].into() });
-        None
-    }
-
-    fn wind_clock(&self, table: &Arc<Table>, live: &mut Live) {
-        let to_move = live.game.state().to_move();
-        if !live.is_settled() {
-            live.game.stop_clock(to_move, self.clock.tick());
-        } else if table.setup.is_remote(to_move) {
-            live.game.hand_over(to_move, self.clock.tick());
-        }
-        let deadline = live.game.deadline().filter(|_| live.published > 0);
-        if live.game.is_finished() || deadline.is_some_and(|deadline| live.alarm.is_none_or(|alarm| deadline < alarm)) {
-            self.alarms.replace(&self.clock, table, std::mem::replace(&mut live.alarm, deadline), deadline);
-        }
     }
 }

@@ -1,0 +1,115 @@
+//! The single path by which a game changes.
+
+use std::sync::Arc;
+
+use super::{Live, Table};
+use crate::arena::Arena;
+use crate::error::Error;
+use crate::game::{Game, Now};
+use crate::store::Commit;
+
+impl Arena {
+    /// Runs a command, then sees to what follows from it: the store, the clock, the alarm and the watchers.
+    pub(in crate::arena) fn update<T>(&self, table: &Arc<Table>, command: impl FnOnce(&mut Game) -> T) -> T {
+        self.update_live(table, |live| (command(&mut live.game), None))
+    }
+
+    /// Holds `answer` back until the game's first `events`, on which it may rest, are safe.
+    pub(in crate::arena) async fn once_safe<T>(
+        &self,
+        table: &Table,
+        events: usize,
+        answer: Result<T, Error>,
+    ) -> Result<T, Error> {
+        let is_settled =
+            |live: &Live| if live.published >= events { Some(Ok(())) } else { self.check_store().err().map(Err) };
+        table.wait_for(is_settled).await.unwrap_or(Err(Error::ShuttingDown)).and(answer)
+    }
+
+    /// Follows the store's word that a game's first `stored` events are safe.
+    pub(in crate::arena) fn publish(&self, table: &Arc<Table>, stored: usize) {
+        self.update_live(table, |live| {
+            if live.published == 0 {
+                live.game.restart_join_clock(self.clock.tick());
+            }
+            ((), Some(stored.min(live.queued)))
+        });
+    }
+
+    /// Handles an alarm that the timer has taken off its schedule.
+    pub(in crate::arena) fn ring(&self, table: &Arc<Table>, now: Now) {
+        self.update_live(table, |live| {
+            self.alarms.replace(&self.clock, table, live.alarm.take(), None);
+            if let Some(deadline) = live.game.deadline().filter(|&deadline| deadline < now.tick) {
+                self.metrics.timer_lateness.observe(self.clock.tick().since(deadline).as_secs_f64());
+            }
+            (live.game.expire(now), None)
+        });
+    }
+
+    /// `command` also returns how many events have become safe, if any have.
+    fn update_live<T>(&self, table: &Arc<Table>, command: impl FnOnce(&mut Live) -> (T, Option<usize>)) -> T {
+        let mut live = table.live.lock();
+        let (answer, stored) = command(&mut live);
+        let safe = self.give_to_store(table, &mut live).or(stored).unwrap_or(live.published);
+        let earlier_phase = live.phase();
+        let news = std::mem::replace(&mut live.published, safe)..safe;
+        self.wind_clock(table, &mut live);
+
+        let is_news = !news.is_empty() || live.game.is_waiting();
+        let finish = live.game.state().finish.clone().filter(|_| !news.is_empty() && live.is_settled());
+        if !news.is_empty() {
+            self.announce(&mut live, news.start);
+        }
+        let new_phase = live.phase().filter(|&phase| Some(phase) != earlier_phase);
+        let may_have_ended = live.game.is_finished() || live.is_sealed;
+        drop(live);
+        if let Some(phase) = new_phase {
+            self.games.lock().change_phase(table, earlier_phase, phase);
+        }
+        if is_news && may_have_ended {
+            table.wake();
+        } else if is_news {
+            table.wake_followers();
+        }
+        if let Some(finish) = finish {
+            let _span = table.span().entered();
+            tracing::info!(detail = %finish.outcome.detail, "{}", finish.outcome.message);
+            self.games.lock().retire(table.setup.id, self.clock.tick(), &self.limits);
+        }
+        answer
+    }
+
+    /// Makes known the published events after the first `known`.
+    fn announce(&self, live: &mut Live, known: usize) {
+        let events = &live.game.log()[..live.published];
+        events[known..].iter().for_each(|event| self.metrics.count(event));
+        self.feed.announce(&mut live.bookmark, live.game.setup(), events, known);
+        self.activity.announce();
+    }
+
+    /// With no store every event is safe at once, and this returns their number.
+    fn give_to_store(&self, table: &Arc<Table>, live: &mut Live) -> Option<usize> {
+        let log = live.game.log();
+        if live.is_sealed || live.queued == log.len() {
+            return None;
+        }
+        let offset = std::mem::replace(&mut live.queued, log.len());
+        let Some(journal) = &self.journal else { return Some(log.len()) };
+        journal.push(table.clone(), Commit { setup: table.setup.clone(), offset, events: log[offset..].into() });
+        None
+    }
+
+    fn wind_clock(&self, table: &Arc<Table>, live: &mut Live) {
+        let to_move = live.game.state().to_move();
+        if !live.is_settled() {
+            live.game.stop_clock(to_move, self.clock.tick());
+        } else if table.setup.is_remote(to_move) {
+            live.game.hand_over(to_move, self.clock.tick());
+        }
+        let deadline = live.game.deadline().filter(|_| live.published > 0);
+        if live.game.is_finished() || deadline.is_some_and(|deadline| live.alarm.is_none_or(|alarm| deadline < alarm)) {
+            self.alarms.replace(&self.clock, table, std::mem::replace(&mut live.alarm, deadline), deadline);
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! A connected bot's streams, and which of them holds each of its seats. Nothing here goes through all of either.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+
+use super::hello::{Abilities, Style};
+use super::post::Post;
+use crate::arena::SeatHandle;
+use crate::compute::Changes;
+use crate::error::Error;
+use crate::game::GameId;
+use crate::rules::Side;
+
+pub(super) type SeatKey = (GameId, Side);
+pub(super) type LinkId = u64;
+
+/// Whether a stream is full, and the seats that it holds. The least is the first choice.
+type Load = (bool, usize, LinkId);
+
+pub(super) struct Board {
+    pub abilities: Abilities,
+    pub capacity: usize,
+    links: HashMap<LinkId, Link>,
+    by_instance: HashMap<String, LinkId>,
+    /// The streams that keep no state, and those that do.
+    by_load: [BTreeSet<Load>; 2],
+    routes: HashMap<SeatKey, Route>,
+    next_link: LinkId,
+    /// Counts new streams, for the seats that have none.
+    arrivals: Changes,
+}
+
+/// An open stream.
+pub(super) struct Link {
+    pub style: Style,
+    pub post: Post,
+    seats_held: usize,
+    /// Changes once, for the seats that it holds.
+    end: Changes,
+}
+
+pub(super) struct Route {
+    pub seat: SeatHandle,
+    /// The latest stream to hold it, which may have ended. `None` if none has since this server started.
+    link: Option<LinkId>,
+    /// That stream keeps state, so no other can take the seat over unasked.
+    is_reserved: bool,
+    /// Its stream has had a turn of this game, and so knows the moves before it.
+    pub is_briefed: bool,
+}
+
+impl Link {
+    fn load(&self, id: LinkId) -> Load {
+        (self.seats_held >= self.style.capacity, self.seats_held, id)
+    }
+}
+
+impl Board {
+    pub fn new(abilities: Abilities) -> Self {
+        let (links, by_instance, by_load, routes, arrivals) = Default::default();
+        Self { abilities, capacity: 0, links, by_instance, by_load, routes, next_link: 0, arrivals }
+    }
+
+    pub fn streams(&self) -> usize {
+        self.links.len()
+    }
+
+    pub fn seats(&self) -> usize {
+        self.routes.len()
+    }
+
+    pub fn route(&mut self, key: SeatKey) -> Option<&mut Route> {
+        self.routes.get_mut(&key)
+    }
+
+    /// The stream that the same program opened earlier.
+    pub fn earlier_self_of(&self, newcomer: &Style) -> Option<LinkId> {
+        self.by_instance.get(newcomer.instance_id.as_ref()?).copied()
+    }
+
+    pub fn check_agreement(&self, abilities: &Abilities, style: &Style) -> Result<(), Error> {
+        if self.abilities == *abilities || self.links.len() == usize::from(self.earlier_self_of(style).is_some()) {
+            return Ok(());
+        }
+        let problem = "rules, takes_opening and takes_back must be the same as on this name's other open streams";
+        Err(Error::invalid("hello", problem))
+    }
+
+    pub fn link(&mut self, style: Style, post: Post) -> LinkId {
+        self.next_link += 1;
+        let (id, link) = (self.next_link, Link { style, post, seats_held: 0, end: Changes::default() });
+        self.capacity += link.style.capacity;
+        self.by_instance.extend(link.style.instance_id.clone().map(|instance| (instance, id)));
+        self.by_load[usize::from(link.style.keeps_state)].insert(link.load(id));
+        self.links.insert(id, link);
+        self.arrivals.announce();
+        id
+    }
+
+    pub fn unlink(&mut self, id: LinkId) -> Option<Link> {
+        let link = self.links.remove(&id)?;
+        self.capacity -= link.style.capacity;
+        link.style.instance_id.iter().for_each(|instance| _ = self.by_instance.remove(instance));
+        self.by_load[usize::from(link.style.keeps_state)].remove(&link.load(id));
+        link.end.announce();
+        Some(link)
+    }
+
+    pub fn add(&mut self, key: SeatKey, seat: SeatHandle) {
+        self.routes.insert(key, Route { seat, link: None, is_reserved: false, is_briefed: false });
+    }
+
+    pub fn remove(&mut self, key: SeatKey) {
+        if let Some(id) = self.routes.remove(&key).and_then(|route| route.link) {
+            self.count_seats(id, |held| held - 1);
+        }
+    }
+
+    pub fn find(&self, game: GameId, side: Option<Side>) -> Result<SeatKey, Error> {
+        let mut held = Side::BOTH
+            .into_iter()
+            .filter(|&held| side.is_none_or(|side| side == held) && self.routes.contains_key(&(game, held)));
+        match (held.next(), held.next()) {
+            (Some(side), None) => Ok((game, side)),
+            (None, _) => Err(Error::NoSuchSeat),
+            _ => Err(Error::invalid("side", "must be given in a game against itself")),
+        }
+    }
+
+    /// The open stream that holds a seat.
+    pub fn holder(&self, key: SeatKey) -> Option<&Link> {
+        self.links.get(&self.routes.get(&key)?.link?)
+    }
+
+    /// Whether no stream has held the seat since this server started.
+    pub fn is_unclaimed(&self, key: SeatKey) -> bool {
+        self.routes.get(&key).is_some_and(|route| route.link.is_none())
+    }
+
+    /// The future is ready once the seat's stream has ended, and gives `true`; or, if it has none, once one has come.
+    pub fn next_relink(&self, key: SeatKey) -> impl Future<Output = bool> + use<> {
+        let holder = self.holder(key);
+        let (was_held, change) = (holder.is_some(), holder.map_or(&self.arrivals, |link| &link.end).next());
+        async move {
+            change.await;
+            was_held
+        }
+    }
+
+    /// The stream that holds a seat, or that can be given it. A seat that `is_new` can go to any;
+    /// one in mid-game only to a stream that keeps no state, even one that is full, since the
+    /// clock is running.
+    pub fn link_for(&mut self, key: SeatKey, is_new: bool) -> Option<(&mut Route, &Link)> {
+        if self.holder(key).is_none() && (is_new || !self.routes.get(&key)?.is_reserved) {
+            let able = &self.by_load[..if is_new { 2 } else { 1 }];
+            let &(_, _, least_busy) = able.iter().filter_map(BTreeSet::first).min()?;
+            self.bind(key, least_busy);
+        }
+        let route = self.routes.get_mut(&key)?;
+        let link = self.links.get(&route.link?)?;
+        Some((route, link))
+    }
+
+    /// No open stream may hold the seat.
+    pub fn bind(&mut self, key: SeatKey, id: LinkId) {
+        if let (Some(route), Some(link)) = (self.routes.get_mut(&key), self.links.get(&id)) {
+            (route.link, route.is_reserved, route.is_briefed) = (Some(id), link.style.keeps_state, false);
+            link.post.make_room_for(link.seats_held + 1);
+            self.count_seats(id, |held| held + 1);
+        }
+    }
+
+    fn count_seats(&mut self, id: LinkId, count: impl FnOnce(usize) -> usize) {
+        let Some(link) = self.links.get_mut(&id) else { return };
+        let by_load = &mut self.by_load[usize::from(link.style.keeps_state)];
+        by_load.remove(&link.load(id));
+        link.seats_held = count(link.seats_held);
+        by_load.insert(link.load(id));
+    }
+}

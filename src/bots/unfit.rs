@@ -1,0 +1,28 @@
+//! A bot that cannot play.
+
+use futures_util::future::BoxFuture;
+
+use crate::arena::{Bot, BotKind, Pool, Seat, Terms};
+use crate::game::Failure;
+use crate::game::obstacle::CANNOT_START;
+
+/// Stands in for a bot that is missing or has changed, and forfeits. The text ends "the bot ...".
+pub struct Unfit(pub String);
+
+impl Bot for Unfit {
+    fn kind(&self) -> BotKind {
+        BotKind::BuiltIn
+    }
+
+    fn terms(&self) -> Terms {
+        // With a pool it fails before the game starts, so two such bots give no winner.
+        Terms { takes_opening: true, pool: Some(Pool::Processes), ..Terms::default() }
+    }
+
+    fn play(&self, seat: Seat) -> BoxFuture<'_, ()> {
+        Box::pin(async move {
+            seat.fail(Failure::new(CANNOT_START, self.0.clone()));
+            seat.finished().await;
+        })
+    }
+}

@@ -1,0 +1,53 @@
+//! Writes the messages of a call, and its status.
+
+use std::convert::Infallible;
+
+use bytes::Bytes;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use http_body::Frame;
+use http_body_util::StreamBody;
+use prost::Message;
+use tonic::Status;
+use tonic::body::Body;
+use tonic::codec::{Codec, EncodeBody};
+use tonic::codegen::http::header::CONTENT_TYPE;
+use tonic::codegen::http::{HeaderMap, Response};
+use tonic::metadata::GRPC_CONTENT_TYPE;
+
+use crate::node::{Node, Outbound, Replies, to_the_end};
+use crate::wire::SmallBufferCodec;
+
+/// `reply` is a whole frame.
+pub fn one(node: &Node, reply: Bytes) -> Response<Body> {
+    if !Outbound::is_small(&reply) {
+        return encoded(node.outbound.deliver(reply));
+    }
+    let frames = [Frame::data(reply), trailers(&Status::ok(""))];
+    with_body(Body::new(StreamBody::new(stream::iter(frames.map(Ok::<_, Infallible>)))))
+}
+
+/// `frames` may be cut anywhere.
+pub fn encoded(frames: Replies<Bytes>) -> Response<Body> {
+    let end = |end: Result<(), _>| trailers(&end.map_or_else(Status::from, |()| Status::ok("")));
+    let frames = to_the_end(frames.map_ok(Frame::data), end);
+    with_body(Body::new(StreamBody::new(frames.map(Ok::<_, Infallible>))))
+}
+
+/// For small messages, which are gathered into one write if they come together.
+pub fn messages<M: Message + 'static>(messages: Replies<M>) -> Response<Body> {
+    let encoder = SmallBufferCodec::<M, ()>::default().encoder();
+    with_body(Body::new(EncodeBody::new_server(encoder, messages.err_into(), None, Default::default(), None)))
+}
+
+fn trailers(status: &Status) -> Frame<Bytes> {
+    let mut trailers = HeaderMap::with_capacity(1);
+    // It fails only for text that no header can hold, and the message is escaped.
+    let _ = status.add_header(&mut trailers);
+    Frame::trailers(trailers)
+}
+
+fn with_body(body: Body) -> Response<Body> {
+    let mut response = Response::new(body);
+    response.headers_mut().insert(CONTENT_TYPE, GRPC_CONTENT_TYPE);
+    response
+}

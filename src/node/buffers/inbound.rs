@@ -1,0 +1,178 @@
+//! Requests that are still arriving.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::FutureExt;
+use http_body::{Body, Frame};
+use tokio::sync::oneshot;
+use tokio::time::Sleep;
+
+use super::ledger::{Entry, Ledger};
+use crate::error::{Error, Limit};
+use crate::wire::FRAME_HEADER_BYTES;
+
+/// A request up to this size costs less than its call does, and is never pushed out. Any move is smaller.
+const UNCOUNTED_BYTES: usize = 8 * 1024;
+
+/// Dropping an entry's sender ends its request.
+#[derive(Clone)]
+pub struct Inbound(Arc<Ledger<oneshot::Sender<()>>>);
+
+/// What must arrive in time.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cadence {
+    WholeBody,
+    /// Each gRPC message, once it has begun. There may be any pause between two.
+    EachMessage,
+}
+
+/// A request's body, which fails if it takes too long or too much room.
+pub struct Arriving<B> {
+    body: B,
+    inbound: Inbound,
+    cadence: Cadence,
+    /// Of the body, or of its latest message.
+    received: usize,
+    header: [u8; FRAME_HEADER_BYTES],
+    /// Made at the first wait, which most requests never have.
+    deadline: Option<Pin<Box<Sleep>>>,
+    room: Option<(Entry<oneshot::Sender<()>>, oneshot::Receiver<()>)>,
+}
+
+impl Inbound {
+    pub const TIMEOUT: Duration = Duration::from_secs(20);
+
+    pub fn new(limit: usize) -> Self {
+        Self(Arc::new(Ledger::new(limit)))
+    }
+
+    pub fn watch<B>(&self, body: B, cadence: Cadence) -> Arriving<B> {
+        let header = Default::default();
+        Arriving { body, inbound: self.clone(), cadence, received: 0, header, deadline: None, room: None }
+    }
+}
+
+impl<B> Arriving<B> {
+    fn count(&mut self, mut data: &[u8]) {
+        if self.cadence == Cadence::WholeBody {
+            self.received += data.len();
+            return;
+        }
+        while let [first, ..] = *data {
+            let step = match self.header.get_mut(self.received) {
+                Some(byte) => {
+                    *byte = first;
+                    1
+                }
+                None => data.len().min(self.frame_length() - self.received),
+            };
+            (self.received, data) = (self.received + step, &data[step..]);
+            if self.received == self.frame_length() {
+                (self.received, self.deadline, self.room) = (0, None, None);
+            }
+        }
+    }
+
+    /// Of no use until the whole header has come, but then at least its length.
+    fn frame_length(&self) -> usize {
+        let [_, length @ ..] = self.header;
+        FRAME_HEADER_BYTES + u32::from_be_bytes(length) as usize
+    }
+
+    /// Call it when the body has nothing more for now.
+    fn poll_patience(&mut self, context: &mut Context<'_>) -> Poll<Error> {
+        if self.cadence == Cadence::EachMessage && self.received == 0 {
+            return Poll::Pending;
+        }
+        if self.received > UNCOUNTED_BYTES {
+            let (entry, pushed_out) = self.room.get_or_insert_with(|| {
+                let (sender, receiver) = oneshot::channel();
+                (self.inbound.0.enter(0, sender), receiver)
+            });
+            entry.resize(self.received);
+            if pushed_out.poll_unpin(context).is_ready() {
+                self.room = None;
+                let problem = "too many large requests are unfinished, and this was the oldest; send it again";
+                return Poll::Ready(Limit::BufferedBytes.reached(problem));
+            }
+        }
+        let deadline = self.deadline.get_or_insert_with(|| Box::pin(tokio::time::sleep(Inbound::TIMEOUT)));
+        deadline.poll_unpin(context).map(|()| match self.cadence {
+            Cadence::WholeBody => Error::invalid("body", "did not arrive in time"),
+            Cadence::EachMessage => Error::StreamStalled,
+        })
+    }
+}
+
+impl<B: Body<Data = Bytes, Error: std::fmt::Display> + Unpin> Body for Arriving<B> {
+    type Data = Bytes;
+    type Error = Error;
+
+    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Error>>> {
+        match Pin::new(&mut self.body).poll_frame(context) {
+            Poll::Ready(Some(Ok(frame))) => {
+                frame.data_ref().into_iter().for_each(|data| self.count(data));
+                Poll::Ready(Some(Ok(frame)))
+            }
+            Poll::Ready(Some(Err(error))) => {
+                Poll::Ready(Some(Err(Error::invalid("body", format!("cannot be read: {error}")))))
+            }
+            Poll::Ready(None) => Poll::Ready(None),
+            Poll::Pending => self.poll_patience(context).map(|error| Some(Err(error))),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::{StreamExt, stream};
+    use http_body_util::{BodyExt, StreamBody};
+    use tokio::time::{Instant, sleep};
+
+    use super::*;
+
+    /// Sends each piece after its pause in seconds, and then nothing, for ever. Returns when and why it was ended.
+    async fn stall(inbound: &Inbound, cadence: Cadence, pieces: Vec<(u64, Vec<u8>)>) -> (u64, Error) {
+        let frames = stream::iter(pieces).then(async |(pause, piece)| {
+            sleep(Duration::from_secs(pause)).await;
+            Ok::<_, Error>(Frame::data(Bytes::from(piece)))
+        });
+        let (start, body) = (Instant::now(), StreamBody::new(Box::pin(frames.chain(stream::pending()))));
+        let error = inbound.watch(body, cadence).collect().await.unwrap_err();
+        (start.elapsed().as_secs(), error)
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_body_has_twenty_seconds_however_it_trickles() {
+        for pieces in [Vec::new(), vec![(3, vec![0]); 100]] {
+            let ended = stall(&Inbound::new(0), Cadence::WholeBody, pieces).await;
+            assert_eq!(ended, (20, Error::invalid("body", "did not arrive in time")));
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_stream_may_pause_between_messages_but_not_within_one() {
+        let bytes = [&[0, 0, 0, 0, 2, 7, 7][..], &[0, 0, 0, 0, 0], &[0, 0, 0, 0, 3, 7]].concat();
+        for cut in 1..7 {
+            let pieces =
+                vec![(100, bytes[..cut].into()), (19, bytes[cut..12].into()), (100, bytes[12..12 + cut].into())];
+            assert_eq!(stall(&Inbound::new(0), Cadence::EachMessage, pieces).await, (239, Error::StreamStalled));
+        }
+        let next_begins_as_one_ends = vec![(0, bytes[..6].into()), (19, bytes[6..].into())];
+        assert_eq!(stall(&Inbound::new(0), Cadence::EachMessage, next_begins_as_one_ends).await.0, 39);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_oldest_large_request_makes_room_and_a_small_one_never_does() {
+        let inbound = Inbound::new(250_000);
+        let send = |pause, bytes| stall(&inbound, Cadence::WholeBody, vec![(pause, vec![0; bytes])]);
+        let (small, first, second, third) =
+            tokio::join!(send(0, 99), send(1, 100_000), send(2, 100_000), send(3, 100_000));
+        assert!(matches!(first, (3, Error::LimitReached { limit: Limit::BufferedBytes, .. })));
+        assert_eq!([small.0, second.0, third.0], [20; 3]);
+    }
+}

@@ -1,0 +1,115 @@
+//! The calls that have one request and one reply, as bytes in either format.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use prost::Message;
+use serde::de::DeserializeOwned;
+
+use super::Node;
+use crate::auth::Caller;
+use crate::error::{Error, Limit};
+use crate::game::Receipt;
+use crate::wire::{Format, decode};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    CreateGame,
+    SubmitMove,
+    GetGame,
+    Resign,
+    AbortGame,
+    ListRules,
+    ListGames,
+    ListBots,
+    CreateTournament,
+    GetTournament,
+    ListTournaments,
+    ListTournamentGames,
+    CancelTournament,
+}
+
+pub struct Call<'a> {
+    pub caller: Caller<'a>,
+    pub format: Format,
+    pub request: Bytes,
+}
+
+impl Method {
+    pub const OF_GAMES: &[(&str, Self)] = &[
+        ("CreateGame", Self::CreateGame),
+        ("SubmitMove", Self::SubmitMove),
+        ("GetGame", Self::GetGame),
+        ("Resign", Self::Resign),
+        ("AbortGame", Self::AbortGame),
+        ("ListRules", Self::ListRules),
+        ("ListGames", Self::ListGames),
+        ("ListBots", Self::ListBots),
+    ];
+
+    pub const OF_TOURNAMENTS: &[(&str, Self)] = &[
+        ("CreateTournament", Self::CreateTournament),
+        ("GetTournament", Self::GetTournament),
+        ("ListTournaments", Self::ListTournaments),
+        ("ListTournamentGames", Self::ListTournamentGames),
+        ("CancelTournament", Self::CancelTournament),
+    ];
+
+    pub fn only_reads(self) -> bool {
+        use Method::{GetGame, GetTournament, ListBots, ListGames, ListRules, ListTournamentGames, ListTournaments};
+        matches!(
+            self,
+            GetGame | ListRules | ListGames | ListBots | GetTournament | ListTournaments | ListTournamentGames
+        )
+    }
+}
+
+impl Node {
+    /// Returns the reply, ready to be sent.
+    pub async fn answer(self: &Arc<Self>, method: Method, call: Call<'_>) -> Result<Bytes, Error> {
+        // The others are boxed, so that a move does not carry their futures.
+        match method {
+            Method::SubmitMove => self.submit_move(call).await,
+            Method::CreateGame => Box::pin(self.create_game(call)).await,
+            Method::GetGame => Box::pin(self.get_game(call)).await,
+            Method::Resign => Box::pin(self.resign(call)).await,
+            Method::AbortGame => Box::pin(self.abort_game(call)).await,
+            Method::ListRules => Box::pin(self.list_rules(call)).await,
+            Method::ListGames => Box::pin(self.list_games(call)).await,
+            Method::ListBots => Box::pin(self.list_bots(call)).await,
+            Method::CreateTournament => Box::pin(self.create_tournament(call)).await,
+            Method::GetTournament => Box::pin(self.get_tournament(call)).await,
+            Method::ListTournaments => Box::pin(self.list_tournaments(call)).await,
+            Method::ListTournamentGames => Box::pin(self.list_tournament_games(call)).await,
+            Method::CancelTournament => Box::pin(self.cancel_tournament(call)).await,
+        }
+    }
+
+    /// For a request of a few fields. A large one is decoded off the clock's thread.
+    pub async fn decode<M>(self: &Arc<Self>, call: &Call<'_>) -> Result<M, Error>
+    where
+        M: Message + Default + DeserializeOwned + 'static,
+    {
+        self.parse(call, |_, request| Ok(request)).await
+    }
+
+    /// For a request with lists or maps. `check` runs where the decoding does, and must leave nothing that is
+    /// over a limit, since even dropping that would take long.
+    pub async fn parse<M: Message + Default + DeserializeOwned, T: Send + 'static>(
+        self: &Arc<Self>,
+        call: &Call<'_>,
+        check: impl FnOnce(&Self, M) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        let (node, format, request) = (self.clone(), call.format, call.request.clone());
+        self.readers.run(format.cost_of(request.len()), move || check(&node, format.decode(request)?)).await
+    }
+
+    pub fn oversized_message(&self) -> Error {
+        let limit = self.arena.limits.max_message_bytes;
+        Limit::MessageBytes.reached(format!("the message is over the limit of {limit} bytes"))
+    }
+
+    pub(super) fn receipt(&self, scope: [u8; 32], request_id: &str, request: &impl Message) -> Option<Receipt> {
+        decode::given(request_id).map(|id| self.secret.receipt(scope, id, &request.encode_to_vec()))
+    }
+}

@@ -1,0 +1,116 @@
+//! A real store that a test can hold up, make fail, and count the work of.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+
+use parking_lot::{Condvar, Mutex};
+
+use super::{Commit, Epoch, Error, Salvage, SavedBot, SavedTournament, Search, Sqlite, Store, StoreHandle, Which};
+use crate::compute::Compute;
+use crate::game::{GameId, Record, TournamentId, WallTime};
+
+pub struct Unreliable {
+    store: Sqlite,
+    /// While it is out, a write reaches the disk and then reports failure: the worst case.
+    pub is_out: AtomicBool,
+    pub appends: Gate,
+    pub look_ups: Gate,
+    pub searches: Gate,
+    pub game_loads: Gate,
+    pub tournament_loads: Gate,
+    _dir: tempfile::TempDir,
+}
+
+/// Counts the calls of one kind, and holds them up while it is shut.
+#[derive(Default)]
+pub struct Gate {
+    calls: AtomicUsize,
+    is_shut: Mutex<bool>,
+    opened: Condvar,
+}
+
+/// Opens its gate when it is dropped.
+pub struct Shut<'a>(&'a Gate);
+
+impl Gate {
+    pub fn calls(&self) -> usize {
+        self.calls.load(SeqCst)
+    }
+
+    pub fn shut(&self) -> Shut<'_> {
+        *self.is_shut.lock() = true;
+        Shut(self)
+    }
+
+    fn pass(&self) {
+        self.calls.fetch_add(1, SeqCst);
+        self.opened.wait_while(&mut self.is_shut.lock(), |is_shut| *is_shut);
+    }
+}
+
+impl Drop for Shut<'_> {
+    fn drop(&mut self) {
+        *self.0.is_shut.lock() = false;
+        self.0.opened.notify_all();
+    }
+}
+
+impl Unreliable {
+    pub fn new() -> Arc<Self> {
+        let dir = tempfile::tempdir().unwrap();
+        let (is_out, appends, look_ups, searches, game_loads, tournament_loads) = Default::default();
+        let store = Sqlite::open(&dir.path().join("db")).unwrap();
+        Arc::new(Self { store, is_out, appends, look_ups, searches, game_loads, tournament_loads, _dir: dir })
+    }
+
+    pub fn claimed() -> (Arc<Self>, StoreHandle) {
+        let (store, heavy) = (Self::new(), Compute::for_own_work("heavy", 1));
+        (store.clone(), StoreHandle::new(store.clone(), store.claim().unwrap().0, heavy, usize::MAX))
+    }
+
+    fn report(&self, written: Result<(), Error>) -> Result<(), Error> {
+        if self.is_out.load(SeqCst) { Err(Error::Unavailable("the disk is full".into())) } else { written }
+    }
+}
+
+macro_rules! pass_on {
+    ($($name:ident($($argument:ident: $type:ty),*) -> $output:ty $(, through $gate:ident)?;)*) => {
+        $(fn $name(&self, $($argument: $type),*) -> Result<$output, Error> {
+            $(self.$gate.pass();)?
+            self.store.$name($($argument),*)
+        })*
+    };
+}
+
+impl Store for Unreliable {
+    fn append(&self, epoch: Epoch, commits: &[Commit]) -> Result<(), Error> {
+        self.appends.pass();
+        self.report(self.store.append(epoch, commits))
+    }
+
+    fn save_tournament(&self, tournament: &SavedTournament) -> Result<(), Error> {
+        self.report(self.store.save_tournament(tournament))
+    }
+
+    fn close(&self) {}
+
+    pass_on! {
+        claim() -> (Epoch, Salvage<Record>);
+        load(game: GameId) -> Option<Record>;
+        load_some(games: &mut VecDeque<GameId>) -> Salvage<Record>, through game_loads;
+        find_by_request_id(request_id: [u8; 16]) -> Option<GameId>, through look_ups;
+        find_finished(search: &mut Search) -> (), through searches;
+        prune(time: WallTime) -> usize;
+        find_tournaments(which: Which) -> Vec<TournamentId>;
+        load_tournament(tournament: TournamentId) -> Option<SavedTournament>, through tournament_loads;
+        tournament_games(tournament: TournamentId, from: u32, count: usize) -> Vec<(u32, GameId)>;
+        count_tournament_games(tournament: TournamentId) -> u32;
+        bots() -> Salvage<SavedBot>;
+        save_bot(bot: &SavedBot) -> ();
+        secret_fingerprint() -> Option<[u8; 16]>;
+        replace_secret_fingerprint(fingerprint: [u8; 16]) -> ();
+        has_unfinished() -> bool;
+    }
+}

@@ -1,0 +1,239 @@
+//! Starts, finds and ends the tournaments of one node.
+
+mod listing;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+use tracing::Instrument;
+use uuid::Uuid;
+
+use super::archive::Archive;
+use super::record::{End, EndState, Header};
+use super::registry::{Found, Registry};
+use super::runner::{self, Stop, default_concurrency};
+use super::{Plan, Tournament, check};
+use crate::arena::{Arena, Player};
+use crate::compute::Readers;
+use crate::error::{Error, Limit};
+use crate::game::{Receipt, TournamentId};
+use crate::store::{StoreHandle, Which};
+
+/// For agents that run elsewhere, where the referee's cores are no measure.
+const REMOTE_CONCURRENCY: usize = 64;
+
+const RETRY_PAUSE: Duration = Duration::from_secs(1);
+
+/// Each holds a whole tournament in memory, and goes on when its caller has gone.
+const RESTORES_AT_ONCE: usize = 4;
+
+pub struct Director {
+    arena: Arc<Arena>,
+    archive: Option<Archive>,
+    readers: Readers,
+    /// It plays any unfinished tournament of a server's that it finds in the store.
+    is_server: bool,
+    registry: Mutex<Registry>,
+    /// So that two copies of a request cannot both find it new.
+    creating: Arc<tokio::sync::Mutex<()>>,
+    restoring: Arc<Semaphore>,
+}
+
+impl Director {
+    pub fn new(arena: Arc<Arena>, store: Option<StoreHandle>, readers: Readers, is_server: bool) -> Arc<Self> {
+        Arc::new(Self {
+            arena,
+            archive: store.map(Archive::new),
+            readers,
+            is_server,
+            registry: Mutex::default(),
+            creating: Arc::default(),
+            restoring: Arc::new(Semaphore::new(RESTORES_AT_ONCE)),
+        })
+    }
+
+    /// Starts a tournament among the arena's named bots. A `concurrency` of 0 is the default.
+    pub async fn create(
+        self: &Arc<Self>,
+        plan: Arc<Plan>,
+        concurrency: usize,
+        receipt: Option<Receipt>,
+    ) -> Result<Arc<Tournament>, Error> {
+        let (arena, unchecked) = (self.arena.clone(), plan.clone());
+        // A refusal waits, since a retry gets its tournament whatever has changed since.
+        let has_local_agent = self.readers.heavy.run(move || Ok(check::admit(&arena, &unchecked))).await?;
+        let alone = self.creating.clone().lock_owned().await;
+        if let Some(earlier) = self.made_by(receipt).await? {
+            drop(alone);
+            let earlier = self.get(earlier).await?;
+            let is_same = earlier.header.lock().receipt() == receipt;
+            return if is_same { Ok(earlier) } else { Err(Error::RequestIdReused) };
+        }
+        self.arena.check_open()?;
+        let concurrency = match (concurrency, has_local_agent?) {
+            (0, true) => default_concurrency(),
+            (0, false) => REMOTE_CONCURRENCY,
+            (given, _) => given,
+        };
+        let running = self.registry.lock().older_than(None).filter(|tournament| tournament.is_running()).count();
+        Limit::Tournaments.check("running tournaments", running + 1, self.arena.limits.max_tournaments)?;
+        self.begin(Header::new(plan, Some(concurrency), receipt, self.arena.clock.now().wall), alone).await
+    }
+
+    /// Registers a tournament that the caller will [`run`](super::run), and then [`Self::finish`].
+    pub async fn create_local(self: &Arc<Self>, plan: Plan) -> Result<Arc<Tournament>, Error> {
+        self.begin(Header::new(plan.into(), None, None, self.arena.clock.now().wall), ()).await
+    }
+
+    /// The store's newest such tournament, with the games that it has played.
+    pub async fn latest_local(self: &Arc<Self>) -> Result<Option<Arc<Tournament>>, Error> {
+        let Some(archive) = &self.archive else { return Ok(None) };
+        let mut before = None;
+        while let Some(id) = archive.find(Which::Page { before, count: 1 }).await?.pop() {
+            let header = archive.header(id).await?;
+            if header.concurrency.is_none() {
+                let tournament = archive.restore(id, header, true).await;
+                return self.welcome(id, async { tournament }, ()).wait().await.map(Some);
+            }
+            before = Some(id);
+        }
+        Ok(None)
+    }
+
+    /// Goes on with a server's unfinished tournaments. Call it once their games have been given to [`Arena::resume`].
+    pub async fn resume(self: &Arc<Self>) -> Result<(), Error> {
+        let Some(archive) = &self.archive else { return Ok(()) };
+        for id in archive.find(Which::Unfinished).await? {
+            self.summary(id).await?;
+        }
+        Ok(())
+    }
+
+    /// Callers who ask while it is being read from the store all wait for that one reading.
+    pub async fn get(self: &Arc<Self>, id: TournamentId) -> Result<Arc<Tournament>, Error> {
+        let mut permit = None;
+        let found = loop {
+            if let Some(found) = self.registry.lock().find(id) {
+                break found;
+            }
+            match permit.take() {
+                None => permit = Some(self.restoring.clone().acquire_owned().await),
+                Some(permit) => break self.welcome(id, self.clone().restore(id), permit),
+            }
+        };
+        drop(permit);
+        found.wait().await
+    }
+
+    pub async fn cancel(&self, tournament: &Tournament) -> Result<(), Error> {
+        tournament.stop.cancel();
+        while let change = tournament.changes.next()
+            && tournament.is_running()
+        {
+            self.arena.check_store()?;
+            tokio::select! {
+                _ = tokio::time::timeout(RETRY_PAUSE, change) => {}
+                () = self.arena.stopped() => return Err(Error::ShuttingDown),
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn finish(&self, tournament: &Tournament) -> Result<(), Error> {
+        self.end(tournament, EndState::Finished).await
+    }
+
+    async fn made_by(&self, receipt: Option<Receipt>) -> Result<Option<TournamentId>, Error> {
+        let Some(Receipt { request_id, .. }) = receipt else { return Ok(None) };
+        let has_id =
+            |kept: &&Arc<Tournament>| kept.header.lock().receipt().is_some_and(|its| its.request_id == request_id);
+        let in_memory = self.registry.lock().older_than(None).find(has_id).map(|tournament| tournament.id);
+        match (in_memory, &self.archive) {
+            (None, Some(archive)) => Ok(archive.find(Which::RequestId(request_id)).await?.pop()),
+            _ => Ok(in_memory),
+        }
+    }
+
+    async fn begin(self: &Arc<Self>, header: Header, guard: impl Send + 'static) -> Result<Arc<Tournament>, Error> {
+        let (id, director) = (TournamentId(Uuid::now_v7()), self.clone());
+        let creation = async move {
+            director.save(id, header.clone()).await?;
+            let keeps_results = director.archive.is_none() && header.concurrency.is_some();
+            let mut tournament = Tournament::new(id, header, true);
+            tournament.results = keeps_results.then(Mutex::default);
+            Ok(tournament)
+        };
+        self.welcome(id, creation, guard).wait().await
+    }
+
+    async fn restore(self: Arc<Self>, id: TournamentId) -> Result<Tournament, Error> {
+        let archive = self.archive.as_ref().ok_or_else(|| Error::TournamentNotFound(id.to_string()))?;
+        let header = archive.header(id).await?;
+        let is_driven = self.is_server && header.awaits_a_server();
+        archive.restore(id, header, is_driven).await
+    }
+
+    /// The one way into memory. It goes on by itself, so a caller who hangs up leaves nothing stored but
+    /// unstarted, and whoever asks for `id` meanwhile waits for it. `guard` is held until it is over.
+    fn welcome(
+        self: &Arc<Self>,
+        id: TournamentId,
+        coming: impl Future<Output = Result<Tournament, Error>> + Send + 'static,
+        guard: impl Send + 'static,
+    ) -> Found {
+        let director = self.clone();
+        let task = tokio::spawn(async move {
+            let (_guard, arrived) = (guard, coming.await.map(Arc::new));
+            let unwanted = director.registry.lock().arrive(id, &arrived, director.arena.limits.max_tournaments);
+            unwanted.into_iter().for_each(|tournament| director.readers.heavy.discard(tournament));
+            arrived.inspect(|tournament| director.launch(tournament.clone()))
+        });
+        let arrival = task.map(|done| done.unwrap_or(Err(Error::ShuttingDown))).boxed().shared();
+        self.registry.lock().expect(id, arrival.clone());
+        Found::Soon(arrival)
+    }
+
+    /// Does nothing unless it is this server's to play.
+    fn launch(self: &Arc<Self>, tournament: Arc<Tournament>) {
+        let concurrency = tournament.header.lock().concurrency;
+        let Some(concurrency) = concurrency.filter(|_| tournament.is_running()) else { return };
+        let span = tracing::info_span!(parent: None, "tournament", tournament_id = %tournament.id);
+        let (director, plan) = (self.clone(), tournament.plan());
+        let drive = async move {
+            let players: Vec<_> =
+                plan.agents.iter().map(|agent| Player { bot: Some(agent.bot.clone()), ..Player::default() }).collect();
+            let state = match runner::run(&director.arena, &tournament, &players, concurrency).await {
+                Ok(()) => EndState::Finished,
+                Err(Stop::Asked) => EndState::Cancelled,
+                Err(Stop::Failed(why)) => EndState::Failed(why),
+                Err(Stop::ShuttingDown) => return,
+            };
+            while director.end(&tournament, state.clone()).await.is_err() {
+                tokio::time::sleep(RETRY_PAUSE).await;
+            }
+            tracing::info!("the tournament has ended");
+        };
+        tokio::spawn(drive.instrument(span));
+    }
+
+    async fn end(&self, tournament: &Tournament, state: EndState) -> Result<(), Error> {
+        let games_played = tournament.progress.lock().board.played;
+        let mut header = tournament.header.lock().clone();
+        header.end = Some(End { state, games_played });
+        self.save(tournament.id, header.clone()).await?;
+        *tournament.header.lock() = header;
+        tournament.changes.announce();
+        self.arena.activity.announce();
+        Ok(())
+    }
+
+    async fn save(&self, id: TournamentId, header: Header) -> Result<(), Error> {
+        match &self.archive {
+            Some(archive) => archive.save(id, header, self.arena.clock.now().wall).await,
+            None => Ok(()),
+        }
+    }
+}

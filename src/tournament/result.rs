@@ -1,0 +1,52 @@
+//! What a tournament keeps of a game that counts.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::Duration;
+
+use crate::game::{EventKind, GameId, Outcome, Record};
+use crate::rules::{BySide, Side};
+
+#[derive(Clone, Debug)]
+pub(super) struct GameResult {
+    pub number: u32,
+    pub id: GameId,
+    pub outcome: Outcome,
+    pub thinking: BySide<Thinking>,
+    /// The same for two games with the same moves.
+    pub fingerprint: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Thinking {
+    pub moves: u64,
+    pub total: Duration,
+    pub longest: Duration,
+}
+
+impl Thinking {
+    pub fn add(&mut self, other: Self) {
+        *self = Self {
+            moves: self.moves + other.moves,
+            total: self.total + other.total,
+            longest: self.longest.max(other.longest),
+        };
+    }
+}
+
+impl GameResult {
+    /// `None` for a game that does not count.
+    pub fn of(record: &Record) -> Option<Self> {
+        let (number, outcome) = (record.counts_as()?.number, record.outcome()?.clone());
+        let (mut thinking, mut hasher) = (BySide::<Thinking>::default(), DefaultHasher::new());
+        let mut side = Side::at_ply(record.setup.opening.len() as u32);
+        record.setup.opening.hash(&mut hasher);
+        for event in &record.events {
+            if let EventKind::MovePlayed { played, think_time } = event.kind {
+                thinking[side].add(Thinking { moves: 1, total: think_time.into(), longest: think_time.into() });
+                played.hash(&mut hasher);
+                side = !side;
+            }
+        }
+        Some(Self { number, id: record.setup.id, outcome, thinking, fingerprint: hasher.finish() })
+    }
+}

@@ -1,0 +1,121 @@
+//! The rounds that have been drawn, and the scores in them.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::plan::Plan;
+use super::schedule::{self, Pairing, Round};
+use super::standings::{self, CrossTable, Place, Score};
+use crate::game::Outcome;
+
+/// A clone costs a step for each agent, and none for each game or meeting.
+#[derive(Clone)]
+pub(super) struct Scoreboard {
+    pub plan: Arc<Plan>,
+    pub stages: Vec<Stage>,
+    pub played: u32,
+}
+
+#[derive(Clone)]
+pub(super) struct Stage {
+    pub round: Arc<Round>,
+    pub tables: Vec<CrossTable>,
+    /// The number of each group's first game, and then that of the next round's.
+    bounds: Vec<u32>,
+}
+
+/// A game's place in the schedule.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Fixture {
+    pub stage: usize,
+    pub group: usize,
+    /// From 0 within the group.
+    pub game: u32,
+    pub pairing: Pairing,
+}
+
+impl Scoreboard {
+    pub fn new(plan: Arc<Plan>) -> Self {
+        let first_round = schedule::first_round(&plan);
+        let mut board = Self { plan, stages: Vec::new(), played: 0 };
+        board.open(first_round);
+        board
+    }
+
+    /// Call it once all games that have been drawn are counted. Does nothing after the last round.
+    pub fn draw_next_round(&mut self) {
+        let last = self.stages.len() - 1;
+        if !self.stages[last].round.is_last {
+            let order = |group| self.ranking(last, group).iter().map(|place| place.agent).collect();
+            let rankings: Vec<_> = (0..self.stages[last].tables.len()).map(order).collect();
+            self.open(schedule::next_round(&self.plan, last + 1, &rankings));
+        }
+    }
+
+    fn open(&mut self, round: Round) {
+        let mut bounds = vec![self.played];
+        for group in &round.groups {
+            bounds.push(bounds[bounds.len() - 1] + schedule::games_in_group(&self.plan, group.members.len()) as u32);
+        }
+        let tables = vec![CrossTable::default(); round.groups.len()];
+        self.stages.push(Stage { round: round.into(), tables, bounds });
+    }
+
+    pub fn count(&mut self, fixture: Fixture, outcome: &Outcome) {
+        self.stages[fixture.stage].tables[fixture.group].add_game(fixture.pairing.agents, outcome);
+        self.played += 1;
+    }
+
+    /// `None` until its round has been drawn.
+    pub fn fixture(&self, number: u32) -> Option<Fixture> {
+        self.stages.iter().enumerate().find_map(|(index, stage)| {
+            let group = stage.bounds.partition_point(|&first| first <= number).checked_sub(1)?;
+            let game = number - stage.bounds[group];
+            Some(Fixture {
+                stage: index,
+                group,
+                game,
+                pairing: stage.round.groups.get(group)?.pairing(&self.plan, stage.bounds[group], game),
+            })
+        })
+    }
+
+    pub fn ranking(&self, stage: usize, group: usize) -> Vec<Place> {
+        let Stage { round, tables, .. } = &self.stages[stage];
+        tables[group].rank(&self.plan, &round.groups[group].members, |agent| self.score_before(stage, agent).points())
+    }
+
+    fn score_before(&self, stage: usize, agent: usize) -> Score {
+        let tables = self.stages[..stage].iter().flat_map(|earlier| &earlier.tables);
+        tables.fold(Score::default(), |sum, table| sum.plus(table.score(agent)))
+    }
+
+    /// Everyone, best first: by how far they got, then by their place in their last group, then by
+    /// their points in all.
+    pub fn standings(&self) -> Vec<Place> {
+        let mut furthest = BTreeMap::new();
+        for (index, stage) in self.stages.iter().enumerate() {
+            for group in 0..stage.tables.len() {
+                for (rank, place) in self.ranking(index, group).into_iter().enumerate() {
+                    let score = self.score_before(self.stages.len(), place.agent);
+                    let final_group = if stage.round.is_last { group } else { 0 };
+                    furthest.insert(
+                        place.agent,
+                        ((Reverse(index), final_group, rank, Reverse(score.points())), Place { score, ..place }),
+                    );
+                }
+            }
+        }
+        let mut keyed: Vec<_> = furthest.into_values().collect();
+        keyed.sort_by_cached_key(|(key, place)| (*key, standings::lot(&self.plan, place.agent)));
+        let place = |index: usize| {
+            let (key, place) = keyed[index];
+            let above = index.checked_sub(1).map(|above| keyed[above].0);
+            // Places in different groups are not compared by their own groups' lots.
+            let is_one_group = self.stages[key.0.0].tables.len() == 1 || self.stages[key.0.0].round.is_last;
+            Place { is_by_lot: above == Some(key) || (place.is_by_lot && is_one_group), ..place }
+        };
+        (0..keyed.len()).map(place).collect()
+    }
+}
