@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{run, sh};
+use crate::support::*;
 
 /// Takes the first free point of a1, b1, c1, a2 and so on.
 const FIRST_FREE: &str = r#"
@@ -69,9 +69,9 @@ fn a_forfeit_fails_the_audit_and_a_missing_program_stops_it() {
 
 #[test]
 fn a_bot_that_fails_only_sometimes_is_not_consistent() {
-    let dir = tempfile::tempdir().unwrap();
+    let site = Site::new();
     let script =
-        format!("cd '{}'; echo >> runs; [ $(wc -l < runs) -gt 3 ] && exit 1; {FIRST_FREE}", dir.path().display());
+        format!("cd '{}'; echo >> runs; [ $(wc -l < runs) -gt 3 ] && exit 1; {FIRST_FREE}", site.as_ref().display());
     let report = audit(&[&sh(&script), "--concurrency", "1"], 3);
     assert_eq!(report["twoAnswers"], json!({"moves": [], "answers": ["a1", null]}));
 }

@@ -1,9 +1,8 @@
 //! The config file, and the other ways to name a bot.
 
 use referee::proto::CreateGameRequest;
-use tempfile::TempDir;
 
-use crate::support::{Run, Server, run};
+use crate::support::*;
 
 const CONFIG: &str = r#"
 [bots.alice]
@@ -14,15 +13,9 @@ startup = 30
 env = { LEVEL = 3, STYLE = "calm" }
 "#;
 
-fn write(contents: &[u8]) -> (TempDir, String) {
-    let dir = tempfile::tempdir().unwrap();
-    let path = dir.path().join("referee.toml");
-    std::fs::write(&path, contents).unwrap();
-    (dir, path.to_str().unwrap().into())
-}
-
 fn serve(contents: &str) -> Run {
-    run(&["serve", "--listen", "127.0.0.1:0", "--config", &write(contents.as_bytes()).1])
+    let site = Site::new();
+    run(&["serve", "--listen", "127.0.0.1:0", "--config", &site.write("referee.toml", contents)])
 }
 
 #[tokio::test]
@@ -30,10 +23,8 @@ async fn a_bot_gets_its_directory_and_variables_however_the_file_was_saved() {
     let windows = format!("\u{feff}{}", CONFIG.replace('\n', "\r\n"));
     let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
     for contents in [CONFIG.as_bytes(), windows.as_bytes(), &utf16] {
-        let (dir, path) = write(contents);
-        std::fs::create_dir(dir.path().join("teams")).unwrap();
-        std::fs::write(dir.path().join("teams/alice.sh"), "echo $LEVEL $STYLE >&2").unwrap();
-        let server = Server::start(&["--config", &path]);
+        let site = Site::with_file("teams/alice.sh", "echo $LEVEL $STYLE >&2");
+        let server = Server::start(&["--config", &site.write("referee.toml", contents)]);
         let game =
             server.finished_game(&server.start_game(["alice", "random"], CreateGameRequest::default()).await).await;
         assert_eq!(game.player1.unwrap().stderr_tail, "3 calm\n");

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::processes::Script;
-use crate::support::{Run, referee, referee_bot, run, sh};
+use crate::support::*;
 
 fn front(script: &Script, blue: &str, args: &[&str]) -> Run {
     run(&[&[script.rules, "-p1", &sh(blue), "-p2", &sh(&script.orange()), "-nv", "-nr"], args].concat()).success()
@@ -89,12 +88,12 @@ fn debug_prints_the_board_with_its_lines_and_hands() {
 
 #[test]
 fn the_log_is_appended_to_in_the_originals_form() {
-    let dir = tempfile::tempdir().unwrap();
+    let site = Site::new();
     for _ in 0..2 {
         let args = ["tictactoe", "-nv", "-l", "-p", &sh("read colour; echo B2"), "-p2", &sh("echo b2")];
-        Run::of(referee(&args).current_dir(&dir), "").success();
+        Run::of(referee(&args).current_dir(&site), "").success();
     }
-    let log = std::fs::read_to_string(dir.path().join("log.txt")).unwrap();
+    let log = std::fs::read_to_string(site.path("log.txt")).unwrap();
     let (times, mut lines): (Vec<_>, Vec<_>) = log.lines().map(|line| line.split_once("] ").unwrap()).unzip();
     assert!(times.iter().all(|time| time.replace(char::is_numeric, "0") == "[0000-00-00 00:00:00.000000"), "{log}");
     lines[..2].sort();

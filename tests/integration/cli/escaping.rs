@@ -5,10 +5,8 @@ use referee::proto::play_response::Update;
 use referee::proto::{BotFailure, CreateGameRequest, SeatId};
 use rustix::process::Signal;
 
-use super::background::{Background, connect_alice, printed_games};
-use crate::service::callers::{BotStream, hello, with_labels};
-use crate::service::fixture::{TestGame, bot, named, refused, unhurried};
-use crate::support::{Run, Server, referee, run, sh, signal};
+use super::{connect_alice, printed_games};
+use crate::support::*;
 
 /// Escape, bell, backspace, return, delete, an 8-bit escape and a right-to-left override.
 const CONTROLS: [char; 7] = ['\x1b', '\x07', '\x08', '\r', '\x7f', '\u{9b}', '\u{202e}'];
@@ -37,12 +35,12 @@ async fn noisy_games(server: &Server) -> Vec<String> {
     let by_abort = TestGame::create(server, unhurried()).await;
     by_abort.abort(&by_abort.organizer, &noise()).await.unwrap();
 
-    refused(BotStream::open(&by_name.client, hello(&noise())).await, "INVALID_FIELD");
-    let mut bob = BotStream::open(&by_name.client, hello("bob")).await.unwrap();
+    refused(PlayStream::try_open(&by_name.client, hello(&noise())).await, "INVALID_FIELD");
+    let mut bob = PlayStream::try_open(&by_name.client, hello("bob")).await.unwrap();
     let by_failure = TestGame::create(server, CreateGameRequest { player1: bot("bob"), ..unhurried() }).await;
     assert!(matches!(bob.next().await.unwrap(), Update::Turn(_)));
     let seat = Some(SeatId { game_id: by_failure.id.clone(), ..Default::default() });
-    bob.send(Message::Failure(BotFailure { seat, message: noise(), stderr: noise() })).await;
+    bob.send(Message::Failure(BotFailure { seat, message: noise(), stderr: noise() }));
     by_failure.outcome().await;
 
     let by_output = server.start_game(["noisy", "random"], unhurried()).await;
@@ -74,7 +72,7 @@ async fn in_either_format_of_a_connected_bots_log() {
     for format in ["text", "json"] {
         let server = Server::start(&[]);
         let args = ["--log-format", format, "--log-level", "trace"];
-        let mut alice = Background::start(&mut connect_alice(&server.url, &args, NOISY_BOT));
+        let mut alice = Process::start(&mut connect_alice(&server.url, &args, NOISY_BOT));
         alice.wait_for_stderr("connected as").await;
         TestGame::create(&server, CreateGameRequest { player1: bot("alice"), player2: named(&noise()), ..unhurried() })
             .await;

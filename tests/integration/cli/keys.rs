@@ -1,39 +1,33 @@
 //! Where API keys come from, and where they must not go.
 
 use referee::proto::CreateGameRequest;
-use tempfile::NamedTempFile;
 
-use super::background::{Background, connect_alice};
-use crate::service::callers::*;
-use crate::service::fixture::{TestGame, bot, refused, unhurried};
-use crate::support::{Run, Server, eventually, referee, run, sh};
+use super::connect_alice;
+use crate::support::*;
 
 const SECRET: &str = "never-show-this-key";
 
-fn file(contents: &str) -> NamedTempFile {
-    let file = NamedTempFile::new().unwrap();
-    std::fs::write(&file, contents).unwrap();
-    file
-}
-
-fn serve(config: &NamedTempFile, list: &str) -> std::process::Command {
+fn serve(config: &Site, list: &str) -> std::process::Command {
     let mut command = referee(&["serve", "--listen", "127.0.0.1:0", "--no-web", "--log-level", "trace"]);
-    command.env("REFEREE_CONFIG", config.path()).env("REFEREE_API_KEYS", list);
+    command.env("REFEREE_CONFIG", config.path("referee.toml")).env("REFEREE_API_KEYS", list);
     command
 }
 
 async fn assert_refused(config: &str, list: &str, status: i32, problem: &str) {
-    let config = file(config);
-    let run = Background::start(&mut serve(&config, list)).finish().await;
+    let config = Site::with_file("referee.toml", config);
+    let run = Process::start(&mut serve(&config, list)).finish().await;
     run.assert_fails(status, problem);
     assert!(!format!("{run:?}").contains("never-show"), "{run:#?}");
 }
 
 #[tokio::test]
 async fn keys_from_the_file_and_the_environment_add_up_and_stay_out_of_the_log() {
-    let config = file(&format!(
-        "[keys.runner]\nkey = '{ORGANIZER}'\nrole = 'organizer'\n[keys.team]\nkey = '{BOT}'\nrole = 'bot'\nbots = ['alice']"
-    ));
+    let config = Site::with_file(
+        "referee.toml",
+        format!(
+            "[keys.runner]\nkey = '{ORGANIZER}'\nrole = 'organizer'\n[keys.team]\nkey = '{BOT}'\nrole = 'bot'\nbots = ['alice']"
+        ),
+    );
     let server = Server::spawn(&mut serve(&config, &format!(" spectator:{SPECTATOR} , bot=carol+dave:a:b={SECRET},")));
     let game = TestGame::try_create(&holder(&server, ORGANIZER).await, unhurried()).await.unwrap();
     let (spectator, in_file) = (holder(&server, SPECTATOR).await, holder(&server, BOT).await);
@@ -41,8 +35,8 @@ async fn keys_from_the_file_and_the_environment_add_up_and_stay_out_of_the_log()
     assert_eq!(list_games(&spectator).await.unwrap().len(), 1);
     refused(TestGame::try_create(&spectator, unhurried()).await, "ROLE_NOT_ALLOWED");
     for (client, own, others) in [(&in_file, "alice", "dave"), (&in_list, "dave", "alice")] {
-        BotStream::open(client, hello(own)).await.unwrap();
-        refused(BotStream::open(client, hello(others)).await, "ROLE_NOT_ALLOWED");
+        PlayStream::try_open(client, hello(own)).await.unwrap();
+        refused(PlayStream::try_open(client, hello(others)).await, "ROLE_NOT_ALLOWED");
     }
     refused(list_games(&holder(&server, WRONG).await).await, "BAD_API_KEY");
     game.resign(&game.x).await.unwrap();
@@ -121,10 +115,10 @@ fn help_shows_no_secret() {
 
 #[tokio::test]
 async fn a_bot_inherits_no_secret_from_serve_connect_or_play() {
-    let dir = tempfile::tempdir().unwrap();
-    let dump = |name: &str| format!("env > {}", shlex::try_quote(dir.path().join(name).to_str().unwrap()).unwrap());
+    let site = Site::new();
+    let dump = |name: &str| format!("env > {}", shlex::try_quote(site.path(name).to_str().unwrap()).unwrap());
     let server = keyed_server(&["--bot", &format!("nosy={}", sh(&dump("serve")))]);
-    let alice = Background::start(connect_alice(&server.url, &[], &dump("connect")).env("REFEREE_API_KEY", BOT));
+    let alice = Process::start(connect_alice(&server.url, &[], &dump("connect")).env("REFEREE_API_KEY", BOT));
     alice.wait_for_stderr("connected as").await;
     for name in ["nosy", "alice"] {
         let request = CreateGameRequest { player1: bot(name), ..unhurried() };
@@ -134,7 +128,7 @@ async fn a_bot_inherits_no_secret_from_serve_connect_or_play() {
     Run::of(play.env("REFEREE_API_KEY", ORGANIZER), "").success();
 
     for name in ["serve", "connect", "play"] {
-        let variables = std::fs::read_to_string(dir.path().join(name)).unwrap();
+        let variables = std::fs::read_to_string(site.path(name)).unwrap();
         let mut own: Vec<_> = variables.lines().filter(|line| line.starts_with("REFEREE_")).collect();
         own.sort_unstable();
         assert_eq!(own, ["REFEREE_MOVE_TIMEOUT_MS=600000", "REFEREE_RULES=tictactoe"], "{name}");

@@ -2,10 +2,8 @@
 
 use referee::proto::{BotInfo, CreateGameRequest, Hello};
 
-use super::background::printed_games;
-use crate::service::callers::{BotStream, hello, list_bots, list_games, with_labels};
-use crate::service::fixture::*;
-use crate::support::{Run, Server, referee, run};
+use super::printed_games;
+use crate::support::*;
 
 fn call(server: &Server, args: &[&str]) -> Run {
     Run::of(referee(args).env("REFEREE_SERVER", &server.url), "")
@@ -81,8 +79,8 @@ async fn bots_shows_each_bots_kind_and_state() {
     let server = Server::start(&["--bot", "pat=true"]);
     let client = server.client().await;
     let rules = vec!["gomoku:*".into(), "tictactoe".into()];
-    let _alice = BotStream::open(&client, Hello { capacity: 4, rules, ..hello("alice") }).await.unwrap();
-    drop(BotStream::open(&client, hello("bob")).await.unwrap());
+    let _alice = PlayStream::try_open(&client, Hello { capacity: 4, rules, ..hello("alice") }).await.unwrap();
+    drop(PlayStream::try_open(&client, hello("bob")).await.unwrap());
     let game = TestGame::create(&server, CreateGameRequest { player2: bot("alice"), ..unhurried() }).await;
     game.join(&game.x).await.turn().await;
     let bots =

@@ -2,9 +2,8 @@
 
 use serde_json::Value;
 
-use super::background::{Background, connect_alice};
-use crate::service::fixture::{TestGame, X_WINS, unhurried};
-use crate::support::{Server, eventually, run};
+use super::connect_alice;
+use crate::support::*;
 
 fn entries(log: &str) -> Vec<Value> {
     log.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
@@ -39,7 +38,7 @@ async fn text_has_the_game_id_in_the_span() {
 async fn a_quieter_level_leaves_entries_out_but_not_the_game_id() {
     let server = Server::start(&[]);
     let args = ["--log-format", "json", "--log-level", "warn"];
-    let mut alice = Background::start(&mut connect_alice(&server.url, &args, "echo boom >&2; exit 3"));
+    let mut alice = Process::start(&mut connect_alice(&server.url, &args, "echo boom >&2; exit 3"));
     let is_listed = || run(&["bots", "--server", &server.url]).stdout.contains("alice").then_some(());
     eventually("alice", is_listed);
     let id = server.start_game(["alice", "random"], unhurried()).await;

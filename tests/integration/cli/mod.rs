@@ -1,7 +1,6 @@
 //! The command line.
 
 mod audit;
-mod background;
 mod config;
 mod cs4341;
 mod escaping;
@@ -15,19 +14,31 @@ mod simulate;
 mod tls;
 mod watch;
 
-use std::process::Stdio;
+use std::process::Command;
 
-use crate::support::{Run, referee, run};
+use referee::proto::Game;
+
+use crate::support::*;
+
+/// `referee connect`, which makes a shell script the bot alice.
+fn connect_alice(url: &str, args: &[&str], script: &str) -> Command {
+    let mut command = referee(&["connect", "--name", "alice", "--server", url]);
+    command.args(args).args(["--", "sh", "-c", script]).env("REFEREE_BOT_SECRET", "secret-of-alice");
+    command
+}
+
+/// The games that a command printed with `--json`.
+fn printed_games(run: Run) -> Vec<Game> {
+    run.success().stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
 
 #[test]
 fn a_closed_stdout_is_no_error() {
     let commands: [&[&str]; 2] =
         [&["simulate", "--size", "26"], &["play", "random", "random", "--rules", "tictactoe:size=26"]];
     for args in commands {
-        let mut child = referee(args).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        drop(child.stdout.take());
-        let output = child.wait_with_output().unwrap();
-        assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
+        let (mut process, _) = Process::start_and_hang_up(&mut referee(args), 0);
+        assert_eq!((process.exit_status().code(), &*process.stderr()), (Some(0), ""));
     }
 }
 

@@ -2,8 +2,7 @@
 
 use referee::proto::{EndReason, Side};
 
-use crate::processes::Script;
-use crate::support::{Run, millis, notations, play, referee, run, sh};
+use crate::support::*;
 
 #[test]
 fn it_draws_each_move_with_its_time_and_ends_with_who_won_and_why() {

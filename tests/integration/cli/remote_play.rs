@@ -5,12 +5,8 @@ use std::process::Command;
 use referee::proto::{EndReason, Game, Side};
 use rustix::process::Signal;
 
-use super::background::{Background, printed_games};
-use crate::processes::Script;
-use crate::service::callers::list_games;
-use crate::support::{
-    Run, Server, eventually, is_running, millis, notations, play, process_id_in, referee, referee_bot, sh, signal,
-};
+use super::printed_games;
+use crate::support::*;
 
 fn command(server: &Server, args: &[&str]) -> Command {
     referee(&[&["play", "--server", &server.url], args].concat())
@@ -96,7 +92,7 @@ fn a_person_plays_a_command_or_a_person_with_no_limit_and_may_retype_or_resign()
 async fn a_silent_person_or_command_loses_on_time() {
     let server = Server::start(&[]);
     for player in ["human", "sleep 600"] {
-        let played = Background::start(&mut command(&server, &[player, "random", "--timeout", "50ms"])).finish().await;
+        let played = Process::start(&mut command(&server, &[player, "random", "--timeout", "50ms"])).finish().await;
         assert!(played.success().last_line().contains("(X) ran out of time"));
     }
 }
@@ -124,10 +120,10 @@ async fn a_player_that_cannot_play_is_an_error_and_leaves_no_game_waiting() {
 
 #[tokio::test]
 async fn an_interrupt_aborts_the_game_and_ends_the_command() {
-    let (server, dir) = (Server::start(&[]), tempfile::tempdir().unwrap());
+    let (server, site) = (Server::start(&[]), Site::new());
     let mut play = command(&server, &[&sh("echo $$ > pid; exec sleep 600"), "random", "--timeout", "10m"]);
-    let mut play = Background::start(play.current_dir(&dir));
-    let bot = process_id_in(&dir.path().join("pid"));
+    let mut play = Process::start(play.current_dir(&site));
+    let bot = process_id_in(&site.path("pid"));
     play.interrupt().await.assert_fails(1, "interrupted");
     assert_eq!(latest_reason(&server).await, EndReason::Aborted);
     eventually("the bot to end", || (!is_running(bot)).then_some(()));
@@ -143,7 +139,7 @@ fn the_result_needs_no_game_to_be_kept() {
 #[tokio::test]
 async fn a_server_that_shuts_down_ends_the_game_and_the_command() {
     let server = Server::start(&["--shutdown-grace", "0"]);
-    let mut play = Background::start(&mut command(&server, &["human", "random"]));
+    let mut play = Process::start(&mut command(&server, &["human", "random"]));
     play.wait_for_stdout("X to move").await;
     signal(server.process_id(), Signal::TERM);
     assert_eq!(play.finish().await.success().last_line(), "Result: aborted: the referee was shut down");

@@ -2,10 +2,7 @@
 
 use referee::Client;
 
-use super::background::Background;
-use crate::service::callers::{SPECTATOR, keyed_server, list_bots, with_labels};
-use crate::service::fixture::refused;
-use crate::support::{Run, Server, eventually, referee};
+use crate::support::*;
 
 fn over_loopback(server: &Server) -> String {
     assert!(server.url.starts_with("http://0.0.0.0:"), "{}", server.url);
@@ -16,7 +13,7 @@ fn over_loopback(server: &Server) -> String {
 async fn an_address_other_than_loopback_is_refused_without_keys() {
     for address in ["0.0.0.0:0", "[::]:0", "[::ffff:0.0.0.0]:0"] {
         for variable in [("REFEREE_NO_AUTH", "false"), ("REFEREE_NO_AUTH", "0"), ("REFEREE_API_KEYS", " , ")] {
-            let refused = Background::start(referee(&["serve", "--listen", address]).envs([variable])).finish().await;
+            let refused = Process::start(referee(&["serve", "--listen", address]).envs([variable])).finish().await;
             refused.assert_fails(2, "is not a loopback address");
             refused.assert_fails(2, "--no-auth");
         }
@@ -76,6 +73,6 @@ async fn variables_set_options_and_a_flag_beats_its_variable() {
     refused(client.create_game(with_labels(&[])).await, "LIMIT_REACHED").assert_says("--max-games");
     assert_eq!(list_bots(&client).await.unwrap()[0].name, "alice");
 
-    let bad_value = Background::start(command.env("REFEREE_MAX_GAMES", "many")).finish().await;
+    let bad_value = Process::start(command.env("REFEREE_MAX_GAMES", "many")).finish().await;
     bad_value.assert_fails(2, "--max-games");
 }

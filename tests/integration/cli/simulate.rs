@@ -1,6 +1,6 @@
 //! `referee simulate`.
 
-use crate::support::run;
+use crate::support::*;
 
 #[test]
 fn it_prints_the_board_after_each_move_and_then_the_result() {

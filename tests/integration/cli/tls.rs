@@ -3,19 +3,16 @@
 use std::process::Command;
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
-use tempfile::TempDir;
 
-use super::background::{Background, connect_alice, printed_games};
-use crate::processes::Script;
-use crate::service::callers::{BOT, ORGANIZER, keyed_server};
-use crate::support::{Run, Server, notations, referee, run, sh};
+use super::{connect_alice, printed_games};
+use crate::support::*;
 
 /// A CA of its own, and a server's certificate from it: `ca.pem`, `cert.pem` and `key.pem`.
-struct Certificates(TempDir);
+struct Certificates(Site);
 
 impl Certificates {
     fn new(host: &str) -> Self {
-        let files = Self(tempfile::tempdir().unwrap());
+        let files = Self(Site::new());
         let mut authority = CertificateParams::default();
         authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         authority.distinguished_name.push(DnType::CommonName, files.path("ca.pem"));
@@ -29,12 +26,11 @@ impl Certificates {
     }
 
     fn path(&self, name: &str) -> String {
-        self.0.path().join(name).to_str().unwrap().into()
+        self.0.arg(name)
     }
 
     fn write(&self, name: &str, contents: &str) -> String {
-        std::fs::write(self.path(name), contents).unwrap();
-        self.path(name)
+        self.0.write(name, contents)
     }
 
     fn serve(&self, address: &str) -> Server {
@@ -67,8 +63,7 @@ async fn every_command_works_over_tls() {
     assert!(server.url.starts_with("https://"));
     let call = |args: &[&str]| Run::of(command(args, &server.url).args(["--ca-cert", &ca]), "").success();
 
-    let alice =
-        Background::start(&mut connect_alice(&server.url, &["--ca-cert", &ca, "--api-key", BOT], &script.blue()));
+    let alice = Process::start(&mut connect_alice(&server.url, &["--ca-cert", &ca, "--api-key", BOT], &script.blue()));
     alice.wait_for_stderr("connected as").await;
     assert!(call(&["bots"]).stdout.contains("alice    connected"));
     let played = printed_games(call(&["play", "alice", &sh(&script.orange()), "--timeout", "10m", "--json"]));
@@ -103,7 +98,7 @@ async fn a_wrong_authority_or_host_is_a_clear_error() {
     let server = files.serve("127.0.0.1:0");
     assert_all_fail(&server.url, Some(&other.path("ca.pem")), "no trusted CA signed the server's certificate");
     assert_all_fail(&server.url, Some(&files.path("ca.pem")), "not valid for name \"127.0.0.1\"");
-    let alice = Background::start(&mut connect_alice(&server.url, &["--ca-cert", &other.path("ca.pem")], "true"));
+    let alice = Process::start(&mut connect_alice(&server.url, &["--ca-cert", &other.path("ca.pem")], "true"));
     alice.wait_for_stderr("invalid peer certificate: UnknownIssuer").await;
 }
 
@@ -117,7 +112,7 @@ async fn a_wrong_scheme_is_a_clear_error() {
     assert_all_fail(&with_tls, Some(&ca), "try http://");
     assert_all_fail(&plain.url.replace("http", "grpc"), None, "must start with http:// or https://");
     for (url, args) in [(&without_tls, &[][..]), (&with_tls, &["--ca-cert", &ca])] {
-        Background::start(&mut connect_alice(url, args, "true")).wait_for_stderr("http:// or https://").await;
+        Process::start(&mut connect_alice(url, args, "true")).wait_for_stderr("http:// or https://").await;
     }
     Run::of(&mut command(&["bots", "--ca-cert", &ca], &secure.url), "").success();
 }
@@ -133,7 +128,7 @@ async fn a_bad_ca_file_is_a_clear_error() {
         (files.write("broken.pem", BROKEN_PEM), "parsing TLS certificate"),
     ] {
         assert_all_fail(&server.url, Some(&path), problem);
-        let mut alice = Background::start(&mut connect_alice(&server.url, &["--ca-cert", &path], "true"));
+        let mut alice = Process::start(&mut connect_alice(&server.url, &["--ca-cert", &path], "true"));
         alice.finish().await.assert_fails(1, problem);
     }
 }
@@ -152,7 +147,7 @@ async fn the_server_does_not_start_with_a_bad_certificate_or_key() {
         (&certificate, &other.path("key.pem"), unusable),
     ] {
         let mut serve = referee(&["serve", "--listen", "127.0.0.1:0", "--tls-cert", certificate, "--tls-key", key]);
-        let refused = Background::start(&mut serve).finish().await;
+        let refused = Process::start(&mut serve).finish().await;
         refused.assert_fails(1, problem);
         assert_eq!(refused.stdout, "");
     }

@@ -6,9 +6,7 @@ use referee::proto::{CreateGameRequest, Player};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 
-use super::background::Background;
-use crate::service::fixture::{TestGame, X_WINS, unhurried};
-use crate::support::{PATIENCE, Server, referee, run};
+use crate::support::*;
 
 #[tokio::test]
 async fn it_follows_a_game_to_its_end_and_shows_names_as_text() {
@@ -44,7 +42,7 @@ async fn it_resumes_after_each_broken_connection_with_no_move_lost_or_repeated()
     let proxy = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = server.url.trim_start_matches("http://").parse().unwrap();
     let mut watch =
-        Background::start(&mut referee(&["watch", &game.id, "--server", &proxy.local_addr().unwrap().to_string()]));
+        Process::start(&mut referee(&["watch", &game.id, "--server", &proxy.local_addr().unwrap().to_string()]));
     for (number, text) in (1..).zip(X_WINS) {
         game.play(&[text]).await;
         let mut connection = forward_one(&proxy, address).await;

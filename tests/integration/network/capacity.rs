@@ -3,13 +3,7 @@
 use referee::proto::play_request::Message;
 use referee::proto::{BotFailure, CreateGameRequest, EndReason, GameState, Hello, Side};
 
-use super::play_bot::PlayBot;
-use super::play_stream::{PlayStream, bot_move, hello, ready, seat_id, with_capacity};
-use super::{await_streams, between, challenge, let_a_brief_limit_pass, seat};
-use crate::service::fixture::{
-    AMPLE, BRIEF, TestGame, per_move, refused, span, timed, unhurried, verdict, with_join_timeout,
-};
-use crate::support::Server;
+use crate::support::*;
 
 async fn make_known_and_leave(server: &Server, name: &str) {
     drop(PlayStream::open(server, hello(name)).await);

@@ -6,12 +6,7 @@ use rustix::process::Signal;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 
-use super::connector::Connector;
-use super::play_stream::{PlayStream, hello};
-use super::proxy::Proxy;
-use super::{await_streams, between, challenge, seat};
-use crate::service::fixture::{TestGame, poll_until, refused, unhurried, verdict, with_opening, with_rules};
-use crate::support::{Run, Server, is_running, notations, referee, referee_bot, signal};
+use crate::support::*;
 
 /// Plays b2, and stays with a child of its own. Both ignore SIGTERM.
 const CLINGER: &str = "trap '' TERM; sleep 600 & echo $! >> pids; echo $$ >> pids; read colour; echo b2; wait";
@@ -47,7 +42,7 @@ async fn each_game_gets_a_process_of_its_own() {
     for game in join_all(games.map(|(bots, spec)| seat(&server, bots, with_rules(spec)))).await {
         let outcome = game.outcome().await;
         assert_eq!(outcome.reason(), EndReason::Rules, "{}", outcome.message);
-        alice.await_log(&outcome.message).await;
+        alice.process.wait_for_stderr(&outcome.message).await;
     }
     let process_ids = alice.lines("pids", 4).await;
     assert_eq!(process_ids.len(), 4);
@@ -64,7 +59,7 @@ async fn concurrency_bounds_the_games_and_the_processes() {
     assert_eq!(second.get().await.state(), GameState::Waiting);
     first.stop().await;
     second.join(&second.o).await.turn().await;
-    assert_eq!((alice.lines("pids", 2).await.len(), &*alice.read("overlap")), (2, ""));
+    assert_eq!((alice.lines("pids", 2).await.len(), &*alice.site.read("overlap")), (2, ""));
 }
 
 #[tokio::test]
@@ -110,7 +105,7 @@ async fn a_crash_or_a_bad_move_loses_with_the_programs_stderr() {
             assert!(outcome.reason() == reason && outcome.message.contains(words), "{outcome:?}");
             assert_eq!(game.get().await.player1.unwrap().stderr_tail, "my excuse\n");
         }
-        alice.await_log("my excuse").await;
+        alice.process.wait_for_stderr("my excuse").await;
     }
 }
 
@@ -128,8 +123,8 @@ async fn a_game_goes_on_in_the_same_process_after_a_reconnect() {
     // Its answer is ready while it is cut off.
     alice.lines("heard", 1).await;
     proxy.go_down();
-    alice.await_log("will keep trying").await;
-    std::fs::write(alice.dir.path().join("go"), "").unwrap();
+    alice.process.wait_for_stderr("will keep trying").await;
+    alice.site.write("go", "");
     alice.lines("said", 1).await;
     proxy.lead_to(&server.url);
     opponent.turn().await;
@@ -144,7 +139,7 @@ async fn a_game_goes_on_in_the_same_process_after_a_reconnect() {
     game.play(&["a3"]).await;
     assert_eq!(verdict(&game.outcome().await), (Side::X, EndReason::Rules, "line"));
     assert_eq!(notations(&game.get().await), ["a1", "a2", "b2", "a3", "c3"]);
-    assert_eq!((alice.read("pids").lines().count(), &*alice.read("heard")), (1, "blue\na2\na3\n"));
+    assert_eq!((alice.site.read("pids").lines().count(), &*alice.site.read("heard")), (1, "blue\na2\na3\n"));
 }
 
 #[tokio::test]
@@ -153,7 +148,7 @@ async fn it_waits_for_a_server_and_outlives_one() {
     let proxy = Proxy::steady(&first.url).await;
     proxy.go_down();
     let alice = Connector::start(&proxy.url, "alice", &["--concurrency", "1"], CLINGER);
-    alice.await_log("will keep trying").await;
+    alice.process.wait_for_stderr("will keep trying").await;
     proxy.lead_to(&first.url);
     await_streams(&first, "alice", 1).await;
     under_way(&first).await;
@@ -161,7 +156,7 @@ async fn it_waits_for_a_server_and_outlives_one() {
 
     proxy.lead_to(&second.url);
     drop(first);
-    alice.await_log("no longer has this game").await;
+    alice.process.wait_for_stderr("no longer has this game").await;
     await_end_of(&process_ids).await;
     under_way(&second).await;
 }
@@ -178,11 +173,11 @@ async fn the_late_hello_of_a_connection_that_it_gave_up_does_not_stop_it() {
     }
     proxy.lead_to(&server.url);
     proxy.cut();
-    alice.await_log("connected as").await;
+    alice.process.wait_for_stderr("connected as").await;
 
     let mut late = TcpStream::connect(server.url.trim_start_matches("http://")).await.unwrap();
     late.write_all(&held_up).await.unwrap();
-    alice.await_log("has taken this one's place").await;
+    alice.process.wait_for_stderr("has taken this one's place").await;
     under_way(&server).await;
 }
 
@@ -191,7 +186,7 @@ async fn it_waits_for_a_stream_on_a_server_that_has_none_to_spare() {
     let server = Server::start(&["--max-streams", "1"]);
     let other = PlayStream::open(&server, hello("bob")).await;
     let alice = Connector::start(&server.url, "alice", &[], "true");
-    alice.await_log("--max-streams").await;
+    alice.process.wait_for_stderr("--max-streams").await;
     drop(other);
     await_streams(&server, "alice", 1).await;
 }
@@ -202,8 +197,8 @@ async fn stopping_it_gives_up_its_games_and_leaves_no_process() {
         let server = Server::start(&[]);
         let mut alice = connect(&server, &[], CLINGER).await;
         let game = under_way(&server).await;
-        signal(alice.process_id(), sent);
-        assert_eq!(alice.exit_code().await, code);
+        signal(alice.process.id(), sent);
+        assert_eq!(alice.process.finish().await.status, code);
         await_end_of(&alice.lines("pids", 2).await).await;
         await_streams(&server, "alice", 0).await;
         if code.is_some() {
@@ -222,9 +217,9 @@ async fn it_can_be_stopped_while_it_is_cut_off() {
     await_streams(&server, "alice", 1).await;
     under_way(&server).await;
     proxy.go_down();
-    alice.await_log("will keep trying").await;
-    signal(alice.process_id(), Signal::TERM);
-    assert_eq!(alice.exit_code().await, Some(0));
+    alice.process.wait_for_stderr("will keep trying").await;
+    signal(alice.process.id(), Signal::TERM);
+    assert_eq!(alice.process.finish().await.status, Some(0));
     await_end_of(&alice.lines("pids", 2).await).await;
 }
 
@@ -236,22 +231,22 @@ async fn the_program_inherits_none_of_the_referees_settings() {
     let alice = Connector::spawn(command.envs(variables));
     await_streams(&server, "alice", 1).await;
     under_way(&server).await;
-    let seen = alice.read("variables");
+    let seen = alice.site.read("variables");
     let mut own: Vec<_> = seen.lines().filter(|line| line.starts_with("REFEREE_")).collect();
     own.sort_unstable();
     assert_eq!(own, ["REFEREE_MOVE_TIMEOUT_MS=600000", "REFEREE_RULES=tictactoe"]);
-    assert!(seen.lines().any(|line| line == "LEVEL=3") && !alice.read("log").contains("hush"));
+    assert!(seen.lines().any(|line| line == "LEVEL=3") && !alice.process.stderr().contains("hush"));
 }
 
 #[tokio::test]
 async fn with_no_secret_given_a_user_keeps_a_name_and_another_is_refused() {
-    let (server, state) = (Server::start(&[]), tempfile::tempdir().unwrap());
+    let (server, state) = (Server::start(&[]), Site::new());
     let command = || Connector::command(&server.url, "alice", &["--concurrency", "3"], "true");
-    let _same_user = [(); 2].map(|()| Connector::spawn(command().env("XDG_STATE_HOME", state.path())));
+    let _same_user = [(); 2].map(|()| Connector::spawn(command().env("XDG_STATE_HOME", state.as_ref())));
     assert_eq!(await_streams(&server, "alice", 2).await.capacity, 6);
     let mut stranger = Connector::spawn(&mut command());
-    assert_eq!(stranger.exit_code().await, Some(1));
-    stranger.await_log("BOT_NAME_TAKEN").await;
+    assert_eq!(stranger.process.finish().await.status, Some(1));
+    stranger.process.wait_for_stderr("BOT_NAME_TAKEN").await;
     seat(&server, ["alice", "alice"], unhurried()).await;
 }
 

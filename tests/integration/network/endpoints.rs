@@ -6,16 +6,12 @@ use referee::proto::{
     BotKind, ChooseMoveRequest, ChooseMoveResponse, Code, CreateGameRequest, EndReason, PlayerService,
     PlayerServiceServer, Side, Status, TimeControl, Turn,
 };
-use tempfile::NamedTempFile;
 use tokio::net::TcpSocket;
 use tokio::sync::{mpsc, oneshot};
 use tonic::transport::server::TcpIncoming;
 use tonic::{Request, Response};
 
-use super::proxy::Proxy;
-use super::{bot_info, challenge, let_a_brief_limit_pass, seat};
-use crate::service::fixture::{AMPLE, BRIEF, X_WINS, per_move, span, timed, unlimited, verdict, with_opening};
-use crate::support::{PATIENCE, Server, millis, notations, run};
+use crate::support::*;
 
 /// A call that waits for the test to answer it.
 struct Call {
@@ -82,14 +78,13 @@ impl Calls {
     }
 }
 
-fn config(settings: &str) -> NamedTempFile {
-    let file = NamedTempFile::new().unwrap();
-    std::fs::write(&file, format!("[bots.carol]\n{settings}\n")).unwrap();
-    file
+/// Returns the file's path.
+fn write_config(site: &Site, settings: &str) -> String {
+    site.write("referee.toml", format!("[bots.carol]\n{settings}\n"))
 }
 
 fn server_calling(url: &str) -> Server {
-    Server::start(&["--config", config(&format!("address = '{url}'")).path().to_str().unwrap()])
+    Server::start(&["--config", &write_config(&Site::new(), &format!("address = '{url}'"))])
 }
 
 fn server_and_calls() -> (Server, Calls) {
@@ -237,7 +232,7 @@ fn a_bad_endpoint_in_the_config_file_is_named_with_its_line() {
         ("address = 'https://127.0.0.1:1'\nca_cert = 'missing.pem'", ":3: bots.carol.ca_cert: cannot be read"),
     ];
     for (settings, problem) in cases {
-        let file = config(settings);
-        run(&["serve", "--listen", "127.0.0.1:0", "--config", file.path().to_str().unwrap()]).assert_fails(1, problem);
+        let site = Site::new();
+        run(&["serve", "--listen", "127.0.0.1:0", "--config", &write_config(&site, settings)]).assert_fails(1, problem);
     }
 }

@@ -4,10 +4,7 @@ use referee::Client;
 use referee::proto::play_request::Message;
 use referee::proto::{BotInfo, BotKind, Code, CreateGameRequest, Hello, Side, Status};
 
-use super::play_stream::{PlayStream, bot_move, hello, seat_id, with_capacity};
-use super::{await_streams, between, bot_info, challenge, seat};
-use crate::service::fixture::{TestGame, refused, with_opening, with_rules};
-use crate::support::{Server, referee};
+use crate::support::*;
 
 #[track_caller]
 fn assert_taken(answer: Result<PlayStream, Status>, why: &str) {

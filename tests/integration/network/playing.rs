@@ -6,12 +6,7 @@ use rustix::process::Signal;
 use tonic::transport::Channel;
 use uuid::Uuid;
 
-use super::play_stream::{PlayStream, bot_move, hello, ready, resignation, seat_id, with_capacity};
-use super::{bot_info, challenge, seat};
-use crate::service::fixture::{
-    AMPLE, BRIEF, X_WINS, per_move, poll_until, span, timed, unhurried, verdict, with_opening, with_takebacks,
-};
-use crate::support::{Server, notations, signal};
+use crate::support::*;
 
 #[tokio::test]
 async fn a_bot_gets_each_turn_and_then_the_result() {

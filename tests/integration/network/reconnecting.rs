@@ -3,12 +3,7 @@
 use referee::proto::{EndReason, GameOver, Hello, SeatId, Side, Turn};
 use uuid::Uuid;
 
-use super::play_bot::PlayBot;
-use super::play_stream::{PlayStream, hello, ready, seat_id, with_capacity};
-use super::proxy::Proxy;
-use super::{await_streams, between, challenge, let_a_brief_limit_pass, seat};
-use crate::service::fixture::{AMPLE, BRIEF, TestGame, X_WINS, per_move, poll_until, span, timed, unhurried, verdict};
-use crate::support::{Server, referee, run};
+use crate::support::*;
 
 fn stateful(resume: &[SeatId]) -> Hello {
     Hello { keeps_state: true, resume: resume.into(), ..hello("alice") }
@@ -69,7 +64,7 @@ async fn a_game_does_not_start_against_a_bot_that_left_while_its_opponent_prepar
 async fn a_brief_stream_is_given_the_history_once() {
     let server = Server::start(&[]);
     let mut alice = PlayStream::open(&server, Hello { brief_turns: true, takes_opening: true, ..hello("alice") }).await;
-    let game = seat(&server, ["alice", "random"], crate::service::fixture::with_opening(&["b2", "a1"])).await;
+    let game = seat(&server, ["alice", "random"], with_opening(&["b2", "a1"])).await;
     let turn = alice.turn().await;
     assert_eq!((&turn.game_id, turn.history.join(" ")), (&game.id, "b2 a1".into()));
     alice.answer(&turn, "c3");
@@ -169,18 +164,15 @@ async fn the_watch_command_resumes_where_it_was_cut_off() {
     let server = Server::start(&[]);
     let proxy = Proxy::steady(&server.url).await;
     let game = TestGame::create(&server, unhurried()).await;
-    let output = tempfile::NamedTempFile::new().unwrap();
-    let printed = || std::fs::read_to_string(&output).unwrap();
-    let mut command = tokio::process::Command::from(referee(&["watch", &game.id, "--server", &proxy.url]));
-    let mut watch = command.stdout(output.reopen().unwrap()).kill_on_drop(true).spawn().unwrap();
+    let mut watch = Process::start(&mut referee(&["watch", &game.id, "--server", &proxy.url]));
     let mut length = 0;
     for text in X_WINS {
-        length = poll_until("more output", async || Some(printed().len()).filter(|&now| now > length)).await;
+        length = poll_until("more output", async || Some(watch.stdout().len()).filter(|&now| now > length)).await;
         proxy.cut();
         game.play(&[text]).await;
     }
-    assert!(watch.wait().await.unwrap().success() && proxy.cuts() > 0);
-    assert_eq!(printed(), run(&["watch", &game.id, "--server", &server.url]).success().stdout);
+    assert!(watch.finish().await.status == Some(0) && proxy.cuts() > 0);
+    assert_eq!(watch.stdout(), run(&["watch", &game.id, "--server", &server.url]).success().stdout);
 }
 
 #[tokio::test]

@@ -1,29 +1,25 @@
 //! Nothing outlives its game, or the referee.
 
-use std::process::Stdio;
-
 use referee::proto::{CreateGameRequest, TimeControl};
 use rustix::process::Signal;
-use tempfile::TempDir;
 
-use super::Script;
-use crate::support::{Run, Server, eventually, is_running, process_id_in, referee, sh, signal};
+use crate::support::*;
 
 /// A bot that starts a child, and both ignore every signal that can be ignored.
-struct Clinger(TempDir);
+struct Clinger(Site);
 
 impl Clinger {
     fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self(Site::new())
     }
 
     fn command(&self, moves: &str) -> String {
-        let dir = self.0.path().display();
+        let dir = self.0.as_ref().display();
         sh(&format!("trap '' TERM HUP INT; cd '{dir}'; sleep 600 & echo $! > child; echo $$ > bot; {moves}; wait"))
     }
 
     fn process_ids(&self) -> [u32; 2] {
-        ["bot", "child"].map(|name| process_id_in(&self.0.path().join(name)))
+        ["bot", "child"].map(|name| process_id_in(&self.0.path(name)))
     }
 
     fn assert_gone(&self) {
@@ -43,11 +39,11 @@ fn after_a_game() {
 
 #[test]
 fn a_bot_gets_sigterm_and_time_to_obey_it_even_behind_a_wrapper() {
-    let (script, dir) = (Script::tictactoe(), tempfile::tempdir().unwrap());
+    let (script, site) = (Script::tictactoe(), Site::new());
     let bot = format!("trap 'sleep 0.1; echo saved > state; exit' TERM; {}; sleep 600 & wait", script.blue());
-    Run::of(referee(&["play", &sh(&format!("{}; true", sh(&bot))), &sh(&script.orange())]).current_dir(&dir), "")
+    Run::of(referee(&["play", &sh(&format!("{}; true", sh(&bot))), &sh(&script.orange())]).current_dir(&site), "")
         .success();
-    assert!(dir.path().join("state").exists());
+    assert!(site.path("state").exists());
 }
 
 #[test]
@@ -55,10 +51,10 @@ fn after_play_is_interrupted_or_killed() {
     for (sent, status) in [(Signal::INT, Some(1)), (Signal::TERM, Some(1)), (Signal::KILL, None)] {
         let bot = Clinger::new();
         let mut command = referee(&["play", &bot.command(":"), "random", "--timeout", "600"]);
-        let mut play = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let mut play = Process::start(&mut command);
         assert!(bot.process_ids().into_iter().all(is_running));
         signal(play.id(), sent);
-        assert_eq!(play.wait().unwrap().code(), status);
+        assert_eq!(play.exit_status().code(), status);
         bot.assert_gone();
     }
 }

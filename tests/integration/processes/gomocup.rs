@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use referee::proto::{CreateGameRequest, EndReason, Game};
 
-use crate::support::{Run, Server, notations, play, referee, referee_bot, run, sh};
+use crate::support::*;
 
 /// A script for an engine that answers each request with the next of `answers`, and copies what it
 /// reads to the file `$1`.
@@ -24,8 +24,8 @@ fn engine(answers: &[&str]) -> String {
 
 /// Plays two scripted engines. Returns the game, and the lines that each read.
 fn converse(answers: [&[&str]; 2], args: &[&str]) -> (Game, [Vec<String>; 2]) {
-    let dir = tempfile::tempdir().unwrap();
-    let paths = ["x", "o"].map(|name| dir.path().join(name));
+    let site = Site::new();
+    let paths = ["x", "o"].map(|name| site.path(name));
     let [x, o] = [0, 1].map(|side| format!("{} engine '{}'", sh(&engine(answers[side])), paths[side].display()));
     let game = play(&[&[&x, &o, "--protocol", "gomocup"], args].concat());
     let heard =
@@ -87,8 +87,8 @@ fn each_bad_answer_loses_with_its_text() {
 
 #[test]
 fn chatter_out_of_turn_does_not_block_an_engine() {
-    let dir = tempfile::tempdir().unwrap();
-    let flag = dir.path().join("chatter is over").display().to_string();
+    let site = Site::new();
+    let flag = site.path("chatter is over").display().to_string();
     let chatty = format!("read start; echo OK; echo 'MESSAGE a'; yes MESSAGE pondering | head -n 20000; : > '{flag}'");
     let patient = format!("read start; echo OK; until [ -e '{flag}' ]; do sleep 0.01; done; echo 7,7; cat > /dev/null");
     let game = play(&[&sh(&patient), &sh(&chatty), "--protocol", "gomocup", "--rules", "gomoku", "--timeout", "30"]);
@@ -104,8 +104,8 @@ fn rules_that_the_protocol_cannot_name_are_refused() {
 
 #[tokio::test]
 async fn the_protocol_is_chosen_by_the_programs_name_or_by_the_config_file() {
-    let dir = tempfile::tempdir().unwrap();
-    let (program, config) = (dir.path().join("pbrain-random"), dir.path().join("bots.toml"));
+    let site = Site::new();
+    let (program, config) = (site.path("pbrain-random"), site.path("bots.toml"));
     let engine = referee_bot("random --protocol gomocup");
     std::fs::write(&config, format!("[bots.configured]\ncommand = {engine:?}\nprotocol = 'gomocup'")).unwrap();
     // Another process writes the script: one that this process had open might be too busy to run.

@@ -2,8 +2,7 @@
 
 use referee::proto::EndReason;
 
-use super::Script;
-use crate::support::{Run, notations, play, referee, sh};
+use crate::support::*;
 
 #[track_caller]
 fn assert_wins(bot: impl Fn(&Script) -> String) {
@@ -58,16 +57,16 @@ fn writing_200_kb_to_stderr() {
 #[test]
 fn a_bot_reads_its_colour_and_canonical_moves_and_may_write_files_in_the_callers_directory() {
     for script in Script::all() {
-        let dir = tempfile::tempdir().unwrap();
+        let site = Site::new();
         let shouter = script.for_moves(0, r#"echo "$m" | tr a-z A-Z | sed 's/ /  /g'"#);
         let listener = format!("{}; cat > heard", script.for_moves(1, "echo \"$m\""));
         let args = ["play", &sh(&shouter), &sh(&listener), "--rules", script.rules];
-        Run::of(referee(&args).current_dir(&dir), "").success();
+        Run::of(referee(&args).current_dir(&site), "").success();
 
         let mut expected = vec!["orange"];
         expected.extend(script.moves.iter().step_by(2).map(String::as_str));
         expected.extend((script.rules == "laskermorris").then_some("END"));
-        assert_eq!(std::fs::read_to_string(dir.path().join("heard")).unwrap(), expected.join("\n") + "\n");
+        assert_eq!(std::fs::read_to_string(site.path("heard")).unwrap(), expected.join("\n") + "\n");
     }
 }
 

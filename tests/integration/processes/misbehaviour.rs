@@ -3,8 +3,7 @@
 use referee::proto::EndReason::{self, IllegalMove, PlayerFailed, Timeout};
 use referee::proto::Game;
 
-use super::Script;
-use crate::support::{Run, referee, sh};
+use crate::support::*;
 
 #[track_caller]
 fn assert_loses(bot: &str, reason: EndReason, detail: &str, words: &[&str]) -> Vec<Game> {
@@ -91,10 +90,10 @@ fn killing_its_own_process_group() {
 #[test]
 fn an_illegal_move_is_not_forwarded() {
     for script in Script::all() {
-        let dir = tempfile::tempdir().unwrap();
+        let site = Site::new();
         let args = ["play", &sh("echo z9"), &sh("cat > heard"), "--rules", script.rules];
-        Run::of(referee(&args).current_dir(&dir), "").success();
-        let heard = std::fs::read_to_string(dir.path().join("heard")).unwrap();
+        Run::of(referee(&args).current_dir(&site), "").success();
+        let heard = std::fs::read_to_string(site.path("heard")).unwrap();
         assert!(heard.starts_with("orange\n") && !heard.contains("z9"), "{heard}");
     }
 }

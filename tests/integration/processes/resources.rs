@@ -5,8 +5,7 @@ use std::process::Command;
 
 use referee::proto::{CreateGameRequest, EndReason, GameState, GetGameRequest, Player, TimeControl};
 
-use super::Script;
-use crate::support::{BINARY, Server, eventually, is_running, millis, sh};
+use crate::support::*;
 
 fn timed(milliseconds: u64) -> CreateGameRequest {
     let time_control = Some(TimeControl { move_timeout: millis(milliseconds), ..Default::default() });
@@ -106,8 +105,8 @@ async fn a_game_waits_while_connections_hold_every_descriptor() {
 
 #[tokio::test]
 async fn a_thousand_games_between_misbehaving_bots_leak_nothing() {
-    let dir = tempfile::tempdir().unwrap();
-    let orphans = dir.path().join("orphans");
+    let site = Site::new();
+    let orphans = site.path("orphans");
     let scripts = [
         "exec sleep 600".to_owned(),
         "head -c 200000 /dev/zero >&2; echo b2; echo b2".into(),

@@ -1,6 +1,6 @@
 //! Gomocup engines that play several games of a match.
 
-use crate::support::{run, sh};
+use crate::support::*;
 
 /// Fills a row from the left, so X wins. It logs each START, RESTART and END.
 const ENGINE: &str = r#"while read -r line; do case $line in
@@ -15,8 +15,8 @@ const MOVE: &str = "echo $x,$2";
 
 /// Plays four games against a sound engine. Returns A's wins, and the logs of A and B.
 fn play_match(on_restart: &str, on_turn: &str, options: &[&str]) -> (u64, [String; 2]) {
-    let dir = tempfile::tempdir().unwrap();
-    let logs = ["a", "b"].map(|name| dir.path().join(name));
+    let site = Site::new();
+    let logs = ["a", "b"].map(|name| site.path(name));
     let [a, b] = [(0, on_restart, on_turn), (1, READY, MOVE)].map(|(row, on_restart, on_turn)| {
         let words = ["engine", logs[row].to_str().unwrap(), &row.to_string(), on_restart, on_turn];
         format!("{} {}", sh(ENGINE), shlex::try_join(words).unwrap())
@@ -65,8 +65,8 @@ fn an_engine_that_runs_out_of_time_is_not_reused() {
 
 #[test]
 fn what_an_engine_writes_after_a_game_is_no_part_of_the_next() {
-    let dir = tempfile::tempdir().unwrap();
-    let store = dir.path().join("games.db").display().to_string();
+    let site = Site::new();
+    let store = site.path("games.db").display().to_string();
     let on_turn = r"echo fresh >&2; echo $x,$2; [ $x = 4 ] && printf '9,9\nMESSAGE stale\n'";
     let on_restart = "yes stale | head -c 200000 >&2; echo 8,8; echo OK";
     assert_eq!(play_match(on_restart, on_turn, &["--store", &store]), (2, [KEPT.into(), KEPT.into()]));

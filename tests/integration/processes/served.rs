@@ -2,9 +2,7 @@
 
 use referee::proto::{Code, CreateGameRequest, EndReason, Player, SubmitMoveRequest};
 
-use super::Script;
-use crate::service::fixture::{TestGame, refused, unhurried};
-use crate::support::{Server, notations, referee_bot, sh};
+use crate::support::*;
 
 fn player(bot: &str) -> Option<Player> {
     Some(Player { bot: bot.into(), ..Default::default() })

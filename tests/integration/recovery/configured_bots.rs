@@ -8,19 +8,17 @@ use tokio::sync::mpsc;
 use tonic::transport::server::TcpIncoming;
 use tonic::{Request, Response};
 
-use super::{Home, OPENER, UNRESUMABLE, gomocup_engine};
-use crate::network::{challenge, seat};
-use crate::service::fixture::*;
-use crate::support::{PATIENCE, is_running, notations, process_id_in};
+use super::{OPENER, UNRESUMABLE, gomocup_engine};
+use crate::support::*;
 
 #[tokio::test]
 async fn a_built_in_plays_on() {
-    let home = Home::new();
-    let server = home.serve(&[]);
+    let site = Site::new();
+    let server = site.serve(&[]);
     let mut game = challenge(&server, "minimax").await;
     game.join(&game.o).await.turn().await;
 
-    let server = home.crash(server, &[]);
+    let server = site.crash(server, &[]);
     game.follow_to(&server).await;
     let mut o = game.join(&game.o).await;
     let turn = o.turn().await;
@@ -31,14 +29,14 @@ async fn a_built_in_plays_on() {
 
 #[tokio::test]
 async fn a_running_cs4341_game_is_aborted_with_no_loser_and_a_waiting_one_starts() {
-    let home = Home::new();
-    let server = home.serve(&OPENER);
+    let site = Site::new();
+    let server = site.serve(&OPENER);
     let mut running = challenge(&server, "opener").await;
     running.join(&running.o).await.turn().await;
     let mut waiting = seat(&server, ["opener", ""], with_join_timeout(AMPLE)).await;
-    let process_id = process_id_in(&home.path("pid"));
+    let process_id = process_id_in(&site.path("pid"));
 
-    let server = home.crash(server, &OPENER);
+    let server = site.crash(server, &OPENER);
     running.follow_to(&server).await;
     let outcome = running.outcome().await;
     assert_eq!((verdict(&outcome), outcome.draw, outcome.winning_player), (UNRESUMABLE, false, 0));
@@ -52,31 +50,31 @@ async fn a_running_cs4341_game_is_aborted_with_no_loser_and_a_waiting_one_starts
 
 #[tokio::test]
 async fn a_gomocup_engine_is_started_again_and_given_the_board() {
-    let home = Home::new();
-    let server = home.serve(&gomocup_engine(&home, "7,7"));
+    let site = Site::new();
+    let server = site.serve(&gomocup_engine(&site, "7,7"));
     let mut game = seat(&server, ["engine", ""], with_rules("gomoku")).await;
     game.join(&game.o).await.turn().await;
 
     drop(server);
-    let server = home.serve(&gomocup_engine(&home, "0,0"));
+    let server = site.serve(&gomocup_engine(&site, "0,0"));
     game.follow_to(&server).await;
     game.submit(&game.o, "a1", Some(1)).await.unwrap();
     assert_eq!(game.join(&game.o).await.turn().await.history, ["h8", "a1", "a15"]);
-    let mut heard = home.lines_until("heard", "DONE").await;
+    let mut heard = site.lines_until("heard", "DONE").await;
     heard.retain(|line| !line.starts_with("INFO"));
     assert_eq!(heard, ["START 15", "BOARD", "7,7,1", "0,14,2", "DONE"]);
 }
 
 #[tokio::test]
 async fn a_game_whose_bot_is_no_longer_configured_is_aborted() {
-    let home = Home::new();
-    let server = home.serve(&gomocup_engine(&home, "7,7"));
+    let site = Site::new();
+    let server = site.serve(&gomocup_engine(&site, "7,7"));
     let running = seat(&server, ["engine", ""], with_rules("gomoku")).await;
     running.join(&running.o).await.turn().await;
     let request = CreateGameRequest { rules: "gomoku".into(), ..with_join_timeout(AMPLE) };
     let waiting = seat(&server, ["engine", ""], request).await;
 
-    let server = home.crash(server, &[]);
+    let server = site.crash(server, &[]);
     for mut game in [running, waiting] {
         game.follow_to(&server).await;
         let outcome = game.outcome().await;
@@ -102,19 +100,19 @@ impl PlayerService for Staller {
 
 #[tokio::test]
 async fn an_endpoint_is_called_again_for_the_interrupted_turn() {
-    let (home, listener) = (Home::new(), TcpListener::bind("127.0.0.1:0").await.unwrap());
+    let (site, listener) = (Site::new(), TcpListener::bind("127.0.0.1:0").await.unwrap());
     let config = format!("[bots.carol]\naddress = 'http://{}'\n", listener.local_addr().unwrap());
-    std::fs::write(home.path("bots.toml"), config).unwrap();
+    std::fs::write(site.path("bots.toml"), config).unwrap();
     let (sender, mut stalled) = mpsc::channel(1);
     let service = PlayerServiceServer::new(Staller(sender));
     tokio::spawn(tonic::transport::Server::builder().serve_with_incoming(service, TcpIncoming::from(listener)));
 
-    let server = home.serve(&["--config", "bots.toml"]);
+    let server = site.serve(&["--config", "bots.toml"]);
     let mut game = seat(&server, ["carol", "carol"], unhurried()).await;
     tokio::time::timeout(PATIENCE, stalled.recv()).await.expect("no call came");
     drop(stalled);
 
-    let server = home.crash(server, &["--config", "bots.toml"]);
+    let server = site.crash(server, &["--config", "bots.toml"]);
     game.follow_to(&server).await;
     assert_eq!(game.outcome().await.reason(), EndReason::Rules);
     assert_eq!(game.spectate().await.rest().await[4..8], ["played a2", "started 2", "started 2", "played b2"]);

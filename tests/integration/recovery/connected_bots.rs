@@ -3,13 +3,8 @@
 use referee::proto::play_response::Update;
 use referee::proto::{BotKind, EndReason, GameState, Hello, Side, Status};
 
-use super::{Home, SHORT, UNRESUMABLE};
-use crate::network::connector::Connector;
-use crate::network::play_stream::{PlayStream, hello, ready, seat_id};
-use crate::network::{await_streams, bot_info, challenge, let_a_brief_limit_pass, seat};
-use crate::service::callers::holder;
-use crate::service::fixture::*;
-use crate::support::{Server, notations};
+use super::{SHORT, UNRESUMABLE};
+use crate::support::*;
 
 fn stateful() -> Hello {
     Hello { keeps_state: true, capacity: 8, ..hello("alice") }
@@ -26,11 +21,11 @@ fn assert_taken(answer: Result<PlayStream, Status>) {
 
 #[tokio::test]
 async fn a_name_keeps_its_owner_and_its_abilities() {
-    let (home, own) = (Home::new(), Hello { rules: vec!["tictactoe:*".into()], takes_back: true, ..hello("alice") });
-    let server = home.serve(&[]);
+    let (site, own) = (Site::new(), Hello { rules: vec!["tictactoe:*".into()], takes_back: true, ..hello("alice") });
+    let server = site.serve(&[]);
     let _alice = PlayStream::open(&server, own.clone()).await;
 
-    let server = home.crash(server, &[]);
+    let server = site.crash(server, &[]);
     let info = bot_info(&server, "alice").await.unwrap();
     assert_eq!((info.kind(), info.available, info.takes_back), (BotKind::Connected, false, true));
     assert_eq!(info.rules, own.rules);
@@ -41,27 +36,27 @@ async fn a_name_keeps_its_owner_and_its_abilities() {
 
 #[tokio::test]
 async fn a_released_name_goes_to_the_next_hello_for_good() {
-    let home = Home::new();
-    let server = home.serve(&[]);
+    let site = Site::new();
+    let server = site.serve(&[]);
     for name in ["alice", "bob"] {
         PlayStream::open(&server, hello(name)).await;
     }
 
-    let server = home.crash(server, &["--release-bot", "alice"]);
+    let server = site.crash(server, &["--release-bot", "alice"]);
     PlayStream::open(&server, stranger("alice")).await;
     assert_taken(PlayStream::try_open(&server.client().await, stranger("bob")).await);
 
-    let server = home.crash(server, &[]);
+    let server = site.crash(server, &[]);
     assert_taken(PlayStream::try_open(&server.client().await, hello("alice")).await);
     PlayStream::open(&server, stranger("alice")).await;
 }
 
 #[tokio::test]
 async fn a_name_stays_with_its_key_until_that_is_withdrawn() {
-    let (home, [old, new]) = (Home::new(), ["the-old-key-for-tests", "the-new-key-for-tests"]);
+    let (site, [old, new]) = (Site::new(), ["the-old-key-for-tests", "the-new-key-for-tests"]);
     let serve = |keys: &[&str]| {
         let keys: Vec<_> = keys.iter().map(|key| format!("bot=alice:{key}")).collect();
-        Server::spawn(home.command(&[]).env("REFEREE_API_KEYS", keys.join(",")))
+        Server::spawn(site.serve_command(STORE, &[]).env("REFEREE_API_KEYS", keys.join(",")))
     };
     let connect = async |server: &Server, key| PlayStream::try_open(&holder(server, key).await, hello("alice")).await;
     connect(&serve(&[old]), old).await.unwrap();
@@ -72,8 +67,8 @@ async fn a_name_stays_with_its_key_until_that_is_withdrawn() {
 
 #[tokio::test]
 async fn a_stateless_bot_gets_its_turn_again_and_its_game_still_takes_a_place() {
-    let home = Home::new();
-    let server = home.serve(&[]);
+    let site = Site::new();
+    let server = site.serve(&[]);
     let mut alice = PlayStream::open(&server, hello("alice")).await;
     let mut game = seat(&server, ["alice", ""], unhurried()).await;
     let turn = alice.turn().await;
@@ -82,7 +77,7 @@ async fn a_stateless_bot_gets_its_turn_again_and_its_game_still_takes_a_place() 
     game.submit(&game.o, "a1", Some(1)).await.unwrap();
     let mut queued = challenge(&server, "alice").await;
 
-    let server = home.crash(server, &[]);
+    let server = site.crash(server, &[]);
     game.follow_to(&server).await;
     queued.follow_to(&server).await;
     let mut alice = PlayStream::open(&server, hello("alice")).await;
@@ -98,8 +93,8 @@ async fn a_stateless_bot_gets_its_turn_again_and_its_game_still_takes_a_place() 
 
 #[tokio::test]
 async fn connect_finishes_its_game_with_the_same_process() {
-    let home = Home::new();
-    let server = home.serve(&[]);
+    let site = Site::new();
+    let server = site.serve(&[]);
     let script = "echo $$ >> pids; read colour; for m in a1 b2 c3; do echo $m; read reply; done";
     let alice = Connector::start(&server.url, "alice", &[], script);
     await_streams(&server, "alice", 1).await;
@@ -107,7 +102,7 @@ async fn connect_finishes_its_game_with_the_same_process() {
     game.join(&game.o).await.turn().await;
 
     let address = server.url.trim_start_matches("http://").to_owned();
-    let server = home.crash(server, &["--listen", &address, "--resume-grace", "1h"]);
+    let server = site.crash(server, &["--listen", &address, "--resume-grace", "1h"]);
     game.follow_to(&server).await;
     for ply in [1, 3] {
         assert_eq!(game.join(&game.o).await.turn().await.ply, ply);
@@ -121,8 +116,8 @@ async fn connect_finishes_its_game_with_the_same_process() {
 #[tokio::test]
 async fn a_game_that_a_stateful_bot_comes_back_without_is_aborted() {
     for is_back_within_the_grace in [true, false] {
-        let home = Home::new();
-        let server = home.serve(&[]);
+        let site = Site::new();
+        let server = site.serve(&[]);
         let mut alice = PlayStream::open(&server, stateful()).await;
         let mut games = Vec::new();
         for _ in 0..2 {
@@ -130,7 +125,7 @@ async fn a_game_that_a_stateful_bot_comes_back_without_is_aborted() {
             alice.start_up().await;
         }
 
-        let server = home.crash(server, &["--resume-grace", if is_back_within_the_grace { "3s" } else { "50ms" }]);
+        let server = site.crash(server, &["--resume-grace", if is_back_within_the_grace { "3s" } else { "50ms" }]);
         if !is_back_within_the_grace {
             let_a_brief_limit_pass(&server).await;
         }
@@ -147,26 +142,26 @@ async fn a_game_that_a_stateful_bot_comes_back_without_is_aborted() {
 
 #[tokio::test]
 async fn a_bot_that_never_comes_back_loses_on_time() {
-    let home = Home::new();
-    let server = home.serve(&[]);
+    let site = Site::new();
+    let server = site.serve(&[]);
     let mut alice = PlayStream::open(&server, hello("alice")).await;
     let game = seat(&server, ["alice", ""], timed(per_move(SHORT))).await;
     alice.turn().await;
 
-    let server = home.crash(server, &["--resume-grace", "50ms"]);
+    let server = site.crash(server, &["--resume-grace", "50ms"]);
     let outcome = server.finished_game(&game.id).await.outcome.unwrap();
     assert_eq!(verdict(&outcome), (Side::O, EndReason::Timeout, "move_timeout"));
 }
 
 #[tokio::test]
 async fn a_waiting_game_gives_its_bot_the_grace_too() {
-    let home = Home::new();
-    let server = home.serve(&[]);
+    let site = Site::new();
+    let server = site.serve(&[]);
     let mut alice = PlayStream::open(&server, stateful()).await;
     let game = challenge(&server, "alice").await;
     alice.game_starting().await;
 
-    let server = home.crash(server, &["--bot-join-timeout", "50ms", "--resume-grace", "1h"]);
+    let server = site.crash(server, &["--bot-join-timeout", "50ms", "--resume-grace", "1h"]);
     let_a_brief_limit_pass(&server).await;
     assert_eq!(server.game(&game.id).await.state(), GameState::Waiting);
     assert_eq!(PlayStream::open(&server, hello("alice")).await.turn().await.game_id, game.id);
@@ -175,8 +170,8 @@ async fn a_waiting_game_gives_its_bot_the_grace_too() {
 /// A `game_over` after the new `game_starting` would make the bot drop a game that it has to play.
 #[tokio::test]
 async fn a_seat_that_was_starting_up_is_taken_away_before_it_is_offered_again() {
-    let home = Home::new();
-    let server = home.serve(&[]);
+    let site = Site::new();
+    let server = site.serve(&[]);
     let mut alice = PlayStream::open(&server, stateful()).await;
     let finished = challenge(&server, "alice").await;
     alice.start_up().await;
@@ -185,7 +180,7 @@ async fn a_seat_that_was_starting_up_is_taken_away_before_it_is_offered_again() 
     let starting = challenge(&server, "alice").await;
     alice.game_starting().await;
 
-    let server = home.crash(server, &[]);
+    let server = site.crash(server, &[]);
     let resume = vec![seat_id(&finished.id, Side::X), seat_id(&starting.id, Side::X)];
     let mut alice = PlayStream::open(&server, Hello { resume: resume.clone(), ..stateful() }).await;
     let mut held = resume.clone();

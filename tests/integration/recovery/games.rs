@@ -5,19 +5,18 @@ use std::time::Duration;
 use referee::proto::game_event::Kind;
 use referee::proto::{CreateGameRequest, EndReason, GameState, Side, TimeControl};
 
-use super::{Home, SHORT};
-use crate::service::fixture::*;
-use crate::support::notations;
+use super::SHORT;
+use crate::support::*;
 
 #[tokio::test]
 async fn a_game_goes_on_with_its_id_tokens_and_sequences() {
-    let home = Home::new();
-    let server = home.serve(&[]);
+    let site = Site::new();
+    let server = site.serve(&[]);
     let mut game = TestGame::create(&server, with_opening(&X_WINS[..1])).await;
     let answer = game.play(&X_WINS[1..3]).await;
     let before = game.get().await;
 
-    let server = home.crash(server, &[]);
+    let server = site.crash(server, &[]);
     game.follow_to(&server).await;
     let mut o = game.watch(&game.o, before.last_sequence).await.unwrap();
     assert_eq!(o.take(2).await, ["started 3", "your turn 3"]);
@@ -34,8 +33,8 @@ async fn a_game_goes_on_with_its_id_tokens_and_sequences() {
 
 #[tokio::test]
 async fn a_request_id_holds_for_a_running_game_and_for_one_that_has_left_memory() {
-    let home = Home::new();
-    let mut server = home.serve(&[]);
+    let site = Site::new();
+    let mut server = site.serve(&[]);
     let running = TestGame::create(&server, with_request_id("running")).await;
     let mut finished = TestGame::create(&server, with_request_id("finished")).await;
     let last_answer = finished.play(&X_WINS).await;
@@ -49,19 +48,19 @@ async fn a_request_id_holds_for_a_running_game_and_for_one_that_has_left_memory(
         finished.follow_to(&server).await;
         assert_eq!(finished.submit(&finished.x, X_WINS[4], Some(4)).await.unwrap(), last_answer);
         finished.assert_harmless(finished.submit(&finished.o, "c1", Some(5)), "GAME_OVER").await;
-        server = home.crash(server, &[]);
+        server = site.crash(server, &[]);
     }
 }
 
 #[tokio::test]
 async fn strikes_still_count_and_a_repeated_one_counts_once() {
-    let home = Home::new();
-    let server = home.serve(&[]);
+    let site = Site::new();
+    let server = site.serve(&[]);
     let mut game = TestGame::create(&server, with_takebacks(1)).await;
     game.play(&["b2"]).await;
     let strike = refused(game.submit(&game.o, "b2", Some(1)).await, "ILLEGAL_MOVE");
 
-    let server = home.crash(server, &[]);
+    let server = site.crash(server, &[]);
     game.follow_to(&server).await;
     assert_eq!(refused(game.submit(&game.o, "b2", Some(1)).await, "ILLEGAL_MOVE"), strike);
     assert_eq!(game.get().await.state(), GameState::Running);
@@ -71,8 +70,8 @@ async fn strikes_still_count_and_a_repeated_one_counts_once() {
 
 #[tokio::test]
 async fn whole_game_clocks_are_kept_and_do_not_pay_for_the_grace() {
-    let (home, increment) = (Home::new(), Duration::from_secs(7));
-    let server = home.serve(&[]);
+    let (site, increment) = (Site::new(), Duration::from_secs(7));
+    let server = site.serve(&[]);
     let control = TimeControl { initial: Some(AMPLE.into()), increment: Some(increment.into()), ..Default::default() };
     let mut game = TestGame::create(&server, timed(control)).await;
     game.run_clock_down_to(&game.x, AMPLE - BRIEF).await;
@@ -81,7 +80,7 @@ async fn whole_game_clocks_are_kept_and_do_not_pay_for_the_grace() {
     let before = clocks(game.get().await);
     assert!(before[0] <= AMPLE - BRIEF + increment);
 
-    let server = home.crash(server, &["--resume-grace", "1h"]);
+    let server = site.crash(server, &["--resume-grace", "1h"]);
     game.follow_to(&server).await;
     assert_eq!(clocks(game.get().await), before);
     game.run_clock_down_to(&game.x, before[0] + Duration::from_hours(1) - BRIEF).await;
@@ -91,13 +90,13 @@ async fn whole_game_clocks_are_kept_and_do_not_pay_for_the_grace() {
 
 #[tokio::test]
 async fn a_deadline_that_passes_while_the_server_is_down_loses_nothing() {
-    let home = Home::new();
-    let server = home.serve(&[]);
+    let site = Site::new();
+    let server = site.serve(&[]);
     let mut game = TestGame::create(&server, timed(per_move(SHORT))).await;
     drop(server);
     game.deadline_passed().await;
 
-    let server = home.serve(&["--resume-grace", "1h"]);
+    let server = site.serve(&["--resume-grace", "1h"]);
     game.follow_to(&server).await;
     game.play(&X_WINS[..2]).await;
     // X has had its grace, and now stays silent.
@@ -112,12 +111,12 @@ async fn a_deadline_that_passes_while_the_server_is_down_loses_nothing() {
 
 #[tokio::test]
 async fn players_who_never_come_back_lose_once_the_grace_is_over() {
-    let home = Home::new();
-    let server = home.serve(&[]);
+    let site = Site::new();
+    let server = site.serve(&[]);
     let mut running = TestGame::create(&server, timed(per_move(SHORT))).await;
     let mut waiting = TestGame::create(&server, with_join_timeout(SHORT)).await;
 
-    let server = home.crash(server, &["--resume-grace", "50ms"]);
+    let server = site.crash(server, &["--resume-grace", "50ms"]);
     running.follow_to(&server).await;
     waiting.follow_to(&server).await;
     let _x = waiting.join(&waiting.x).await;
@@ -128,12 +127,12 @@ async fn players_who_never_come_back_lose_once_the_grace_is_over() {
 
 #[tokio::test]
 async fn a_waiting_game_waits_for_both_players_again_with_the_grace() {
-    let home = Home::new();
-    let server = home.serve(&[]);
+    let site = Site::new();
+    let server = site.serve(&[]);
     let mut game = TestGame::create(&server, with_join_timeout(SHORT)).await;
     game.join(&game.x).await;
 
-    let server = home.crash(server, &["--resume-grace", "1h"]);
+    let server = site.crash(server, &["--resume-grace", "1h"]);
     game.follow_to(&server).await;
     TestGame::create(&server, with_join_timeout(SHORT)).await.outcome().await;
     let _o = game.join(&game.o).await;
@@ -145,11 +144,11 @@ async fn a_waiting_game_waits_for_both_players_again_with_the_grace() {
 
 #[tokio::test]
 async fn resumed_games_count_against_the_limit_and_their_organizer_can_abort_them() {
-    let home = Home::new();
-    let server = home.serve(&[]);
+    let site = Site::new();
+    let server = site.serve(&[]);
     let mut games = [TestGame::create(&server, unhurried()).await, TestGame::create(&server, unhurried()).await];
 
-    let server = home.crash(server, &["--max-games", "1"]);
+    let server = site.crash(server, &["--max-games", "1"]);
     for game in &mut games {
         game.follow_to(&server).await;
         refused(TestGame::try_create(&game.client, unhurried()).await, "LIMIT_REACHED");

@@ -1,27 +1,14 @@
 //! Many games, while one server after another is killed.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use futures_util::future::join_all;
 use oorandom::Rand32;
-use referee::Client;
 use referee::proto::game_event::Kind;
-use referee::proto::watch_game_response::Update;
-use referee::proto::{
-    CreateGameRequest, EndReason, GameEvent, Hello, ListGamesRequest, Status, SubmitMoveRequest, SubmitMoveResponse,
-    Turn, WatchGameRequest,
-};
-use tokio::sync::watch;
+use referee::proto::{CreateGameRequest, EndReason, GameEvent, Hello, ListGamesRequest};
 
-use super::{Home, terminate};
-use crate::network::play_bot::{PlayBot, choose, wait_out};
-use crate::network::play_stream::with_capacity;
-use crate::network::proxy::Proxy;
-use crate::network::{await_streams, between};
-use crate::service::fixture::{TestGame, ending, per_move, poll_until, timed};
-use crate::support::{PATIENCE, Server};
+use crate::support::*;
 
 const SEED: u64 = 4341;
 const RESTARTS: usize = 20;
@@ -33,113 +20,21 @@ const ORGANIZERS: usize = 24;
 const PLAYERS: [&str; 6] = ["", "random", "", "stateless", "", "stateful"];
 const RULES: [&str; 3] = ["tictactoe", "tictactoe:size=5", "mnk:width=4,height=4,k=3"];
 
-/// Only a failing run takes this long.
-const TIME_FOR_ALL: Duration = Duration::from_secs(300);
-
-/// What the clients share.
-struct Load {
-    /// A connection to the current server, if there is one.
-    client: watch::Sender<Option<Client>>,
-    moves_acknowledged: watch::Sender<usize>,
-    games_begun: Cell<usize>,
-    is_ending: Cell<bool>,
-    calls_repeated: Cell<usize>,
+fn request(number: usize) -> CreateGameRequest {
+    CreateGameRequest {
+        request_id: format!("game {number}"),
+        rules: RULES[number / 36 % 3].into(),
+        ..between([PLAYERS[number % 6], PLAYERS[number / 6 % 6]], timed(per_move(PATIENCE)))
+    }
 }
 
-/// All that the servers told the clients of one game.
-struct Testimony {
-    game: TestGame,
-    answers: Vec<(String, SubmitMoveResponse)>,
-    views: Vec<Vec<GameEvent>>,
-}
-
-impl Load {
-    async fn client(&self) -> Client {
-        self.client.subscribe().wait_for(Option::is_some).await.unwrap().clone().unwrap()
-    }
-
-    async fn until_answered<T>(&self, call: impl AsyncFn(Client) -> Result<T, Status>) -> T {
-        loop {
-            match call(self.client().await).await {
-                Ok(answer) => return answer,
-                Err(status) => wait_out(&status).await,
-            }
-            self.calls_repeated.update(|count| count + 1);
-        }
-    }
-
-    async fn organize(&self) -> Vec<Testimony> {
-        let mut testimonies = Vec::new();
-        while !self.is_ending.get() {
-            testimonies.push(self.run_game(self.games_begun.replace(self.games_begun.get() + 1)).await);
-        }
-        testimonies
-    }
-
-    async fn run_game(&self, number: usize) -> Testimony {
-        let request = CreateGameRequest {
-            request_id: format!("game {number}"),
-            rules: RULES[number / 36 % 3].into(),
-            ..between([PLAYERS[number % 6], PLAYERS[number / 6 % 6]], timed(per_move(PATIENCE)))
-        };
-        let game = self.until_answered(async |client| TestGame::try_create(&client, request.clone()).await).await;
-        let answers = RefCell::default();
-        let tokens = [&*game.x, &*game.o].into_iter().filter(|token| !token.is_empty()).chain([""]);
-        let views = join_all(tokens.map(|token| self.witness(&game.id, token, &answers))).await;
-        Testimony { game, answers: answers.into_inner(), views }
-    }
-
-    /// Follows a game to its end, and plays the seat if there is a token.
-    async fn witness(
-        &self,
-        id: &str,
-        token: &str,
-        answers: &RefCell<Vec<(String, SubmitMoveResponse)>>,
-    ) -> Vec<GameEvent> {
-        let mut seen = Vec::new();
-        loop {
-            let read_on = async {
-                let request = WatchGameRequest {
-                    game_id: id.into(),
-                    after_sequence: seen.len() as u64,
-                    seat_token: token.into(),
-                };
-                let mut stream = self.client().await.watch_game(request).await?.into_inner();
-                while let Some(response) = stream.message().await? {
-                    if let Some(Update::Turn(turn)) = &response.update {
-                        let answer = self.play(turn, token).await;
-                        answers.borrow_mut().push(answer);
-                    } else if let Some(Update::Event(event)) = response.update {
-                        seen.push(event);
-                    }
-                }
-                Ok(())
-            };
-            match read_on.await {
-                Ok(()) => return seen,
-                Err(status) => wait_out(&status).await,
-            }
-        }
-    }
-
-    async fn play(&self, turn: &Turn, token: &str) -> (String, SubmitMoveResponse) {
-        let (game_id, text) = (turn.game_id.clone(), choose(&turn.game_id, &turn.legal_moves).to_owned());
-        let request =
-            SubmitMoveRequest { game_id, seat_token: token.into(), r#move: text.clone(), ply: Some(turn.ply) };
-        let answer = self.until_answered(async |mut client| client.submit_move(request.clone()).await).await;
-        assert_eq!(answer.get_ref().ply, turn.ply);
-        self.moves_acknowledged.send_modify(|count| *count += 1);
-        (text, answer.into_inner())
-    }
-
-    /// Lets a drawn number of moves be acknowledged. Every fifth server gets none, and so ends
-    /// while its clients are still coming back.
-    async fn await_moment(&self, restart: usize, dice: &mut Rand32) {
-        let moves = if restart % 5 == 4 { 0 } else { dice.rand_range(20..200) as usize };
-        let target = *self.moves_acknowledged.borrow() + moves;
-        self.moves_acknowledged.subscribe().wait_for(|&count| count >= target).await.unwrap();
-        tokio::time::sleep(Duration::from_millis(dice.rand_range(0..10).into())).await;
-    }
+/// Lets a drawn number of moves be acknowledged. Every fifth server gets none, and so ends
+/// while its clients are still coming back.
+async fn await_moment(load: &Load, restart: usize, dice: &mut Rand32) {
+    let moves = if restart % 5 == 4 { 0 } else { dice.rand_range(20..200) as usize };
+    let target = *load.moves_acknowledged.borrow() + moves;
+    load.moves_acknowledged.subscribe().wait_for(|&count| count >= target).await.unwrap();
+    tokio::time::sleep(Duration::from_millis(dice.rand_range(0..10).into())).await;
 }
 
 impl Testimony {
@@ -191,47 +86,42 @@ async fn stored_ids(server: &Server) -> BTreeSet<String> {
 
 /// Has `end` stop a server under load, again and again, then checks the store against the clients.
 async fn survive(end: impl AsyncFn(Server)) {
-    let home = Home::new();
-    let server = home.serve(&[]);
+    let site = Site::new();
+    let server = site.serve(&[]);
     let proxy = Proxy::steady(&server.url).await;
     let _bots = [("stateless", false), ("stateful", true)]
         .map(|(name, keeps_state)| PlayBot::start(&proxy.url, Hello { keeps_state, ..with_capacity(name, 8) }));
     for name in ["stateless", "stateful"] {
         await_streams(&server, name, 1).await;
     }
-    let load = Load {
-        client: watch::Sender::new(Some(server.client().await)),
-        moves_acknowledged: watch::Sender::new(0),
-        games_begun: Cell::new(0),
-        is_ending: Cell::new(false),
-        calls_repeated: Cell::new(0),
-    };
+    let (load, is_ending) = (Load::new(vec![server.client().await; ORGANIZERS]), Cell::new(false));
     let disturb = async {
         let (mut server, mut dice, mut resumed) = (server, Rand32::new(SEED), Vec::new());
         for restart in 0..RESTARTS {
-            load.await_moment(restart, &mut dice).await;
-            load.client.send_replace(None);
+            await_moment(&load, restart, &mut dice).await;
+            load.disconnect();
             end(server).await;
-            server = home.serve(&[]);
+            server = site.serve(&[]);
             proxy.lead_to(&server.url);
             resumed.push(unfinished_at_start(&server).await);
-            load.client.send_replace(Some(server.client().await));
+            load.reconnect(vec![server.client().await; ORGANIZERS]);
         }
-        load.is_ending.set(true);
+        is_ending.set(true);
         (server, resumed)
     };
-    let all = async { tokio::join!(disturb, join_all((0..ORGANIZERS).map(|_| load.organize()))) };
-    let ((server, resumed), testimonies) = tokio::time::timeout(TIME_FOR_ALL, all).await.expect("a game never ended");
+    let games = load.run(|number| (!is_ending.get()).then(|| request(number)));
+    let ((server, resumed), testimonies) = tokio::join!(disturb, games);
 
-    let (server, mut ids, mut turns_restarted) = (home.crash(server, &[]), BTreeSet::new(), 0);
-    for testimony in testimonies.iter().flatten() {
+    let (server, mut ids, mut turns_restarted) = (site.crash(server, &[]), BTreeSet::new(), 0);
+    for testimony in &testimonies {
         turns_restarted += testimony.assert_true_to(&server.events(&testimony.game.id).await);
         ids.insert(testimony.game.id.clone());
     }
     assert_eq!(ids.len(), load.games_begun.get());
     assert_eq!(stored_ids(&server).await, ids, "a repeated request made a second game");
 
-    let (moves, repeated) = (*load.moves_acknowledged.borrow(), load.calls_repeated.get());
+    let (moves, repeated) =
+        (*load.moves_acknowledged.borrow(), load.creations_repeated.get() + load.moves_repeated.get());
     println!("{} games, {moves} moves, {repeated} calls repeated, {turns_restarted} turns restarted", ids.len());
     assert!(resumed.iter().all(|&games| games > 0), "a server ended with no game in play: {resumed:?}");
     assert!(turns_restarted >= RESTARTS && repeated > 0);

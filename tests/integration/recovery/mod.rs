@@ -8,50 +8,18 @@ mod load;
 mod outages;
 mod shutdown;
 
-use std::path::PathBuf;
-use std::process::Command;
 use std::time::{Duration, SystemTime};
 
 use referee::proto::{EndReason, Side};
-use rustix::process::Signal;
-use tempfile::TempDir;
 
-use crate::service::fixture::{TestGame, poll_until};
-use crate::support::{Server, referee, signal};
+use crate::support::*;
 
 const UNRESUMABLE: (Side, EndReason, &str) = (Side::Unspecified, EndReason::Aborted, "unresumable");
 
 /// A limit that a test acts well within, and can still wait out.
 const SHORT: Duration = Duration::from_secs(3);
 
-/// The directory that one server after another runs in.
-struct Home(TempDir);
-
-impl Home {
-    fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    fn command(&self, flags: &[&str]) -> Command {
-        let mut command = referee(&["serve", "--no-web", "--store", "games.db"]);
-        command.args(flags).env("REFEREE_LISTEN", "127.0.0.1:0").current_dir(&self.0);
-        command
-    }
-
-    fn serve(&self, flags: &[&str]) -> Server {
-        Server::spawn(&mut self.command(flags))
-    }
-
-    /// Kills `server` with SIGKILL, and starts the next.
-    fn crash(&self, server: Server, flags: &[&str]) -> Server {
-        drop(server);
-        self.serve(flags)
-    }
-
+impl Site {
     /// Waits until a file has a line that reads `last`, and returns the lines up to there.
     async fn lines_until(&self, name: &str, last: &str) -> Vec<String> {
         let look = async || {
@@ -64,11 +32,6 @@ impl Home {
 }
 
 impl TestGame {
-    /// Takes the same id and tokens to another server.
-    async fn follow_to(&mut self, server: &Server) {
-        self.client = server.client().await;
-    }
-
     /// Waits until the wall clock has passed the deadline that the current turn was given.
     fn deadline_passed(&self) -> impl Future<Output = ()> + use<> {
         let deadline = self.created.current_turn.as_ref().unwrap().deadline.unwrap();
@@ -77,20 +40,9 @@ impl TestGame {
     }
 }
 
-/// Sends SIGTERM, and waits for a clean exit while the test's connections run.
-async fn terminate(server: Server) {
-    signal(server.process_id(), Signal::TERM);
-    await_exit(server).await;
-}
-
-async fn await_exit(mut server: Server) {
-    let exit = move || assert_eq!(server.exit_status().code(), Some(0), "{}", server.log());
-    tokio::task::spawn_blocking(exit).await.unwrap();
-}
-
 /// The flags for a Gomocup bot named `engine` that always answers `answer`, and outstays its input.
 /// It leaves its process id in the file `pid`, and what it reads in `heard`.
-fn gomocup_engine(home: &Home, answer: &str) -> [&'static str; 2] {
+fn gomocup_engine(site: &Site, answer: &str) -> [&'static str; 2] {
     let script = format!(
         r#"echo $$ > pid; : > heard
         while IFS= read -r line; do
@@ -98,8 +50,8 @@ fn gomocup_engine(home: &Home, answer: &str) -> [&'static str; 2] {
             case $line in START*) echo OK;; BEGIN*|TURN*|DONE*) echo {answer};; esac
         done; exec sleep 600"#
     );
-    std::fs::write(home.path("engine.sh"), script).unwrap();
-    std::fs::write(home.path("bots.toml"), "[bots.engine]\ncommand = 'sh engine.sh'\nprotocol = 'gomocup'\n").unwrap();
+    std::fs::write(site.path("engine.sh"), script).unwrap();
+    std::fs::write(site.path("bots.toml"), "[bots.engine]\ncommand = 'sh engine.sh'\nprotocol = 'gomocup'\n").unwrap();
     ["--config", "bots.toml"]
 }
 

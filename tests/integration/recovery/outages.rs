@@ -4,12 +4,8 @@ use referee::proto::{EndReason, GameState};
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 use tonic_health::pb::health_check_response::ServingStatus;
 
-use super::{Home, OPENER, SHORT, UNRESUMABLE, terminate};
-use crate::network::play_stream::{PlayStream, hello};
-use crate::network::{challenge, seat};
-use crate::service::callers::list_games;
-use crate::service::fixture::*;
-use crate::support::{Server, is_running, notations, process_id_in};
+use super::{OPENER, SHORT, UNRESUMABLE};
+use crate::support::*;
 
 fn limit_file_size(server: &Server, bytes: Option<u64>) {
     let own = getrlimit(Resource::Fsize);
@@ -37,14 +33,14 @@ async fn end_outage(server: &Server) {
 }
 
 /// A limit that cuts the next commit short, within its first page.
-fn within_the_next_commit(home: &Home) -> u64 {
-    std::fs::metadata(home.path("games.db-wal")).unwrap().len() + 2000
+fn within_the_next_commit(site: &Site) -> u64 {
+    std::fs::metadata(site.path("referee.db-wal")).unwrap().len() + 2000
 }
 
 #[tokio::test]
 async fn nothing_is_acknowledged_or_shown_until_the_store_works_again() {
-    let home = Home::new();
-    let server = home.serve(&[]);
+    let site = Site::new();
+    let server = site.serve(&[]);
     let finished = TestGame::create(&server, unhurried()).await;
     finished.play(&X_WINS).await;
     let mut alice = PlayStream::open(&server, hello("alice")).await;
@@ -73,7 +69,7 @@ async fn nothing_is_acknowledged_or_shown_until_the_store_works_again() {
     PlayStream::open(&server, hello("bob")).await;
     poll_until("the log to go on", async || server.log().contains("the store works again").then_some(())).await;
 
-    let server = home.crash(server, &[]);
+    let server = site.crash(server, &[]);
     assert_eq!(notations(&server.game(&game.id).await), X_WINS[..1]);
     assert_eq!(server.game(&other.id).await.state(), GameState::Finished);
     assert_eq!(server.game(&new.id).await.state(), GameState::Running);
@@ -81,10 +77,10 @@ async fn nothing_is_acknowledged_or_shown_until_the_store_works_again() {
 
 #[tokio::test]
 async fn a_game_whose_creation_met_the_outage_is_made_once() {
-    let home = Home::new();
-    let server = home.serve(&[]);
+    let site = Site::new();
+    let server = site.serve(&[]);
     let client = server.client().await;
-    limit_file_size(&server, Some(within_the_next_commit(&home)));
+    limit_file_size(&server, Some(within_the_next_commit(&site)));
     for _ in 0..2 {
         refused(TestGame::try_create(&client, with_request_id("once")).await, "STORE_UNAVAILABLE");
     }
@@ -97,8 +93,8 @@ async fn a_game_whose_creation_met_the_outage_is_made_once() {
 
 #[tokio::test]
 async fn no_clock_runs_during_an_outage_and_all_do_after_it() {
-    let home = Home::new();
-    let server = home.serve(&[]);
+    let site = Site::new();
+    let server = site.serve(&[]);
     let mover = TestGame::create(&server, timed(per_move(SHORT))).await;
     let bystander = TestGame::create(&server, timed(per_move(SHORT))).await;
     begin_outage(&server, 0, &mover).await;
@@ -115,15 +111,15 @@ async fn no_clock_runs_during_an_outage_and_all_do_after_it() {
 #[tokio::test]
 async fn a_server_that_ends_during_an_outage_loses_nothing_that_it_acknowledged() {
     for is_killed in [true, false] {
-        let home = Home::new();
-        let server = home.serve(&[OPENER, ["--shutdown-grace", "50ms"]].concat());
+        let site = Site::new();
+        let server = site.serve(&[OPENER, ["--shutdown-grace", "50ms"]].concat());
         let mut spawned = challenge(&server, "opener").await;
         spawned.join(&spawned.o).await.turn().await;
-        let opener = process_id_in(&home.path("pid"));
+        let opener = process_id_in(&site.path("pid"));
         let mut earlier = TestGame::create(&server, unhurried()).await;
         earlier.play(&X_WINS[..3]).await;
         let mut game = TestGame::create(&server, unhurried()).await;
-        begin_outage(&server, within_the_next_commit(&home), &game).await;
+        begin_outage(&server, within_the_next_commit(&site), &game).await;
         if is_killed {
             drop(server);
         } else {
@@ -131,7 +127,7 @@ async fn a_server_that_ends_during_an_outage_loses_nothing_that_it_acknowledged(
             assert!(!is_running(opener));
         }
 
-        let server = home.serve(&OPENER);
+        let server = site.serve(&OPENER);
         for game in [&mut spawned, &mut earlier, &mut game] {
             game.follow_to(&server).await;
         }

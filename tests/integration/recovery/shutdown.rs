@@ -3,21 +3,16 @@
 use referee::proto::{EndReason, GameFilter, GameState, Hello, Side, WatchGameRequest};
 use rustix::process::Signal;
 
-use super::{Home, OPENER, await_exit, gomocup_engine, terminate};
-use crate::network::play_bot::wait_out;
-use crate::network::play_stream::{PlayStream, hello, seat_id};
-use crate::network::{challenge, seat};
-use crate::service::callers::Feed;
-use crate::service::fixture::*;
-use crate::support::{is_running, notations, process_id_in, signal};
+use super::{OPENER, gomocup_engine};
+use crate::support::*;
 
 /// Outlasts any test, so an exit shows that nothing was waited for.
 const LONG_GRACE: [&str; 2] = ["--shutdown-grace", "1h"];
 
 #[tokio::test]
 async fn resumable_games_stay_and_their_streams_end_as_unavailable() {
-    let home = Home::new();
-    let server = home.serve(&[gomocup_engine(&home, "7,7"), LONG_GRACE].concat());
+    let site = Site::new();
+    let server = site.serve(&[gomocup_engine(&site, "7,7"), LONG_GRACE].concat());
     let mut alice = PlayStream::open(&server, hello("alice")).await;
     let mut games = [
         TestGame::create(&server, unhurried()).await,
@@ -30,7 +25,7 @@ async fn resumable_games_stay_and_their_streams_end_as_unavailable() {
     for game in &games[3..] {
         game.join(&game.o).await.turn().await;
     }
-    let (engine, mut streams) = (process_id_in(&home.path("pid")), Vec::new());
+    let (engine, mut streams) = (process_id_in(&site.path("pid")), Vec::new());
     for game in &games {
         let before = game.get().await;
         let request =
@@ -44,7 +39,7 @@ async fn resumable_games_stay_and_their_streams_end_as_unavailable() {
     refused(alice.next().await, "SHUTTING_DOWN");
     refused(feed.next().await, "SHUTTING_DOWN");
 
-    let server = home.serve(&gomocup_engine(&home, "0,0"));
+    let server = site.serve(&gomocup_engine(&site, "0,0"));
     for (game, (before, mut stream)) in games.iter_mut().zip(streams) {
         let end = loop {
             match stream.message().await {
@@ -63,15 +58,15 @@ async fn resumable_games_stay_and_their_streams_end_as_unavailable() {
 /// Or it would be told that its games are gone, and come to the next server without them.
 #[tokio::test]
 async fn a_bot_that_reconnects_while_processes_are_cleared_away_is_refused() {
-    let home = Home::new();
-    let server = home.serve(&gomocup_engine(&home, "7,7"));
+    let site = Site::new();
+    let server = site.serve(&gomocup_engine(&site, "7,7"));
     let stateful = Hello { keeps_state: true, ..hello("alice") };
     let mut alice = PlayStream::open(&server, stateful.clone()).await;
     let game = seat(&server, ["alice", "engine"], with_rules("gomoku")).await;
     alice.start_up().await;
 
     signal(server.process_id(), Signal::TERM);
-    home.lines_until("heard", "END").await;
+    site.lines_until("heard", "END").await;
     let resume = vec![seat_id(&game.id, Side::X)];
     let status = PlayStream::try_open(&game.client, Hello { resume, ..stateful }).await.unwrap_err();
     // The server may be gone by now.
@@ -81,8 +76,8 @@ async fn a_bot_that_reconnects_while_processes_are_cleared_away_is_refused() {
 
 #[tokio::test]
 async fn a_game_that_cannot_be_resumed_may_finish_within_the_grace() {
-    let home = Home::new();
-    let server = home.serve(&[OPENER, LONG_GRACE].concat());
+    let site = Site::new();
+    let server = site.serve(&[OPENER, LONG_GRACE].concat());
     let game = challenge(&server, "opener").await;
     game.join(&game.o).await.turn().await;
     signal(server.process_id(), Signal::TERM);
@@ -91,39 +86,39 @@ async fn a_game_that_cannot_be_resumed_may_finish_within_the_grace() {
     let outcome = game.resign(&game.o).await.unwrap();
     await_exit(server).await;
 
-    assert_eq!(home.serve(&OPENER).game(&game.id).await.outcome, Some(outcome));
+    assert_eq!(site.serve(&OPENER).game(&game.id).await.outcome, Some(outcome));
 }
 
 #[tokio::test]
 async fn one_that_outlasts_the_grace_is_aborted_and_that_is_stored() {
-    let home = Home::new();
-    let server = home.serve(&[OPENER, ["--shutdown-grace", "50ms"]].concat());
+    let site = Site::new();
+    let server = site.serve(&[OPENER, ["--shutdown-grace", "50ms"]].concat());
     let game = challenge(&server, "opener").await;
     game.join(&game.o).await.turn().await;
-    let (opener, watcher) = (process_id_in(&home.path("pid")), game.spectate().await);
+    let (opener, watcher) = (process_id_in(&site.path("pid")), game.spectate().await);
     terminate(server).await;
     assert!(!is_running(opener));
 
     let events = watcher.events().await;
     let outcome = ending(&events).outcome.as_ref().unwrap();
     assert_eq!(verdict(outcome), (Side::Unspecified, EndReason::Aborted, "shutdown"));
-    assert_eq!(home.serve(&OPENER).events(&game.id).await, events);
+    assert_eq!(site.serve(&OPENER).events(&game.id).await, events);
 }
 
 #[tokio::test]
 async fn the_database_file_alone_is_then_complete() {
-    let (home, elsewhere) = (Home::new(), Home::new());
-    let server = home.serve(&[]);
+    let (site, elsewhere) = (Site::new(), Site::new());
+    let server = site.serve(&[]);
     let finished = TestGame::create(&server, unhurried()).await;
     finished.play(&X_WINS).await;
     // What a crash left in the write-ahead log must reach the file too.
-    let server = home.crash(server, &[]);
+    let server = site.crash(server, &[]);
     let mut running = TestGame::create(&server, unhurried()).await;
     running.play(&X_WINS[..2]).await;
     terminate(server).await;
 
-    for name in ["games.db", "games.db.secret"] {
-        std::fs::copy(home.path(name), elsewhere.path(name)).unwrap();
+    for name in [STORE, SECRET] {
+        std::fs::copy(site.path(name), elsewhere.path(name)).unwrap();
     }
     let server = elsewhere.serve(&[]);
     running.follow_to(&server).await;

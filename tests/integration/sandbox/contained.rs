@@ -5,14 +5,13 @@ use std::net::TcpListener;
 use referee::proto::{EndReason, Game, Outcome};
 use rustix::process::Signal;
 
-use super::{SERVE, Site};
-use crate::service::fixture::unhurried;
-use crate::support::{BINARY, Server, eventually, is_running, referee_bot, signal};
+use super::SERVE;
+use crate::support::*;
 
 const ONE_BOT: &str = "sandbox = true\n[bots.a]\ncommand = 'sh a/bot'\n";
 
 fn serve(site: &Site, config: &str) -> Server {
-    site.write("referee.toml", config);
+    site.install("referee.toml", config);
     Server::spawn(site.referee(SERVE).args(["--store", "games.db"]).env("OPERATORS_SECRET", "1"))
 }
 
@@ -31,7 +30,7 @@ async fn outcome(server: &Server, bot: &str) -> Outcome {
 /// Which of these shell commands succeed in the bot `a`, which must run `a/bot`.
 async fn possible<'a>(site: &Site, server: &Server, commands: &[&'a str]) -> Vec<&'a str> {
     let tries = commands.iter().map(|command| format!("({command}) >/dev/null 2>&1; echo $? >&2\n"));
-    site.write("a/bot", &tries.collect::<String>());
+    site.install("a/bot", &tries.collect::<String>());
     let statuses = play(server, "a").await.player1.unwrap().stderr_tail;
     assert_eq!(statuses.lines().count(), commands.len(), "{statuses}");
     commands.iter().zip(statuses.lines()).filter(|(_, status)| *status == "0").map(|(&command, _)| command).collect()
@@ -40,8 +39,8 @@ async fn possible<'a>(site: &Site, server: &Server, commands: &[&'a str]) -> Vec
 #[tokio::test]
 async fn a_bot_can_do_these_things_only_outside_the_sandbox() {
     let site = Site::new();
-    site.write("b/bot", "exit");
-    site.write("a/bot", "");
+    site.install("b/bot", "exit");
+    site.install("a/bot", "");
     std::os::unix::fs::symlink(site.path("b/bot"), site.path("a/link")).unwrap();
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let connect = format!("bash -c ': </dev/tcp/127.0.0.1/{}'", listener.local_addr().unwrap().port());
@@ -67,8 +66,8 @@ async fn a_bot_can_do_these_things_only_outside_the_sandbox() {
 #[tokio::test]
 async fn a_bot_has_its_own_files_a_small_scratch_directory_and_no_privileges() {
     let site = Site::new();
-    site.write("a/bot", "");
-    site.write("shared/book", "");
+    site.install("a/bot", "");
+    site.install("shared/book", "");
     let server = serve(&site, &format!("{ONE_BOT}env = {{ LEVEL = 3 }}\nreadable = ['SITE/shared']"));
     let allowed = [
         "cat bot SITE/shared/book",
@@ -90,7 +89,7 @@ async fn a_bot_has_its_own_files_a_small_scratch_directory_and_no_privileges() {
 #[tokio::test]
 async fn other_bots_and_private_files_are_hidden_inside_its_own_directory() {
     let site = Site::new();
-    ["a/bot", "teams/b/book", "teams/notes", "c.sh"].iter().for_each(|name| site.write(name, ""));
+    ["a/bot", "teams/b/book", "teams/notes", "c.sh"].iter().for_each(|name| site.install(name, ""));
     let others = "[bots.b]\ncommand = 'true'\ndir = 'teams/b'\n[bots.c]\ncommand = 'sh c.sh'";
     let server = serve(&site, &format!("{ONE_BOT}dir = '.'\n{others}"));
     let commands =
@@ -101,9 +100,9 @@ async fn other_bots_and_private_files_are_hidden_inside_its_own_directory() {
 #[test]
 fn a_directory_that_cannot_be_shown_safely_is_refused() {
     let site = Site::new();
-    (0..600).for_each(|number| site.write(&number.to_string(), ""));
+    (0..600).for_each(|number| site.install(&number.to_string(), ""));
     for (dir, message) in [("/", "it would see all of /;"), (".", "has too many files")] {
-        site.write("referee.toml", &format!("{ONE_BOT}dir = '{dir}'"));
+        site.install("referee.toml", &format!("{ONE_BOT}dir = '{dir}'"));
         site.run(SERVE).assert_fails(1, message);
     }
 }
@@ -111,7 +110,7 @@ fn a_directory_that_cannot_be_shown_safely_is_refused() {
 #[tokio::test]
 async fn memory_is_limited_for_all_bots_or_for_one() {
     let site = Site::new();
-    site.write("a/bot", "");
+    site.install("a/bot", "");
     let commands = ["dd if=/dev/zero of=/dev/null bs=8M count=1", "dd if=/dev/zero of=/dev/null bs=64M count=1"];
     for (own, count) in [("", 1), ("memory = '128MiB'", 2)] {
         let server = serve(&site, &format!("memory = '32MiB'\n{ONE_BOT}{own}"));
@@ -122,7 +121,7 @@ async fn memory_is_limited_for_all_bots_or_for_one() {
 #[tokio::test]
 async fn failures_are_told_as_they_are_outside() {
     let site = Site::new();
-    site.write("a/odd", "#!/no/such/interpreter\n");
+    site.install("a/odd", "#!/no/such/interpreter\n");
     let cases = [
         ("sh -c 'exit 3'", "crashed", "exited with status 3"),
         ("sh -c 'kill -SEGV $$'", "crashed", "signal 11 (SIGSEGV)"),
@@ -145,11 +144,11 @@ async fn failures_are_told_as_they_are_outside() {
 async fn nobody_loses_when_bubblewrap_fails_after_start_up() {
     let site = Site::new();
     let path = std::env::var("PATH").unwrap();
-    site.write("bin/bwrap", &format!("#!/bin/sh\nPATH='{path}' exec bwrap \"$@\""));
-    site.write("a/bot", "echo > SITE/ran");
-    site.write("referee.toml", ONE_BOT);
+    site.install("bin/bwrap", &format!("#!/bin/sh\nPATH='{path}' exec bwrap \"$@\""));
+    site.install("a/bot", "echo > SITE/ran");
+    site.install("referee.toml", ONE_BOT);
     let server = Server::spawn(site.referee(SERVE).env("PATH", site.path("bin")));
-    site.write("bin/bwrap", "#!/bin/sh\necho out of namespaces >&2; exit 1");
+    site.install("bin/bwrap", "#!/bin/sh\necho out of namespaces >&2; exit 1");
     let outcome = outcome(&server, "a").await;
     assert_eq!((outcome.reason(), &*outcome.detail), (EndReason::Aborted, "resources"));
     assert!(outcome.message.contains("out of namespaces") && !site.path("ran").exists(), "{outcome:?}");
@@ -167,7 +166,7 @@ fn process_with(last: &str) -> Option<u32> {
 async fn a_child_in_its_own_session_ends_with_the_bot_and_with_the_referee() {
     let site = Site::new();
     let mark = site.path("mark").display().to_string();
-    site.write("a/bot", "setsid sh -c 'trap \"\" TERM; sleep 120; exit' SITE/mark &\nsleep 120");
+    site.install("a/bot", "setsid sh -c 'trap \"\" TERM; sleep 120; exit' SITE/mark &\nsleep 120");
     let server = serve(&site, ONE_BOT);
     for kills_referee in [false, true] {
         let game_id = start(&server, "a").await;
@@ -186,17 +185,17 @@ fn a_tournament_confines_all_its_agents_or_one() {
     let site = Site::new();
     // It plays only if it sees neither its rival nor the tournament's files.
     let shy = "for file in SITE/subs/b SITE/t.toml SITE/tournament_results.db; do test -e $file && exit 1; done";
-    site.write("subs/a/player.sh", &format!("{shy}\nexec {}", referee_bot("minimax")));
-    site.write("subs/b/player.sh", "exit 1");
+    site.install("subs/a/player.sh", &format!("{shy}\nexec {}", referee_bot("minimax")));
+    site.install("subs/b/player.sh", "exit 1");
     for (all, own, wins) in [("sandbox = true", "", 2), ("", ", sandbox = true", 2), ("", "", 1)] {
         let agents = format!("a = {{ command = 'sh SITE/subs/a/player.sh'{own} }}\nb = 'sh subs/b/player.sh'");
         let settings = format!("format = 'round-robin'\ntimeout = 60\nreadable = ['{BINARY}']\n{all}");
-        site.write("t.toml", &format!("game = 'tictactoe'\n[settings]\n{settings}\n[agents]\n{agents}"));
+        site.install("t.toml", &format!("game = 'tictactoe'\n[settings]\n{settings}\n[agents]\n{agents}"));
         site.run(&["tournament", "t.toml", "--fresh"]).success();
         let csv = std::fs::read_to_string(site.path("tournament_results.csv")).unwrap();
         assert_eq!(csv.matches(",a,false,").count(), wins, "{csv}");
     }
-    site.write(
+    site.install(
         "t.toml",
         &std::fs::read_to_string(site.path("t.toml")).unwrap().replace("timeout", "sandbox = true\ntimeout"),
     );
@@ -206,7 +205,7 @@ fn a_tournament_confines_all_its_agents_or_one() {
 #[test]
 fn a_match_reuses_an_engine_in_its_sandbox_and_tells_it_the_limit() {
     let site = Site::new();
-    site.write(
+    site.install(
         "a/engine",
         r#"test -e SITE/outside && exit
         while read -r word rest; do case $word$rest in
@@ -216,8 +215,8 @@ fn a_match_reuses_an_engine_in_its_sandbox_and_tells_it_the_limit() {
             END*) exit;;
         esac; done"#,
     );
-    site.write("outside", "");
-    site.write("b/engine", "while read -r line; do case $line in *START*) x=0; echo OK;; BEGIN*|TURN*) echo $x,9; x=$((x + 2));; END*) exit;; esac; done");
+    site.install("outside", "");
+    site.install("b/engine", "while read -r line; do case $line in *START*) x=0; echo OK;; BEGIN*|TURN*) echo $x,9; x=$((x + 2));; END*) exit;; esac; done");
     let options = "--games 4 --rules gomoku --protocol gomocup --timeout 60 --sandbox --memory 64M --json";
     let args = [vec!["match", "sh a/engine", "sh b/engine"], options.split(' ').collect()].concat();
     let report: serde_json::Value = serde_json::from_str(&site.run(&args).success().stdout).unwrap();
@@ -228,11 +227,11 @@ fn a_match_reuses_an_engine_in_its_sandbox_and_tells_it_the_limit() {
 fn a_script_that_is_a_link_to_a_directory_takes_it_from_nobody() {
     for target in ["../b/lib", "/usr/lib"] {
         let site = Site::new();
-        site.write("a/readme", "");
-        site.write("b/bot.sh", ". ./lib/moves.sh");
-        site.write("b/lib/moves.sh", "echo b2; cat > /dev/null");
+        site.install("a/readme", "");
+        site.install("b/bot.sh", ". ./lib/moves.sh");
+        site.install("b/lib/moves.sh", "echo b2; cat > /dev/null");
         std::os::unix::fs::symlink(target, site.path("a/bot.sh")).unwrap();
-        site.write("cup.toml", "game = 'tictactoe'\nformat = 'round-robin'\nsandbox = true\ntimeout = 30\n[agents]\na = 'sh a/bot.sh'\nb = 'sh b/bot.sh'");
+        site.install("cup.toml", "game = 'tictactoe'\nformat = 'round-robin'\nsandbox = true\ntimeout = 30\n[agents]\na = 'sh a/bot.sh'\nb = 'sh b/bot.sh'");
         let played = site.run(&["tournament", "cup.toml", "--json"]).success();
         let tournament: referee::proto::Tournament = serde_json::from_str(&played.stdout).unwrap();
         assert_eq!((&*tournament.standings[0].agent, tournament.standings[0].wins), ("b", 2));

@@ -4,39 +4,14 @@
 mod contained;
 
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
-use std::process::Command;
 
-use crate::support::{Run, referee};
-
-/// A directory to run the referee in.
-struct Site(tempfile::TempDir);
+use crate::support::*;
 
 impl Site {
-    fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.path().canonicalize().unwrap().join(name)
-    }
-
-    /// `SITE` in the text stands for this directory. The file is executable.
-    fn write(&self, name: &str, text: &str) {
-        let path = self.path(name);
-        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        std::fs::write(&path, text.replace("SITE/", self.path("").to_str().unwrap())).unwrap();
+    /// Writes an executable file. `SITE` in the text stands for this directory.
+    fn install(&self, name: &str, text: &str) {
+        let path = self.write(name, text.replace("SITE/", &self.arg("")));
         std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
-    }
-
-    fn referee(&self, args: &[&str]) -> Command {
-        let mut command = referee(args);
-        command.current_dir(&self.0);
-        command
-    }
-
-    fn run(&self, args: &[&str]) -> Run {
-        Run::of(&mut self.referee(args), "")
     }
 }
 
@@ -45,11 +20,11 @@ const SERVE: &[&str] = &["serve", "--listen", "127.0.0.1:0", "--config", "refere
 #[test]
 fn every_command_refuses_when_bubblewrap_is_missing_or_broken() {
     let site = Site::new();
-    site.write("a/bot", "echo > SITE/ran");
-    site.write("broken/bwrap", "#!/bin/sh\necho no namespaces today >&2; exit 1");
-    site.write("referee.toml", "[bots.a]\ncommand = '/bin/sh a/bot'\nsandbox = true");
-    site.write("all.toml", "game = 'tictactoe'\nsandbox = true\n[agents]\na = '/bin/sh a/bot'\nb = 'random'");
-    site.write(
+    site.install("a/bot", "echo > SITE/ran");
+    site.install("broken/bwrap", "#!/bin/sh\necho no namespaces today >&2; exit 1");
+    site.install("referee.toml", "[bots.a]\ncommand = '/bin/sh a/bot'\nsandbox = true");
+    site.install("all.toml", "game = 'tictactoe'\nsandbox = true\n[agents]\na = '/bin/sh a/bot'\nb = 'random'");
+    site.install(
         "one.toml",
         "game = 'tictactoe'\n[agents]\na = { command = '/bin/sh a/bot', sandbox = true }\nb = 'random'",
     );
@@ -76,7 +51,7 @@ fn bad_settings_are_refused() {
         ("[bots.a]\ncommand = 'true'\nmemory = '1GiB'", "needs the sandbox"),
         ("[bots.a]\naddress = 'http://127.0.0.1:0'\nsandbox = true", "is for a bot with a `command`"),
     ] {
-        site.write("referee.toml", config);
+        site.install("referee.toml", config);
         site.run(SERVE).assert_fails(1, message);
     }
 }

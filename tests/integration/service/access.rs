@@ -8,9 +8,7 @@ use referee::proto::{
 };
 use tonic_health::pb::health_check_response::ServingStatus;
 
-use super::callers::*;
-use super::fixture::*;
-use crate::support::{Server, sh};
+use crate::support::*;
 
 const OK: &str = "OK";
 const KEY: &str = "BAD_API_KEY";
@@ -75,7 +73,7 @@ async fn call(rpc: &str, game: &TestGame) -> Result<(), Status> {
         "ListGames" => list_games(&client).await.map(drop),
         "ListBots" => list_bots(&client).await.map(drop),
         "WatchGames" => Feed::open(&client, GameFilter::default()).await.map(drop),
-        "Play" => BotStream::open(&client, hello("alice")).await.map(drop),
+        "Play" => PlayStream::try_open(&client, hello("alice")).await.map(drop),
         "CreateTournament" => {
             client.tournaments().create_tournament(referee::proto::CreateTournamentRequest::default()).await.map(drop)
         }
@@ -192,10 +190,10 @@ async fn a_bots_key_connects_under_its_own_names_only_and_needs_no_secret() {
     let server = keyed_server(&[]);
     let client = holder(&server, BOT).await;
     for name in ["alice", "bob"] {
-        BotStream::open(&client, Hello { name: name.into(), ..Default::default() }).await.unwrap();
+        PlayStream::try_open(&client, Hello { name: name.into(), ..Default::default() }).await.unwrap();
     }
     for name in ["carol", "Alice", "alice+bob"] {
-        refused(BotStream::open(&client, hello(name)).await, ROLE).assert_says(name);
+        refused(PlayStream::try_open(&client, hello(name)).await, ROLE).assert_says(name);
     }
 }
 
@@ -249,7 +247,7 @@ async fn only_organizers_see_stderr_on_any_path() {
         assert!(!shows(&list_games(client).await.unwrap()));
     }
 
-    let mut alice = BotStream::open(&bot_holder, hello("alice")).await.unwrap();
+    let mut alice = PlayStream::try_open(&bot_holder, hello("alice")).await.unwrap();
     let request = CreateGameRequest { player1: bot("talker"), player2: bot("alice"), ..unhurried() };
     let game = TestGame::try_create(&organizer, request).await.unwrap();
     assert_eq!(game.outcome().await.reason(), EndReason::PlayerFailed);

@@ -7,8 +7,7 @@ use referee::proto::watch_game_response::Update;
 use referee::proto::{CreateGameRequest, EndReason, Game, Side};
 use rustix::process::Signal;
 
-use super::fixture::*;
-use crate::support::{Server, eventually, notations, signal};
+use crate::support::*;
 
 async fn play_out(server: &Server, bots: [&str; 2], request: CreateGameRequest) -> Game {
     server.finished_game(&server.start_game(bots, request).await).await

@@ -5,8 +5,7 @@ use std::time::Duration;
 use referee::proto::game_event::Kind;
 use referee::proto::{EndReason, Side, TimeControl, Timestamp};
 
-use super::fixture::*;
-use crate::support::{Server, eventually};
+use crate::support::*;
 
 fn fischer(initial: Duration, increment: Duration) -> TimeControl {
     TimeControl { initial: Some(initial.into()), increment: Some(increment.into()), ..Default::default() }

@@ -6,8 +6,7 @@ use std::time::{Duration, SystemTime};
 use referee::proto::game_event::Kind;
 use referee::proto::{CreateGameRequest, Game, GameState, Player, Seat, Side};
 
-use super::fixture::*;
-use crate::support::{Server, notations};
+use crate::support::*;
 
 fn seconds_since_1970() -> i64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs().cast_signed()

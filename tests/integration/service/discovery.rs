@@ -9,8 +9,7 @@ use tonic_reflection::pb::v1::server_reflection_request::MessageRequest;
 use tonic_reflection::pb::v1::server_reflection_response::MessageResponse;
 use tonic_reflection::pb::{v1, v1alpha};
 
-use super::fixture::*;
-use crate::support::{Server, notations};
+use crate::support::*;
 
 async fn list_rules(server: &Server) -> Vec<RulesInfo> {
     server.client().await.list_rules(ListRulesRequest {}).await.unwrap().into_inner().rules

@@ -2,8 +2,7 @@
 
 use referee::proto::{CreateGameRequest, EndReason, GameState, Side};
 
-use super::fixture::*;
-use crate::support::Server;
+use crate::support::*;
 
 #[tokio::test]
 async fn a_win_is_the_same_in_the_answer_the_game_and_the_last_event() {

@@ -5,9 +5,7 @@ use std::collections::HashMap;
 use referee::proto::{CreateGameRequest, EndReason, GameEvent, WatchGamesRequest};
 use rustix::process::Signal;
 
-use super::callers::*;
-use super::fixture::*;
-use crate::support::{Server, signal};
+use crate::support::*;
 
 fn by_game(events: impl IntoIterator<Item = GameEvent>) -> HashMap<String, Vec<GameEvent>> {
     let mut games = HashMap::<_, Vec<_>>::new();

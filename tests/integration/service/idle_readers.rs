@@ -4,9 +4,7 @@ use referee::proto::watch_game_response::Update;
 use referee::proto::{EndReason, WatchGameRequest, WatchGamesRequest};
 use rustix::process::Signal;
 
-use super::callers::{Feed, narrow_client};
-use super::fixture::*;
-use crate::support::{Server, signal};
+use crate::support::*;
 
 /// Its events come to half a mebibyte, since each move has the board.
 const BIG_GAME: &str = "tictactoe:size=26";

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use referee::proto::{CreateGameRequest, EndReason, GameState, Side};
 
-use super::fixture::*;
-use crate::support::Server;
+use crate::support::*;
 
 #[tokio::test]
 async fn a_game_waits_until_both_seats_have_joined() {

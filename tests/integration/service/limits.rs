@@ -10,9 +10,7 @@ use referee::proto::{
     BotMove, CreateGameRequest, EndReason, GameState, Hello, Side, Status, TimeControl, WatchGamesRequest,
 };
 
-use super::callers::{BotStream, Feed, hello, list_bots};
-use super::fixture::*;
-use crate::support::{Server, referee_bot};
+use crate::support::*;
 
 #[track_caller]
 fn assert_over_limit<T: Debug>(answer: Result<T, Status>, flag: &str) {
@@ -111,7 +109,7 @@ async fn one_connection_carries_hundreds_of_streams() {
     let server = Server::start(&[]);
     let game = TestGame::create(&server, unhurried()).await;
     let opening = join_all((0..500).map(|_| game.watch("", 2)));
-    let watchers = tokio::time::timeout(crate::support::PATIENCE, opening).await.expect("a call hangs");
+    let watchers = tokio::time::timeout(PATIENCE, opening).await.expect("a call hangs");
     game.stop().await;
     for watcher in watchers {
         assert_eq!(watcher.unwrap().rest().await, ["finished"]);
@@ -195,9 +193,9 @@ async fn max_message_bytes_covers_each_message_of_play() {
     let server = Server::start(&["--max-message-bytes", "100"]);
     let client = server.client().await;
     let wordy = Hello { secret: "s".repeat(100), ..hello("alice") };
-    assert_over_limit(BotStream::open(&client, wordy).await, "max-message-bytes");
-    let mut stream = BotStream::open(&client, hello("alice")).await.unwrap();
-    stream.send(Message::Move(BotMove { stderr: "e".repeat(100), ..Default::default() })).await;
+    assert_over_limit(PlayStream::try_open(&client, wordy).await, "max-message-bytes");
+    let mut stream = PlayStream::try_open(&client, hello("alice")).await.unwrap();
+    stream.send(Message::Move(BotMove { stderr: "e".repeat(100), ..Default::default() }));
     assert_over_limit(stream.next().await, "max-message-bytes");
 }
 
@@ -206,9 +204,9 @@ async fn max_bots_counts_names_and_not_streams() {
     let server = Server::start(&["--max-bots", "2"]);
     let client = server.client().await;
     let _open =
-        join_all(["alice", "alice", "bob"].map(async |name| BotStream::open(&client, hello(name)).await.unwrap()))
+        join_all(["alice", "alice", "bob"].map(async |name| PlayStream::try_open(&client, hello(name)).await.unwrap()))
             .await;
-    assert_over_limit(BotStream::open(&client, hello("carol")).await, "max-bots");
+    assert_over_limit(PlayStream::try_open(&client, hello("carol")).await, "max-bots");
     assert!(list_bots(&client).await.unwrap().iter().all(|info| info.name != "carol"));
 }
 
@@ -216,8 +214,8 @@ async fn max_bots_counts_names_and_not_streams() {
 async fn max_name_bytes_covers_a_connected_bot() {
     let server = Server::start(&["--max-name-bytes", "3"]);
     let client = server.client().await;
-    BotStream::open(&client, hello("bob")).await.unwrap();
-    assert_over_limit(BotStream::open(&client, hello("dave")).await, "max-name-bytes");
+    PlayStream::try_open(&client, hello("bob")).await.unwrap();
+    assert_over_limit(PlayStream::try_open(&client, hello("dave")).await, "max-name-bytes");
 }
 
 #[tokio::test]
@@ -225,9 +223,9 @@ async fn max_streams_counts_feeds_and_bots_too() {
     let server = Server::start(&["--max-streams", "2"]);
     let mut client = server.client().await;
     let feed = Feed::open(&client, Default::default()).await.unwrap();
-    let _alice = BotStream::open(&client, hello("alice")).await.unwrap();
+    let _alice = PlayStream::try_open(&client, hello("alice")).await.unwrap();
     assert_over_limit(client.watch_games(WatchGamesRequest::default()).await, "max-streams");
-    assert_over_limit(BotStream::open(&client, hello("bob")).await, "max-streams");
+    assert_over_limit(PlayStream::try_open(&client, hello("bob")).await, "max-streams");
     drop(feed);
-    poll_until("the feed's place", async || BotStream::open(&client, hello("bob")).await.ok()).await;
+    poll_until("the feed's place", async || PlayStream::try_open(&client, hello("bob")).await.ok()).await;
 }

@@ -6,9 +6,7 @@ use referee::proto::{
     Status,
 };
 
-use super::callers::*;
-use super::fixture::*;
-use crate::support::Server;
+use crate::support::*;
 
 async fn list(client: &Client, request: ListGamesRequest) -> Result<ListGamesResponse, Status> {
     Ok(client.clone().list_games(request).await?.into_inner())
@@ -139,11 +137,12 @@ async fn a_bad_query_is_refused() {
 #[tokio::test]
 async fn bots_of_every_kind_are_listed_in_order_of_name() {
     let endpoint = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let config = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&config, format!("[bots.zoe]\naddress = 'http://{}'", endpoint.local_addr().unwrap())).unwrap();
-    let server = Server::start(&["--config", config.path().to_str().unwrap(), "--bot", "pat=true"]);
+    let site = Site::new();
+    let config =
+        site.write("referee.toml", format!("[bots.zoe]\naddress = 'http://{}'", endpoint.local_addr().unwrap()));
+    let server = Server::start(&["--config", &config, "--bot", "pat=true"]);
     let client = server.client().await;
-    let _alice = BotStream::open(&client, hello("alice")).await.unwrap();
+    let _alice = PlayStream::try_open(&client, hello("alice")).await.unwrap();
     let bots = list_bots(&client).await.unwrap();
     assert_eq!(
         bots.iter().map(|info| (&*info.name, info.kind(), info.available)).collect::<Vec<_>>(),
@@ -163,8 +162,10 @@ async fn a_connected_bot_is_listed_with_its_streams_and_seats_and_stays_while_aw
     let client = server.client().await;
     let rules = vec!["tictactoe:*".to_owned()];
     let greeting = |capacity| Hello { capacity, rules: rules.clone(), takes_back: true, ..hello("alice") };
-    let streams =
-        [BotStream::open(&client, greeting(2)).await.unwrap(), BotStream::open(&client, greeting(3)).await.unwrap()];
+    let streams = [
+        PlayStream::try_open(&client, greeting(2)).await.unwrap(),
+        PlayStream::try_open(&client, greeting(3)).await.unwrap(),
+    ];
     let game = TestGame::create(&server, CreateGameRequest { player2: bot("alice"), ..unhurried() }).await;
     game.join(&game.x).await.turn().await;
     let alice = async || list_bots(&client).await.unwrap().remove(0);

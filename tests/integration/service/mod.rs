@@ -2,13 +2,11 @@
 
 mod access;
 mod builtins;
-pub mod callers;
 mod clocks;
 mod creating;
 mod discovery;
 mod ending;
 mod feed;
-pub mod fixture;
 mod idle_readers;
 mod joining;
 mod limits;

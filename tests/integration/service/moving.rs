@@ -3,8 +3,7 @@
 use referee::proto::game_event::Kind;
 use referee::proto::{EndReason, GameState, Side};
 
-use super::fixture::*;
-use crate::support::{Server, notations};
+use crate::support::*;
 
 #[tokio::test]
 async fn a_move_is_recorded_in_canonical_notation_with_a1_at_the_bottom_left() {

@@ -4,17 +4,14 @@ use futures_util::future::join_all;
 use referee::proto::{EndReason, ListRulesRequest, Side};
 use rustix::process::Signal;
 
-use super::fixture::*;
-use crate::support::{Server, signal};
+use crate::support::*;
 
 #[tokio::test]
 async fn it_refuses_new_games_but_plays_the_running_ones_and_answers_retries() {
-    let folder = tempfile::tempdir().unwrap();
-    let store = folder.path().join("referee.db");
-    let serve = |flags: &[&str]| Server::start(&[&["--store", store.to_str().unwrap()], flags].concat());
-    let game = TestGame::create(&serve(&[]), with_request_id("first")).await;
+    let site = Site::new();
+    let game = TestGame::create(&site.serve(&[]), with_request_id("first")).await;
     // No timer is this punctual, so this server is soon overloaded for good.
-    let server = serve(&["--max-lag", "1ns"]);
+    let server = site.serve(&["--max-lag", "1ns"]);
     let game = TestGame { client: server.client().await, ..game };
 
     let refusal = poll_until("a refusal", async || TestGame::try_create(&game.client, unhurried()).await.err()).await;

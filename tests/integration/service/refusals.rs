@@ -2,8 +2,7 @@
 
 use referee::proto::{CreateGameRequest, Duration, TimeControl};
 
-use super::fixture::*;
-use crate::support::{Server, millis};
+use crate::support::*;
 
 #[tokio::test]
 async fn an_invalid_field_is_named_and_makes_no_game() {

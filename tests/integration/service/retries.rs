@@ -3,8 +3,7 @@
 use futures_util::future::join_all;
 use referee::proto::{CreateGameRequest, GameState};
 
-use super::fixture::*;
-use crate::support::{Server, notations};
+use crate::support::*;
 
 fn identity(game: &TestGame) -> [&String; 4] {
     [&game.id, &game.x, &game.o, &game.organizer]

@@ -4,8 +4,7 @@ use referee::proto::{EndReason, Side};
 use rustix::process::Signal;
 use tonic_health::pb::health_check_response::ServingStatus;
 
-use super::fixture::*;
-use crate::support::{Server, signal};
+use crate::support::*;
 
 const SHUT_DOWN: (Side, EndReason, &str) = (Side::Unspecified, EndReason::Aborted, "shutdown");
 

@@ -7,8 +7,7 @@ use referee::proto::{EndReason, Side};
 use rustix::process::Signal;
 use tokio::time::sleep;
 
-use super::fixture::*;
-use crate::support::{Server, notations, signal};
+use crate::support::*;
 
 const LIMIT: Duration = Duration::from_secs(1);
 const STOP: Duration = Duration::from_secs(2);

@@ -2,8 +2,7 @@
 
 use rustix::process::Signal;
 
-use super::fixture::*;
-use crate::support::{Server, signal};
+use crate::support::*;
 
 #[tokio::test]
 async fn a_token_is_useless_in_another_game_or_role() {

@@ -4,8 +4,7 @@ use referee::proto::game_event::Kind;
 use referee::proto::watch_game_response::Update;
 use referee::proto::{Board, CreateGameRequest, Heartbeat, Side, Turn};
 
-use super::fixture::*;
-use crate::support::Server;
+use crate::support::*;
 
 #[tokio::test]
 async fn a_spectator_gets_every_event_in_order_and_no_turn() {

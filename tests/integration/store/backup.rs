@@ -2,9 +2,7 @@
 
 use std::fs;
 
-use super::site::*;
-use crate::service::fixture::{X_WINS, refused};
-use crate::support::notations;
+use crate::support::*;
 
 #[tokio::test]
 async fn a_backup_made_beside_a_server_restores_that_moment_over_a_crashed_store() {

@@ -1,14 +1,15 @@
 //! `referee export`.
 
 use std::collections::HashMap;
-use std::process::Stdio;
 
 use futures_util::future::join_all;
-use referee::proto::CreateGameRequest;
+use referee::proto::{CreateGameRequest, Game};
 
-use super::site::*;
-use crate::service::fixture::{TestGame, X_WINS, named, unhurried};
-use crate::support::Run;
+use crate::support::*;
+
+fn games_in(export: &Run) -> Vec<Game> {
+    export.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
 
 fn rows_in(export: &Run) -> Vec<HashMap<String, String>> {
     csv::Reader::from_reader(export.stdout.as_bytes()).deserialize().map(Result::unwrap).collect()
@@ -112,11 +113,9 @@ async fn a_long_export_has_each_game_once_and_ends_quietly_if_its_pipe_closes() 
     assert_eq!(games_in(&site.export(&[]).success()).into_iter().map(|game| game.id).collect::<Vec<_>>(), ids);
 
     for format in ["jsonl", "csv"] {
-        let mut command = site.export_command(&["--format", format]);
-        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        assert!(first_line(&mut child).contains("\"id\""));
-        let output = child.wait_with_output().unwrap();
-        assert_eq!((output.status.code(), &*String::from_utf8_lossy(&output.stderr)), (Some(0), ""));
+        let (mut export, lines) = Process::start_and_hang_up(&mut site.export_command(&["--format", format]), 1);
+        assert!(lines[0].contains("\"id\""));
+        assert_eq!((export.exit_status().code(), &*export.stderr()), (Some(0), ""));
     }
 }
 

@@ -1,13 +1,8 @@
 //! Finished games, which only the store has.
 
-use std::process::Stdio;
-
 use referee::proto::{CreateGameRequest, GameFilter, GameState, ListGamesRequest};
 
-use super::site::*;
-use crate::network::between;
-use crate::service::fixture::*;
-use crate::support::{Server, referee, run};
+use crate::support::*;
 
 fn labels(pairs: &[(&str, &str)]) -> impl Iterator<Item = (String, String)> {
     pairs.iter().map(|&(key, value)| (key.into(), value.into()))
@@ -20,10 +15,7 @@ fn the_first_line_says_where_games_are_kept() {
         (site.serve_command(STORE, &[]), " (games are kept in referee.db)\n"),
         (referee(&["serve", "--listen", "127.0.0.1:0", "--no-web"]), "nothing is kept on disk)\n"),
     ] {
-        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-        let line = first_line(&mut child);
-        child.kill().unwrap();
-        child.wait().unwrap();
+        let line = Process::start(&mut command).first_line();
         assert!(line.starts_with("listening on http://127.0.0.1:") && line.ends_with(ending), "{line}");
     }
 }
@@ -38,7 +30,7 @@ async fn a_finished_game_gives_the_same_answers_after_a_restart() {
     refused(game.submit(&game.x, "z9", Some(0)).await, "ILLEGAL_MOVE");
     let (first, last) = (game.play(&X_WINS[..1]).await, game.play(&X_WINS[1..]).await);
     let (events, snapshot) = (spectator.events().await, game.get().await);
-    stop(server).await;
+    terminate(server).await;
 
     let server = site.serve(&[]);
     let game = on(&server, &game).await;
@@ -102,7 +94,7 @@ async fn lists_page_through_live_and_stored_games_as_one() {
         }
     };
     check(&server).await;
-    stop(server).await;
+    terminate(server).await;
     check(&site.serve(&[])).await;
 }
 
@@ -112,7 +104,7 @@ async fn retain_deletes_all_of_each_old_finished_game_and_nothing_else() {
     let server = site.serve(&[]);
     let running = under_way(&server).await;
     let (old, recent) = (won(&server, with_request_id("once")).await, won(&server, unhurried()).await);
-    stop(server).await;
+    terminate(server).await;
     let two_days_earlier = "UPDATE games SET ended_us = ended_us - 2 * 86400e6 WHERE id = unhex(?, '-')";
     assert_eq!(site.sql().execute(two_days_earlier, [&old.id]), Ok(1));
 
@@ -125,7 +117,7 @@ async fn retain_deletes_all_of_each_old_finished_game_and_nothing_else() {
     assert_eq!(listed(&server, in_pages_of(9)).await, [&*recent.id, &running.id]);
     let anew = won(&server, with_request_id("once")).await;
     assert_ne!(anew.id, old.id);
-    stop(server).await;
+    terminate(server).await;
 
     let server = site.serve(&["--retain", "1s"]);
     TestGame::create(&server, unhurried()).await.stop().await;

@@ -2,8 +2,8 @@
 
 mod backup;
 mod export;
+mod files;
 mod history;
 mod old_formats;
 mod refusals;
 mod secret;
-mod site;

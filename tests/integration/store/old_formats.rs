@@ -6,11 +6,7 @@ use std::path::{Path, PathBuf};
 use referee::proto::{CreateGameRequest, GameEvent, GameFilter, GameState, Hello, ListGamesRequest, Side};
 use serde_json::Value;
 
-use super::site::*;
-use crate::network::bot_info;
-use crate::network::play_stream::{PlayStream, hello};
-use crate::service::fixture::TestGame;
-use crate::support::Server;
+use crate::support::*;
 
 fn fixture(extension: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/store/format-1").with_extension(extension)

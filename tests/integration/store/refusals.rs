@@ -5,8 +5,7 @@ use std::os::unix::fs::symlink;
 
 use referee::proto::Code;
 
-use super::site::*;
-use crate::service::fixture::{X_WINS, unhurried, with_request_id};
+use crate::support::*;
 
 const PAGE_BYTES: usize = 4096;
 
@@ -116,7 +115,7 @@ async fn a_damaged_finished_game_harms_no_other() {
     let damaged = won(&server, with_request_id("once")).await;
     let running = under_way(&server).await;
     let before = older.get().await;
-    stop(server).await;
+    terminate(server).await;
     site.alter(&damaged);
 
     let server = site.serve(&[]);

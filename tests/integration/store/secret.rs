@@ -5,9 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use referee::proto::{EndReason, Side};
 
-use super::site::*;
-use crate::network::play_stream::{PlayStream, hello};
-use crate::service::fixture::{TestGame, X_WINS, refused, verdict, with_request_id};
+use crate::support::*;
 
 fn holds(bytes: &[u8], part: &[u8]) -> bool {
     bytes.windows(part.len()).any(|window| window == part)
@@ -29,7 +27,7 @@ async fn the_secret_is_private_and_the_store_holds_nothing_that_grants_anything(
         private.extend([hex.as_bytes()[..16].into(), raw.take(8).collect()]);
     }
     let while_running = site.data();
-    stop(server).await;
+    terminate(server).await;
     for mut files in [while_running, site.data()] {
         files.remove(SECRET);
         let bytes = files.into_values().collect::<Vec<_>>().concat();
@@ -57,7 +55,7 @@ async fn a_copy_without_its_secret_lets_nobody_move() {
     assert_eq!(server.game(&finished.id).await.moves.len(), X_WINS.len());
 
     let later = under_way(&server).await;
-    stop(server).await;
+    terminate(server).await;
     let server = copy.serve(&[]);
     on(&server, &later).await.play(&X_WINS[1..]).await;
 }
@@ -68,7 +66,7 @@ async fn with_no_unfinished_games_a_lost_secret_is_replaced_and_frees_names_and_
     let server = site.serve(&[]);
     let game = won(&server, with_request_id("once")).await;
     drop(PlayStream::open(&server, hello("alice")).await);
-    stop(server).await;
+    terminate(server).await;
     fs::remove_file(site.path(SECRET)).unwrap();
 
     let server = site.serve(&[]);

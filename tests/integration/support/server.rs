@@ -1,20 +1,18 @@
 //! A real `referee serve`, on a free port.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus};
 
 use referee::Client;
 use referee::proto::watch_game_response::Update;
 use referee::proto::{CreateGameRequest, Game, GameEvent, GetGameRequest, Player, WatchGameRequest};
-use tempfile::NamedTempFile;
+use rustix::process::Signal;
 
-use super::{PATIENCE, eventually, referee};
+use super::{PATIENCE, Process, eventually, referee, signal};
 
 /// Killed when dropped.
 pub struct Server {
     pub url: String,
-    child: Child,
-    log: NamedTempFile,
+    process: Process,
 }
 
 impl Server {
@@ -23,27 +21,21 @@ impl Server {
     }
 
     pub fn spawn(command: &mut Command) -> Self {
-        let log = NamedTempFile::new().unwrap();
-        let mut child =
-            command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(log.reopen().unwrap()).spawn().unwrap();
-        let mut line = String::new();
-        BufReader::new(child.stdout.take().unwrap()).read_line(&mut line).unwrap();
-        let url = line.split(' ').find(|word| word.contains("://")).unwrap_or_default().to_owned();
-        let server = Self { url, child, log };
-        assert!(!server.url.is_empty(), "the server did not start: {}", server.log());
-        server
+        let mut process = Process::start(command);
+        let url = process.first_line().split(' ').find(|word| word.contains("://")).map(Into::into);
+        Self { url: url.unwrap_or_else(|| panic!("the server did not start: {}", process.stderr())), process }
     }
 
     pub fn process_id(&self) -> u32 {
-        self.child.id()
+        self.process.id()
     }
 
     pub fn log(&self) -> String {
-        std::fs::read_to_string(&self.log).unwrap()
+        self.process.stderr()
     }
 
     pub fn exit_status(&mut self) -> ExitStatus {
-        eventually("the server to exit", || self.child.try_wait().unwrap())
+        self.process.exit_status()
     }
 
     pub async fn client(&self) -> Client {
@@ -84,9 +76,18 @@ impl Server {
     }
 }
 
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
+/// Sends SIGTERM, and waits for a clean exit while the test's connections run.
+pub async fn terminate(server: Server) {
+    signal(server.process_id(), Signal::TERM);
+    await_exit(server).await;
+}
+
+pub async fn await_exit(mut server: Server) {
+    let exit = move || assert_eq!(server.exit_status().code(), Some(0), "{}", server.log());
+    tokio::task::spawn_blocking(exit).await.unwrap();
+}
+
+#[track_caller]
+pub fn await_log(server: &Server, words: &str) {
+    eventually(words, || server.log().contains(words).then_some(()));
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Run, referee_bot, run, sh};
+use crate::support::*;
 
 fn play_match(args: &[&str]) -> (Value, Run) {
     let played = run(&[&["match", "--json", "--timeout", "30"], args].concat()).success();
@@ -67,8 +67,8 @@ fn deterministic_bots_are_warned_about_unless_openings_vary_their_games() {
 
 #[test]
 fn what_cannot_be_played_is_refused_up_front() {
-    let dir = tempfile::tempdir().unwrap();
-    let book = dir.path().join("book.txt");
+    let site = Site::new();
+    let book = site.path("book.txt");
     std::fs::write(&book, "b2\nb2 b2\n").unwrap();
     let refusal = |args: &[&str]| run(&[&["match", "--games", "2", "random"], args].concat());
     refusal(&["random", "--openings", book.to_str().unwrap()]).assert_fails(1, "book.txt:2: move 2 of the opening");

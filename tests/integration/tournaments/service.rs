@@ -1,74 +1,25 @@
 //! `TournamentService`, and `referee tournament --server`.
 
 use referee::proto::{
-    AbortGameRequest, Agent, CancelTournamentRequest, CreateTournamentRequest, CreateTournamentResponse, GameFilter,
-    GetTournamentRequest, ListGamesRequest, ListTournamentGamesRequest, ListTournamentsRequest, Status, Tournament,
-    TournamentFormat, TournamentState, WatchTournamentRequest,
+    AbortGameRequest, CancelTournamentRequest, CreateTournamentRequest, CreateTournamentResponse, GameFilter,
+    ListGamesRequest, ListTournamentGamesRequest, ListTournamentsRequest, TournamentState,
 };
 use rustix::process::Signal;
 
-use super::{Folder, ranking, teams};
-use crate::network::play_stream::{PlayStream, hello};
-use crate::service::fixture::{AMPLE, per_move, poll_until, refused, unlimited};
-use crate::support::{PATIENCE, Server, referee_bot, sh, signal};
-
-fn among(bots: &[&str]) -> CreateTournamentRequest {
-    let agents =
-        (0..).zip(bots).map(|(index, &bot)| Agent { name: format!("{bot}{index}"), bot: bot.into() }).collect();
-    CreateTournamentRequest {
-        agents,
-        format: TournamentFormat::RoundRobin.into(),
-        time_control: Some(per_move(AMPLE)),
-        seed: Some(1),
-        ..Default::default()
-    }
-}
-
-async fn create(server: &Server, request: CreateTournamentRequest) -> Result<CreateTournamentResponse, Status> {
-    Ok(server.client().await.tournaments().create_tournament(request).await?.into_inner())
-}
-
-async fn get(server: &Server, id: &str) -> Result<Tournament, Status> {
-    Ok(server
-        .client()
-        .await
-        .tournaments()
-        .get_tournament(GetTournamentRequest { tournament_id: id.into() })
-        .await?
-        .into_inner()
-        .tournament
-        .unwrap())
-}
-
-async fn watch_to_end(server: &Server, id: &str) -> Tournament {
-    let mut updates = server
-        .client()
-        .await
-        .tournaments()
-        .watch_tournament(WatchTournamentRequest { tournament_id: id.into() })
-        .await
-        .unwrap()
-        .into_inner();
-    let mut latest = Tournament::default();
-    while let Some(update) = tokio::time::timeout(PATIENCE, updates.message()).await.unwrap().unwrap() {
-        let update = update.tournament.unwrap();
-        assert!(update.games_played >= latest.games_played);
-        latest = update;
-    }
-    latest
-}
+use super::{ranking, teams};
+use crate::support::*;
 
 #[tokio::test]
 async fn a_tournament_is_created_once_watched_and_listed_page_by_page() {
-    let dir = tempfile::tempdir().unwrap();
-    for args in [vec![], vec!["--store", dir.path().join("db").to_str().unwrap()]] {
+    let site = Site::new();
+    for args in [vec![], vec!["--store", site.path("db").to_str().unwrap()]] {
         let server = Server::start(&args);
         let request = CreateTournamentRequest {
             request_id: "one".into(),
             games_per_pair: 10,
             ..among(&["random", "minimax", "random"])
         };
-        let created = create(&server, request.clone()).await.unwrap();
+        let created = create_tournament(&server, request.clone()).await.unwrap();
         let id = created.tournament.unwrap().id;
         let finished = watch_to_end(&server, &id).await;
         assert_eq!(
@@ -76,12 +27,15 @@ async fn a_tournament_is_created_once_watched_and_listed_page_by_page() {
             (TournamentState::Finished, 30, "minimax1", Some(1))
         );
         assert_eq!(
-            create(&server, request.clone()).await.unwrap(),
+            create_tournament(&server, request.clone()).await.unwrap(),
             CreateTournamentResponse { tournament: Some(finished), organizer_token: created.organizer_token }
         );
-        refused(create(&server, CreateTournamentRequest { games_per_pair: 4, ..request }).await, "REQUEST_ID_REUSED");
+        refused(
+            create_tournament(&server, CreateTournamentRequest { games_per_pair: 4, ..request }).await,
+            "REQUEST_ID_REUSED",
+        );
 
-        let newer = create(&server, among(&["random", "random"])).await.unwrap().tournament.unwrap().id;
+        let newer = create_tournament(&server, among(&["random", "random"])).await.unwrap().tournament.unwrap().id;
         let mut client = server.client().await.tournaments();
         let mut page = async |page_token| {
             client.list_tournaments(ListTournamentsRequest { page_size: 1, page_token }).await.unwrap().into_inner()
@@ -104,8 +58,7 @@ async fn a_tournament_is_created_once_watched_and_listed_page_by_page() {
 #[tokio::test]
 async fn only_cancelling_the_tournament_aborts_its_games() {
     let key = "an-organizers-long-key";
-    let mut command =
-        crate::support::referee(&["serve", "--listen", "127.0.0.1:0", "--no-web", "--bot", "asleep=sleep 600"]);
+    let mut command = referee(&["serve", "--listen", "127.0.0.1:0", "--no-web", "--bot", "asleep=sleep 600"]);
     let server = Server::spawn(command.env("REFEREE_API_KEYS", format!("organizer:{key}")));
     let mut organizer = referee::Client::builder(&server.url).api_key(key).connect().await.unwrap();
     let created = organizer.tournaments().create_tournament(among(&["asleep", "asleep"])).await.unwrap().into_inner();
@@ -120,8 +73,11 @@ async fn only_cancelling_the_tournament_aborts_its_games() {
     refused(organizer.abort_game(AbortGameRequest { game_id: game.id, ..Default::default() }).await, "TOURNAMENT_GAME");
 
     let mut stranger = server.client().await.tournaments();
-    let cancel =
-        |token: &str| CancelTournamentRequest { tournament_id: tournament_id.clone(), organizer_token: token.into() };
+    let cancel = |token: &str| CancelTournamentRequest {
+        tournament_id: tournament_id.clone(),
+        organizer_token: token.into(),
+        ..Default::default()
+    };
     refused(stranger.cancel_tournament(cancel("wrong")).await, "BAD_ORGANIZER_TOKEN");
     for _ in 0..2 {
         let cancelled = stranger
@@ -141,7 +97,7 @@ async fn only_cancelling_the_tournament_aborts_its_games() {
 async fn a_connected_bot_takes_part() {
     let server = Server::start(&[]);
     let mut alice = PlayStream::open(&server, hello("alice")).await;
-    let id = create(&server, among(&["alice", "minimax"])).await.unwrap().tournament.unwrap().id;
+    let id = create_tournament(&server, among(&["alice", "minimax"])).await.unwrap().tournament.unwrap().id;
     for _ in 0..2 {
         let turn = alice.turn().await;
         alice.answer(&turn, "z9");
@@ -154,14 +110,14 @@ async fn a_connected_bot_takes_part() {
 #[tokio::test]
 async fn a_tournament_survives_a_restart_with_a_store() {
     for sent in [Signal::KILL, Signal::TERM] {
-        let folder = Folder::with("");
+        let site = Site::new();
         let script = format!(
             "echo >> starts; [ -e gate ] && [ $(wc -l < starts) -ge 6 ] && exec sleep 600; exec {}",
             referee_bot("minimax")
         );
         let bot = format!("gated={}", sh(&script));
         let start = || {
-            Server::spawn(&mut folder.command(&[
+            Server::spawn(&mut site.referee(&[
                 "serve",
                 "--listen",
                 "127.0.0.1:0",
@@ -174,15 +130,18 @@ async fn a_tournament_survives_a_restart_with_a_store() {
                 &bot,
             ]))
         };
-        folder.write("gate", "");
+        site.write("gate", "");
         let mut server = start();
         let request = CreateTournamentRequest { games_per_pair: 12, concurrency: 1, ..among(&["gated", "random"]) };
-        let id = create(&server, request).await.unwrap().tournament.unwrap().id;
-        poll_until("five games", async || (get(&server, &id).await.unwrap().games_played == 5).then_some(())).await;
+        let id = create_tournament(&server, request).await.unwrap().tournament.unwrap().id;
+        poll_until("five games", async || {
+            (get_tournament(&server, &id).await.unwrap().games_played == 5).then_some(())
+        })
+        .await;
         signal(server.process_id(), sent);
         server.exit_status();
 
-        std::fs::remove_file(folder.path("gate")).unwrap();
+        std::fs::remove_file(site.path("gate")).unwrap();
         let server = start();
         let finished = watch_to_end(&server, &id).await;
         assert_eq!((finished.games_played, finished.standings[0].losses), (12, 0));
@@ -195,7 +154,7 @@ async fn a_tournament_survives_a_restart_with_a_store() {
             12
         );
         drop(server);
-        assert_eq!(get(&start(), &id).await.unwrap(), finished);
+        assert_eq!(get_tournament(&start(), &id).await.unwrap(), finished);
     }
 }
 
@@ -216,21 +175,21 @@ async fn bad_requests_are_refused_with_their_field_or_limit() {
         (CreateTournamentRequest { games_per_pair: 11, ..pair() }, "LIMIT_REACHED", "--max-tournament-games"),
         (among(&["random"; 4]), "LIMIT_REACHED", "--max-agents"),
     ] {
-        refused(create(&server, request).await, reason).assert_says(words);
+        refused(create_tournament(&server, request).await, reason).assert_says(words);
     }
-    refused(get(&server, "nonsense").await, "TOURNAMENT_NOT_FOUND");
+    refused(get_tournament(&server, "nonsense").await, "TOURNAMENT_NOT_FOUND");
 }
 
 #[test]
 fn a_file_gives_the_same_results_on_a_server() {
     let contents = format!("game = 'tictactoe'\nseed = 5\nrandom_opening = 1\n{}", teams(6, "random"));
-    let (server, [here, there]) = (Server::start(&[]), [Folder::with(&contents), Folder::with(&contents)]);
-    let served = there.play(&["--server", &server.url]);
-    assert_eq!((&served.standings, there.csv()), (&here.play(&[]).standings, here.csv()));
-    assert_eq!(there.play(&["--server", &server.url, "--attach", &served.id, "--fresh"]), served);
+    let (server, [here, there]) = (Server::start(&[]), [Site::with_cup(&contents), Site::with_cup(&contents)]);
+    let served = there.play_cup(&["--server", &server.url]);
+    assert_eq!((&served.standings, there.csv()), (&here.play_cup(&[]).standings, here.csv()));
+    assert_eq!(there.play_cup(&["--server", &server.url, "--attach", &served.id, "--fresh"]), served);
     let with_no_file = ["tournament", "--server", &server.url, "--attach", &served.id, "--fresh"];
-    crate::support::Run::of(&mut there.command(&with_no_file), "").success();
+    there.run(&with_no_file).success();
     assert_eq!(there.csv(), here.csv());
     there.write("cup.toml", "game = 'tictactoe'\n[agents]\na = 'random'\nb = { command = 'true' }");
-    there.run(&["--server", &server.url]).assert_fails(1, "must be the name of one of the server's bots");
+    there.run_cup(&["--server", &server.url]).assert_fails(1, "must be the name of one of the server's bots");
 }

@@ -14,7 +14,7 @@ use referee::proto::{
 use tokio::sync::mpsc;
 use tonic::Response;
 
-use crate::support::{PATIENCE, Server};
+use super::{PATIENCE, Server};
 
 pub fn hello(name: &str) -> Hello {
     Hello { name: name.into(), secret: "open sesame".into(), ..Default::default() }

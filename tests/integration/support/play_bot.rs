@@ -14,8 +14,7 @@ use referee::proto::{Code, GameOver, Hello, Outcome, SeatId, Status, Turn};
 use tokio::task::JoinHandle;
 use uuid::Uuid;
 
-use super::play_stream::PlayStream;
-use super::play_stream::ready;
+use super::{PlayStream, ready};
 
 /// Stops when dropped.
 pub struct PlayBot {

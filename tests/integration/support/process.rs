@@ -1,0 +1,116 @@
+//! A command that runs while the test does other things, and the processes that it starts.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, ExitStatus, Stdio};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::{Run, Site, eventually, poll_until};
+
+/// How much of its standard error a failing test shows.
+const LINES_SHOWN: usize = 20;
+
+/// Its stdin stays open and silent. Killed when dropped.
+pub struct Process {
+    child: Child,
+    output: Site,
+}
+
+impl Process {
+    pub fn start(command: &mut Command) -> Self {
+        let output = Site::new();
+        Self::spawn(command.stdout(File::create(output.path("stdout")).unwrap()), output)
+    }
+
+    /// Closes its stdout once `count` lines have come, as `head` would, and returns those.
+    pub fn start_and_hang_up(command: &mut Command, count: usize) -> (Self, Vec<String>) {
+        let mut process = Self::spawn(command.stdout(Stdio::piped()), Site::new());
+        let lines = BufReader::new(process.child.stdout.take().unwrap()).lines().take(count);
+        (process, lines.map(Result::unwrap).collect())
+    }
+
+    fn spawn(command: &mut Command, output: Site) -> Self {
+        let stderr = File::create(output.path("stderr")).unwrap();
+        Self { child: command.stdin(Stdio::piped()).stderr(stderr).spawn().unwrap(), output }
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    pub fn stdout(&self) -> String {
+        self.output.read("stdout")
+    }
+
+    pub fn stderr(&self) -> String {
+        self.output.read("stderr")
+    }
+
+    /// With its newline. Empty if the process exits without one.
+    pub fn first_line(&mut self) -> String {
+        eventually("a line or an exit", || {
+            let has_exited = self.child.try_wait().unwrap().is_some();
+            let line = self.stdout().split_once('\n').map(|(line, _)| format!("{line}\n"));
+            line.or(has_exited.then(String::new))
+        })
+    }
+
+    pub async fn wait_for_stdout(&self, words: &str) {
+        poll_until(words, async || self.stdout().contains(words).then_some(())).await;
+    }
+
+    pub async fn wait_for_stderr(&self, words: &str) {
+        poll_until(words, async || self.stderr().contains(words).then_some(())).await;
+    }
+
+    /// Blocks until it exits.
+    pub fn exit_status(&mut self) -> ExitStatus {
+        eventually("the command to exit", || self.child.try_wait().unwrap())
+    }
+
+    /// Waits for its exit, and lets the test's connections run meanwhile.
+    pub async fn finish(&mut self) -> Run {
+        let status = poll_until("the command to exit", async || self.child.try_wait().unwrap()).await;
+        Run { status: status.code(), stdout: self.stdout(), stderr: self.stderr() }
+    }
+
+    pub async fn interrupt(&mut self) -> Run {
+        signal(self.id(), Signal::INT);
+        self.finish().await
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+        if std::thread::panicking() {
+            let stderr = self.stderr();
+            let lines: Vec<_> = stderr.lines().collect();
+            eprintln!(
+                "process {} last said:\n{}",
+                self.id(),
+                lines[lines.len().saturating_sub(LINES_SHOWN)..].join("\n")
+            );
+        }
+    }
+}
+
+pub fn signal(process_id: u32, signal: Signal) {
+    kill_process(Pid::from_raw(process_id.try_into().unwrap()).unwrap(), signal).unwrap();
+}
+
+/// Whether the process exists and is no zombie.
+pub fn is_running(process_id: u32) -> bool {
+    match std::fs::read_to_string(format!("/proc/{process_id}/stat")) {
+        Ok(stat) => !stat.rsplit(") ").next().unwrap().starts_with('Z'),
+        Err(_) => rustix::process::test_kill_process(Pid::from_raw(process_id.try_into().unwrap()).unwrap()).is_ok(),
+    }
+}
+
+/// Waits for a bot to write a process id, and a newline, to `path`.
+#[track_caller]
+pub fn process_id_in(path: &std::path::Path) -> u32 {
+    eventually("a process id", || std::fs::read_to_string(path).ok()?.strip_suffix('\n')?.parse().ok())
+}

@@ -1,0 +1,49 @@
+//! Checks on refusals.
+
+use std::collections::HashMap;
+use std::fmt::Debug;
+
+use referee::proto::{Code, Status};
+use tonic_types::{ErrorInfo, StatusExt};
+
+#[derive(Debug, PartialEq)]
+pub struct Refusal {
+    pub message: String,
+    pub metadata: HashMap<String, String>,
+}
+
+impl Refusal {
+    #[track_caller]
+    pub fn assert_says(&self, words: &str) {
+        assert!(self.message.contains(words), "wanted {words:?} in {:?}", self.message);
+    }
+}
+
+/// Checks a refusal's reason, its domain, and the code that goes with the reason.
+#[track_caller]
+pub fn refused<T: Debug>(answer: Result<T, Status>, wanted: &str) -> Refusal {
+    let status = answer.expect_err(wanted);
+    let ErrorInfo { reason, domain, metadata } =
+        status.get_details_error_info().unwrap_or_else(|| panic!("no ErrorInfo in {status:?}"));
+    assert_eq!((&*reason, &*domain, status.code()), (wanted, "referee", code_of(wanted)), "{}", status.message());
+    assert_eq!(referee::refusal_reason(&status), Some(reason));
+    Refusal { message: status.message().into(), metadata }
+}
+
+fn code_of(reason: &str) -> Code {
+    match reason {
+        "INVALID_FIELD" | "UNKNOWN_RULES" | "UNKNOWN_BOT" | "MALFORMED_MOVE" | "ILLEGAL_MOVE" => Code::InvalidArgument,
+        "TOURNAMENT_GAME" => Code::FailedPrecondition,
+        "GAME_NOT_FOUND" | "TOURNAMENT_NOT_FOUND" => Code::NotFound,
+        "BAD_API_KEY" => Code::Unauthenticated,
+        "BAD_SEAT_TOKEN" | "BAD_ORGANIZER_TOKEN" | "ROLE_NOT_ALLOWED" => Code::PermissionDenied,
+        "GAME_NOT_STARTED" | "NOT_YOUR_TURN" | "GAME_OVER" => Code::FailedPrecondition,
+        "PLY_MISMATCH" => Code::Aborted,
+        "REQUEST_ID_REUSED" => Code::AlreadyExists,
+        "SEQUENCE_OUT_OF_RANGE" => Code::OutOfRange,
+        "LIMIT_REACHED" => Code::ResourceExhausted,
+        "SHUTTING_DOWN" | "STORE_UNAVAILABLE" => Code::Unavailable,
+        "STORE_DAMAGED" => Code::DataLoss,
+        _ => panic!("{reason} is not a known reason"),
+    }
+}

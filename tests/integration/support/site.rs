@@ -1,0 +1,66 @@
+//! A temporary directory to run the referee in.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use super::{Run, referee};
+
+/// Deleted when dropped.
+pub struct Site(TempDir);
+
+impl Site {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn with_file(name: &str, contents: impl AsRef<[u8]>) -> Self {
+        let site = Self::new();
+        site.write(name, contents);
+        site
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().canonicalize().unwrap().join(name)
+    }
+
+    /// A path, as a word of a command line.
+    pub fn arg(&self, name: &str) -> String {
+        self.path(name).to_str().unwrap().into()
+    }
+
+    /// Makes the directories on the way, and returns the file's path.
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> String {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, contents).unwrap();
+        self.arg(name)
+    }
+
+    /// Empty if there is no such file.
+    pub fn read(&self, name: &str) -> String {
+        String::from_utf8_lossy(&fs::read(self.path(name)).unwrap_or_default()).into()
+    }
+
+    pub fn file_names(&self) -> Vec<String> {
+        fs::read_dir(self).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
+    }
+
+    pub fn referee(&self, args: &[&str]) -> Command {
+        let mut command = referee(args);
+        command.current_dir(self);
+        command
+    }
+
+    pub fn run(&self, args: &[&str]) -> Run {
+        Run::of(&mut self.referee(args), "")
+    }
+}
+
+impl AsRef<Path> for Site {
+    fn as_ref(&self) -> &Path {
+        self.0.path()
+    }
+}

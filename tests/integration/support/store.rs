@@ -1,0 +1,38 @@
+//! A site's store: serving it, and reaching into it.
+
+use std::fs;
+use std::process::Command;
+
+use rusqlite::Connection;
+use rusqlite::config::DbConfig;
+
+use super::{Server, Site};
+
+pub const STORE: &str = "referee.db";
+pub const SECRET: &str = "referee.db.secret";
+
+impl Site {
+    pub fn serve_command(&self, store: &str, flags: &[&str]) -> Command {
+        let mut command = self.referee(&["serve", "--no-web", "--store", store]);
+        command.args(flags).env("REFEREE_LISTEN", "127.0.0.1:0");
+        command
+    }
+
+    pub fn serve(&self, flags: &[&str]) -> Server {
+        Server::spawn(&mut self.serve_command(STORE, flags))
+    }
+
+    /// Kills `server` with SIGKILL, and starts the next.
+    pub fn crash(&self, server: Server, flags: &[&str]) -> Server {
+        drop(server);
+        self.serve(flags)
+    }
+
+    /// Leaves a write-ahead log where it is.
+    pub fn sql(&self) -> Connection {
+        let connection = Connection::open(self.path(STORE)).unwrap();
+        let has_log = fs::metadata(self.path("referee.db-wal")).is_ok_and(|log| log.len() > 0);
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log).unwrap();
+        connection
+    }
+}

@@ -1,0 +1,58 @@
+//! Calls of `TournamentService`.
+
+use referee::proto::{
+    Agent, CreateTournamentRequest, CreateTournamentResponse, GetTournamentRequest, Status, Tournament,
+    TournamentFormat, WatchTournamentRequest,
+};
+
+use super::{AMPLE, PATIENCE, Server, per_move};
+
+/// A round-robin with ample time. Each agent is named for its bot and its place, as `random0`.
+pub fn among(bots: &[&str]) -> CreateTournamentRequest {
+    let agents =
+        (0..).zip(bots).map(|(index, &bot)| Agent { name: format!("{bot}{index}"), bot: bot.into() }).collect();
+    CreateTournamentRequest {
+        agents,
+        format: TournamentFormat::RoundRobin.into(),
+        time_control: Some(per_move(AMPLE)),
+        seed: Some(1),
+        ..Default::default()
+    }
+}
+
+pub async fn create_tournament(
+    server: &Server,
+    request: CreateTournamentRequest,
+) -> Result<CreateTournamentResponse, Status> {
+    Ok(server.client().await.tournaments().create_tournament(request).await?.into_inner())
+}
+
+pub async fn get_tournament(server: &Server, id: &str) -> Result<Tournament, Status> {
+    Ok(server
+        .client()
+        .await
+        .tournaments()
+        .get_tournament(GetTournamentRequest { tournament_id: id.into(), ..Default::default() })
+        .await?
+        .into_inner()
+        .tournament
+        .unwrap())
+}
+
+pub async fn watch_to_end(server: &Server, id: &str) -> Tournament {
+    let mut updates = server
+        .client()
+        .await
+        .tournaments()
+        .watch_tournament(WatchTournamentRequest { tournament_id: id.into(), ..Default::default() })
+        .await
+        .unwrap()
+        .into_inner();
+    let mut latest = Tournament::default();
+    while let Some(update) = tokio::time::timeout(PATIENCE, updates.message()).await.unwrap().unwrap() {
+        let update = update.tournament.unwrap();
+        assert!(update.games_played >= latest.games_played);
+        latest = update;
+    }
+    latest
+}
