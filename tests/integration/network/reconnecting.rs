@@ -87,6 +87,18 @@ async fn the_clock_runs_on_while_the_bot_is_away() {
 }
 
 #[tokio::test]
+async fn a_loss_on_time_names_a_stream_that_broke_on_the_bots_own_turn() {
+    let server = Server::start(&[]);
+    let mut alice = PlayStream::open(&server, hello("alice")).await;
+    let game = seat(&server, ["alice", ""], timed(per_move(40 * BRIEF))).await;
+    alice.turn().await;
+    hang_up(&server, alice, 0).await;
+    let outcome = game.outcome().await;
+    assert_eq!(verdict(&outcome), (Side::O, EndReason::Timeout, "move_timeout"));
+    assert!(outcome.message.contains("its stream broke"), "{}", outcome.message);
+}
+
+#[tokio::test]
 async fn the_games_of_a_broken_stream_go_to_another_that_keeps_no_state() {
     let server = Server::start(&[]);
     let mut first = PlayStream::open(&server, hello("alice")).await;

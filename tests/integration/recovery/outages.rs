@@ -1,6 +1,6 @@
 //! A store that cannot be written, through a limit on the size of the running server's files.
 
-use referee::proto::{EndReason, GameState};
+use referee::proto::{EndReason, GameState, Hello};
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 use tonic_health::pb::health_check_response::ServingStatus;
 
@@ -89,6 +89,31 @@ async fn a_game_whose_creation_met_the_outage_is_made_once() {
     end_outage(&server).await;
     let game = TestGame::create(&server, with_request_id("once")).await;
     assert_eq!(list_games(&client).await.unwrap().iter().map(|listed| &listed.id).collect::<Vec<_>>(), [&game.id]);
+}
+
+#[tokio::test]
+async fn a_refusal_for_the_outage_invites_a_retry() {
+    let site = Site::new();
+    let server = site.serve(&[]);
+    let game = TestGame::create(&server, unhurried()).await;
+    begin_outage(&server, 0, &game).await;
+    assert!(refused(game.submit(&game.x, X_WINS[0], Some(0)).await, "STORE_UNAVAILABLE").has_retry_info);
+    assert!(refused(TestGame::try_create(&game.client, unhurried()).await, "STORE_UNAVAILABLE").has_retry_info);
+}
+
+#[tokio::test]
+async fn a_name_that_could_not_be_saved_stays_free() {
+    let site = Site::new();
+    let server = site.serve(&[]);
+    let client = server.client().await;
+    limit_file_size(&server, Some(0));
+    refused(PlayStream::try_open(&client, hello("alice")).await, "STORE_UNAVAILABLE");
+    assert_eq!(bot_info(&server, "alice").await, None);
+
+    end_outage(&server).await;
+    PlayStream::open(&server, Hello { secret: "another secret".into(), ..hello("alice") }).await;
+    let first_again = PlayStream::try_open(&client, hello("alice")).await.unwrap_err();
+    assert_eq!(referee::refusal_reason(&first_again).as_deref(), Some("BOT_NAME_TAKEN"));
 }
 
 #[tokio::test]

@@ -1,9 +1,13 @@
-//! The store's file: refusals, the secret, history, backups, export and old formats.
+//! The store's file: refusals, damage, the secret, history, backups, export and old formats.
 
 mod backup;
+mod damage;
 mod export;
 mod files;
 mod history;
+#[cfg(target_os = "linux")]
+mod impatient_readers;
 mod old_formats;
 mod refusals;
 mod secret;
+mod twins;

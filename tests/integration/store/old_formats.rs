@@ -12,7 +12,7 @@ fn fixture(extension: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/store/format-1").with_extension(extension)
 }
 
-fn copy_of_format_1() -> Site {
+pub(super) fn copy_of_format_1() -> Site {
     let site = Site::new();
     for (extension, name) in [("db", STORE), ("db.secret", SECRET)] {
         fs::write(site.path(name), fs::read(fixture(extension)).unwrap()).unwrap();
@@ -50,7 +50,7 @@ fn assert_extends(now: &[Value], then: &[Value]) {
 }
 
 /// The game with this `case` label, with the tokens that it was given then.
-async fn old_game(server: &Server, case: &str) -> (TestGame, CreateGameRequest) {
+pub(super) async fn old_game(server: &Server, case: &str) -> (TestGame, CreateGameRequest) {
     let call = expected("calls.jsonl").into_iter().find(|call| call["request"]["labels"]["case"] == case).unwrap();
     let text = |key: &str| call[key].as_str().unwrap_or_default().to_owned();
     let game = TestGame {

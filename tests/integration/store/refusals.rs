@@ -3,8 +3,6 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use referee::proto::Code;
-
 use crate::support::*;
 
 const PAGE_BYTES: usize = 4096;
@@ -72,26 +70,6 @@ async fn a_file_that_is_cut_short_or_overwritten_is_refused() {
 }
 
 #[tokio::test]
-async fn a_changed_record_of_a_live_game_is_refused_however_the_file_was_left() {
-    let (closed, _, game) = Site::with_games().await;
-    let copied = closed.backup();
-    copied.take_secret_of(&closed);
-    let crashed = Site::new();
-    let interrupted = under_way(&crashed.serve(&[])).await;
-    for (site, game) in [(closed, &game), (copied, &game), (crashed, &interrupted)] {
-        site.alter(game);
-        site.assert_refused(STORE, &format!("is damaged (game {}", game.id));
-    }
-}
-
-#[tokio::test]
-async fn a_damaged_record_of_a_bot_is_refused() {
-    let (site, ..) = Site::with_games().await;
-    site.sql().execute("INSERT INTO bots VALUES ('alice', '{')", []).unwrap();
-    site.assert_refused(STORE, "is damaged (a bot's record");
-}
-
-#[tokio::test]
 async fn a_log_without_its_database_is_not_taken_for_a_new_store() {
     let site = Site::new();
     under_way(&site.serve(&[])).await;
@@ -105,33 +83,4 @@ async fn a_newer_format_is_refused() {
     site.sql().pragma_update(None, "user_version", 1000).unwrap();
     site.assert_refused(STORE, "has format 1000, from a newer referee");
     site.export(&[]).assert_fails(1, "has format 1000, from a newer referee");
-}
-
-#[tokio::test]
-async fn a_damaged_finished_game_harms_no_other() {
-    let site = Site::new();
-    let server = site.serve(&[]);
-    let older = won(&server, unhurried()).await;
-    let damaged = won(&server, with_request_id("once")).await;
-    let running = under_way(&server).await;
-    let before = older.get().await;
-    terminate(server).await;
-    site.alter(&damaged);
-
-    let server = site.serve(&[]);
-    let damaged = on(&server, &damaged).await;
-    let refusals = [
-        damaged.try_get().await.unwrap_err(),
-        damaged.watch("", 0).await.unwrap_err(),
-        damaged.submit(&damaged.x, "a1", Some(0)).await.unwrap_err(),
-        damaged.client.clone().create_game(with_request_id("once")).await.unwrap_err(),
-    ];
-    for status in refusals {
-        assert_eq!((status.code(), referee::refusal_reason(&status)), (Code::DataLoss, Some("STORE_DAMAGED".into())));
-        assert!(status.message().contains(&damaged.id), "{status}");
-    }
-    assert_eq!(server.game(&older.id).await, before);
-    assert!(on(&server, &running).await.play(&X_WINS[1..]).await.outcome.is_some());
-    assert_eq!(listed(&server, in_pages_of(1)).await, [running.id, older.id]);
-    await_log(&server, "a game is left out of a list");
 }

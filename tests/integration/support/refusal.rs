@@ -10,6 +10,7 @@ use tonic_types::{ErrorInfo, StatusExt};
 pub struct Refusal {
     pub message: String,
     pub metadata: HashMap<String, String>,
+    pub has_retry_info: bool,
 }
 
 impl Refusal {
@@ -27,7 +28,7 @@ pub fn refused<T: Debug>(answer: Result<T, Status>, wanted: &str) -> Refusal {
         status.get_details_error_info().unwrap_or_else(|| panic!("no ErrorInfo in {status:?}"));
     assert_eq!((&*reason, &*domain, status.code()), (wanted, "referee", code_of(wanted)), "{}", status.message());
     assert_eq!(referee::refusal_reason(&status), Some(reason));
-    Refusal { message: status.message().into(), metadata }
+    Refusal { message: status.message().into(), metadata, has_retry_info: status.get_details_retry_info().is_some() }
 }
 
 fn code_of(reason: &str) -> Code {

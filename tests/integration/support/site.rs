@@ -16,6 +16,11 @@ impl Site {
         Self(tempfile::tempdir().unwrap())
     }
 
+    /// Where a sync costs nothing, if this machine has such a place.
+    pub fn in_memory() -> Self {
+        tempfile::tempdir_in("/dev/shm").map_or_else(|_| Self::new(), Self)
+    }
+
     pub fn with_file(name: &str, contents: impl AsRef<[u8]>) -> Self {
         let site = Self::new();
         site.write(name, contents);

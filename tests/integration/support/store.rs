@@ -35,4 +35,16 @@ impl Site {
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log).unwrap();
         connection
     }
+
+    /// Spoils the checksums of a game's records.
+    pub fn damage_game(&self, game_id: &str) {
+        let spoil = "UPDATE log SET checksum = ~checksum WHERE game = unhex(?, '-')";
+        assert!(self.sql().execute(spoil, [game_id]).unwrap() > 0);
+    }
+
+    pub fn records_of(&self, game_id: &str) -> Vec<String> {
+        let sql = self.sql();
+        let select = "SELECT record FROM log JOIN games ON id = game WHERE id = unhex(?, '-') ORDER BY event_offset";
+        sql.prepare(select).unwrap().query_map([game_id], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+    }
 }

@@ -1,8 +1,8 @@
 //! Calls of `TournamentService`.
 
 use referee::proto::{
-    Agent, CreateTournamentRequest, CreateTournamentResponse, GetTournamentRequest, Status, Tournament,
-    TournamentFormat, WatchTournamentRequest,
+    Agent, CreateTournamentRequest, CreateTournamentResponse, GetTournamentRequest, ListTournamentGamesRequest, Status,
+    Tournament, TournamentFormat, TournamentGame, WatchTournamentRequest,
 };
 
 use super::{AMPLE, PATIENCE, Server, per_move};
@@ -55,4 +55,15 @@ pub async fn watch_to_end(server: &Server, id: &str) -> Tournament {
         latest = update;
     }
     latest
+}
+
+/// Returns its id.
+pub async fn start_tournament(server: &Server, request: CreateTournamentRequest) -> String {
+    create_tournament(server, request).await.unwrap().tournament.unwrap().id
+}
+
+/// The first page.
+pub async fn tournament_games(server: &Server, id: &str) -> Vec<TournamentGame> {
+    let request = ListTournamentGamesRequest { tournament_id: id.into(), ..Default::default() };
+    server.client().await.tournaments().list_tournament_games(request).await.unwrap().into_inner().games
 }

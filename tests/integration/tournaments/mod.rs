@@ -1,7 +1,10 @@
 //! Matches and tournaments.
 
+mod damage;
 mod file;
+mod fit;
 mod matches;
+mod readers;
 mod resuming;
 mod service;
 

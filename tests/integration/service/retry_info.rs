@@ -1,0 +1,65 @@
+//! A refusal carries `RetryInfo` if waiting helps, and only then.
+
+use std::fmt::Debug;
+
+use referee::Client;
+use referee::proto::Status;
+use rustix::process::Signal;
+
+use crate::support::*;
+
+#[track_caller]
+fn invites_a_retry<T: Debug>(answer: Result<T, Status>, limit: &str) -> bool {
+    let refusal = refused(answer, "LIMIT_REACHED");
+    assert_eq!(refusal.metadata["limit"], limit);
+    refusal.has_retry_info
+}
+
+async fn first_refusal_of_a_game(client: &Client) -> Result<TestGame, Status> {
+    poll_until("a refusal", async || Some(TestGame::try_create(client, unhurried()).await).filter(Result::is_err)).await
+}
+
+#[tokio::test]
+async fn too_many_games() {
+    let server = Server::start(&["--max-games", "1"]);
+    assert!(invites_a_retry(first_refusal_of_a_game(&server.client().await).await, "max-games"));
+}
+
+#[tokio::test]
+async fn too_much_lag() {
+    let server = Server::start(&["--max-lag", "1ns"]);
+    assert!(invites_a_retry(first_refusal_of_a_game(&server.client().await).await, "max-lag"));
+}
+
+#[tokio::test]
+async fn too_many_streams() {
+    let server = Server::start(&["--max-streams", "1"]);
+    let game = TestGame::create(&server, unhurried()).await;
+    let _only = game.spectate().await;
+    assert!(invites_a_retry(game.watch("", 0).await, "max-streams"));
+}
+
+#[tokio::test]
+async fn too_many_tournaments() {
+    let server = Server::start(&["--max-tournaments", "1"]);
+    let _silent = PlayStream::open(&server, hello("silent")).await;
+    start_tournament(&server, among(&["silent", "random"])).await;
+    assert!(invites_a_retry(create_tournament(&server, among(&["random", "random"])).await, "max-tournaments"));
+}
+
+#[tokio::test]
+async fn shutting_down() {
+    let server = Server::start(&["--shutdown-grace", "1h"]);
+    let game = TestGame::create(&server, unhurried()).await;
+    signal(server.process_id(), Signal::TERM);
+    assert!(refused(first_refusal_of_a_game(&game.client).await, "SHUTTING_DOWN").has_retry_info);
+}
+
+#[tokio::test]
+async fn not_a_request_that_is_too_large_in_itself() {
+    let server = Server::start(&["--max-labels", "1", "--max-games", "1"]);
+    let client = server.client().await;
+    assert!(!invites_a_retry(TestGame::try_create(&client, with_labels(&[("a", ""), ("b", "")])).await, "max-labels"));
+    // The same flag as for too many games, but no wait makes this hello fit.
+    assert!(!invites_a_retry(PlayStream::try_open(&client, with_capacity("alice", 3)).await, "max-games"));
+}

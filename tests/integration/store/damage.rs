@@ -1,0 +1,95 @@
+//! Damage to one game or one bot stays with it.
+
+use referee::proto::Code;
+
+use crate::support::*;
+
+fn await_set_aside(server: &Server, name: &str) {
+    let is_the_notice = |line: &str| line.contains("set aside") && line.contains(name);
+    eventually(&format!("{name} to be set aside"), || server.log().lines().any(is_the_notice).then_some(()));
+}
+
+async fn check_set_aside(site: &Site, damaged: &TestGame, sound: &TestGame) {
+    site.alter(damaged);
+    let records = site.records_of(&damaged.id);
+    let server = site.serve(&[]);
+    await_set_aside(&server, &damaged.id);
+
+    let damaged = on(&server, damaged).await;
+    refused(damaged.try_get().await, "STORE_DAMAGED").assert_says(&damaged.id);
+    refused(damaged.watch("", 0).await, "STORE_DAMAGED");
+    refused(damaged.submit(&damaged.o, X_WINS[1], Some(1)).await, "STORE_DAMAGED");
+    refused(damaged.resign(&damaged.o).await, "STORE_DAMAGED");
+    refused(damaged.abort(&damaged.organizer, "").await, "STORE_DAMAGED");
+    assert!(on(&server, sound).await.play(&X_WINS[1..]).await.outcome.is_some());
+    assert_eq!(listed(&server, in_pages_of(9)).await, [&*sound.id]);
+    terminate(server).await;
+    assert_eq!(site.records_of(&damaged.id), records);
+}
+
+#[tokio::test]
+async fn a_damaged_live_game_is_set_aside_however_the_file_was_left() {
+    for is_closed in [true, false] {
+        let site = Site::new();
+        let server = site.serve(&[]);
+        let (damaged, sound) = (under_way(&server).await, under_way(&server).await);
+        let copy = site.backup();
+        copy.take_secret_of(&site);
+        if is_closed {
+            terminate(server).await
+        } else {
+            drop(server)
+        }
+        for site in [site, copy] {
+            check_set_aside(&site, &damaged, &sound).await;
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_damaged_record_of_a_bot_is_set_aside() {
+    let site = Site::new();
+    let server = site.serve(&[]);
+    for name in ["alice", "bob"] {
+        PlayStream::open(&server, hello(name)).await;
+    }
+    let game = under_way(&server).await;
+    terminate(server).await;
+    assert_eq!(site.sql().execute("UPDATE bots SET record = '{' WHERE name = 'alice'", []), Ok(1));
+
+    let server = site.serve(&[]);
+    await_set_aside(&server, "alice");
+    assert!(bot_info(&server, "bob").await.is_some());
+    assert!(on(&server, &game).await.play(&X_WINS[1..]).await.outcome.is_some());
+    let record = site.sql().query_row("SELECT record FROM bots WHERE name = 'alice'", [], |row| row.get(0));
+    assert_eq!(record, Ok("{".to_owned()));
+}
+
+#[tokio::test]
+async fn a_damaged_finished_game_harms_no_other() {
+    let site = Site::new();
+    let server = site.serve(&[]);
+    let older = won(&server, unhurried()).await;
+    let damaged = won(&server, with_request_id("once")).await;
+    let running = under_way(&server).await;
+    let before = older.get().await;
+    terminate(server).await;
+    site.alter(&damaged);
+
+    let server = site.serve(&[]);
+    let damaged = on(&server, &damaged).await;
+    let refusals = [
+        damaged.try_get().await.unwrap_err(),
+        damaged.watch("", 0).await.unwrap_err(),
+        damaged.submit(&damaged.x, "a1", Some(0)).await.unwrap_err(),
+        damaged.client.clone().create_game(with_request_id("once")).await.unwrap_err(),
+    ];
+    for status in refusals {
+        assert_eq!((status.code(), referee::refusal_reason(&status)), (Code::DataLoss, Some("STORE_DAMAGED".into())));
+        assert!(status.message().contains(&damaged.id), "{status}");
+    }
+    assert_eq!(server.game(&older.id).await, before);
+    assert!(on(&server, &running).await.play(&X_WINS[1..]).await.outcome.is_some());
+    assert_eq!(listed(&server, in_pages_of(1)).await, [running.id, older.id]);
+    await_log(&server, "a game is left out of a list");
+}

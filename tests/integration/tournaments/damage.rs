@@ -1,0 +1,100 @@
+//! Damage to a tournament's record, or to one of its games.
+
+use referee::proto::{CreateTournamentRequest, ListTournamentsRequest, TournamentState};
+
+use crate::support::*;
+
+fn four_games(bots: [&str; 2]) -> CreateTournamentRequest {
+    CreateTournamentRequest { games_per_pair: 4, concurrency: 1, ..among(&bots) }
+}
+
+async fn game_ids(server: &Server, id: &str) -> Vec<String> {
+    tournament_games(server, id).await.into_iter().map(|game| game.game_id).collect()
+}
+
+/// Spoils the record of the tournament among `bots`, which lies between two sound ones.
+async fn check_unreadable_record(bots: [&str; 2]) {
+    let site = Site::new();
+    let server = site.serve(&[]);
+    let _silent = PlayStream::open(&server, hello("silent")).await;
+    let finish = async |bots| watch_to_end(&server, &start_tournament(&server, four_games(bots)).await).await;
+    let older = finish(["random"; 2]).await;
+    let damaged = if bots.contains(&"silent") {
+        start_tournament(&server, four_games(bots)).await
+    } else {
+        finish(bots).await.id
+    };
+    let newer = finish(["random"; 2]).await;
+    drop(server);
+    assert_eq!(site.sql().execute("UPDATE tournaments SET record = '{' WHERE id = unhex(?, '-')", [&damaged]), Ok(1));
+
+    let server = site.serve(&[]);
+    let listed = server.client().await.tournaments().list_tournaments(ListTournamentsRequest::default()).await;
+    let ids: Vec<_> = listed.unwrap().into_inner().tournaments.into_iter().map(|listed| listed.id).collect();
+    assert_eq!(ids, [&*newer.id, &older.id]);
+    refused(get_tournament(&server, &damaged).await, "STORE_DAMAGED").assert_says(&damaged);
+    for sound in [older, newer] {
+        assert_eq!(get_tournament(&server, &sound.id).await.unwrap(), sound);
+    }
+    let select = "SELECT record FROM tournaments WHERE id = unhex(?, '-')";
+    assert_eq!(site.sql().query_row(select, [&damaged], |row| row.get(0)), Ok("{".to_owned()));
+}
+
+#[tokio::test]
+async fn an_ended_tournament_that_cannot_be_read_harms_no_other() {
+    check_unreadable_record(["random", "random"]).await;
+}
+
+#[tokio::test]
+async fn nor_does_an_unfinished_one() {
+    check_unreadable_record(["silent", "random"]).await;
+}
+
+#[tokio::test]
+async fn a_running_tournament_plays_a_damaged_game_again() {
+    let site = Site::new();
+    let server = site.serve(&[]);
+    let mut alice = PlayStream::open(&server, hello("alice")).await;
+    let id = start_tournament(&server, four_games(["alice", "random"])).await;
+    for _ in 0..2 {
+        let turn = alice.turn().await;
+        alice.send(resignation(seat_id(&turn.game_id, turn.side())));
+        alice.game_over().await;
+    }
+    let before =
+        poll_until("two games", async || Some(game_ids(&server, &id).await).filter(|ids| ids.len() == 2)).await;
+    drop(server);
+    site.damage_game(&before[0]);
+    let records = site.records_of(&before[0]);
+
+    let server = site.serve(&[]);
+    let _alice = PlayBot::start(&server.url, hello("alice"));
+    let ended = watch_to_end(&server, &id).await;
+    assert_eq!((ended.state(), ended.games_played), (TournamentState::Finished, 4), "{}", ended.message);
+    let after = game_ids(&server, &id).await;
+    assert!(after.len() == 4 && !after.contains(&before[0]) && after[1] == before[1], "{before:?} became {after:?}");
+    assert_eq!(site.records_of(&before[0]), records);
+
+    // The new game has taken the damaged one's place for good.
+    let server = site.crash(server, &[]);
+    assert_eq!(game_ids(&server, &id).await, after);
+    assert_eq!(get_tournament(&server, &id).await.unwrap().standings, ended.standings);
+}
+
+#[tokio::test]
+async fn an_ended_tournament_is_served_without_its_damaged_game_and_says_so() {
+    let site = Site::new();
+    let server = site.serve(&[]);
+    let id = start_tournament(&server, four_games(["random", "random"])).await;
+    watch_to_end(&server, &id).await;
+    let mut games = tournament_games(&server, &id).await;
+    terminate(server).await;
+    site.damage_game(&games.remove(1).game_id);
+
+    let server = site.serve(&[]);
+    let served = get_tournament(&server, &id).await.unwrap();
+    assert_eq!(served.state(), TournamentState::Finished);
+    assert!(served.message.contains("damaged"), "{served:?}");
+    assert_eq!(served.standings.iter().map(|place| place.played).collect::<Vec<_>>(), [3, 3]);
+    assert_eq!(tournament_games(&server, &id).await, games);
+}
