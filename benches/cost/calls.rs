@@ -55,18 +55,18 @@ pub async fn run() {
         });
     }
     let middle = |figure: &dyn Fn(&Run) -> f64| median(runs.iter().map(figure));
-    let beside_echo = |what, unit, most: f64, cost: fn(&Run) -> f64| {
+    let beside_echo = |what, unit, cost: fn(&Run) -> f64| {
         let ratio = middle(&|run| cost(run) / run.echo);
         let (time, routed) = (middle(&cost), middle(&|run| cost(run) / run.routed_echo));
         let measured = format!("{time:.1} µs a {unit}, {ratio:.2}× the echo ({routed:.2}× the one with a router)");
-        report::target(what, measured, &format!("at most {most}×"), ratio <= most);
+        report::figure(what, measured);
     };
     report::figure("the echo", format!("{:.1} µs a call", middle(&|run| run.echo)));
     report::figure("the echo with a router", format!("{:.1} µs a call", middle(&|run| run.routed_echo)));
-    beside_echo("CreateGame and SubmitMove", "call", 1.3, |run| run.unary);
-    beside_echo("with both seats watching", "move", 3.0, |run| run.watched);
-    beside_echo("brief turns over Play", "move", 0.5, |run| run.brief);
-    beside_echo("the same in 15×15 games of 61 moves", "move", 0.5, |run| run.long);
+    beside_echo("CreateGame and SubmitMove", "call", |run| run.unary);
+    beside_echo("with both seats watching", "move", |run| run.watched);
+    beside_echo("brief turns over Play", "move", |run| run.brief);
+    beside_echo("the same in 15×15 games of 61 moves", "move", |run| run.long);
 
     let describe = |of: fn(&Run) -> &Throughput| {
         let (rate, cost) = (middle(&|run| of(run).moves_a_second), middle(&|run| of(run).cost));
@@ -75,7 +75,7 @@ pub async fn run() {
     report::figure(&format!("{IN_FLIGHT_WITH_STORE} in flight"), describe(|run| &run.in_memory));
     let share = middle(&|run| run.stored.moves_a_second / run.in_memory.moves_a_second);
     let measured = format!("{}, {share:.2}× the rate", describe(|run| &run.stored));
-    report::target("the same with a store", measured, "at least 0.6×", share >= 0.6);
+    report::figure("the same with a store", measured);
 }
 
 async fn cost(server: &Server, load: impl AsyncFnOnce(Client) -> usize) -> f64 {

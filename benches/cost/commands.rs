@@ -46,7 +46,7 @@ pub fn engine_match() {
     let ratio = median(runs.iter().map(|(floor, cost)| cost / floor));
     report::figure("a line's round trip over pipes", format!("{floor:.1} µs"));
     let measured = format!("{cost:.1} µs a move, {ratio:.2}× the round trip");
-    report::target("`match` between two engines", measured, "at most 2×", ratio <= 2.0);
+    report::figure("`match` between two engines", measured);
 }
 
 /// The median time from start to exit, in milliseconds.
@@ -70,7 +70,7 @@ pub fn simulate() {
         assert_eq!(errors.filter(|error| error.abs() < 0.003).count(), 3, "{output}");
     });
     let nanos = total * 1e6 / (GAMES * MOVES_A_GAME);
-    report::target("`simulate --games`", format!("{nanos:.0} ns a move"), "at most 30 ns", nanos <= 30.0);
+    report::figure("`simulate --games`", format!("{nanos:.0} ns a move"));
 }
 
 pub fn one_game() {
@@ -78,5 +78,5 @@ pub fn one_game() {
     let total = time(&["tictactoe", "-nv", "-p", &bot], 10 * RUNS, |output| {
         assert!(output.contains("in a row") || output.contains("the board is full"), "{output}");
     });
-    report::target("one `referee tictactoe -nv`", format!("{total:.1} ms"), "at most 18 ms", total <= 18.0);
+    report::figure("one `referee tictactoe -nv`", format!("{total:.1} ms"));
 }

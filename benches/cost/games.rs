@@ -2,14 +2,15 @@
 
 use std::time::{Duration, SystemTime};
 
+use referee::Client;
 use referee::proto::game_event::Kind;
 use referee::proto::watch_game_response::Update;
 use referee::proto::{
     CreateGameRequest, CreateGameResponse, EndReason, GameEvent, Outcome, Player, Status, Streaming, SubmitMoveRequest,
     TimeControl, Timestamp, WatchGameRequest, WatchGameResponse,
 };
-use referee::{Client, refusal_reason};
 use tokio::task::JoinSet;
+use tonic_types::StatusExt;
 
 /// A draw, so that every game has nine moves.
 pub const MOVES: [&str; 9] = ["b2", "a1", "a2", "c2", "b1", "b3", "a3", "c1", "c3"];
@@ -54,7 +55,9 @@ pub fn request_at_ply(ply: usize, bot: &str, move_timeout: Duration) -> CreateGa
 }
 
 pub fn is_overload(status: &Status) -> bool {
-    refusal_reason(status).as_deref() == Some("LIMIT_REACHED") && status.message().contains("--max-lag")
+    status
+        .get_details_error_info()
+        .is_some_and(|info| info.metadata.get("limit").is_some_and(|limit| limit == "max-lag"))
 }
 
 /// Asks again while the server is overloaded, as any client should.

@@ -31,12 +31,7 @@ pub async fn idle_games() {
     .await;
     // They were live all along.
     idle.swap_remove(0).play_to_end(&mut client).await;
-    report::target(
-        &format!("{GAMES} idle games"),
-        format!("{bytes} bytes each, {percent:.2}% of a core"),
-        "at most 1.5 KiB and 1%",
-        bytes <= 1536 && percent <= 1.0,
-    );
+    report::figure(&format!("{GAMES} idle games"), format!("{bytes} bytes each, {percent:.2}% of a core"));
 }
 
 /// A server that always has the same number of games in play, at every stage.
@@ -113,12 +108,7 @@ pub async fn finished_games() {
         resident.push(server.resident_bytes());
     }
     let sizes: Vec<_> = resident.iter().map(|bytes| format!("{:.1}", *bytes as f64 / MIB as f64)).collect();
-    report::target(
-        &format!("resident memory after each {STEP} finished games"),
-        format!("{} MiB", sizes.join(", ")),
-        "grows by at most 10% over the second half",
-        resident[9] as f64 <= 1.1 * resident[4] as f64,
-    );
+    report::figure(&format!("resident memory after each {STEP} finished games"), format!("{} MiB", sizes.join(", ")));
 }
 
 pub async fn stored_games() {

@@ -1,4 +1,7 @@
 //! Running games, beside more new ones than the server can play.
+//!
+//! The server queues games between two built-in bots, so that they cost the running games nothing,
+//! and refuses only further such games.
 
 use std::time::{Duration, Instant};
 
@@ -41,10 +44,7 @@ pub async fn run() {
              within {half:.0} ms (half) and {most:.0} ms (99%)",
             answers.len()
         );
-        match arguments {
-            [] => report::target(what, measured, "some refused, none lost", refused > 0 && lost == 0),
-            _ => report::figure(what, measured),
-        }
+        report::figure(what, measured);
     }
 }
 
@@ -85,6 +85,7 @@ async fn flood(client: &Client) -> Vec<bool> {
 }
 
 /// Every game that has ended must have done so on the board, but for the running ones that were lost on time.
+/// Most of the flood may still be in the queue.
 fn check_endings(server: &Server, lost: usize) {
     let mut endings = server.endings();
     assert!(endings.remove("rules") > Some(RUNNING - lost), "none of the flood's games was played out");

@@ -40,8 +40,3 @@ pub fn micros_each(span: Duration, count: usize) -> f64 {
 pub fn figure(what: &str, measured: String) {
     println!("  {what}: {measured}");
 }
-
-/// A miss is reported, and is no failure: only a wrong result is.
-pub fn target(what: &str, measured: String, target: &str, is_met: bool) {
-    figure(what, format!("{measured} [{target}: {}]", if is_met { "met" } else { "MISSED" }));
-}

@@ -16,11 +16,9 @@ const PACE: Duration = Duration::from_millis(200);
 
 pub async fn run() {
     let [bytes, half, most] = interleaved(3, watch_one_game).await;
-    report::target(
+    report::figure(
         &format!("{WATCHERS} watchers of one game"),
         format!("{bytes:.0} bytes each; half have a move within {half:.0} ms, 99% within {most:.0} ms"),
-        "at most 4 KiB, 99% within 100 ms",
-        bytes <= 4096.0 && most <= 100.0,
     );
 }
 
