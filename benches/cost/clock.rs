@@ -9,6 +9,7 @@ use referee::proto::game_event::Kind;
 use referee::proto::watch_games_response::Update;
 use referee::proto::{EndReason, WatchGamesRequest};
 
+use crate::binary::Binary;
 use crate::commands;
 use crate::games::{self, outcome_of, repeat, wall_time};
 use crate::play_bot::{self, Script};
@@ -79,7 +80,7 @@ pub async fn busy_machine() {
         "over Play",
         play_bot::play(server.client().await, &Script::tictactoe(), PLAY_GAMES, limit).await,
     );
-    let played = commands::play_match(ENGINE_GAMES, &["--timeout", "100ms", "--concurrency", "4"]);
+    let played = commands::play_match(&Binary::measured(), ENGINE_GAMES, &["--timeout", "100ms", "--concurrency", "4"]);
     report(ENGINE_GAMES, "of `match`", played.time_losses as usize);
 }
 

@@ -4,7 +4,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use crate::process::{BINARY, helper, referee, run_to_end};
+use crate::binary::Binary;
+use crate::process::{helper, run_to_end};
 use crate::report::{self, RUNS, median, micros_each, millis};
 use crate::{engine, floors};
 
@@ -14,11 +15,12 @@ pub struct Match {
     pub time_losses: u64,
 }
 
-pub fn play_match(games: usize, more_arguments: &[&str]) -> Match {
+pub fn play_match(binary: &Binary, games: usize, more_arguments: &[&str]) -> Match {
     let program = std::env::current_exe().unwrap();
     let command = shlex::try_join([program.to_str().unwrap(), engine::ROLE]).unwrap();
     let arguments = ["match", &command, &command, "--rules", "gomoku", "--protocol", "gomocup", "--json"];
-    let (output, cpu_time) = run_to_end(referee(&arguments).args(["--games", &games.to_string()]).args(more_arguments));
+    let (output, cpu_time) =
+        run_to_end(binary.command(&arguments).args(["--games", &games.to_string()]).args(more_arguments));
     let report: Value = serde_json::from_str(&output).unwrap();
     let total = |field: &str| {
         let of = |player: &str| report[player].pointer(field).and_then(Value::as_u64).unwrap_or(0);
@@ -37,7 +39,7 @@ pub fn engine_match() {
     const GAMES: usize = 1000;
     let run = |_| {
         let floor = micros_each(run_to_end(&mut helper(floors::PIPE_ROLE)).1, floors::ROUND_TRIPS);
-        let played = play_match(GAMES, &["--concurrency", "1"]);
+        let played = play_match(&Binary::measured(), GAMES, &["--concurrency", "1"]);
         assert_eq!(played.time_losses, 0);
         (floor, micros_each(played.cpu_time, GAMES * engine::MOVES_A_GAME))
     };
@@ -53,7 +55,7 @@ pub fn engine_match() {
 fn time(arguments: &[&str], runs: usize, check: impl Fn(&str)) -> f64 {
     median((0..runs).map(|_| {
         let start = Instant::now();
-        let (output, _) = run_to_end(&mut referee(arguments));
+        let (output, _) = run_to_end(&mut Binary::measured().command(arguments));
         let elapsed = start.elapsed();
         check(&output);
         millis(elapsed)
@@ -74,7 +76,7 @@ pub fn simulate() {
 }
 
 pub fn one_game() {
-    let bot = shlex::try_join([BINARY, "bot", "random"]).unwrap();
+    let bot = shlex::try_join([&Binary::measured().path, "bot", "random"]).unwrap();
     let total = time(&["tictactoe", "-nv", "-p", &bot], 10 * RUNS, |output| {
         assert!(output.contains("in a row") || output.contains("the board is full"), "{output}");
     });

@@ -1,10 +1,12 @@
 //! What the referee costs, beside the bare transport. It drives the release binary from this
 //! process, over loopback, and checks every game's result. It reads `/proc`, so it needs Linux.
 //!
-//! `cargo bench -- calls watchers` runs only the parts named.
+//! `cargo bench -- calls watchers` runs only the parts named. `BENCH_BINARY` names a referee to
+//! measure in place of the one that Cargo built.
 
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
+mod binary;
 mod calls;
 mod clock;
 #[path = "../../src/wire/codec.rs"]

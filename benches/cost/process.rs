@@ -11,22 +11,11 @@ use referee::Client;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 use tempfile::TempDir;
 
+use crate::binary::Binary;
 use crate::report;
-
-pub const BINARY: &str = env!("CARGO_BIN_EXE_referee");
 
 /// The unit of the times in `/proc/PID/stat`.
 const JIFFY: Duration = Duration::from_millis(10);
-
-/// The binary, with none of the settings that this environment may hold.
-pub fn referee(arguments: &[&str]) -> Command {
-    let mut command = Command::new(BINARY);
-    for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"REFEREE_")) {
-        command.env_remove(name);
-    }
-    command.args(arguments);
-    command
-}
 
 /// This benchmark's own binary, in another role.
 pub fn helper(role: &str) -> Command {
@@ -69,7 +58,11 @@ pub struct Server {
 
 impl Server {
     pub fn referee(arguments: &[&str]) -> Self {
-        let mut command = referee(&["serve", "--listen", "127.0.0.1:0", "--web", "127.0.0.1:0"]);
+        Self::of(&Binary::measured(), arguments)
+    }
+
+    pub fn of(binary: &Binary, arguments: &[&str]) -> Self {
+        let mut command = binary.command(&["serve", "--listen", "127.0.0.1:0", "--web", "127.0.0.1:0"]);
         let (mut server, mut output) = Self::spawn(command.args(arguments));
         server.dashboard = Some(next_address(&mut output));
         server
