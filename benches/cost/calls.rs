@@ -4,10 +4,9 @@ use std::time::Instant;
 
 use referee::Client;
 use referee::proto::SubmitMoveRequest;
-use referee::proto::watch_game_response::Update;
 
 use crate::floors::{ECHO_ROLE, ROUTED_ECHO_ROLE};
-use crate::games::{self, Game, IN_FLIGHT, MOVES, UNHURRIED, repeat};
+use crate::games::{Game, IN_FLIGHT, MOVES, UNHURRIED, repeat};
 use crate::play_bot::{self, Script};
 use crate::process::{Server, folder_on_disk};
 use crate::report::{self, median};
@@ -38,7 +37,7 @@ struct Throughput {
 
 pub async fn run() {
     let folder = folder_on_disk();
-    let [echo, routed_echo] = [ECHO_ROLE, ROUTED_ECHO_ROLE].map(Server::echo);
+    let [echo, routed_echo] = [ECHO_ROLE, ROUTED_ECHO_ROLE].map(|role| Server::helper(role, &[]));
     let [unary, watched, brief] = [(); 3].map(|()| Server::referee(&[]));
     let stored = Server::referee(&["--store", folder.path().join("referee.db").to_str().unwrap()]);
     let mut runs = Vec::new();
@@ -109,21 +108,9 @@ async fn unary_games<const AT_ONCE: usize>(client: Client) -> usize {
 async fn watched_games(client: Client) -> usize {
     let play = |mut client: Client, _| async move {
         let game = Game::new(&mut client).await;
-        tokio::join!(take_seat(client.clone(), &game, 0), take_seat(client, &game, 1));
+        tokio::join!(game.take_seat(client.clone(), 0), game.take_seat(client, 1));
     };
     repeat(&client, GAMES, IN_FLIGHT, play).await.len() * MOVES.len()
-}
-
-async fn take_seat(mut client: Client, game: &Game, seat: usize) {
-    let (mut updates, mut events) = (games::watch(&mut client, &game.id, &game.tokens[seat]).await, 0);
-    while let Some(response) = updates.message().await.unwrap() {
-        match response.update {
-            Some(Update::Turn(turn)) => game.submit(&mut client, turn.ply as usize).await.unwrap(),
-            Some(Update::Event(_)) => events += 1,
-            _ => {}
-        }
-    }
-    assert_eq!(events, 2 + 2 * MOVES.len());
 }
 
 async fn brief_turns(client: Client, script: Script) -> usize {

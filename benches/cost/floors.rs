@@ -1,16 +1,18 @@
 //! The bare transports, on the referee's own kind of runtime.
 
 use std::convert::Infallible;
+use std::io;
 use std::process::Stdio;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use futures_util::TryStreamExt;
+use futures_util::{Stream, TryStreamExt};
 use referee::proto::{Board, Status, SubmitMoveRequest, SubmitMoveResponse};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tonic::body::Body;
 use tonic::codegen::{BoxFuture, Service, http};
 use tonic::server::{Grpc, NamedService};
+use tonic::transport::Server;
 use tonic::transport::server::TcpIncoming;
 use tonic::{Request, Response};
 
@@ -53,23 +55,27 @@ async fn echo(request: Request<SubmitMoveRequest>) -> Result<Response<SubmitMove
     Ok(SubmitMoveResponse { board: Some(board), ..Default::default() }.into())
 }
 
-/// With the referee's codec, socket and HTTP/2 settings. A tonic service is usually behind a router,
-/// which the referee's own calls skip.
+/// A tonic service is usually behind a router, which the referee's own calls skip.
 pub async fn serve_echo(has_router: bool) {
+    let (mut server, incoming) = listen();
+    match has_router {
+        true => server.add_service(Echo).serve_with_incoming(incoming).await.unwrap(),
+        false => server.serve_with_incoming(Echo, incoming).await.unwrap(),
+    }
+}
+
+/// With the referee's socket and HTTP/2 settings. Prints the address.
+pub fn listen() -> (Server, impl Stream<Item = io::Result<Socket>>) {
     let keep_alive = Some(Duration::from_secs(10));
     let incoming = TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap();
     println!("http://{}", incoming.local_addr().unwrap());
-    let incoming = incoming.with_nodelay(Some(true)).with_keepalive(keep_alive).map_ok(Socket);
-    let mut server = tonic::transport::Server::builder()
+    let server = Server::builder()
         .http2_keepalive_interval(keep_alive)
         .http2_keepalive_timeout(keep_alive)
         .max_concurrent_streams(110_000)
         .initial_connection_window_size(64 * 1024 * 1024)
         .accept_http1(true);
-    match has_router {
-        true => server.add_service(Echo).serve_with_incoming(incoming).await.unwrap(),
-        false => server.serve_with_incoming(Echo, incoming).await.unwrap(),
-    }
+    (server, incoming.with_nodelay(Some(true)).with_keepalive(keep_alive).map_ok(Socket))
 }
 
 /// Sends two engines a line in turn, and reads each one's answer.

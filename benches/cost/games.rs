@@ -7,7 +7,7 @@ use referee::proto::game_event::Kind;
 use referee::proto::watch_game_response::Update;
 use referee::proto::{
     CreateGameRequest, CreateGameResponse, EndReason, GameEvent, Outcome, Player, Status, Streaming, SubmitMoveRequest,
-    TimeControl, Timestamp, WatchGameRequest, WatchGameResponse,
+    SubmitMoveResponse, TimeControl, Timestamp, WatchGameRequest, WatchGameResponse,
 };
 use tokio::task::JoinSet;
 use tonic_types::StatusExt;
@@ -49,7 +49,12 @@ pub fn request(bot: &str, move_timeout: Duration) -> CreateGameRequest {
     CreateGameRequest { player1: player.clone(), player2: player, time_control, ..Default::default() }
 }
 
-/// The same, with the moves before `ply` as its opening.
+/// An unhurried 3×3 game in which the first of `bots` has X.
+pub fn request_between(bots: [&str; 2]) -> CreateGameRequest {
+    CreateGameRequest { player2: request(bots[1], UNHURRIED).player2, ..request(bots[0], UNHURRIED) }
+}
+
+/// Like [`request`], with the moves before `ply` as its opening.
 pub fn request_at_ply(ply: usize, bot: &str, move_timeout: Duration) -> CreateGameRequest {
     CreateGameRequest { opening: MOVES[..ply].iter().map(ToString::to_string).collect(), ..request(bot, move_timeout) }
 }
@@ -87,7 +92,11 @@ impl Game {
     }
 
     pub async fn at_ply(client: &mut Client, ply: usize, move_timeout: Duration) -> Self {
-        let created = create(client, request_at_ply(ply, "", move_timeout)).await;
+        Self::created(create(client, request_at_ply(ply, "", move_timeout)).await, ply)
+    }
+
+    /// `ply` is the length of its opening.
+    pub fn created(created: CreateGameResponse, ply: usize) -> Self {
         Self { id: created.game.unwrap().id, tokens: [created.player1_token, created.player2_token], next_ply: ply }
     }
 
@@ -95,21 +104,34 @@ impl Game {
         self.next_ply == MOVES.len()
     }
 
-    pub async fn submit(&self, client: &mut Client, ply: usize) -> Result<(), Status> {
+    pub async fn submit(&self, client: &mut Client, ply: usize) -> Result<SubmitMoveResponse, Status> {
         let request = SubmitMoveRequest {
             game_id: self.id.clone(),
             seat_token: self.tokens[ply % 2].clone(),
             r#move: MOVES[ply].into(),
             ply: Some(ply as u32),
         };
-        let outcome = client.submit_move(request).await?.into_inner().outcome;
-        assert_eq!(outcome.inspect(assert_drawn).is_some(), ply + 1 == MOVES.len());
-        Ok(())
+        let answer = client.submit_move(request).await?.into_inner();
+        assert_eq!(answer.outcome.as_ref().inspect(|outcome| assert_drawn(outcome)).is_some(), ply + 1 == MOVES.len());
+        Ok(answer)
     }
 
     pub async fn play_move(&mut self, client: &mut Client) -> Result<(), Status> {
         self.next_ply += 1;
-        self.submit(client, self.next_ply - 1).await
+        self.submit(client, self.next_ply - 1).await.map(drop)
+    }
+
+    /// Watches the game to its end, and moves whenever the seat is told to.
+    pub async fn take_seat(&self, mut client: Client, seat: usize) {
+        let (mut updates, mut events) = (watch(&mut client, &self.id, &self.tokens[seat]).await, 0);
+        while let Some(response) = updates.message().await.unwrap() {
+            match response.update {
+                Some(Update::Turn(turn)) => drop(self.submit(&mut client, turn.ply as usize).await.unwrap()),
+                Some(Update::Event(_)) => events += 1,
+                _ => {}
+            }
+        }
+        assert_eq!(events, 2 + 2 * MOVES.len());
     }
 
     pub async fn play_to_end(mut self, client: &mut Client) {

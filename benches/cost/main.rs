@@ -7,6 +7,7 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
 mod binary;
+mod bots;
 mod calls;
 mod clock;
 #[path = "../../src/wire/codec.rs"]
@@ -37,7 +38,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 type Part = fn() -> LocalBoxFuture<'static, ()>;
 
-const PARTS: [(&str, Part); 12] = [
+const PARTS: [(&str, Part); 13] = [
+    ("bots", || bots::run().boxed_local()),
     ("calls", || calls::run().boxed_local()),
     ("match", || async { commands::engine_match() }.boxed_local()),
     ("one-game", || async { commands::one_game() }.boxed_local()),
@@ -58,6 +60,7 @@ async fn main() -> ExitCode {
     match arguments.first().map(String::as_str) {
         Some(floors::ECHO_ROLE) => floors::serve_echo(false).await,
         Some(floors::ROUTED_ECHO_ROLE) => floors::serve_echo(true).await,
+        Some(bots::bare::ROLE) => bots::bare::serve(&arguments[1]).await,
         Some(floors::PIPE_ROLE) => floors::exchange_lines().await,
         Some(engine::ROLE) => engine::play(),
         _ => return measure(&arguments).await,

@@ -1,21 +1,23 @@
-//! A connected bot that plays itself, and answers each brief turn at once.
+//! Connected bots that follow a script, and answer each turn at once.
 
 use std::time::Duration;
 
 use referee::Client;
 use referee::proto::play_request::Message;
 use referee::proto::play_response::Update;
-use referee::proto::{BotMove, CreateGameRequest, EndReason, Hello, Outcome, PlayRequest, Side};
+use referee::proto::{
+    BotMove, CreateGameRequest, EndReason, GameOver, Hello, Outcome, PlayRequest, PlayResponse, Side, Streaming, Turn,
+};
 use tokio::sync::mpsc;
 
 use crate::engine;
 use crate::games::{self, IN_FLIGHT, MOVES};
 
-const NAME: &str = "bot";
+pub const NAME: &str = "bot";
 
 /// A game, and the outcome that its moves must have.
 pub struct Script {
-    rules: &'static str,
+    pub rules: &'static str,
     pub moves: Vec<String>,
     check: fn(&Outcome),
 }
@@ -27,52 +29,99 @@ impl Script {
 
     /// The game that two of the instant engines play.
     pub fn gomoku() -> Self {
-        let point = |ply| format!("{}{}", char::from(b'a' + (ply % engine::SIZE) as u8), ply / engine::SIZE + 1);
+        Self::row_by_row("gomoku", engine::SIZE, engine::MOVES_A_GAME)
+    }
+
+    /// Each move takes the next point of a board of this `width`, and the last of them makes X a line.
+    pub fn row_by_row(rules: &'static str, width: usize, length: usize) -> Self {
+        let point = |ply| format!("{}{}", char::from(b'a' + (ply % width) as u8), ply / width + 1);
         let check = |outcome: &Outcome| assert_eq!((outcome.winner(), &*outcome.detail), (Side::X, "line"));
-        Self { rules: "gomoku", moves: (0..engine::MOVES_A_GAME).map(point).collect(), check }
+        Self { rules, moves: (0..length).map(point).collect(), check }
     }
 }
 
-/// Creates and plays `count` games. Each ends as the script says, or is lost on time; this returns how many were.
-pub async fn play(mut client: Client, script: &Script, count: usize, move_timeout: Duration) -> usize {
-    // Bounded by the games in flight, each of which has one turn open.
-    let (requests, mut queued) = mpsc::unbounded_channel();
-    let send = |message| requests.send(PlayRequest { message: Some(message) }).unwrap();
-    send(Message::Hello(Hello {
-        name: NAME.into(),
-        secret: "secret".into(),
-        capacity: 2 * IN_FLIGHT as u32,
-        brief_turns: true,
-        ..Default::default()
-    }));
-    let outgoing = futures_util::stream::poll_fn(move |context| queued.poll_recv(context));
-    let mut updates = client.play(outgoing).await.unwrap().into_inner();
+/// For a bot that gets full turns.
+pub fn hello(name: &str, capacity: usize) -> Hello {
+    Hello { name: name.into(), secret: "secret".into(), capacity: capacity as u32, ..Default::default() }
+}
+
+/// One `Play` stream, which ends when this is dropped.
+pub struct Bot {
+    /// Bounded by its capacity, since a seat has one turn open at most.
+    requests: mpsc::UnboundedSender<PlayRequest>,
+    updates: Streaming<PlayResponse>,
+}
+
+impl Bot {
+    /// Returns once games can name it.
+    pub async fn connect(mut client: Client, hello: Hello) -> Self {
+        let (requests, mut queued) = mpsc::unbounded_channel();
+        requests.send(PlayRequest { message: Some(Message::Hello(hello)) }).unwrap();
+        let outgoing = futures_util::stream::poll_fn(move |context| queued.poll_recv(context));
+        let mut bot = Self { requests, updates: client.play(outgoing).await.unwrap().into_inner() };
+        assert!(matches!(bot.next_update().await, Update::Welcome(_)));
+        bot
+    }
+
+    /// Skips heartbeats.
+    pub async fn next_update(&mut self) -> Update {
+        loop {
+            match self.updates.message().await.unwrap().unwrap().update.unwrap() {
+                Update::Heartbeat(_) => {}
+                update => return update,
+            }
+        }
+    }
+
+    pub fn answer(&self, turn: Turn, script: &Script) {
+        let r#move = script.moves[turn.ply as usize].clone();
+        let answer = BotMove { game_id: turn.game_id, ply: turn.ply, r#move, ..Default::default() };
+        self.requests.send(PlayRequest { message: Some(Message::Move(answer)) }).unwrap();
+    }
+
+    async fn play_until_game_over(&mut self, script: &Script) -> GameOver {
+        loop {
+            match self.next_update().await {
+                Update::Turn(turn) => self.answer(turn, script),
+                Update::GameOver(over) => return over,
+                _ => {}
+            }
+        }
+    }
+
+    /// Plays until `count` of its seats have had the script's outcome.
+    pub async fn finish_seats(&mut self, script: &Script, count: usize) {
+        for _ in 0..count {
+            (script.check)(&self.play_until_game_over(script).await.outcome.unwrap());
+        }
+    }
+}
+
+/// Creates `count` games for one bot, which plays itself with brief turns. Each ends as the script
+/// says, or is lost on time; this returns how many were.
+pub async fn play(client: Client, script: &Script, count: usize, move_timeout: Duration) -> usize {
+    let mut bot = Bot::connect(client.clone(), Hello { brief_turns: true, ..hello(NAME, 2 * IN_FLIGHT) }).await;
     let start_game = || {
         let mut client = client.clone();
         let request = CreateGameRequest { rules: script.rules.into(), ..games::request(NAME, move_timeout) };
         tokio::spawn(async move { games::create(&mut client, request).await });
     };
-    (0..IN_FLIGHT).for_each(|_| start_game());
+    (0..IN_FLIGHT.min(count)).for_each(|_| start_game());
 
     let (mut finished, mut losses) = (0, 0);
     while finished < count {
-        match updates.message().await.unwrap().unwrap().update {
-            Some(Update::Turn(turn)) => {
-                let r#move = script.moves[turn.ply as usize].clone();
-                send(Message::Move(BotMove { game_id: turn.game_id, ply: turn.ply, r#move, ..Default::default() }));
-            }
-            Some(Update::GameOver(over)) if over.seat.as_ref().unwrap().side() == Side::X => {
-                let outcome = over.outcome.unwrap();
-                match outcome.reason() {
-                    EndReason::Timeout => losses += 1,
-                    _ => (script.check)(&outcome),
-                }
-                finished += 1;
-                if finished + IN_FLIGHT <= count {
-                    start_game();
-                }
-            }
-            _ => {}
+        let over = bot.play_until_game_over(script).await;
+        if over.seat.unwrap().side() != Side::X {
+            continue;
+        }
+        let outcome = over.outcome.unwrap();
+        match outcome.reason() {
+            EndReason::Timeout => losses += 1,
+            _ => (script.check)(&outcome),
+        }
+        finished += 1;
+        if finished + IN_FLIGHT <= count {
+            start_game();
         }
     }
     losses

@@ -51,7 +51,7 @@ fn next_address(output: &mut impl BufRead) -> String {
 
 /// Killed when dropped.
 pub struct Server {
-    address: String,
+    pub address: String,
     dashboard: Option<String>,
     child: Child,
 }
@@ -68,8 +68,8 @@ impl Server {
         server
     }
 
-    pub fn echo(role: &str) -> Self {
-        Self::spawn(&mut helper(role)).0
+    pub fn helper(role: &str, arguments: &[&str]) -> Self {
+        Self::spawn(helper(role).args(arguments)).0
     }
 
     /// Returns once it has printed its address.
