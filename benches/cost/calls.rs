@@ -5,15 +5,17 @@ use std::time::Instant;
 use referee::Client;
 use referee::proto::SubmitMoveRequest;
 
+use crate::binary::Binary;
 use crate::floors::{ECHO_ROLE, ROUTED_ECHO_ROLE};
 use crate::games::{Game, IN_FLIGHT, MOVES, UNHURRIED, repeat};
 use crate::play_bot::{self, Script};
-use crate::process::{Server, folder_on_disk};
+use crate::process::Server;
 use crate::report::{self, median};
+use crate::store::Store;
 
 const GAMES: usize = 2048;
 const CALLS: usize = GAMES * (1 + MOVES.len());
-const IN_FLIGHT_WITH_STORE: usize = 1024;
+pub const IN_FLIGHT_WITH_STORE: usize = 1024;
 
 /// Many short runs, since the machine's noisy spells last about a second.
 const RUNS: usize = 11;
@@ -36,10 +38,10 @@ struct Throughput {
 }
 
 pub async fn run() {
-    let folder = folder_on_disk();
+    let store = Store::empty();
     let [echo, routed_echo] = [ECHO_ROLE, ROUTED_ECHO_ROLE].map(|role| Server::helper(role, &[]));
     let [unary, watched, brief] = [(); 3].map(|()| Server::referee(&[]));
-    let stored = Server::referee(&["--store", folder.path().join("referee.db").to_str().unwrap()]);
+    let stored = store.serve(&Binary::measured());
     let mut runs = Vec::new();
     for _ in 0..RUNS {
         runs.push(Run {
@@ -77,7 +79,7 @@ pub async fn run() {
     report::figure("the same with a store", measured);
 }
 
-async fn cost(server: &Server, load: impl AsyncFnOnce(Client) -> usize) -> f64 {
+pub async fn cost(server: &Server, load: impl AsyncFnOnce(Client) -> usize) -> f64 {
     let client = server.client().await;
     server.cost_of(load(client)).await
 }
@@ -99,13 +101,13 @@ async fn echoes(client: Client) -> usize {
     repeat(&client, CALLS, IN_FLIGHT, call).await.len()
 }
 
-async fn unary_games<const AT_ONCE: usize>(client: Client) -> usize {
+pub async fn unary_games<const AT_ONCE: usize>(client: Client) -> usize {
     let play = |mut client, _| async move { Game::new(&mut client).await.play_to_end(&mut client).await };
     repeat(&client, GAMES, AT_ONCE, play).await;
     CALLS
 }
 
-async fn watched_games(client: Client) -> usize {
+pub async fn watched_games(client: Client) -> usize {
     let play = |mut client: Client, _| async move {
         let game = Game::new(&mut client).await;
         tokio::join!(game.take_seat(client.clone(), 0), game.take_seat(client, 1));
@@ -113,7 +115,7 @@ async fn watched_games(client: Client) -> usize {
     repeat(&client, GAMES, IN_FLIGHT, play).await.len() * MOVES.len()
 }
 
-async fn brief_turns(client: Client, script: Script) -> usize {
+pub async fn brief_turns(client: Client, script: Script) -> usize {
     // A move costs less here, so it takes more of them to measure.
     let count = 2 * GAMES * MOVES.len() / script.moves.len();
     assert_eq!(play_bot::play(client, &script, count, UNHURRIED).await, 0);

@@ -9,6 +9,8 @@ use crate::process::{helper, run_to_end};
 use crate::report::{self, RUNS, median, micros_each, millis};
 use crate::{engine, floors};
 
+const SIMULATED_GAMES: f64 = 2e6;
+
 /// The result of `referee match` between two instant engines.
 pub struct Match {
     pub cpu_time: Duration,
@@ -35,13 +37,18 @@ pub fn play_match(binary: &Binary, games: usize, more_arguments: &[&str]) -> Mat
     Match { cpu_time, time_losses }
 }
 
-pub fn engine_match() {
+/// The CPU time of `referee match` for a move, in microseconds.
+pub fn cost_of_an_engine_move(binary: &Binary) -> f64 {
     const GAMES: usize = 1000;
+    let played = play_match(binary, GAMES, &["--concurrency", "1"]);
+    assert_eq!(played.time_losses, 0);
+    micros_each(played.cpu_time, GAMES * engine::MOVES_A_GAME)
+}
+
+pub fn engine_match() {
     let run = |_| {
         let floor = micros_each(run_to_end(&mut helper(floors::PIPE_ROLE)).1, floors::ROUND_TRIPS);
-        let played = play_match(&Binary::measured(), GAMES, &["--concurrency", "1"]);
-        assert_eq!(played.time_losses, 0);
-        (floor, micros_each(played.cpu_time, GAMES * engine::MOVES_A_GAME))
+        (floor, cost_of_an_engine_move(&Binary::measured()))
     };
     let runs: Vec<_> = (0..7).map(run).collect();
     let (floor, cost) = (median(runs.iter().map(|run| run.0)), median(runs.iter().map(|run| run.1)));
@@ -52,33 +59,36 @@ pub fn engine_match() {
 }
 
 /// The median time from start to exit, in milliseconds.
-fn time(arguments: &[&str], runs: usize, check: impl Fn(&str)) -> f64 {
+fn time(command: fn(&Binary), runs: usize) -> f64 {
+    let binary = Binary::measured();
     median((0..runs).map(|_| {
         let start = Instant::now();
-        let (output, _) = run_to_end(&mut Binary::measured().command(arguments));
-        let elapsed = start.elapsed();
-        check(&output);
-        millis(elapsed)
+        command(&binary);
+        millis(start.elapsed())
     }))
 }
 
+pub fn run_simulation(binary: &Binary) {
+    let (output, _) = run_to_end(&mut binary.command(&["simulate", "--games", &SIMULATED_GAMES.to_string()]));
+    let counts = output.lines().map(|line| line.split([':', '(']).nth(1).unwrap().trim().parse::<f64>().unwrap());
+    let errors =
+        counts.zip([737.0 / 1260.0, 121.0 / 420.0, 8.0 / 63.0]).map(|(count, odds)| count / SIMULATED_GAMES - odds);
+    assert_eq!(errors.filter(|error| error.abs() < 0.003).count(), 3, "{output}");
+}
+
 pub fn simulate() {
-    const GAMES: f64 = 2e6;
     // The mean length of a random 3×3 game.
     const MOVES_A_GAME: f64 = 3203.0 / 420.0;
-    let total = time(&["simulate", "--games", &GAMES.to_string()], RUNS, |output| {
-        let counts = output.lines().map(|line| line.split([':', '(']).nth(1).unwrap().trim().parse::<f64>().unwrap());
-        let errors = counts.zip([737.0 / 1260.0, 121.0 / 420.0, 8.0 / 63.0]).map(|(count, odds)| count / GAMES - odds);
-        assert_eq!(errors.filter(|error| error.abs() < 0.003).count(), 3, "{output}");
-    });
-    let nanos = total * 1e6 / (GAMES * MOVES_A_GAME);
+    let nanos = time(run_simulation, RUNS) * 1e6 / (SIMULATED_GAMES * MOVES_A_GAME);
     report::figure("`simulate --games`", format!("{nanos:.0} ns a move"));
 }
 
+pub fn run_one_game(binary: &Binary) {
+    let bot = shlex::try_join([&binary.path, "bot", "random"]).unwrap();
+    let (output, _) = run_to_end(&mut binary.command(&["tictactoe", "-nv", "-p", &bot]));
+    assert!(output.contains("in a row") || output.contains("the board is full"), "{output}");
+}
+
 pub fn one_game() {
-    let bot = shlex::try_join([&Binary::measured().path, "bot", "random"]).unwrap();
-    let total = time(&["tictactoe", "-nv", "-p", &bot], 10 * RUNS, |output| {
-        assert!(output.contains("in a row") || output.contains("the board is full"), "{output}");
-    });
-    report::figure("one `referee tictactoe -nv`", format!("{total:.1} ms"));
+    report::figure("one `referee tictactoe -nv`", format!("{:.1} ms", time(run_one_game, 10 * RUNS)));
 }

@@ -5,16 +5,14 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use referee::Client;
-use referee::proto::{CreateGameRequest, GameFilter, ListGamesRequest};
+use referee::proto::{GameFilter, ListGamesRequest};
 
+use crate::binary::Binary;
 use crate::games::{self, Game, IN_FLIGHT, MOVES, UNHURRIED, repeat};
-use crate::process::{Server, folder_on_disk};
-use crate::report::{self, RUNS, interleaved, millis};
-
-const MIB: usize = 1024 * 1024;
-
-/// Finished games have these labels in turn, so a list of those with both is the slowest that there is.
-const HALVES: [&str; 2] = ["even", "odd"];
+use crate::process::Server;
+use crate::report::{self, MIB, RUNS, interleaved, millis};
+use crate::shared::Shared;
+use crate::store::{GAMES_WHEN_FULL, Store, filler, finish_games, slowest_filter};
 
 pub async fn idle_games() {
     const GAMES: usize = 100_000;
@@ -83,45 +81,26 @@ pub async fn live_games() {
     }
 }
 
-/// Built-in bots play these, from an opening that leaves only the drawing move, so that a game takes one call.
-async fn finish_games(server: &Server, count: usize) {
-    let ended_on_the_board = || server.endings().remove("rules").unwrap_or(0);
-    let expected = ended_on_the_board() + count;
-    let start = |mut client, number: usize| async move {
-        let request = games::request_at_ply(MOVES.len() - 1, "random", UNHURRIED);
-        let labels = [(HALVES[number % 2].into(), String::new())].into();
-        games::create(&mut client, CreateGameRequest { labels, ..request }).await;
-    };
-    repeat(&server.client().await, count, 4 * IN_FLIGHT, start).await;
-    let give_up = Instant::now() + Duration::from_secs(30);
-    while ended_on_the_board() != expected {
-        assert!(Instant::now() < give_up, "some games did not end on the board");
-        tokio::time::sleep(Duration::from_millis(10)).await;
-    }
-}
-
 pub async fn finished_games() {
     const STEP: usize = 100_000;
     let (server, mut resident) = (Server::referee(&[]), Vec::new());
     for _ in 0..10 {
-        finish_games(&server, STEP).await;
+        finish_games(&server, STEP, filler).await;
         resident.push(server.resident_bytes());
     }
     let sizes: Vec<_> = resident.iter().map(|bytes| format!("{:.1}", *bytes as f64 / MIB as f64)).collect();
     report::figure(&format!("resident memory after each {STEP} finished games"), format!("{} MiB", sizes.join(", ")));
 }
 
-pub async fn stored_games() {
-    let folder = folder_on_disk();
-    let store = folder.path().join("referee.db");
-    let start = || Server::referee(&["--store", store.to_str().unwrap()]);
+pub async fn stored_games(shared: &mut Shared) {
+    let store = Store::empty();
+    let start = || store.serve(&Binary::measured());
     let mut stored = 0;
-    for count in [100_000, 1_000_000] {
+    for count in [100_000, GAMES_WHEN_FULL] {
         let server = start();
-        finish_games(&server, count - std::mem::replace(&mut stored, count)).await;
+        finish_games(&server, count - std::mem::replace(&mut stored, count), filler).await;
         let resident = server.resident_bytes() / MIB;
-        let labels = HALVES.map(|label| (label.into(), String::new())).into();
-        let worst = time_to_list(&mut server.client().await, GameFilter { labels, ..Default::default() }, 0).await;
+        let worst = time_to_list(&mut server.client().await, slowest_filter(), 0).await;
         server.shut_down();
         let [start_up, page, by_rules, no_match] = interleaved(RUNS, async || {
             let began = Instant::now();
@@ -136,7 +115,7 @@ pub async fn stored_games() {
             [start_up, page, by_rules, no_match]
         })
         .await;
-        let size = store.metadata().unwrap().len() as usize / MIB;
+        let size = store.bytes() / MIB;
         report::figure(
             &format!("{count} stored games"),
             format!(
@@ -145,9 +124,10 @@ pub async fn stored_games() {
             ),
         );
     }
+    shared.full_store = Some(store);
 }
 
-async fn time_to_list(client: &mut Client, filter: GameFilter, expected: usize) -> f64 {
+pub async fn time_to_list(client: &mut Client, filter: GameFilter, expected: usize) -> f64 {
     let start = Instant::now();
     let page = client.list_games(ListGamesRequest { filter: Some(filter), ..Default::default() }).await.unwrap();
     let (elapsed, listed) = (start.elapsed(), page.into_inner().games);

@@ -13,6 +13,7 @@ mod clock;
 #[path = "../../src/wire/codec.rs"]
 mod codec;
 mod commands;
+mod compare;
 mod engine;
 mod floors;
 mod games;
@@ -22,37 +23,45 @@ mod play_bot;
 mod process;
 mod report;
 #[path = "../../src/wire/socket.rs"]
+mod shared;
 mod socket;
+mod store;
 mod watchers;
 
+use std::collections::BTreeSet;
 use std::process::ExitCode;
-use std::sync::Once;
 use std::time::Instant;
 
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
+use parking_lot::Mutex;
+
+use crate::binary::Binary;
+use crate::shared::Shared;
 
 /// The binary's, so that the floors have it too.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-type Part = fn() -> LocalBoxFuture<'static, ()>;
+type Part = fn(&mut Shared) -> LocalBoxFuture<'_, ()>;
 
 const PARTS: [(&str, Part); 13] = [
-    ("bots", || bots::run().boxed_local()),
-    ("calls", || calls::run().boxed_local()),
-    ("match", || async { commands::engine_match() }.boxed_local()),
-    ("one-game", || async { commands::one_game() }.boxed_local()),
-    ("simulate", || async { commands::simulate() }.boxed_local()),
-    ("idle", || growth::idle_games().boxed_local()),
-    ("deadlines", || clock::deadlines().boxed_local()),
-    ("watchers", || watchers::run().boxed_local()),
-    ("busy", || clock::busy_machine().boxed_local()),
-    ("live", || growth::live_games().boxed_local()),
-    ("finished", || growth::finished_games().boxed_local()),
-    ("stored", || growth::stored_games().boxed_local()),
-    ("overload", || overload::run().boxed_local()),
+    ("bots", |_| bots::run().boxed_local()),
+    ("calls", |_| calls::run().boxed_local()),
+    ("match", |_| async { commands::engine_match() }.boxed_local()),
+    ("one-game", |_| async { commands::one_game() }.boxed_local()),
+    ("simulate", |_| async { commands::simulate() }.boxed_local()),
+    ("idle", |_| growth::idle_games().boxed_local()),
+    ("deadlines", |_| clock::deadlines().boxed_local()),
+    ("watchers", |_| watchers::run().boxed_local()),
+    ("busy", |_| clock::busy_machine().boxed_local()),
+    ("live", |_| growth::live_games().boxed_local()),
+    ("finished", |_| growth::finished_games().boxed_local()),
+    ("stored", |shared| growth::stored_games(shared).boxed_local()),
+    ("overload", |_| overload::run().boxed_local()),
 ];
+
+const ONLY_WHEN_NAMED: [(&str, Part); 1] = [("compare", |_| compare::run().boxed_local())];
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
@@ -63,27 +72,51 @@ async fn main() -> ExitCode {
         Some(bots::bare::ROLE) => bots::bare::serve(&arguments[1]).await,
         Some(floors::PIPE_ROLE) => floors::exchange_lines().await,
         Some(engine::ROLE) => engine::play(),
-        _ => return measure(&arguments).await,
+        _ => return measure(Shared { wanted: arguments, ..Default::default() }).await,
     }
     ExitCode::SUCCESS
 }
 
-async fn measure(wanted: &[String]) -> ExitCode {
-    let names = PARTS.map(|(name, _)| name);
-    if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
-        eprintln!("there is no part named {unknown:?}; the parts are {}", names.join(", "));
+async fn measure(mut shared: Shared) -> ExitCode {
+    if let Err(mistake) = check_usage(&shared) {
+        eprintln!("{mistake}");
         return ExitCode::from(2);
     }
-    // One fault fails thousands of tasks alike.
-    let (report_panic, first) = (std::panic::take_hook(), Once::new());
-    std::panic::set_hook(Box::new(move |panic| first.call_once(|| report_panic(panic))));
+    report_each_panic_once();
+    let is_wanted =
+        |(name, _): &(&str, Part)| shared.wanted.iter().any(|wanted| wanted.split(':').next() == Some(name));
+    let parts: Vec<_> = match shared.wanted[..] {
+        [] => PARTS.into(),
+        _ => PARTS.into_iter().chain(ONLY_WHEN_NAMED).filter(is_wanted).collect(),
+    };
     let start = Instant::now();
-    for (name, part) in PARTS {
-        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
-            println!("{name} (at {} s)", start.elapsed().as_secs());
-            part().await;
-        }
+    for (name, part) in parts {
+        println!("{name} (at {} s)", start.elapsed().as_secs());
+        part(&mut shared).await;
     }
     println!("done in {} s", start.elapsed().as_secs());
-    ExitCode::SUCCESS
+    shared.faults.iter().for_each(|fault| eprintln!("wrong: {fault}"));
+    if shared.faults.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn check_usage(shared: &Shared) -> Result<(), String> {
+    let parts = PARTS.iter().chain(&ONLY_WHEN_NAMED).map(|(name, _)| name.to_string());
+    let names: Vec<_> = parts.collect();
+    if let Some(unknown) = shared.wanted.iter().find(|name| !names.contains(name)) {
+        return Err(format!("there is no part named {unknown:?}; the parts are {}", names.join(", ")));
+    }
+    if shared.is_named("compare") && Binary::named_by(compare::BASELINE_VARIABLE).is_none() {
+        return Err(format!("`compare` needs {}, the path of an older referee", compare::BASELINE_VARIABLE));
+    }
+    Ok(())
+}
+
+/// One fault fails thousands of tasks alike.
+fn report_each_panic_once() {
+    let (report_panic, places) = (std::panic::take_hook(), Mutex::new(BTreeSet::new()));
+    std::panic::set_hook(Box::new(move |panic| {
+        if places.lock().insert(panic.location().map(ToString::to_string)) {
+            report_panic(panic);
+        }
+    }));
 }

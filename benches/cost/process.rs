@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
+use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use referee::Client;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
-use tempfile::TempDir;
 
 use crate::binary::Binary;
 use crate::report;
@@ -17,16 +18,15 @@ use crate::report;
 /// The unit of the times in `/proc/PID/stat`.
 const JIFFY: Duration = Duration::from_millis(10);
 
+/// Where those times are, among the fields after the name.
+const OWN_TIMES: usize = 11;
+const CHILDRENS_TIMES: usize = 13;
+
 /// This benchmark's own binary, in another role.
 pub fn helper(role: &str) -> Command {
     let mut command = Command::new(std::env::current_exe().unwrap());
     command.arg(role);
     command
-}
-
-/// Under `target/`, since `/tmp` may be in memory, where a sync costs nothing.
-pub fn folder_on_disk() -> TempDir {
-    tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap()
 }
 
 /// Runs a command to its end. Returns its stdout, and its CPU time without its children's.
@@ -37,11 +37,20 @@ pub fn run_to_end(command: &mut Command) -> (String, Duration) {
     // It is left unreaped, so that its own times can still be read.
     rustix::process::waitid(WaitId::Pid(Pid::from_child(&child)), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)
         .unwrap();
-    let stat = fs::read_to_string(format!("/proc/{}/stat", child.id())).unwrap();
-    let user_and_system = stat.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(2);
-    let jiffies: u32 = user_and_system.map(|field| field.parse::<u32>().unwrap()).sum();
+    let cpu_time = time_in_stat(&child.id().to_string(), OWN_TIMES);
     assert!(child.wait().unwrap().success(), "{command:?} failed");
-    (output, JIFFY * jiffies)
+    (output, cpu_time)
+}
+
+/// Of all the processes that this one has waited for, and those that they waited for.
+pub fn cpu_time_of_children() -> Duration {
+    time_in_stat("self", CHILDRENS_TIMES)
+}
+
+fn time_in_stat(process: &str, first_field: usize) -> Duration {
+    let stat = fs::read_to_string(format!("/proc/{process}/stat")).unwrap();
+    let user_and_system = stat.rsplit_once(") ").unwrap().1.split(' ').skip(first_field).take(2);
+    JIFFY * user_and_system.map(|field| field.parse::<u32>().unwrap()).sum()
 }
 
 fn next_address(output: &mut impl BufRead) -> String {
@@ -54,6 +63,8 @@ pub struct Server {
     pub address: String,
     dashboard: Option<String>,
     child: Child,
+    /// As last read, so that a thread which has ended still counts.
+    thread_times: Mutex<BTreeMap<PathBuf, Duration>>,
 }
 
 impl Server {
@@ -76,7 +87,7 @@ impl Server {
     fn spawn(command: &mut Command) -> (Self, BufReader<ChildStdout>) {
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let mut output = BufReader::new(child.stdout.take().unwrap());
-        (Self { address: next_address(&mut output), dashboard: None, child }, output)
+        (Self { address: next_address(&mut output), dashboard: None, child, thread_times: Mutex::default() }, output)
     }
 
     /// How many games have ended, by reason.
@@ -96,13 +107,15 @@ impl Server {
         Client::connect(&self.address).await.unwrap()
     }
 
-    /// Of all its threads, none of which ends before it does.
+    /// Of all its threads.
     pub fn cpu_time(&self) -> Duration {
-        let of_thread = |thread: std::io::Result<fs::DirEntry>| {
-            let counts = fs::read_to_string(thread.unwrap().path().join("schedstat")).unwrap();
-            Duration::from_nanos(counts.split(' ').next().unwrap().parse().unwrap())
-        };
-        fs::read_dir(format!("/proc/{}/task", self.child.id())).unwrap().map(of_thread).sum()
+        let mut times = self.thread_times.lock();
+        for thread in fs::read_dir(format!("/proc/{}/task", self.child.id())).unwrap().flatten() {
+            if let Ok(counts) = fs::read_to_string(thread.path().join("schedstat")) {
+                times.insert(thread.path(), Duration::from_nanos(counts.split(' ').next().unwrap().parse().unwrap()));
+            }
+        }
+        times.values().sum()
     }
 
     /// Its CPU time for each of the operations that `load` counts, in microseconds.

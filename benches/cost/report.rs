@@ -5,6 +5,8 @@ use std::time::Duration;
 /// How often a measurement is repeated, unless it says otherwise.
 pub const RUNS: usize = 5;
 
+pub const MIB: usize = 1024 * 1024;
+
 /// The least value that `share` of the values do not exceed.
 pub fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> f64 {
     let mut values: Vec<_> = values.into_iter().collect();

@@ -1,0 +1,19 @@
+//! What the parts of one run have in common.
+
+use crate::store::Store;
+
+#[derive(Default)]
+pub struct Shared {
+    /// The names on the command line.
+    pub wanted: Vec<String>,
+    /// Kept for later parts, since it takes a minute to fill.
+    pub full_store: Option<Store>,
+    /// Wrong results, which fail the run once all of it has been printed.
+    pub faults: Vec<String>,
+}
+
+impl Shared {
+    pub fn is_named(&self, name: &str) -> bool {
+        self.wanted.iter().any(|wanted| wanted == name)
+    }
+}
