@@ -21,12 +21,7 @@ pub async fn idle_games() {
     let (mut client, empty) = (server.client().await, server.resident_bytes());
     let mut idle = repeat(&client, GAMES, IN_FLIGHT, |mut client, _| async move { Game::new(&mut client).await }).await;
     let bytes = (server.resident_bytes() - empty) / GAMES;
-    let [percent] = interleaved(3, async || {
-        let before = server.cpu_time();
-        tokio::time::sleep(REST).await;
-        [100.0 * (server.cpu_time() - before).div_duration_f64(REST)]
-    })
-    .await;
+    let [percent] = interleaved(3, async || [100.0 * server.cpu_share(REST).await]).await;
     // They were live all along.
     idle.swap_remove(0).play_to_end(&mut client).await;
     report::figure(&format!("{GAMES} idle games"), format!("{bytes} bytes each, {percent:.2}% of a core"));

@@ -1,8 +1,8 @@
 //! What the referee costs, beside the bare transport. It drives the release binary from this
 //! process, over loopback, and checks every game's result. It reads `/proc`, so it needs Linux.
 //!
-//! `cargo bench -- calls watchers` runs only the parts named. `BENCH_BINARY` names a referee to
-//! measure in place of the one that Cargo built.
+//! `cargo bench -- calls watchers` runs only the parts named, and `neighbours:watchers` one load
+//! of its part. `BENCH_BINARY` names a referee to measure in place of the one that Cargo built.
 
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
@@ -18,6 +18,7 @@ mod engine;
 mod floors;
 mod games;
 mod growth;
+mod neighbours;
 mod overload;
 mod play_bot;
 mod process;
@@ -45,7 +46,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 type Part = fn(&mut Shared) -> LocalBoxFuture<'_, ()>;
 
-const PARTS: [(&str, Part); 13] = [
+const PARTS: [(&str, Part); 14] = [
     ("bots", |_| bots::run().boxed_local()),
     ("calls", |_| calls::run().boxed_local()),
     ("match", |_| async { commands::engine_match() }.boxed_local()),
@@ -59,9 +60,14 @@ const PARTS: [(&str, Part); 13] = [
     ("finished", |_| growth::finished_games().boxed_local()),
     ("stored", |shared| growth::stored_games(shared).boxed_local()),
     ("overload", |_| overload::run().boxed_local()),
+    // After `stored`, whose store it adds games to.
+    (neighbours::PART, |shared| neighbours::run(shared, neighbours::PART, 1).boxed_local()),
 ];
 
-const ONLY_WHEN_NAMED: [(&str, Part); 1] = [("compare", |_| compare::run().boxed_local())];
+const ONLY_WHEN_NAMED: [(&str, Part); 2] = [
+    (neighbours::TENFOLD_PART, |shared| neighbours::run(shared, neighbours::TENFOLD_PART, 10).boxed_local()),
+    ("compare", |_| compare::run().boxed_local()),
+];
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
@@ -101,7 +107,7 @@ async fn measure(mut shared: Shared) -> ExitCode {
 
 fn check_usage(shared: &Shared) -> Result<(), String> {
     let parts = PARTS.iter().chain(&ONLY_WHEN_NAMED).map(|(name, _)| name.to_string());
-    let names: Vec<_> = parts.collect();
+    let names: Vec<_> = parts.chain(neighbours::load_names()).collect();
     if let Some(unknown) = shared.wanted.iter().find(|name| !names.contains(name)) {
         return Err(format!("there is no part named {unknown:?}; the parts are {}", names.join(", ")));
     }

@@ -32,6 +32,11 @@ impl Script {
         Self::row_by_row("gomoku", engine::SIZE, engine::MOVES_A_GAME)
     }
 
+    /// On the largest board, X fills the first column in 651 moves.
+    pub fn long() -> Self {
+        Self::row_by_row("tictactoe:size=26", 26, 25 * 26 + 1)
+    }
+
     /// Each move takes the next point of a board of this `width`, and the last of them makes X a line.
     pub fn row_by_row(rules: &'static str, width: usize, length: usize) -> Self {
         let point = |ply| format!("{}{}", char::from(b'a' + (ply % width) as u8), ply / width + 1);

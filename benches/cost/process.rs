@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use referee::Client;
@@ -61,7 +61,7 @@ fn next_address(output: &mut impl BufRead) -> String {
 /// Killed when dropped.
 pub struct Server {
     pub address: String,
-    dashboard: Option<String>,
+    pub dashboard: Option<String>,
     child: Child,
     /// As last read, so that a thread which has ended still counts.
     thread_times: Mutex<BTreeMap<PathBuf, Duration>>,
@@ -125,14 +125,38 @@ impl Server {
         report::micros_each(self.cpu_time() - before, operations)
     }
 
+    /// The share of a core that it uses during the next `span`.
+    pub async fn cpu_share(&self, span: Duration) -> f64 {
+        let (before, start) = (self.cpu_time(), Instant::now());
+        tokio::time::sleep(span).await;
+        (self.cpu_time() - before).div_duration_f64(start.elapsed())
+    }
+
     pub fn resident_bytes(&self) -> usize {
+        1024 * self.status("VmRSS:").unwrap()
+    }
+
+    /// `None` once it has died.
+    pub fn peak_resident_bytes(&self) -> Option<usize> {
+        self.status("VmHWM:").map(|kibibytes| 1024 * kibibytes)
+    }
+
+    pub fn threads(&self) -> usize {
+        self.status("Threads:").unwrap()
+    }
+
+    fn status(&self, field: &str) -> Option<usize> {
         let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
-        let line = status.lines().find(|line| line.starts_with("VmRSS:")).unwrap();
-        1024 * line.split_whitespace().nth(1).unwrap().parse::<usize>().unwrap()
+        let value = status.lines().find_map(|line| line.strip_prefix(field))?;
+        Some(value.split_whitespace().next().unwrap().parse().unwrap())
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        rustix::process::kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
 
     pub fn shut_down(mut self) {
-        rustix::process::kill_process(Pid::from_child(&self.child), Signal::TERM).unwrap();
+        self.signal(Signal::TERM);
         assert!(self.child.wait().unwrap().success());
     }
 }

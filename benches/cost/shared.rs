@@ -16,4 +16,12 @@ impl Shared {
     pub fn is_named(&self, name: &str) -> bool {
         self.wanted.iter().any(|wanted| wanted == name)
     }
+
+    pub async fn full_store(&mut self) -> &Store {
+        let store = match self.full_store.take() {
+            Some(store) => store,
+            None => Store::full().await,
+        };
+        self.full_store.insert(store)
+    }
 }

@@ -1,0 +1,42 @@
+//! A client that lists 50 long games from the store over and over, and gives each list up after 10 ms.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use referee::proto::{GameFilter, ListGamesRequest, ListGamesResponse, Side};
+use tonic::Request;
+
+use super::answers::Answers;
+use super::scene::Scene;
+use crate::games::UNHURRIED;
+use crate::play_bot::{self, Script};
+
+const LONG_GAMES: usize = 50;
+const DEADLINE: Duration = Duration::from_millis(10);
+
+pub async fn run(scene: &Scene<'_>) {
+    let (mut client, script) = (scene.server.client().await, Script::long());
+    assert_eq!(play_bot::play(client.clone(), &script, LONG_GAMES, UNHURRIED).await, 0);
+    // The players' games would push the long ones off the page.
+    let filter = Some(GameFilter { rules: script.rules.into(), ..Default::default() });
+    let list = ListGamesRequest { filter, ..Default::default() };
+    scene.begin().await;
+
+    let answers = Answers::default();
+    let repeat_list = async |_| {
+        let mut client = scene.server.client().await;
+        while scene.has_time_left() {
+            let mut request = Request::new(list.clone());
+            request.set_timeout(DEADLINE);
+            answers.count(client.list_games(request)).await.inspect(check);
+        }
+    };
+    join_all((0..scene.scale).map(repeat_list)).await;
+    answers.report(scene, &format!("ListGames, {} at a time", scene.scale));
+    check(client.list_games(list).await.unwrap().get_ref());
+}
+
+fn check(page: &ListGamesResponse) {
+    let winners: Vec<_> = page.games.iter().map(|game| game.outcome.as_ref().unwrap().winner()).collect();
+    assert_eq!(winners, [Side::X; LONG_GAMES]);
+}
