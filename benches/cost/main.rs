@@ -23,8 +23,8 @@ mod overload;
 mod play_bot;
 mod process;
 mod report;
-#[path = "../../src/wire/socket.rs"]
 mod shared;
+#[path = "../../src/wire/socket.rs"]
 mod socket;
 mod store;
 mod watchers;
