@@ -22,5 +22,7 @@ pub use notes::{Advice, Notes};
 pub use outcome::{EndReason, Failure, Outcome, obstacle};
 pub use refusal::Refusal;
 pub use setup::{Entrant, GameId, Labels, Receipt, Setup, Slot, TournamentId, check_opening};
+#[cfg(test)]
+pub use state::EVENTS_APPLIED;
 pub use state::{Record, State};
 pub use time::{Micros, Now, Tick, TimeControl, WallTime};

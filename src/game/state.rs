@@ -6,6 +6,12 @@ use std::time::Duration;
 use super::{Event, EventKind, Finish, Outcome, Phase, Setup, Slot, WallTime};
 use crate::rules::{BySide, Move, Position, Side};
 
+#[cfg(test)]
+thread_local! {
+    /// For tests that bound the work done on one thread.
+    pub static EVENTS_APPLIED: std::cell::Cell<usize> = const { std::cell::Cell::new(0) };
+}
+
 pub struct State {
     pub setup: Arc<Setup>,
     pub position: Box<dyn Position>,
@@ -59,6 +65,8 @@ impl State {
     }
 
     pub fn apply(&mut self, event: &Event) {
+        #[cfg(test)]
+        EVENTS_APPLIED.set(EVENTS_APPLIED.get() + 1);
         self.sequence += 1;
         match event.kind {
             EventKind::Created | EventKind::MoveRejected(_) => {}

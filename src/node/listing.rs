@@ -39,9 +39,10 @@ impl PageRoom {
     }
 }
 
-/// The games of a page, before any has been read. `None` stands for one in the store.
+/// The games of a page, before any has been read.
 struct Contents {
-    games: BTreeMap<GameId, Option<Sighting>>,
+    in_memory: Vec<Sighting>,
+    stored: VecDeque<GameId>,
     /// The oldest, if there are more after it.
     last: Option<GameId>,
 }
@@ -79,16 +80,24 @@ impl Node {
         query: &Query,
         finish: impl FnOnce(pb::ListGamesResponse) -> T + Send + 'static,
     ) -> Result<T, Error> {
-        let Contents { games: contents, last } = self.find_contents(query).await?;
-        let _room = self.page_room.enter(contents.len()).await;
-        let stored: VecDeque<_> = contents.iter().filter(|(_, seen)| seen.is_none()).map(|(&id, _)| id).collect();
-        let mut games = match &self.store {
-            Some(store) => store.load_as(stored, encode::listed_game).await?,
-            None => Vec::new(),
+        let mut contents = self.find_contents(query).await?;
+        let _room = self.page_room.enter(contents.stored.len() + contents.in_memory.len()).await;
+        let (mut games, mut in_memory) = (Vec::new(), Vec::new());
+        // A game that proves damaged, or has been pruned since, gives its place to the next.
+        let last = loop {
+            in_memory.extend(contents.in_memory);
+            if let Some(store) = &self.store {
+                games.extend(store.load_as(contents.stored, encode::listed_game).await?);
+            }
+            let page_size = query.page_size - games.len() - in_memory.len();
+            if page_size == 0 || contents.last.is_none() {
+                break contents.last;
+            }
+            contents = self.find_contents(&Query { before: contents.last, page_size, ..query.clone() }).await?;
         };
 
         let (mut records, mut cost, mut allowance) = (Vec::new(), 0, self.readers.pace.allowance());
-        for sighting in contents.values().flatten() {
+        for sighting in in_memory {
             if cost >= JOB_COST {
                 let batch = std::mem::take(&mut records);
                 games.extend(self.readers.heavy.run(move || Ok(as_listed(&batch))).await?);
@@ -117,7 +126,14 @@ impl Node {
             games.extend(stored.into_iter().map(|id| (id, None)));
         }
         let last = games.keys().nth_back(query.page_size - 1).copied().filter(|_| games.len() > query.page_size);
-        Ok(Contents { games: last.map(|last| games.split_off(&last)).unwrap_or(games), last })
+        let mut contents = Contents { in_memory: Vec::new(), stored: VecDeque::new(), last };
+        for game in games.into_iter().rev().take(query.page_size) {
+            match game {
+                (_, Some(sighting)) => contents.in_memory.push(sighting),
+                (id, None) => contents.stored.push_back(id),
+            }
+        }
+        Ok(contents)
     }
 }
 

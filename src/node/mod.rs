@@ -10,6 +10,8 @@ mod metrics;
 mod pruning;
 mod recovery;
 mod streams;
+#[cfg(test)]
+mod tests;
 mod tournaments;
 
 use std::path::Path;

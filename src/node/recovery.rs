@@ -60,7 +60,7 @@ pub(super) fn for_command(path: &Path) -> Result<(Claimed, Vec<Record>), StartEr
     let refuse = |error| StartError::Store(path.into(), error);
     let store = Sqlite::open(path).map_err(refuse)?;
     let (epoch, games) = store.claim().map_err(refuse)?;
-    let mut games = games.set_damage_aside();
+    let mut games = games.set_damage_aside("a game cannot go on");
     games.retain(|record| record.setup.slot.is_some());
     Ok(((Arc::new(store), epoch), games))
 }
@@ -81,9 +81,13 @@ impl Recovery {
             return Err(StartError::LostSecret { secret: secret_path, store: path });
         }
         // The claim is the first write, so all that may be refused comes before it.
-        let bots = if has_lost_secret { Vec::new() } else { store.bots().map_err(refuse)?.set_damage_aside() };
+        let bots = if has_lost_secret {
+            Vec::new()
+        } else {
+            store.bots().map_err(refuse)?.set_damage_aside("a bot's name is not restored")
+        };
         let (epoch, games) = store.claim().map_err(refuse)?;
-        let mut games = games.set_damage_aside();
+        let mut games = games.set_damage_aside("a game cannot go on");
         // Before the fingerprint changes, or a crash would resume them with tokens that do not work.
         if has_lost_secret {
             let aborts: Vec<_> = games.drain(..).map(abort_for_lost_secret).collect();

@@ -101,7 +101,7 @@ impl StoreHandle {
             let handle = self.clone();
             let load = move |store: &dyn Store| {
                 let loaded = store.load_some(&mut games)?;
-                loaded.damaged.iter().for_each(|damage| handle.set_aside(damage));
+                loaded.damaged.iter().for_each(|damage| handle.set_aside("a game is left out of a list", damage));
                 converted.extend(loaded.whole.iter().map(convert));
                 Ok((games, converted))
             };
@@ -111,10 +111,10 @@ impl StoreHandle {
     }
 
     /// Logs that a record is damaged, once.
-    pub fn set_aside(&self, damage: &Error) {
+    pub fn set_aside(&self, consequence: &str, damage: &Error) {
         let (mut logged, words) = (self.0.logged_damage.lock(), damage.to_string());
         if !logged.contains(&words) {
-            log_damage(damage);
+            log_damage(consequence, damage);
             if logged.len() < MAX_DAMAGE_REMEMBERED {
                 logged.insert(words);
             }

@@ -109,14 +109,14 @@ impl<T> Salvage<T> {
     }
 
     /// Logs the damage, and gives the rest.
-    pub fn set_damage_aside(self) -> Vec<T> {
-        self.damaged.iter().for_each(log_damage);
+    pub fn set_damage_aside(self, consequence: &str) -> Vec<T> {
+        self.damaged.iter().for_each(|damage| log_damage(consequence, damage));
         self.whole
     }
 }
 
-fn log_damage(damage: &Error) {
-    tracing::error!("a record is set aside, and kept as it is: the store {}", printable(&damage.to_string()));
+fn log_damage(consequence: &str, damage: &Error) {
+    tracing::error!("{consequence}, and is set aside with its rows kept: the store {}", printable(&damage.to_string()));
 }
 
 /// A search for finished games, as far as it has come.

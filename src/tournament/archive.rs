@@ -102,12 +102,17 @@ impl Archive {
     }
 
     pub async fn results(&self, id: TournamentId, from: u32, count: usize) -> Result<Results, Error> {
-        let mut slots = self.store.read(move |store| store.tournament_games(id, from, count + 1)).await?;
-        let next = slots.get(count).map(|&(number, _)| number);
-        slots.truncate(count);
-        let loaded = self.store.load_as(slots.iter().map(|&(_, game)| game).collect(), GameResult::of).await?;
-        let results: Vec<_> = loaded.into_iter().flatten().collect();
-        Ok(Results { lost: slots.len() - results.len(), results, next })
+        let mut page = Results { results: Vec::new(), lost: 0, next: Some(from) };
+        while let (Some(from), wanted @ 1..) = (page.next, count - page.results.len()) {
+            let mut slots = self.store.read(move |store| store.tournament_games(id, from, wanted + 1)).await?;
+            page.next = slots.get(wanted).map(|&(number, _)| number);
+            slots.truncate(wanted);
+            let loaded = self.store.load_as(slots.iter().map(|&(_, game)| game).collect(), GameResult::of).await?;
+            let results: Vec<_> = loaded.into_iter().flatten().collect();
+            page.lost += slots.len() - results.len();
+            page.results.extend(results);
+        }
+        Ok(page)
     }
 
     async fn with_header<T: Send + 'static>(
@@ -127,7 +132,7 @@ impl Archive {
 
     fn set_aside(&self, id: TournamentId, why: &str) -> Error {
         let damage = store::Error::Damaged(format!("tournament {id}: {why}"));
-        self.store.set_aside(&damage);
+        self.store.set_aside("a tournament is not served", &damage);
         damage.into()
     }
 }

@@ -115,3 +115,30 @@ async fn make(node: &Arc<Node>, is_read_only: bool, filter: &Filter) -> Result<B
     };
     node.readers.heavy.run(encode).await
 }
+
+#[cfg(test)]
+mod tests {
+    use futures_util::StreamExt;
+
+    use super::*;
+    use crate::arena::{GameRequest, Limits};
+
+    #[tokio::test(start_paused = true)]
+    async fn pages_share_each_overview_and_none_is_made_once_they_have_gone() {
+        let node = Node::for_command(Limits::DEFAULT, None).unwrap();
+        let overviews = Overviews::new(node.clone(), false);
+        let open = |_| overviews.follow(Filter::default(), node.streams.take().unwrap()).boxed();
+        let mut pages: Vec<_> = (0..30).map(open).collect();
+        for unfinished in 0..3 {
+            for page in &mut pages {
+                let overview: serde_json::Value = serde_json::from_slice(&page.next().await.unwrap().unwrap()).unwrap();
+                assert_eq!(overview["unfinished"], unfinished);
+            }
+            assert_eq!(node.readers.heavy.jobs_started(), unfinished + 1);
+            node.arena.open(GameRequest::default()).unwrap();
+        }
+        drop(pages);
+        tokio::time::sleep(std::time::Duration::from_secs(30)).await;
+        assert_eq!((node.readers.heavy.jobs_started(), overviews.by_filter.lock().len()), (3, 0));
+    }
+}

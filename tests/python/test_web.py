@@ -74,6 +74,22 @@ def test_refusals_have_their_reasons(server):
         assert (answer[0], answer[1]["reason"]) == (status, reason)
 
 
+def test_a_refusal_that_waiting_may_cure_says_how_long():
+    with ports("--max-games", "1", "--shutdown-grace", "0") as (_, web):
+        answers = [send(web, "POST", "/api/CreateGame", body) for body in ["{}", "{}", '{"rules": "chess"}']]
+        waits = [(answer.status, answer.getheader("retry-after")) for answer in answers]
+        assert waits == [(200, None), (429, "1"), (400, None)]
+
+
+def test_a_tournament_streams_with_or_without_its_cross_table(server):
+    agents = [{"name": name, "bot": "random"} for name in "ab"]
+    _, created = call(server[1], "CreateTournament", {"agents": agents, "format": "TOURNAMENT_FORMAT_ROUND_ROBIN"})
+    for query, meetings in [("", 1), ("?omit_meetings=true", 0)]:
+        *_, last, end = events(send(server[1], "GET", f"/api/tournaments/{created['tournament']['id']}/events{query}"))
+        group = json.loads(last["data"])["tournament"]["rounds"][0]["groups"][0]
+        assert (last["id"], len(group.get("meetings", [])), end["event"]) == ("2", meetings, "end")
+
+
 def test_a_null_is_a_default(server):
     assert call(server[1], "ListGames", {"pageToken": None, "filter": {"bot": None}})[0] == 200
 

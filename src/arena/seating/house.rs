@@ -13,7 +13,7 @@ use crate::arena::time::overload;
 use crate::error::Error;
 
 /// A move in each of these takes well under a millisecond, and makes a short commit.
-pub const TABLES: usize = 128;
+const TABLES: usize = 128;
 
 /// A line that stays this long is an overload.
 const LONG_LINE: usize = 1024;

@@ -16,24 +16,29 @@ impl Director {
     /// Newest first. Damaged ones are left out.
     pub async fn list(
         self: &Arc<Self>,
-        before: Option<TournamentId>,
+        mut before: Option<TournamentId>,
         count: usize,
     ) -> Result<pb::ListTournamentsResponse, Error> {
-        let mut ids = match &self.archive {
-            Some(archive) => archive.find(Which::Page { before, count: count + 1 }).await?,
-            None => self.registry.lock().older_than(before).take(count + 1).map(|kept| kept.id).collect(),
-        };
-        let has_more = ids.len() > count;
-        ids.truncate(count);
         let (mut tournaments, mut allowance) = (Vec::new(), self.readers.pace.allowance());
-        for &id in &ids {
-            allowance.spend(2).await;
-            tournaments.extend(self.summary(id).await?);
+        // One more than the page holds shows that there is another page.
+        while let wanted @ 1.. = count + 1 - tournaments.len() {
+            let ids = match &self.archive {
+                Some(archive) => archive.find(Which::Page { before, count: wanted }).await?,
+                None => self.registry.lock().older_than(before).take(wanted).map(|kept| kept.id).collect(),
+            };
+            for &id in &ids {
+                allowance.spend(2).await;
+                tournaments.extend(self.summary(id).await?);
+                before = Some(id);
+            }
+            if ids.len() < wanted {
+                break;
+            }
         }
-        let next_page_token = match encode::cut_to_a_page(&mut tournaments) {
-            true => tournaments.last().map(|last| last.id.clone()),
-            false => ids.last().filter(|_| has_more).map(ToString::to_string),
-        };
+        let is_full = tournaments.len() > count;
+        tournaments.truncate(count);
+        let has_more = encode::cut_to_a_page(&mut tournaments) || is_full;
+        let next_page_token = tournaments.last().filter(|_| has_more).map(|last| last.id.clone());
         Ok(pb::ListTournamentsResponse { tournaments, next_page_token: next_page_token.unwrap_or_default() })
     }
 

@@ -14,6 +14,7 @@ use imports::imports_of;
 const LAYERS: &[&[&str]] = &[
     &["text"],
     &["random"],
+    &["draft"],
     &["error"],
     &["compute"],
     &["rules"],

@@ -53,6 +53,7 @@ pub fn circles(imports: &BTreeSet<Import>) -> Vec<String> {
     breaches
 }
 
+/// At any depth: a folder's root declares the types that all its files work on.
 fn is_parent(parent: &File, child: &File) -> bool {
-    child.module.split_last().is_some_and(|(_, outer)| outer == parent.module)
+    child.module.starts_with(&parent.module)
 }

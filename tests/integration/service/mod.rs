@@ -7,6 +7,7 @@ mod creating;
 mod discovery;
 mod ending;
 mod feed;
+mod framing;
 mod idle_readers;
 mod joining;
 mod large_pages;

@@ -13,9 +13,18 @@ fn fixture(extension: &str) -> PathBuf {
 }
 
 pub(super) fn copy_of_format_1() -> Site {
+    copy_of(fixture("db"))
+}
+
+/// Format 1's store, as a later server went on with it.
+fn format_3(extension: &str) -> PathBuf {
+    fixture("db").with_file_name("format-3").with_extension(extension)
+}
+
+fn copy_of(store: PathBuf) -> Site {
     let site = Site::new();
-    for (extension, name) in [("db", STORE), ("db.secret", SECRET)] {
-        fs::write(site.path(name), fs::read(fixture(extension)).unwrap()).unwrap();
+    for (original, name) in [(store, STORE), (fixture("db.secret"), SECRET)] {
+        fs::write(site.path(name), fs::read(original).unwrap()).unwrap();
     }
     site
 }
@@ -93,7 +102,22 @@ async fn format_1_serves_its_finished_games_with_all_their_events() {
 
 #[tokio::test]
 async fn format_1_keeps_its_tokens_request_ids_and_names() {
-    let site = copy_of_format_1();
+    assert_keeps_tokens_request_ids_and_names(&copy_of_format_1()).await;
+}
+
+#[tokio::test]
+async fn format_3_opens_whole() {
+    let site = copy_of(format_3("db"));
+    let export = values(&fs::read_to_string(format_3("export.jsonl")).unwrap());
+    assert_extends(&values(&site.export(&[]).success().stdout), &export);
+    assert_keeps_tokens_request_ids_and_names(&site).await;
+
+    let then: Value = serde_json::from_slice(&fs::read(format_3("tournament.json")).unwrap()).unwrap();
+    let now = get_tournament(&site.serve(&[]), then["id"].as_str().unwrap()).await.unwrap();
+    assert_extends(&[serde_json::to_value(now).unwrap()], &[then]);
+}
+
+async fn assert_keeps_tokens_request_ids_and_names(site: &Site) {
     let server = site.serve(&[]);
     for case in ["line", "running"] {
         let (game, request) = old_game(&server, case).await;

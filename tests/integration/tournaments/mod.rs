@@ -3,6 +3,7 @@
 mod damage;
 mod file;
 mod fit;
+mod large_replies;
 mod matches;
 mod readers;
 mod resuming;

@@ -1,0 +1,66 @@
+//! Calls as bytes: bodies that stop halfway, or are not one plain message.
+
+use std::convert::Infallible;
+
+use bytes::Bytes;
+use futures_util::future::select_all;
+use futures_util::{StreamExt, stream};
+use http_body::Frame;
+use http_body_util::StreamBody;
+use tonic::body::Body;
+use tonic::codegen::http::Request;
+use tonic::{Code, Status};
+use tower::ServiceExt;
+
+use crate::support::*;
+
+const CREATE_GAME: &str = "referee.v1.RefereeService/CreateGame";
+
+/// The status of a call that is refused before any reply.
+async fn send(server: &Server, method: &str, encoding: &str, body: Body) -> Status {
+    let request = Request::post(format!("{}/{method}", server.url))
+        .header("content-type", "application/grpc")
+        .header("grpc-encoding", encoding);
+    let response = channel(server).await.oneshot(request.body(body).unwrap()).await.unwrap();
+    Status::from_header_map(response.headers()).unwrap()
+}
+
+fn body(bytes: &[u8], is_whole: bool) -> Body {
+    let first = stream::iter([Ok::<_, Infallible>(Frame::data(Bytes::copy_from_slice(bytes)))]);
+    Body::new(StreamBody::new(first.chain(stream::pending().take(usize::from(!is_whole)))))
+}
+
+#[tokio::test]
+async fn of_two_large_calls_that_stop_halfway_one_makes_room_for_the_other() {
+    let server = Server::start(&["--max-buffered-bytes", "150000"]);
+    let half = [&[0][..], &200_000_u32.to_be_bytes(), &[0; 100_000]].concat();
+    let methods = [
+        CREATE_GAME,
+        "referee.v1.RefereeService/Play",
+        "referee.v1.TournamentService/WatchTournament",
+        "grpc.health.v1.Health/Check",
+    ];
+    for method in methods {
+        let calls = [(); 2].map(|()| Box::pin(send(&server, method, "identity", body(&half, false))));
+        let (first_ended, ..) = tokio::time::timeout(PATIENCE, select_all(calls)).await.expect(method);
+        assert_eq!(refused(Err::<(), _>(first_ended), "LIMIT_REACHED").metadata["limit"], "max-buffered-bytes");
+    }
+    assert!(TestGame::create(&server, unhurried()).await.play(&X_WINS).await.outcome.is_some());
+}
+
+#[tokio::test]
+async fn a_body_that_is_not_one_plain_message_gets_the_code_that_grpc_prescribes() {
+    let server = Server::start(&[]);
+    let empty_message = [0; 5];
+    for (method, encoding, bytes, code) in [
+        (CREATE_GAME, "identity", &[][..], Code::Internal),
+        (CREATE_GAME, "identity", &[0; 10], Code::Internal),
+        (CREATE_GAME, "identity", &[0, 0, 0, 0, 9, 1], Code::Internal),
+        (CREATE_GAME, "identity", &[0, 0, 0, 0, 1, 0xff], Code::Internal),
+        (CREATE_GAME, "gzip", &empty_message, Code::Unimplemented),
+        ("referee.v1.RefereeService/CreateTournament", "identity", &empty_message, Code::Unimplemented),
+    ] {
+        assert_eq!(send(&server, method, encoding, body(bytes, true)).await.code(), code, "{bytes:?}");
+    }
+    assert_eq!(listed(&server, in_pages_of(9)).await, [""; 0]);
+}
