@@ -19,7 +19,7 @@ pub struct Limits {
     pub max_message_bytes: usize,
     /// Lists, loads and other heavy jobs that may wait for each pool of threads.
     pub max_jobs: usize,
-    /// Of large requests that are still arriving, and again of large replies that are yet to be read.
+    /// Of large requests that are arriving; likewise of those being answered, and of unread large replies.
     pub max_buffered_bytes: usize,
     /// Events that a reader of the feed may fall behind by.
     pub max_feed_backlog: usize,

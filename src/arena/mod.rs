@@ -47,7 +47,7 @@ use self::metrics::Metrics;
 use self::seating::house::House;
 use self::time::overload::Overload;
 use self::time::timer::{self, Alarms};
-use crate::compute::Changes;
+use crate::compute::{Changes, Pace};
 use crate::game::GameId;
 use crate::store::StoreHandle;
 
@@ -57,6 +57,8 @@ pub struct Arena {
     pub roster: Roster,
     pub places: Places,
     pub house: House,
+    /// For those who open or abort games by the thousand.
+    pub bulk_work: Pace,
     /// Counts games' events, and whatever else changes what a dashboard shows.
     pub activity: Changes,
     alarms: Alarms,
@@ -79,6 +81,7 @@ impl Arena {
             roster: Roster::default(),
             places: Places::default(),
             house: House::default(),
+            bulk_work: Pace::default(),
             activity: Changes::default(),
             alarms: Alarms::default(),
             games: Mutex::default(),

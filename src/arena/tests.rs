@@ -94,6 +94,21 @@ async fn a_move_that_waits_unread_while_the_timer_is_overdue_counts() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_mass_of_deadlines_is_rung_over_several_looks_and_excuses_no_late_move() {
+    let arena = Arena::start(Limits::DEFAULT, None);
+    for _ in 0..3000 {
+        Fixture::on(arena.clone(), ms(1000)).await;
+    }
+    let [late, punctual] = [Fixture::on(arena.clone(), ms(1005)).await, Fixture::on(arena.clone(), ms(1020)).await];
+    sleep(ms(1015)).await;
+    assert!((1000..3000).contains(&arena.unfinished()));
+    assert!(matches!(late.move_now().await, Err(Error::Refused(Objection::GameOver, _))));
+    assert_eq!(punctual.move_now().await, Ok(0));
+    sleep(ms(200)).await;
+    assert_eq!(arena.unfinished(), 1);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_stall_is_charged_to_nobody_and_a_silent_player_still_times_out() {
     let prompt = Fixture::new().await;
     let silent = Fixture::on(prompt.arena.clone(), ms(1000)).await;

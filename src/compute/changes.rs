@@ -9,11 +9,20 @@ use std::task::Poll;
 
 use super::Crowd;
 
+/// So many tasks take about a millisecond, if each has a game to see to.
+const BATCH: usize = 128;
+
 /// Clones share the count.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Changes {
     version: Arc<AtomicU64>,
     crowd: Arc<Crowd>,
+}
+
+impl Default for Changes {
+    fn default() -> Self {
+        Self { version: Arc::default(), crowd: Crowd::new(BATCH) }
+    }
 }
 
 impl Changes {
@@ -39,15 +48,47 @@ impl Changes {
             let _member = changes.crowd.join();
             let mut news = pin!(changes.crowd.news.notified());
             poll_fn(|context| {
-                while changes.version() == version {
-                    if news.as_mut().poll(context).is_pending() {
-                        return Poll::Pending;
-                    }
+                // Polled first, since a wake-up that is dropped unseen passes to the next in line, and batches add up.
+                while news.as_mut().poll(context).is_ready() && changes.version() == version {
                     news.set(changes.crowd.news.notified());
                 }
-                Poll::Ready(())
+                if changes.version() == version { Poll::Pending } else { Poll::Ready(()) }
             })
             .await;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn news_that_comes_thick_and_fast_still_wakes_all_a_batch_at_a_time() {
+        const WAITERS: u64 = 10 * BATCH as u64 + 1;
+        let changes = Changes::default();
+        for _ in 0..2 {
+            let woken = Arc::new(AtomicU64::new(0));
+            for _ in 0..WAITERS {
+                let (mut change, woken) = (Box::pin(changes.next()), woken.clone());
+                assert!((&mut change).now_or_never().is_none());
+                tokio::spawn(change.map(move |()| woken.fetch_add(1, Relaxed)));
+            }
+            // It runs after all of those have begun to wait.
+            tokio::spawn(async {}).await.unwrap();
+            (0..10).for_each(|_| changes.announce());
+            let waking = async {
+                while let before = woken.load(Relaxed)
+                    && before < WAITERS
+                {
+                    // This joins the same queue as they do.
+                    tokio::spawn(async {}).await.unwrap();
+                    assert!(woken.load(Relaxed) - before <= 2 * BATCH as u64);
+                }
+            };
+            tokio::time::timeout(std::time::Duration::from_mins(1), waking).await.unwrap();
         }
     }
 }

@@ -7,14 +7,13 @@ use bytes::{Buf, Bytes};
 use futures_util::{Stream, TryStreamExt};
 use http_body_util::BodyExt;
 use tonic::body::Body;
-use tonic::codec::{BufferSettings, Codec, DecodeBuf, Decoder};
+use tonic::codec::{BufferSettings, DecodeBuf, Decoder};
 use tonic::codegen::http::HeaderMap;
 use tonic::metadata::MetadataValue;
 use tonic::{Code, Status, Streaming};
 
 use crate::error::Error;
 use crate::node::{Cadence, Node};
-use crate::wire::{SmallBufferCodec, pb};
 
 /// Leaves a message as its bytes.
 struct Undecoded;
@@ -62,13 +61,14 @@ pub async fn only_message(node: &Node, body: Body) -> Result<Bytes, Status> {
     let reword = |status: Status| refusal_in(node, &status).map_or(status, Status::from);
     let message = messages.message().await.map_err(reword)?;
     let is_alone = messages.message().await.map_err(reword)?.is_none();
-    message.filter(|_| is_alone).ok_or_else(|| Status::internal("this call takes exactly one message"))
+    let message =
+        message.filter(|_| is_alone).ok_or_else(|| Status::internal("this call takes exactly one message"))?;
+    Ok(node.inbound.accept(message)?)
 }
 
-pub fn stream(node: Arc<Node>, body: Body) -> impl Stream<Item = Result<pb::PlayRequest, Error>> + Unpin {
-    let decoder = SmallBufferCodec::<pb::PlayResponse, pb::PlayRequest>::default().decoder();
+pub fn stream(node: Arc<Node>, body: Body) -> impl Stream<Item = Result<Bytes, Error>> + Unpin {
     let limit = Some(node.arena.limits.max_message_bytes);
-    Streaming::new_request(decoder, in_time(&node, body, Cadence::EachMessage), None, limit).map_err(move |status| {
+    Streaming::new_request(Undecoded, in_time(&node, body, Cadence::EachMessage), None, limit).map_err(move |status| {
         let unreadable = || Error::invalid("message", format!("cannot be read: {}", status.message()));
         refusal_in(&node, &status).unwrap_or_else(unreadable)
     })

@@ -4,17 +4,22 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::{Stream, StreamExt, TryStreamExt};
+use futures_util::{Stream, TryStreamExt};
+use prost::Message;
 use tracing::Instrument;
 
 use super::streams::{self, Replies};
 use super::{Call, Node};
 use crate::auth::Caller;
-use crate::bots::connected::{Hello, Proof};
+use crate::bots::connected::{Hello, Line, Proof};
 use crate::error::Error;
+use crate::wire::pb::play_request::Message as Request;
 use crate::wire::{decode, encode, pb};
 
 const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Room for a move with all the stderr that is kept, or a hello that resumes hundreds of games.
+const ORDINARY_MESSAGE_BYTES: usize = 16 * 1024;
 
 impl Node {
     pub(super) async fn list_bots(self: &Arc<Self>, call: Call<'_>) -> Result<Bytes, Error> {
@@ -25,47 +30,67 @@ impl Node {
         self.readers.run(4 * self.arena.roster.count(), list).await
     }
 
+    /// Each of `requests` is a `PlayRequest`, in protobuf.
     pub async fn play(
-        &self,
+        self: &Arc<Self>,
         caller: Caller<'_>,
-        mut requests: impl Stream<Item = Result<pb::PlayRequest, Error>> + Unpin + Send + 'static,
+        mut requests: impl Stream<Item = Result<Bytes, Error>> + Unpin + Send + 'static,
     ) -> Result<Replies<pb::PlayResponse>, Error> {
         caller.may_connect()?;
         let permit = self.streams.take()?;
         let first = tokio::time::timeout(HELLO_TIMEOUT, requests.try_next()).await.unwrap_or(Ok(None))?;
-        let Some(pb::play_request::Message::Hello(hello)) = first.and_then(|request| request.message) else {
-            return Err(Error::invalid("hello", "must be the stream's first message, and come within ten seconds"));
+        let check = |node: &Self, first| match first {
+            Some(Request::Hello(hello)) => Ok((Hello::check(&hello, &node.arena.limits), hello.name, hello.secret)),
+            _ => Err(Error::invalid("hello", "must be the stream's first message, and come within ten seconds")),
         };
-        caller.may_connect_as(&hello.name)?;
+        let (hello, name, secret) = self.read_from_bot(first.unwrap_or_default(), check).await?;
+        caller.may_connect_as(&name)?;
         let no_secret = || Error::invalid("hello.secret", "is needed, to keep the name from others");
         let proof = match caller {
             Caller::Holder(..) => Proof::Key(caller.scope()),
-            _ => Proof::Secret(decode::given(&hello.secret).ok_or_else(no_secret)?),
+            _ => Proof::Secret(decode::given(&secret).ok_or_else(no_secret)?),
         };
-        let (line, outbox) = self.switchboard.connect(Hello::check(&hello, &self.arena.limits)?, proof).await?;
-        let span = tracing::info_span!("stream", bot = hello.name);
-        span.in_scope(|| tracing::info!(capacity = hello.capacity.max(1), "the bot has connected"));
-
-        // Apart from the replies, so that moves are read and stamped even if the bot reads nothing.
-        let arena = self.arena.clone();
-        let listen = async move {
-            let read_all = async {
-                while let Some(request) = requests.next().await {
-                    match request {
-                        Ok(request) => line.receive(request.message, arena.clock.stamp()),
-                        Err(error) => return line.hang_up(error),
-                    }
-                    tokio::task::coop::consume_budget().await;
-                }
-            };
-            tokio::select! {
-                biased;
-                () = line.closed() => {}
-                () = read_all => {}
-            }
-            tracing::info!("the bot's stream has ended");
-        };
-        tokio::spawn(listen.instrument(span));
+        let (hello, span) = (hello?, tracing::info_span!("stream", bot = name));
+        let capacity = hello.capacity();
+        let (line, outbox) = self.switchboard.connect(hello, proof).await?;
+        span.in_scope(|| tracing::info!(capacity, "the bot has connected"));
+        tokio::spawn(self.clone().listen(line, requests).instrument(span));
         Ok(streams::to_bot(outbox, permit))
+    }
+
+    /// Runs apart from the replies, so that moves are read and stamped even if the bot reads nothing.
+    async fn listen(self: Arc<Self>, line: Line, mut requests: impl Stream<Item = Result<Bytes, Error>> + Unpin) {
+        // A second hello is refused just as an empty message is, and may be long to drop.
+        let without_hello = |_: &Self, request: Option<_>| Ok(request.filter(|it| !matches!(it, Request::Hello(_))));
+        let read_all = async {
+            while let Some(bytes) = requests.try_next().await? {
+                line.receive(self.read_from_bot(bytes, without_hello).await?, self.arena.clock.stamp());
+                tokio::task::coop::consume_budget().await;
+            }
+            Ok(())
+        };
+        tokio::select! {
+            biased;
+            () = line.closed() => {}
+            read = read_all => read.unwrap_or_else(|error| line.hang_up(error)),
+        }
+        tracing::info!("the bot's stream has ended");
+    }
+
+    /// Like [`Self::parse`], but a message that may be a move waits for nothing.
+    async fn read_from_bot<T: Send + 'static>(
+        self: &Arc<Self>,
+        bytes: Bytes,
+        check: fn(&Self, Option<Request>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let read = move |node: &Self, bytes: Bytes| {
+            let unreadable = |error| Error::invalid("message", format!("cannot be read: {error}"));
+            check(node, pb::PlayRequest::decode(bytes).map_err(unreadable)?.message)
+        };
+        if bytes.len() <= ORDINARY_MESSAGE_BYTES {
+            return read(self, bytes);
+        }
+        let (node, bytes) = (self.clone(), self.inbound.accept(bytes)?);
+        Box::pin(self.readers.heavy.run(move || read(&node, bytes))).await
     }
 }

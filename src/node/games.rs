@@ -6,10 +6,11 @@ use bytes::Bytes;
 use prost::Message;
 use serde::Serialize;
 
-use super::streams::{self, Replies};
+use super::streams::{self, Reader, Replies};
 use super::{Call, Node};
 use crate::arena::GameHandle;
 use crate::auth::{Caller, Grant};
+use crate::compute::Readers;
 use crate::error::Error;
 use crate::rules::{CATALOGUE, Side};
 use crate::text;
@@ -46,7 +47,7 @@ impl Node {
             player2_token: seat_token(!setup.player1_side).unwrap_or_default(),
             organizer_token: self.secret.token(Grant::Organizer(setup.id)),
         };
-        self.reply_with(&game, true, call.format, |game| pb::CreateGameResponse { game, ..tokens }).await
+        reply_with(&self.players, &game, true, call.format, |game| pb::CreateGameResponse { game, ..tokens }).await
     }
 
     pub(super) async fn submit_move(self: &Arc<Self>, call: Call<'_>) -> Result<Bytes, Error> {
@@ -88,8 +89,11 @@ impl Node {
 
     pub(super) async fn get_game(self: &Arc<Self>, call: Call<'_>) -> Result<Bytes, Error> {
         let request: pb::GetGameRequest = self.decode(&call).await?;
-        let (game, _) = self.readable_game(call.caller, &request.game_id, &request.seat_token).await?;
-        self.reply_with(&game, call.caller.sees_stderr(), call.format, |game| pb::GetGameResponse { game }).await
+        let (game, seat) = self.readable_game(call.caller, &request.game_id, &request.seat_token).await?;
+        reply_with(self.readers_for(seat), &game, call.caller.sees_stderr(), call.format, |game| pb::GetGameResponse {
+            game,
+        })
+        .await
     }
 
     pub(super) async fn list_rules(self: &Arc<Self>, call: Call<'_>) -> Result<Bytes, Error> {
@@ -107,10 +111,10 @@ impl Node {
     ) -> Result<Replies<pb::WatchGameResponse>, Error> {
         const EVENTS_A_MICROSECOND: usize = 16;
         let (game, seat) = self.readable_game(caller, &request.game_id, &request.seat_token).await?;
-        let permit = self.streams.take()?;
-        self.readers.make_way(game.events().min(request.after_sequence as usize) / EVENTS_A_MICROSECOND).await;
+        let (permit, readers) = (self.streams.take()?, self.readers_for(seat));
+        readers.make_way(game.events().min(request.after_sequence as usize) / EVENTS_A_MICROSECOND).await;
         let watch = game.watch(request.after_sequence, seat)?;
-        Ok(streams::of_game(watch, self.reader(caller, format, permit)))
+        Ok(streams::of_game(watch, Reader::new(caller, format, &readers.pace, permit)))
     }
 
     /// A seat's token stands in for a key. Also returns that seat.
@@ -129,15 +133,19 @@ impl Node {
         Ok((game, seat))
     }
 
-    async fn reply_with<R: Message + Serialize>(
-        &self,
-        game: &GameHandle,
-        with_stderr: bool,
-        format: Format,
-        reply: impl FnOnce(Option<pb::Game>) -> R + Send + 'static,
-    ) -> Result<Bytes, Error> {
-        let record = game.record();
-        let cost = format.cost_of(BYTES_AN_EVENT * record.events.len());
-        self.readers.run(cost, move || Ok(format.encode(&reply(Some(encode::game(&record, with_stderr)))))).await
+    fn readers_for(&self, seat: Option<Side>) -> &Readers {
+        if seat.is_some() { &self.players } else { &self.readers }
     }
+}
+
+async fn reply_with<R: Message + Serialize>(
+    readers: &Readers,
+    game: &GameHandle,
+    with_stderr: bool,
+    format: Format,
+    reply: impl FnOnce(Option<pb::Game>) -> R + Send + 'static,
+) -> Result<Bytes, Error> {
+    let record = game.record();
+    let cost = format.cost_of(BYTES_AN_EVENT * record.events.len());
+    readers.run(cost, move || Ok(format.encode(&reply(Some(encode::game(&record, with_stderr)))))).await
 }

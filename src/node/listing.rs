@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::streams::{self, Replies};
+use super::streams::{self, Reader, Replies};
 use super::{Call, Node};
 use crate::arena::{FeedReader, Query, Sighting};
 use crate::auth::Caller;
@@ -70,7 +70,7 @@ impl Node {
         format: Format,
     ) -> Result<Replies<pb::WatchGamesResponse>, Error> {
         caller.may_read()?;
-        let reader = self.reader(caller, format, self.streams.take()?);
+        let reader = Reader::new(caller, format, &self.readers.pace, self.streams.take()?);
         Ok(streams::of_all_games(self.arena.clone(), FeedReader::new(self.arena.clone(), filter), reader))
     }
 

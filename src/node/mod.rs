@@ -17,6 +17,8 @@ mod tournaments;
 use std::path::Path;
 use std::sync::Arc;
 
+use tokio::sync::Semaphore;
+
 pub use buffers::{Cadence, Inbound, Outbound};
 pub use calls::{Call, Method};
 pub use recovery::{StartError, Storage};
@@ -24,15 +26,16 @@ pub use streams::{Replies, to_the_end, until_next_snapshot};
 
 use self::listing::PageRoom;
 use self::recovery::{Claimed, Recovery};
-use self::streams::Reader;
 use crate::arena::{Arena, Bot, Finder, Limits};
-use crate::auth::{Caller, Keys, Secret, StreamPermit, StreamQuota};
+use crate::auth::{Keys, Secret, StreamQuota};
 use crate::bots::connected::Switchboard;
 use crate::bots::{BuiltIn, Strategy};
-use crate::compute::{Compute, Readers};
+use crate::compute::{Compute, Pace, Readers};
 use crate::store::StoreHandle;
 use crate::tournament::Director;
-use crate::wire::Format;
+
+/// Requests for tournaments that are being checked. Each may be many times the size of its bytes.
+const PLANS_AT_ONCE: usize = 4;
 
 pub struct Node {
     pub arena: Arc<Arena>,
@@ -47,6 +50,9 @@ pub struct Node {
     store: Option<StoreHandle>,
     switchboard: Switchboard,
     page_room: PageRoom,
+    planning: Semaphore,
+    /// Like `readers`, for callers with a seat, whose clocks may be running. They take turns only with each other.
+    players: Readers,
 }
 
 pub struct ServerSettings {
@@ -103,6 +109,8 @@ impl Node {
             outbound: Outbound::new(arena.limits.max_buffered_bytes, readers.pace.clone()),
             switchboard: Switchboard::new(arena.clone(), finder.clone(), store.clone(), secret.clone()),
             page_room: PageRoom::default(),
+            planning: Semaphore::new(PLANS_AT_ONCE),
+            players: Readers { pace: Pace::default(), ..readers.clone() },
             keys: keys.unwrap_or_default(),
             arena,
             finder,
@@ -118,10 +126,6 @@ impl Node {
 
     fn pools(&self) -> impl Iterator<Item = &Compute> {
         self.store.iter().flat_map(StoreHandle::pools).chain([&self.readers.heavy])
-    }
-
-    fn reader(&self, caller: Caller<'_>, format: Format, permit: StreamPermit) -> Reader {
-        Reader { sees_stderr: caller.sees_stderr(), format, allowance: self.readers.pace.allowance(), _permit: permit }
     }
 
     /// Call it once the arena has shut down.

@@ -11,8 +11,8 @@ impl Node {
         loop {
             let cutoff = SystemTime::now().checked_sub(age).unwrap_or(SystemTime::UNIX_EPOCH).into();
             match store.write(move |store| store.prune(cutoff)).await {
-                Ok(0) => {}
-                Ok(_) => continue,
+                Ok(true) => continue,
+                Ok(false) => {}
                 Err(error) => tracing::warn!("cannot prune old games: {error}"),
             }
             tokio::time::sleep(age.clamp(Duration::from_secs(1), Duration::from_mins(1))).await;

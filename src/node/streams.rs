@@ -12,9 +12,9 @@ use futures_util::{Stream, TryStreamExt};
 use tokio::time::{Instant, Sleep};
 
 use crate::arena::{Arena, FeedReader, FeedUpdate, Update, Watch};
-use crate::auth::StreamPermit;
+use crate::auth::{Caller, StreamPermit};
 use crate::bots::connected::Outbox;
-use crate::compute::Allowance;
+use crate::compute::{Allowance, Pace};
 use crate::error::Error;
 use crate::wire::pb::{self, play_response, watch_game_response, watch_games_response};
 use crate::wire::{Format, encode};
@@ -85,13 +85,17 @@ pub fn to_the_end<T>(
 
 /// The caller of a stream of events.
 pub(super) struct Reader {
-    pub sees_stderr: bool,
-    pub format: Format,
-    pub allowance: Allowance,
-    pub _permit: StreamPermit,
+    sees_stderr: bool,
+    format: Format,
+    allowance: Allowance,
+    _permit: StreamPermit,
 }
 
 impl Reader {
+    pub fn new(caller: Caller<'_>, format: Format, pace: &Pace, permit: StreamPermit) -> Self {
+        Self { sees_stderr: caller.sees_stderr(), format, allowance: pace.allowance(), _permit: permit }
+    }
+
     async fn pay_for(&mut self, bytes: usize) {
         self.allowance.spend(1 + self.format.cost_of(bytes)).await;
     }
@@ -188,10 +192,10 @@ pub(super) fn to_bot(mut outbox: Outbox, permit: StreamPermit) -> Replies<pb::Pl
 #[cfg(test)]
 mod tests {
     use futures_util::StreamExt;
+    use prost::Message;
 
     use super::*;
     use crate::arena::{GameRequest, Limits};
-    use crate::auth::Caller;
     use crate::game::TimeControl;
     use crate::node::Node;
     use crate::rules::Side;
@@ -221,7 +225,8 @@ mod tests {
         let node = Node::for_command(Limits::DEFAULT, None).unwrap();
         let hello = pb::Hello { name: "alice".into(), secret: "hers".into(), ..Default::default() };
         let first = pb::PlayRequest { message: Some(pb::play_request::Message::Hello(hello)) };
-        let requests = futures_util::stream::iter([Ok(first)]).chain(futures_util::stream::pending());
+        let requests =
+            futures_util::stream::iter([Ok(first.encode_to_vec().into())]).chain(futures_util::stream::pending());
         let replies = node.play(Caller::Anyone, requests).await.unwrap();
         let start = Instant::now();
         let read = replies.take(3).map(|reply| {

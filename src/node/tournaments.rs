@@ -22,15 +22,21 @@ impl Node {
             let (receipt, concurrency) = (node.receipt(scope, &request.request_id, &request), request.concurrency);
             Ok((Arc::new(Plan::try_from(request)?), concurrency as usize, receipt, meetings))
         };
+        let planning = self.planning.acquire().await;
         let (plan, concurrency, receipt, meetings) = self.parse(&call, check).await?;
         let created = self.director.create(plan.clone(), concurrency, receipt).await;
         self.readers.heavy.discard(plan);
+        drop(planning);
+
         let tournament = created?;
-        let (report, organizer_token) =
-            (tournament.report(meetings), self.secret.token(Grant::Tournament(tournament.id)));
-        let reply =
-            move || Ok(format.encode(&pb::CreateTournamentResponse { tournament: Some(report()), organizer_token }));
-        self.readers.heavy.run(reply).await
+        let organizer_token = self.secret.token(Grant::Tournament(tournament.id));
+        let reply = move |tournament| {
+            format.encode(&pb::CreateTournamentResponse { tournament: Some(tournament), organizer_token })
+        };
+        let (report, reply_in_full) = (tournament.report(meetings), reply.clone());
+        let in_full = self.readers.heavy.run(move || Ok(reply_in_full(report()))).await;
+        // It has started, so its caller must get the token even if there is no room to make the standings.
+        Ok(in_full.unwrap_or_else(|_| reply(tournament.summary())))
     }
 
     pub(super) async fn get_tournament(self: &Arc<Self>, call: Call<'_>) -> Result<Bytes, Error> {
@@ -43,7 +49,9 @@ impl Node {
         call.caller.may_read()?;
         let (request, format): (pb::ListTournamentsRequest, _) = (self.decode(&call).await?, call.format);
         let before = decode::page_token(&request.page_token)?.map(TournamentId);
-        let page = self.director.list(before, decode::page_size(request.page_size)).await?;
+        let count = decode::page_size(request.page_size);
+        let _room = self.page_room.enter(count).await;
+        let page = self.director.list(before, count).await?;
         self.readers.run(4 * page.tournaments.len(), move || Ok(format.encode(&page))).await
     }
 

@@ -28,6 +28,7 @@ macro_rules! suite {
             finished_games_are_listed_newest_first_as_the_filter_says,
             pruning_takes_only_games_that_ended_early_enough,
             a_tournament_has_the_games_that_count_and_keeps_them_from_pruning,
+            a_large_tournament_goes_at_once_and_its_games_a_few_at_a_time,
             bots_are_kept_until_the_secret_changes
         );
     };
@@ -127,6 +128,10 @@ fn filled(site: &impl Site, games: &[Played]) -> Box<dyn Store> {
     let commits: Vec<_> = games.iter().flat_map(|played| played.commits.clone()).collect();
     store.append(store.claim().unwrap().0, &commits).unwrap();
     store
+}
+
+fn prune(store: &dyn Store, micros: u64) {
+    while store.prune(at(micros).wall).unwrap() {}
 }
 
 fn list(store: &dyn Store, filter: &Filter, before: Option<GameId>, count: usize) -> Vec<Record> {
@@ -265,7 +270,7 @@ pub fn pruning_takes_only_games_that_ended_early_enough(site: &impl Site) {
     let new = || Played::new("tictactoe", "a", &[]);
     let games = [new(), new().resigned_at(30), new().resigned_at(10), new().resigned_at(19)];
     let store = filled(site, &games);
-    assert_eq!([(); 2].map(|()| store.prune(at(20).wall).unwrap()), [2, 0]);
+    prune(&*store, 20);
     assert_eq!(games.each_ref().map(|played| store.load(played.id()).unwrap().is_some()), [true, true, false, false]);
     assert_eq!(store.find_by_request_id(games[2].id().0.into_bytes()), Ok(None));
     assert_eq!(list(&*store, &Filter { bot: Some("a".into()), ..Filter::default() }, None, 9), [games[1].record()]);
@@ -309,11 +314,30 @@ pub fn a_tournament_has_the_games_that_count_and_keeps_them_from_pruning(site: &
     }
     assert_eq!(store.load_tournament(id), Ok(Some(running.clone())));
 
-    assert_eq!(store.prune(at(20).wall), Ok(1));
+    let kept = || games.each_ref().map(|played| store.load(played.id()).unwrap().is_some());
+    prune(&*store, 20);
+    assert_eq!(kept(), [true, false, true, true]);
     assert_eq!(store.tournament_games(id, 0, 9), Ok(vec![(0, games[2].id()), (2, games[0].id())]));
     assert_eq!(store.tournament_games(id, 1, 1), Ok(vec![(2, games[0].id())]));
     assert_eq!(store.count_tournament_games(id), Ok(2));
     store.save_tournament(&SavedTournament { ended: Some(at(10).wall), ..running }).unwrap();
-    assert_eq!(store.prune(at(20).wall), Ok(2));
+    prune(&*store, 20);
+    assert_eq!(kept(), [false, false, false, true]);
     assert_eq!(store.find_tournaments(Which::Page { before: None, count: 9 }), Ok(vec![newer]));
+}
+
+pub fn a_large_tournament_goes_at_once_and_its_games_a_few_at_a_time(site: &impl Site) {
+    let id = TournamentId(uuid::Uuid::now_v7());
+    let games: Vec<_> =
+        (0..2100).map(|number| Played::in_slot(Slot { tournament: id, number }).resigned_at(5)).collect();
+    let store = filled(site, &games);
+    let saved = SavedTournament { id, request_id: None, ended: Some(at(6).wall), record: String::new() };
+    store.save_tournament(&saved).unwrap();
+    assert_eq!((store.prune(at(9).wall), store.load_tournament(id)), (Ok(true), Ok(None)));
+    assert!(store.count_tournament_games(id).unwrap() > 0);
+    drop(store);
+
+    let store = site.open();
+    prune(&*store, 9);
+    assert_eq!((store.count_tournament_games(id), list(&*store, &Filter::default(), None, 9)), (Ok(0), Vec::new()));
 }

@@ -41,9 +41,9 @@ pub trait Store: Send + Sync {
     /// Takes a search some steps further.
     fn find_finished(&self, search: &mut Search) -> Result<(), Error>;
 
-    /// Deletes some of the games that ended before `time`, and returns how many: 0 only if none is left. A
+    /// Deletes some of the games that ended before `time`, and returns whether to call it again. A
     /// tournament's games stay until it too has ended before `time`, and then it goes with them.
-    fn prune(&self, time: WallTime) -> Result<usize, Error>;
+    fn prune(&self, time: WallTime) -> Result<bool, Error>;
 
     /// Replaces any with the same id.
     fn save_tournament(&self, tournament: &SavedTournament) -> Result<(), Error>;

@@ -102,7 +102,7 @@ impl Store for Unreliable {
         load_some(games: &mut VecDeque<GameId>) -> Salvage<Record>, through game_loads;
         find_by_request_id(request_id: [u8; 16]) -> Option<GameId>, through look_ups;
         find_finished(search: &mut Search) -> (), through searches;
-        prune(time: WallTime) -> usize;
+        prune(time: WallTime) -> bool;
         find_tournaments(which: Which) -> Vec<TournamentId>;
         load_tournament(tournament: TournamentId) -> Option<SavedTournament>, through tournament_loads;
         tournament_games(tournament: TournamentId, from: u32, count: usize) -> Vec<(u32, GameId)>;

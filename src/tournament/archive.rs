@@ -44,7 +44,11 @@ impl Archive {
     }
 
     pub async fn find(&self, which: Which) -> Result<Vec<TournamentId>, Error> {
-        self.store.look_up(move |store| store.find_tournaments(which)).await
+        let find = move |store: &dyn Store| store.find_tournaments(which);
+        match which {
+            Which::RequestId(_) => self.store.look_up(find).await,
+            Which::Page { .. } | Which::Unfinished => self.store.read(find).await,
+        }
     }
 
     pub async fn save(&self, id: TournamentId, header: Header, now: WallTime) -> Result<(), Error> {

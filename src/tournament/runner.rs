@@ -12,7 +12,7 @@ use super::scoreboard::Fixture;
 use super::{Tournament, schedule};
 use crate::arena::{Arena, Bot, GameHandle, GameRequest, Player, check_fit};
 use crate::bots::{self, Unfit};
-use crate::compute::{Compute, Pace};
+use crate::compute::{Compute, Cost};
 use crate::error::Error;
 use crate::game::Slot;
 
@@ -24,6 +24,9 @@ const ATTEMPTS: usize = 3;
 
 /// A longer random opening can take many tries, so it is drawn on another thread.
 const SHORT_OPENING_PLIES: u32 = 8;
+
+/// Of opening a game, beside its opening.
+const GAME_COST: Cost = 32;
 
 static OPENING_THREAD: LazyLock<Compute> = LazyLock::new(|| Compute::for_own_work("openings", 1));
 
@@ -51,7 +54,7 @@ pub async fn run(
 ) -> Result<(), Stop> {
     let enough = tournament.stop.child_token();
     let no_more_starts = enough.child_token();
-    let runner = Runner { arena, tournament, plan: tournament.plan(), players, pace: Pace::default(), enough };
+    let runner = Runner { arena, tournament, plan: tournament.plan(), players, enough };
     let starts = runner.starts().take_until(no_more_starts.cancelled());
     let mut playing = starts.map(|start| runner.play(start)).buffer_unordered(concurrency).boxed();
     let mut trouble = None;
@@ -77,8 +80,6 @@ struct Runner<'a> {
     tournament: &'a Tournament,
     plan: Arc<Plan>,
     players: &'a [Player],
-    /// For starting and aborting games, of which there may be thousands at once.
-    pace: Pace,
     /// Aborts the games in play.
     enough: CancellationToken,
 }
@@ -124,12 +125,12 @@ impl Runner<'_> {
 
     /// `latest` is the last opening used, with its index. Neighbours in the schedule mostly share one.
     async fn start(&self, number: u32, fixture: Fixture, latest: &mut Option<(u32, Vec<String>)>) -> Start {
-        self.pace.turn().await;
         let index = fixture.pairing.opening;
         let opening = match latest.take().filter(|(known, _)| *known == index) {
             Some((_, opening)) => opening,
             None => self.opening(index).await.map_err(stop_for)?,
         };
+        self.arena.bulk_work.allowance().spend(GAME_COST + opening.len() / 2).await;
         *latest = Some((index, opening.clone()));
         let request = self.request(number, fixture, opening);
         if request.players.iter().all(|player| self.driver_of(player).is_some_and(|bot| bot.terms().is_instant)) {
@@ -197,7 +198,7 @@ impl Runner<'_> {
             let record = match self.enough.run_until_cancelled(game.finished()).await {
                 Some(finished) => finished,
                 None => {
-                    self.pace.turn().await;
+                    self.arena.bulk_work.turn().await;
                     let _ = game.abort("tournament", "its tournament was stopped").await;
                     game.finished().await
                 }

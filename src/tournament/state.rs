@@ -30,11 +30,13 @@ pub struct Tournament {
     pub(super) results: Option<Mutex<BTreeMap<u32, GameResult>>>,
     /// How many of its games are damaged in the store, and are not being played again.
     pub(super) games_lost: usize,
-    /// The latest, with the number of games that they are from.
-    ratings: Arc<Mutex<Option<(u32, Arc<Ratings>)>>>,
+    ratings: Arc<Mutex<Option<Fit>>>,
     /// By [`Meetings`], and then by [`Format`].
     snapshots: [[Memo<Snapshot>; 2]; 3],
 }
+
+/// Ratings, with the number of games that they are from.
+type Fit = (u32, Arc<Ratings>);
 
 /// A tournament as it stood, shared by all who ask.
 #[derive(Clone)]

@@ -49,7 +49,7 @@ async fn read_body(node: &Node, body: Body) -> Result<Bytes, Error> {
         }
         whole.extend_from_slice(&piece);
     }
-    Ok(whole.freeze())
+    node.inbound.accept(whole.freeze())
 }
 
 pub async fn game(State(site): State<Arc<Site>>, Path(game_id): Path<String>, headers: HeaderMap) -> Answer {

@@ -5,7 +5,6 @@ use std::sync::{Arc, Weak};
 
 use async_stream::try_stream;
 use bytes::Bytes;
-use futures_util::Stream;
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio_util::task::AbortOnDropHandle;
@@ -13,14 +12,17 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::arena::Query;
 use crate::auth::StreamPermit;
 use crate::compute::Changes;
-use crate::error::Error;
+use crate::error::{Error, Limit};
 use crate::game::{Filter, Phase};
-use crate::node::{Node, until_next_snapshot};
+use crate::node::{Node, Replies, until_next_snapshot};
 use crate::wire::{encode, json_line};
 
 const LIVE_GAMES_SHOWN: usize = 24;
 const RESULTS_SHOWN: usize = 15;
 const TOURNAMENTS_SHOWN: usize = 8;
+
+/// Each has a task, and holds its latest line.
+const MAX_FILTERS: usize = 1024;
 
 type ByFilter = Mutex<HashMap<Filter, Weak<Overview>>>;
 
@@ -50,9 +52,9 @@ impl Overviews {
     }
 
     /// Lines of JSON. A slow page skips those that it has missed.
-    pub fn follow(&self, filter: Filter, permit: StreamPermit) -> impl Stream<Item = Result<Bytes, Error>> + use<> {
-        let overview = self.overview(filter);
-        try_stream! {
+    pub fn follow(&self, filter: Filter, permit: StreamPermit) -> Result<Replies<Bytes>, Error> {
+        let overview = self.overview(filter)?;
+        Ok(Box::pin(try_stream! {
             let _permit = permit;
             loop {
                 let (change, line) = (overview.latest.changes.next(), overview.latest.line.lock().clone());
@@ -61,23 +63,21 @@ impl Overviews {
                 }
                 change.await;
             }
-        }
+        }))
     }
 
-    fn overview(&self, filter: Filter) -> Arc<Overview> {
+    fn overview(&self, filter: Filter) -> Result<Arc<Overview>, Error> {
         let mut by_filter = self.by_filter.lock();
-        by_filter.get(&filter).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let latest = Arc::<Latest>::default();
-            let maker = tokio::spawn(keep_making(self.node.clone(), self.is_read_only, filter.clone(), latest.clone()));
-            let overview = Arc::new(Overview {
-                filter: filter.clone(),
-                latest,
-                by_filter: self.by_filter.clone(),
-                _maker: AbortOnDropHandle::new(maker),
-            });
-            by_filter.insert(filter, Arc::downgrade(&overview));
-            overview
-        })
+        if let Some(overview) = by_filter.get(&filter).and_then(Weak::upgrade) {
+            return Ok(overview);
+        }
+        Limit::Streams.check("different filters on open home pages", by_filter.len() + 1, MAX_FILTERS)?;
+        let latest = Arc::<Latest>::default();
+        let maker = tokio::spawn(keep_making(self.node.clone(), self.is_read_only, filter.clone(), latest.clone()));
+        let _maker = AbortOnDropHandle::new(maker);
+        let overview = Arc::new(Overview { filter: filter.clone(), latest, by_filter: self.by_filter.clone(), _maker });
+        by_filter.insert(filter, Arc::downgrade(&overview));
+        Ok(overview)
     }
 }
 
@@ -127,7 +127,7 @@ mod tests {
     async fn pages_share_each_overview_and_none_is_made_once_they_have_gone() {
         let node = Node::for_command(Limits::DEFAULT, None).unwrap();
         let overviews = Overviews::new(node.clone(), false);
-        let open = |_| overviews.follow(Filter::default(), node.streams.take().unwrap()).boxed();
+        let open = |_| overviews.follow(Filter::default(), node.streams.take().unwrap()).unwrap();
         let mut pages: Vec<_> = (0..30).map(open).collect();
         for unfinished in 0..3 {
             for page in &mut pages {

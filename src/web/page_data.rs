@@ -20,7 +20,7 @@ use crate::wire::json_line;
 
 pub async fn overview(State(site): State<Arc<Site>>, Query(parameters): Parameters, headers: HeaderMap) -> Answer {
     site.caller(&headers)?.may_read()?;
-    let lines = site.overviews.follow(api::filter(&site.node, parameters)?, site.node.streams.take()?);
+    let lines = site.overviews.follow(api::filter(&site.node, parameters)?, site.node.streams.take()?)?;
     replies::shared_events(site.node.clone(), lines.map_ok(|line| (None, line)))
 }
 

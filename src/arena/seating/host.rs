@@ -36,10 +36,17 @@ pub(in crate::arena) async fn run(arena: Arc<Arena>, table: Arc<Table>, bots: Bo
             .await;
         (house_table, arena.places.take(table.setup.id, &pools).await)
     };
+    let roll_call = async {
+        if pools.iter().all(Option::is_none) {
+            return std::future::pending().await;
+        }
+        // Boxed, so that a game does not carry this future to its end.
+        Box::pin(call_the_roll(&arena, &table, &pools, patience)).await
+    };
     let (house_table, places) = tokio::select! {
         biased;
         () = table.finished() => return,
-        never = call_the_roll(&arena, &table, &pools, patience) => match never {},
+        never = roll_call => match never {},
         admitted = admission => admitted,
     };
     let play = async |side: Side, _place: Option<Place<'_>>| {

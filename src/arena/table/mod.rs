@@ -12,6 +12,9 @@ use super::feed::Bookmark;
 use crate::compute::{Crowd, Spectator};
 use crate::game::{Event, Game, Phase, Record, Setup, Tick};
 
+/// A few milliseconds of work, and enough for each connection to write many messages at once.
+const SPECTATORS_A_ROUND: usize = 512;
+
 pub(super) struct Table {
     pub setup: Arc<Setup>,
     /// The game came from the store.
@@ -94,7 +97,7 @@ impl Table {
     }
 
     pub fn add_spectator(&self) -> Spectator {
-        self.crowd.get_or_init(Arc::default).join()
+        self.crowd.get_or_init(|| Crowd::new(SPECTATORS_A_ROUND)).join()
     }
 
     /// Makes all who wait look again.

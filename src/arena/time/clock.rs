@@ -30,7 +30,7 @@ struct Readings {
     stopped_until: Option<Instant>,
     /// Stopped for an outage of the store.
     is_held: bool,
-    /// When the timer means to look at the deadlines next. None of them is earlier.
+    /// When the timer means to look at the deadlines next.
     next_look: Tick,
     /// The stamps of moves that have been read but not yet applied.
     unapplied: Vec<Tick>,

@@ -16,7 +16,7 @@ use crate::game::{GameId, Tick};
 const READ_ROUNDS: usize = 3;
 
 /// The rest wait for the next look, a millisecond later, so that a mass of deadlines is no stall.
-const ALARMS_A_LOOK: usize = 256;
+const ALARMS_A_LOOK: usize = 64;
 
 /// At most one alarm a game. An alarm may be earlier than its game's deadline, which saves moving
 /// it on every turn.
@@ -55,9 +55,10 @@ impl Alarms {
         Some(self.schedule.lock().alarms.first_entry().filter(|first| first.key().0 < tick)?.remove())
     }
 
-    fn plan_next_look(&self, clock: &Clock, latest: Tick) -> Tick {
+    fn plan_next_look(&self, clock: &Clock, earliest: Tick, latest: Tick) -> Tick {
         let mut schedule = self.schedule.lock();
-        schedule.next_look = schedule.alarms.first_key_value().map_or(latest, |(&(due, _), _)| due.min(latest));
+        schedule.next_look =
+            schedule.alarms.first_key_value().map_or(latest, |(&(due, _), _)| due.min(latest)).max(earliest);
         clock.set_next_look(schedule.next_look);
         schedule.next_look
     }
@@ -77,6 +78,7 @@ pub async fn run(arena: Weak<Arena>) {
             tracing::debug!(?stall, "the referee stalled; no player is charged for it");
         }
         let woke = arena.clock.tick();
+        let mut rung = 0;
         if arena.alarms.any_before(woke) {
             for _ in 0..READ_ROUNDS {
                 tokio::task::yield_now().await;
@@ -84,11 +86,14 @@ pub async fn run(arena: Weak<Arena>) {
             let settled = arena.clock.settled_by(woke);
             for table in std::iter::from_fn(|| arena.alarms.pop_before(settled.tick)).take(ALARMS_A_LOOK) {
                 arena.ring(&table, settled);
+                rung += 1;
             }
         }
         arena.games.lock().drop_expired(woke, &arena.limits);
 
-        let next_look = arena.alarms.plan_next_look(&arena.clock, woke + PULSE);
+        // Alarms that were left on purpose do not make the timer overdue, which would backdate moves.
+        let earliest = if rung == ALARMS_A_LOOK { arena.clock.tick() } else { Tick::default() };
+        let next_look = arena.alarms.plan_next_look(&arena.clock, earliest, woke + PULSE);
         let pause = next_look.since(arena.clock.tick()) + Tick::STEP;
         let brought_forward = arena.alarms.brought_forward.clone();
         drop(arena);

@@ -133,9 +133,9 @@ impl Board {
         self.links.get(&self.routes.get(&key)?.link?)
     }
 
-    /// Whether no stream has held the seat since this server started.
-    pub fn is_unclaimed(&self, key: SeatKey) -> bool {
-        self.routes.get(&key).is_some_and(|route| route.link.is_none())
+    /// It may have ended. `None` if no stream has held the seat since this server started.
+    pub fn latest_holder(&self, key: SeatKey) -> Option<LinkId> {
+        self.routes.get(&key)?.link
     }
 
     /// The future is ready once the seat's stream has ended, and gives `true`; or, if it has none, once one has come.

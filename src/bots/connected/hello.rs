@@ -40,6 +40,10 @@ pub(super) struct Style {
 }
 
 impl Hello {
+    pub fn capacity(&self) -> usize {
+        self.style.capacity
+    }
+
     pub fn check(hello: &pb::Hello, limits: &Limits) -> Result<Self, Error> {
         if hello.name.is_empty() || hello.name.contains(is_unprintable) {
             return Err(Error::invalid("hello.name", "must not be empty or hold control characters"));

@@ -84,6 +84,12 @@ impl Hub {
         arena.activity.announce();
     }
 
+    /// Whether the stream `id` holds that seat.
+    pub fn is_held_by(&self, id: LinkId, (game, side): Claim) -> bool {
+        let board = self.board.lock();
+        board.find(game, side).is_ok_and(|key| board.latest_holder(key) == Some(id))
+    }
+
     pub fn seat(&self, game: GameId, side: Option<Side>) -> Result<SeatHandle, Error> {
         let mut board = self.board.lock();
         let key = side.map_or_else(|| board.find(game, None), |side| Ok((game, side)))?;
@@ -147,7 +153,7 @@ impl Hub {
             let key = (seat.setup().id, seat.side());
             // A stream that has only just come may be able to take it.
             board.link_for(key, false);
-            board.streams() > 0 && board.is_unclaimed(key)
+            board.streams() > 0 && board.latest_holder(key).is_none()
         };
         if is_forgotten {
             let who = seat.setup().who(seat.side());

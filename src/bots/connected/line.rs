@@ -5,10 +5,11 @@ use std::sync::Arc;
 use super::Hello;
 use super::board::LinkId;
 use super::hub::Hub;
+use super::last_words::LastWords;
 use super::post::{Outbox, Post};
 use crate::arena::{Arena, Finder, SeatHandle, Stamp};
 use crate::error::Error;
-use crate::game::{Failure, GameId, Refusal};
+use crate::game::{Failure, Refusal};
 use crate::rules::Side;
 use crate::text::{self, printable};
 use crate::wire::pb::play_request::Message as Request;
@@ -26,37 +27,23 @@ pub struct Line {
 }
 
 impl Line {
-    pub(super) async fn open(
+    pub(super) fn open(
         arena: Arc<Arena>,
-        finder: &Finder,
+        finder: Finder,
         hub: Arc<Hub>,
         hello: Hello,
     ) -> Result<(Self, Outbox), Error> {
         let Hello { abilities, style, resume, .. } = hello;
-        let is_brief = style.is_brief;
         let (post, outbox) = Post::open();
+        let is_brief = style.is_brief;
         post.make_room_for(resume.len());
         post.send(Message::Welcome(pb::Welcome {}));
         let (id, not_resumed) = hub.attach(&arena, abilities, style, post.clone(), resume)?;
-        let line = Self { arena, hub, id, post };
-        for (game, side) in not_resumed {
-            line.post.send(Message::GameOver(line.last_word(finder, game, side, is_brief).await));
-            tokio::task::coop::consume_budget().await;
+        if !not_resumed.is_empty() {
+            let last_words = LastWords { finder, post: post.clone(), hub: hub.clone(), link: id, is_brief };
+            tokio::spawn(last_words.tell(not_resumed));
         }
-        Ok((line, outbox))
-    }
-
-    /// What became of a seat that this stream cannot have back.
-    async fn last_word(&self, finder: &Finder, game: GameId, side: Option<Side>, is_brief: bool) -> pb::GameOver {
-        let record = finder.game(game).await.ok().map(|game| game.record()).filter(|record| record.outcome().is_some());
-        let told = record.and_then(|record| {
-            let is_own = |&held: &Side| {
-                side.is_none_or(|side| side == held)
-                    && record.setup.entrants[held].bot.as_deref() == Some(&self.hub.name)
-            };
-            Some(encode::game_over(&record.state(), Side::BOTH.into_iter().find(is_own)?, is_brief))
-        });
-        told.unwrap_or_else(|| pb::GameOver { seat: Some(encode::seat_id(game, side)), ..Default::default() })
+        Ok((Self { arena, hub, id, post }, outbox))
     }
 
     /// Waits until the referee has ended the stream, or nobody is left to read it.

@@ -3,6 +3,7 @@
 mod board;
 mod hello;
 mod hub;
+mod last_words;
 mod line;
 mod names;
 mod post;
@@ -74,6 +75,6 @@ impl Switchboard {
             Some(store) => store.write(|store| store.save_bot(&claim.record).map(|()| claim.confirm())).await?,
             None => claim.confirm(),
         }
-        Line::open(self.arena.clone(), &self.finder, hub, hello).await
+        Line::open(self.arena.clone(), self.finder.clone(), hub, hello)
     }
 }

@@ -1,4 +1,4 @@
-//! Requests that are still arriving.
+//! Requests, from their first byte until they are answered.
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::FutureExt;
 use http_body::{Body, Frame};
-use tokio::sync::oneshot;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 use tokio::time::Sleep;
 
 use super::ledger::{Entry, Ledger};
@@ -18,9 +18,27 @@ use crate::wire::FRAME_HEADER_BYTES;
 /// A request up to this size costs less than its call does, and is never pushed out. Any move is smaller.
 const UNCOUNTED_BYTES: usize = 8 * 1024;
 
-/// Dropping an entry's sender ends its request.
 #[derive(Clone)]
-pub struct Inbound(Arc<Ledger<oneshot::Sender<()>>>);
+pub struct Inbound(Arc<Budgets>);
+
+struct Budgets {
+    /// Dropping an entry's sender ends its request.
+    arriving: Ledger<oneshot::Sender<()>>,
+    /// A permit for each byte of the requests that have arrived, and are yet to be answered.
+    in_hand: Arc<Semaphore>,
+    limit: u32,
+}
+
+struct InHand {
+    request: Bytes,
+    _permit: OwnedSemaphorePermit,
+}
+
+impl AsRef<[u8]> for InHand {
+    fn as_ref(&self) -> &[u8] {
+        &self.request
+    }
+}
 
 /// What must arrive in time.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,7 +65,19 @@ impl Inbound {
     pub const TIMEOUT: Duration = Duration::from_secs(20);
 
     pub fn new(limit: usize) -> Self {
-        Self(Arc::new(Ledger::new(limit)))
+        let (arriving, limit) = (Ledger::new(limit), u32::try_from(limit).unwrap_or(u32::MAX).max(1));
+        Self(Arc::new(Budgets { arriving, in_hand: Arc::new(Semaphore::new(limit as usize)), limit }))
+    }
+
+    /// Counts a request that has arrived, until the last clone of its bytes is dropped.
+    pub fn accept(&self, request: Bytes) -> Result<Bytes, Error> {
+        if request.len() <= UNCOUNTED_BYTES {
+            return Ok(request);
+        }
+        let bytes = u32::try_from(request.len()).unwrap_or(u32::MAX).min(self.0.limit);
+        let is_full = |_| Limit::BufferedBytes.reached("too many large requests are in hand; try again in a moment");
+        let _permit = self.0.in_hand.clone().try_acquire_many_owned(bytes).map_err(is_full)?;
+        Ok(Bytes::from_owner(InHand { request, _permit }))
     }
 
     pub fn watch<B>(&self, body: B, cadence: Cadence) -> Arriving<B> {
@@ -91,7 +121,7 @@ impl<B> Arriving<B> {
         if self.received > UNCOUNTED_BYTES {
             let (entry, pushed_out) = self.room.get_or_insert_with(|| {
                 let (sender, receiver) = oneshot::channel();
-                (self.inbound.0.enter(0, sender), receiver)
+                (self.inbound.0.arriving.enter(0, sender), receiver)
             });
             entry.resize(self.received);
             if pushed_out.poll_unpin(context).is_ready() {
@@ -164,6 +194,17 @@ mod tests {
         }
         let next_begins_as_one_ends = vec![(0, bytes[..6].into()), (19, bytes[6..].into())];
         assert_eq!(stall(&Inbound::new(0), Cadence::EachMessage, next_begins_as_one_ends).await.0, 39);
+    }
+
+    #[test]
+    fn a_large_request_counts_until_its_last_copy_is_dropped() {
+        let inbound = Inbound::new(150_000);
+        let accept = |bytes| inbound.accept(vec![7; bytes].into());
+        let in_a_job = accept(100_000).unwrap().slice(1..);
+        assert!(matches!(accept(100_000), Err(Error::LimitReached { limit: Limit::BufferedBytes, .. })));
+        assert!(accept(99).is_ok());
+        drop(in_a_job);
+        assert_eq!(accept(200_000).unwrap(), vec![7; 200_000]);
     }
 
     #[tokio::test(start_paused = true)]

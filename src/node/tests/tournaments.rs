@@ -1,6 +1,8 @@
 //! Creating, listing and watching tournaments.
 
+use std::collections::HashSet;
 use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
 
 use futures_util::future::{join_all, try_join_all};
 use futures_util::{FutureExt, StreamExt};
@@ -95,13 +97,33 @@ async fn watchers_share_one_fit_and_one_encoding() {
     assert_eq!((watched.games_played, watched.rounds[0].groups[0].meetings.len()), (30, 15));
 }
 
+#[tokio::test(start_paused = true)]
+async fn watchers_of_a_running_tournament_share_its_snapshots_however_they_are_spread() {
+    const WATCHERS: u32 = 100;
+    let node = start(Limits::DEFAULT, None);
+    node.arena.roster.add("random", Arc::new(BuiltIn::paced(Strategy::Random, Duration::from_millis(1))));
+    let id = create(&node, pb::CreateTournamentRequest { concurrency: 1, ..round_robin(12) }).await.unwrap().id;
+    let watch = async |rank| {
+        tokio::time::sleep(Duration::from_millis(250) * rank / WATCHERS).await;
+        let snapshots = node.watch_tournament(Caller::Anyone, &id, Meetings::All, Format::Grpc).await.unwrap();
+        snapshots.map(Result::unwrap).collect::<Vec<_>>().await
+    };
+    let seen = join_all((0..WATCHERS).map(watch)).await;
+    assert!(seen.iter().all(|snapshots| snapshots.len() > 3 && snapshots.last().unwrap().games_played == 132));
+    // A watcher's first is of the very moment at which it asks.
+    let later: Vec<_> =
+        seen.iter().flat_map(|snapshots| &snapshots[1..]).map(|snapshot| snapshot.reply.as_ptr()).collect();
+    let made = later.iter().collect::<HashSet<_>>().len();
+    assert!(made < later.len() / 8, "{made} were made for {}", later.len());
+}
+
 #[tokio::test]
 async fn a_wide_tournament_starts_and_aborts_a_few_games_in_each_round() {
     const GAMES: usize = 600;
     let node = start(Limits::DEFAULT, None);
     let hello = pb::Hello { name: "away".into(), secret: "its own".into(), takes_opening: true, ..Default::default() };
     let first = pb::PlayRequest { message: Some(pb::play_request::Message::Hello(hello)) };
-    drop(node.play(Caller::Anyone, futures_util::stream::iter([Ok(first)])).await.unwrap());
+    drop(node.play(Caller::Anyone, futures_util::stream::iter([Ok(first.encode_to_vec().into())])).await.unwrap());
     let mut request = pb::CreateTournamentRequest {
         rules: "gomoku".into(),
         random_opening_plies: 6,

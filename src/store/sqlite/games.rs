@@ -101,23 +101,31 @@ pub fn load(connection: &Connection, game: GameId) -> Result<Option<Record>, Err
 }
 
 fn load_unnamed(connection: &Connection, game: GameId) -> Result<Option<Record>, Error> {
-    let mut select = connection.prepare_cached("SELECT ended_us IS NOT NULL FROM games WHERE id = ?")?;
-    let is_listed_as_ended: Option<bool> = select.query_row([game.0.as_bytes()], |row| row.get(0)).optional()?;
-    let record = first_records(connection, game, i64::MAX)?;
+    let record = first_records(connection, game, usize::MAX)?;
+    if record.as_ref().is_some_and(|record| record.outcome().is_some()) {
+        return Ok(record);
+    }
     // No checksum shows that the last records are gone.
-    if record.as_ref().map(|record| record.outcome().is_some()) != is_listed_as_ended {
+    let mut select = connection.prepare_cached("SELECT ended_us IS NULL FROM games WHERE id = ?")?;
+    let is_unfinished: Option<bool> = select.query_row([game.0.as_bytes()], |row| row.get(0)).optional()?;
+    if is_unfinished != record.as_ref().map(|_| true) {
         return Err(Error::Damaged("some of its records are missing".into()));
     }
     Ok(record)
 }
 
+pub fn load_unfinished(connection: &Connection, game: GameId) -> Result<Record, Error> {
+    let record = Some(load_listed(connection, game)?).filter(|record| record.outcome().is_none());
+    record.ok_or_else(|| Error::Damaged(format!("game {game} has ended, but is listed as unfinished")))
+}
+
 /// The game as of its first `count` records.
-pub fn first_records(connection: &Connection, game: GameId, count: i64) -> Result<Option<Record>, Error> {
-    let mut select = connection.prepare_cached(
-        "SELECT event_offset, checksum, record FROM log WHERE game = ? ORDER BY event_offset LIMIT ?",
-    )?;
+pub fn first_records(connection: &Connection, game: GameId, count: usize) -> Result<Option<Record>, Error> {
+    // With a parameter for LIMIT, SQLite would plan the query again on each use.
+    let mut select = connection
+        .prepare_cached("SELECT event_offset, checksum, record FROM log WHERE game = ? ORDER BY event_offset")?;
     let mut records = Vec::new();
-    for row in select.query_map(params![game.0.as_bytes(), count], |row| <(i64, i64, String)>::try_from(row))? {
+    for row in select.query_map([game.0.as_bytes()], |row| <(i64, i64, String)>::try_from(row))?.take(count) {
         let (offset, expected, record) = row?;
         if checksum(game, offset, &record) != expected {
             return Err(Error::Damaged("a record does not match its checksum".into()));

@@ -40,12 +40,14 @@ pub struct Reader(Connection);
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
         use rusqlite::Error::{
-            FromSqlConversionFailure, InvalidColumnType, QueryReturnedNoRows, SqlInputError, Utf8Error,
+            FromSqlConversionFailure, IntegralValueOutOfRange, InvalidColumnType, QueryReturnedNoRows, SqlInputError,
+            Utf8Error,
         };
         // With SQL that is fixed, an unknown table or a value of the wrong type can only be damage.
         let is_damage = matches!(
             error,
             FromSqlConversionFailure(..)
+                | IntegralValueOutOfRange(..)
                 | InvalidColumnType(..)
                 | QueryReturnedNoRows
                 | SqlInputError { .. }
@@ -97,7 +99,7 @@ impl Store for Sqlite {
     fn claim(&self) -> Result<(Epoch, Salvage<Record>), Error> {
         let claimed = self.write(|connection| {
             let unfinished = games::ids(connection, UNFINISHED, [])?;
-            let records = Salvage::of(unfinished.into_iter().map(|id| games::load_listed(connection, id)))?;
+            let records = Salvage::of(unfinished.into_iter().map(|id| games::load_unfinished(connection, id)))?;
             let epoch = connection.query_row(
                 "UPDATE meta SET value = value + 1 WHERE key = 'epoch' RETURNING value",
                 [],
@@ -133,8 +135,9 @@ impl Store for Sqlite {
         self.read(|connection| search::advance(connection, search))
     }
 
-    fn prune(&self, time: WallTime) -> Result<usize, Error> {
-        self.write(|connection| pruning::prune(connection, time))
+    fn prune(&self, time: WallTime) -> Result<bool, Error> {
+        let games = self.read(|connection| pruning::old_games(connection, time))?;
+        self.write(|connection| Ok(pruning::delete_games(connection, &games)? | pruning::free_games(connection, time)?))
     }
 
     fn save_tournament(&self, tournament: &SavedTournament) -> Result<(), Error> {

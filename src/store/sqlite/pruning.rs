@@ -2,27 +2,47 @@
 
 use rusqlite::{Connection, params};
 
-use super::games::{self, ids, signed, tags_of};
-use crate::game::WallTime;
+use super::games::{self, ids, signed, tags_of, uuids};
+use crate::game::{GameId, WallTime};
 use crate::store::Error;
 
 /// Commits wait for the same connection, so these keep one transaction short.
 const GAMES_AT_A_TIME: i64 = 256;
-const RECORDS_AT_A_TIME: usize = 2048;
+const ROWS_AT_A_TIME: usize = 2048;
 
-const OLD_GAMES: &str = "SELECT id FROM games WHERE ended_us < ? AND id NOT IN (SELECT game FROM tournament_games) ORDER BY ended_us LIMIT ?";
+/// It passes all old games of the tournaments that are kept, so it is no work for the connection that writes.
+pub fn old_games(connection: &Connection, time: WallTime) -> Result<Vec<GameId>, Error> {
+    let select = "SELECT id FROM games WHERE ended_us < ? AND length(id) = 16 \
+                  AND id NOT IN (SELECT game FROM tournament_games) ORDER BY ended_us LIMIT ?";
+    ids(connection, select, [signed(time), GAMES_AT_A_TIME])
+}
 
-pub fn prune(connection: &Connection, time: WallTime) -> Result<usize, Error> {
-    let cutoff = signed(time);
-    // This leaves the games of old tournaments free to be pruned.
+/// Frees some games of an old tournament, to be pruned like any others. Returns whether there was one. The
+/// tournament itself goes first, so that nobody reads half of it, and `meta` names it until all are free.
+pub fn free_games(connection: &Connection, time: WallTime) -> Result<bool, Error> {
     connection.execute(
-        "DELETE FROM tournament_games WHERE tournament IN (SELECT id FROM tournaments WHERE ended_us < ?)",
-        [cutoff],
+        "INSERT OR IGNORE INTO meta SELECT 'pruning', id FROM tournaments WHERE ended_us < ? AND length(id) = 16 LIMIT 1",
+        [signed(time)],
     )?;
-    connection.execute("DELETE FROM tournaments WHERE ended_us < ?", [cutoff])?;
+    let Some(id) = uuids(connection, "SELECT value FROM meta WHERE key = 'pruning'", [])?.pop() else {
+        return Ok(false);
+    };
+    connection.execute("DELETE FROM tournaments WHERE id = ?", [id.as_bytes()])?;
+    let freed = connection.execute(
+        "DELETE FROM tournament_games WHERE tournament = ?1 \
+         AND number IN (SELECT number FROM tournament_games WHERE tournament = ?1 LIMIT ?2)",
+        params![id.as_bytes(), ROWS_AT_A_TIME as i64],
+    )?;
+    if freed < ROWS_AT_A_TIME {
+        connection.execute("DELETE FROM meta WHERE key = 'pruning'", [])?;
+    }
+    Ok(true)
+}
 
-    let (mut pruned, mut records) = (0, 0);
-    for game in ids(connection, OLD_GAMES, [cutoff, GAMES_AT_A_TIME])? {
+/// Deletes some of `games`. Returns whether there were any.
+pub fn delete_games(connection: &Connection, games: &[GameId]) -> Result<bool, Error> {
+    let mut records = 0;
+    for &game in games {
         let id = game.0.as_bytes();
         // The tags of a damaged game stay behind, and match nothing.
         let opening = games::first_records(connection, game, 1).ok().flatten();
@@ -30,10 +50,10 @@ pub fn prune(connection: &Connection, time: WallTime) -> Result<usize, Error> {
             connection.prepare_cached("DELETE FROM tags WHERE tag = ? AND game = ?")?.execute(params![tag, id])?;
         }
         records += connection.prepare_cached("DELETE FROM log WHERE game = ?")?.execute([id])?;
-        pruned += connection.prepare_cached("DELETE FROM games WHERE id = ?")?.execute([id])?;
-        if records >= RECORDS_AT_A_TIME {
+        connection.prepare_cached("DELETE FROM games WHERE id = ?")?.execute([id])?;
+        if records >= ROWS_AT_A_TIME {
             break;
         }
     }
-    Ok(pruned)
+    Ok(!games.is_empty())
 }

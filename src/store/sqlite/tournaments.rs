@@ -18,7 +18,7 @@ pub fn find(connection: &Connection, which: Which) -> Result<Vec<TournamentId>, 
         Which::Unfinished => ("id < ? AND ended_us IS NULL", Uuid::max(), i64::MAX),
         Which::Page { before, count } => ("id < ?", before.map_or(Uuid::max(), |id| id.0), count as i64),
     };
-    let select = format!("SELECT id FROM tournaments WHERE {condition} ORDER BY id DESC LIMIT ?");
+    let select = format!("SELECT id FROM tournaments WHERE {condition} AND length(id) = 16 ORDER BY id DESC LIMIT ?");
     Ok(games::uuids(connection, &select, params![key.as_bytes(), count])?.into_iter().map(TournamentId).collect())
 }
 

@@ -151,8 +151,11 @@ impl Office {
 
     /// Returns whether there may be more to admit.
     fn admit_some(&mut self) -> bool {
-        let grants = std::iter::from_fn(|| self.book.admit_next()).take(ADMISSIONS_A_ROUND);
-        grants.map(|grant| grant.send(())).count() == ADMISSIONS_A_ROUND
+        for _ in 0..ADMISSIONS_A_ROUND {
+            let Some(grant) = self.book.admit_next() else { return false };
+            let _ = grant.send(());
+        }
+        true
     }
 }
 

@@ -32,7 +32,7 @@ pub struct LimitArgs {
     /// Lists, loads from the store and other heavy jobs that may wait for a thread
     #[arg(long, env = "REFEREE_MAX_JOBS", value_name = "N", default_value_t = Limits::DEFAULT.max_jobs, value_parser = at_least_one())]
     max_jobs: usize,
-    /// The size of all unfinished large requests together, and again of all unread large replies; the oldest are ended
+    /// The total size of large requests that are arriving; likewise of those being answered, and of unread large replies
     #[arg(long, env = "REFEREE_MAX_BUFFERED_BYTES", value_name = "N", default_value_t = Limits::DEFAULT.max_buffered_bytes)]
     max_buffered_bytes: usize,
     /// Events that a reader of WatchGames may fall behind by, rounded up to a power of two
