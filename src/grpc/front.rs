@@ -44,7 +44,7 @@ async fn serve_any(node: Arc<Node>, others: Routes, request: Request<Body>) -> R
         return Ok(route.serve(node, request).await);
     }
     let cadence = if path.starts_with("/grpc.reflection.") { Cadence::EachMessage } else { Cadence::WholeBody };
-    others.oneshot(request.map(|body| requests::in_time(&node, body, cadence))).await
+    others.oneshot(request.map(|body| requests::in_whole_messages(node, body, cadence))).await
 }
 
 /// Such a call has no use for the layers that serve browsers.

@@ -1,6 +1,7 @@
 //! The gRPC edge: a port, and the calls of a node on it.
 
 mod front;
+mod messages;
 mod origins;
 mod replies;
 mod requests;

@@ -1,36 +1,19 @@
 //! Reads the messages of a call.
 
-use std::error::Error as _;
 use std::sync::Arc;
 
-use bytes::{Buf, Bytes};
+use bytes::Bytes;
 use futures_util::{Stream, TryStreamExt};
-use http_body_util::BodyExt;
+use http_body::Frame;
+use http_body_util::StreamBody;
+use tonic::Status;
 use tonic::body::Body;
-use tonic::codec::{BufferSettings, DecodeBuf, Decoder};
 use tonic::codegen::http::HeaderMap;
 use tonic::metadata::MetadataValue;
-use tonic::{Code, Status, Streaming};
 
+use super::messages::{Messages, Unreadable};
 use crate::error::Error;
 use crate::node::{Cadence, Node};
-
-/// Leaves a message as its bytes.
-struct Undecoded;
-
-impl Decoder for Undecoded {
-    type Item = Bytes;
-    type Error = Status;
-
-    fn decode(&mut self, message: &mut DecodeBuf<'_>) -> Result<Option<Bytes>, Status> {
-        Ok(Some(message.copy_to_bytes(message.remaining())))
-    }
-
-    fn buffer_settings(&self) -> BufferSettings {
-        const USUAL_REQUEST_BYTES: usize = 256;
-        BufferSettings::new(USUAL_REQUEST_BYTES, USUAL_REQUEST_BYTES)
-    }
-}
 
 /// Refuses compression, as gRPC's own rules say to.
 pub fn check_encoding(headers: &HeaderMap) -> Result<(), Status> {
@@ -42,42 +25,40 @@ pub fn check_encoding(headers: &HeaderMap) -> Result<(), Status> {
     Err(status)
 }
 
-/// The body, ended with a refusal if it stops halfway.
-pub fn in_time(
-    node: &Node,
-    body: Body,
-    cadence: Cadence,
-) -> impl http_body::Body<Data = Bytes, Error = Status> + use<> {
-    node.inbound.watch(body, cadence).map_err(|error| {
-        let mut status = Status::from(error.clone());
-        status.set_source(Arc::new(error));
-        status
-    })
-}
-
 pub async fn only_message(node: &Node, body: Body) -> Result<Bytes, Status> {
-    let limit = Some(node.arena.limits.max_message_bytes);
-    let mut messages = Streaming::new_request(Undecoded, in_time(node, body, Cadence::WholeBody), None, limit);
-    let reword = |status: Status| refusal_in(node, &status).map_or(status, Status::from);
-    let message = messages.message().await.map_err(reword)?;
-    let is_alone = messages.message().await.map_err(reword)?.is_none();
+    let mut messages = read(node, body, Cadence::WholeBody).map_err(|unreadable| status(node, unreadable));
+    let message = messages.try_next().await?;
+    let is_alone = messages.try_next().await?.is_none();
     let message =
         message.filter(|_| is_alone).ok_or_else(|| Status::internal("this call takes exactly one message"))?;
     Ok(node.inbound.accept(message)?)
 }
 
 pub fn stream(node: Arc<Node>, body: Body) -> impl Stream<Item = Result<Bytes, Error>> + Unpin {
-    let limit = Some(node.arena.limits.max_message_bytes);
-    Streaming::new_request(Undecoded, in_time(&node, body, Cadence::EachMessage), None, limit).map_err(move |status| {
-        let unreadable = || Error::invalid("message", format!("cannot be read: {}", status.message()));
-        refusal_in(&node, &status).unwrap_or_else(unreadable)
+    read(&node, body, Cadence::EachMessage).map_err(move |unreadable| match unreadable {
+        Unreadable::TooLarge => node.oversized_message(),
+        Unreadable::Malformed(problem) => Error::invalid("message", format!("cannot be read: {problem}")),
+        Unreadable::Refused(error) => error,
     })
 }
 
-fn refusal_in(node: &Node, status: &Status) -> Option<Error> {
-    // tonic's decoder has this code for nothing else.
-    if status.code() == Code::OutOfRange {
-        return Some(node.oversized_message());
+/// The body for a service that decodes with tonic, which then sees only messages that have arrived whole.
+pub fn in_whole_messages(node: Arc<Node>, body: Body, cadence: Cadence) -> Body {
+    let frames = read(&node, body, cadence).map_ok(|message| {
+        let length = u32::try_from(message.len()).unwrap_or(u32::MAX);
+        Frame::data(Bytes::from([&[0][..], &length.to_be_bytes(), &message].concat()))
+    });
+    Body::new(StreamBody::new(frames.map_err(move |unreadable| status(&node, unreadable))))
+}
+
+fn status(node: &Node, unreadable: Unreadable) -> Status {
+    match unreadable {
+        Unreadable::TooLarge => node.oversized_message().into(),
+        Unreadable::Malformed(problem) => Status::internal(problem),
+        Unreadable::Refused(error) => error.into(),
     }
-    status.source()?.downcast_ref().cloned()
+}
+
+fn read(node: &Node, body: Body, cadence: Cadence) -> impl Stream<Item = Result<Bytes, Unreadable>> + Unpin + use<> {
+    Messages::new(node.inbound.watch(body, cadence), node.arena.limits.max_message_bytes)
 }
