@@ -8,7 +8,7 @@ use futures_util::stream::FuturesUnordered;
 
 use crate::arena::{Arena, GameRequest, Player, Update};
 use crate::error::Error;
-use crate::game::{EndReason, Finish};
+use crate::game::{EndReason, Finish, TimeControl};
 use crate::rules::solve::can_force_win;
 use crate::rules::{BySide, Move, Position, Rules, Side};
 
@@ -89,7 +89,8 @@ impl Audit {
 
     /// Returns the line, and a plan for each turning that it passed beyond the end of `plan`.
     async fn play(&self, arena: &Arc<Arena>, side: Side, mut plan: Plan) -> Result<(Line, Vec<Plan>), Error> {
-        let opponent = Player { name: "the audit".into(), untimed: true, ..Player::default() };
+        let opponent =
+            Player { name: "the audit".into(), time_control: Some(TimeControl::UNLIMITED), ..Player::default() };
         let BySide { x, o } = BySide::starting_with(side, [self.bot.clone(), opponent]);
         let game = arena.open(GameRequest { players: [x, o], ..self.template.clone() })?;
         let mut watch = game.watch(0, Some(!side))?;

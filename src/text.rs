@@ -53,10 +53,17 @@ pub fn quoted(text: &str) -> String {
     format!("\"{}{ellipsis}\"", printable(start).replace('\u{a0}', r"\u{a0}"))
 }
 
-/// `text` in a form that a spreadsheet takes for no formula or number.
+/// `text` in a form that a spreadsheet takes for no formula or number, even if it starts a new cell at each semicolon.
 pub fn spreadsheet_cell(text: &str) -> String {
     let is_plain = text.chars().next().is_none_or(char::is_alphabetic);
-    format!("{}{}", if is_plain { "" } else { "'" }, printable(text))
+    let mut cell = String::from(if is_plain { "" } else { "'" });
+    for (index, piece) in printable(text).split(';').enumerate() {
+        if index > 0 {
+            cell += if piece.trim_start().starts_with(|c: char| !c.is_alphanumeric()) { ";'" } else { ";" };
+        }
+        cell += piece;
+    }
+    cell
 }
 
 /// A duration for people, such as `250 ms` or `1.5 s`.
@@ -81,6 +88,11 @@ mod tests {
     #[test]
     fn bytes_that_are_not_utf8_are_spelled_out() {
         assert_eq!(from_bytes(b"a\xff\xc3\xa9\xc3"), r"a\xffé\xc3");
+    }
+
+    #[test]
+    fn no_piece_of_a_cell_is_a_formula() {
+        assert_eq!(spreadsheet_cell("=a;+b; -c;\"@d; e;1;"), "'=a;'+b;' -c;'\"@d; e;1;");
     }
 
     #[test]

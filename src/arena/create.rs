@@ -85,7 +85,8 @@ impl Arena {
     fn enter(&self, request: &GameRequest, index: usize) -> Result<(Entrant, Option<Arc<dyn Bot>>), Error> {
         let (player, field) = (&request.players[index], ["player1", "player2"][index]);
         let name = if player.name.is_empty() { player.bot.as_deref().unwrap_or(field) } else { &player.name };
-        let remote = Entrant { name: name.into(), takes_back: true, untimed: player.untimed, ..Entrant::default() };
+        let time_control = player.time_control.map(Box::new);
+        let remote = Entrant { name: name.into(), takes_back: true, time_control, ..Entrant::default() };
         let Some(bot_name) = &player.bot else { return Ok((remote, None)) };
         let bot = player.driver.clone().map_or_else(|| self.roster.get(bot_name), Ok)?;
         let terms = bot.terms();

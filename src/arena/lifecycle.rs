@@ -109,7 +109,7 @@ impl Arena {
         tables
     }
 
-    fn is_at_risk(&self, table: &Table) -> bool {
+    pub(super) fn is_at_risk(&self, table: &Table) -> bool {
         let (is_finished, is_waiting) = table.read(|live| (live.game.is_finished(), live.game.is_waiting()));
         !is_finished && (self.journal.is_none() || self.bots_to_resume(&table.setup, !is_waiting).is_err())
     }

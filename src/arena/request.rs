@@ -33,8 +33,8 @@ pub struct Player {
     pub bot: Option<String>,
     /// Plays in place of the arena's bot of that name. No request can give one.
     pub driver: Option<Arc<dyn Bot>>,
-    /// Frees a person from the time control.
-    pub untimed: bool,
+    /// In place of the game's.
+    pub time_control: Option<TimeControl>,
 }
 
 impl Player {
@@ -60,18 +60,22 @@ impl GameRequest {
         Limit::Opening.check("moves in the opening", self.opening.len(), limits.max_opening)?;
         let allowance = self.illegal_moves_allowed as usize;
         Limit::IllegalMoves.check("illegal_moves_allowed", allowance, limits.max_illegal_moves)?;
-        let TimeControl { move_timeout, initial, increment, margin } = self.time_control;
-        let spans = [
-            ("time_control.move_timeout", move_timeout),
-            ("time_control.initial", initial),
-            ("time_control.increment", Some(increment)),
-            ("time_control.margin", Some(margin)),
-            ("join_timeout", self.join_timeout),
-        ];
-        match spans.into_iter().find(|&(_, span)| span > Some(limits.max_duration)) {
-            None => Ok(()),
-            Some((field, _)) => Err(Limit::Duration
-                .reached(format!("{field} is over the limit of {}", text::duration(limits.max_duration)))),
+        let too_long = |field: &str| {
+            Limit::Duration.reached(format!("{field} is over the limit of {}", text::duration(limits.max_duration)))
+        };
+        let [first, second] = self.players.each_ref().map(|player| player.time_control);
+        for (owner, control) in [("", Some(self.time_control)), ("player1.", first), ("player2.", second)] {
+            let Some(TimeControl { move_timeout, initial, increment, margin }) = control else { continue };
+            let spans = [
+                ("move_timeout", move_timeout),
+                ("initial", initial),
+                ("increment", Some(increment)),
+                ("margin", Some(margin)),
+            ];
+            if let Some((field, _)) = spans.into_iter().find(|&(_, span)| span > Some(limits.max_duration)) {
+                return Err(too_long(&format!("{owner}time_control.{field}")));
+            }
         }
+        if self.join_timeout > Some(limits.max_duration) { Err(too_long("join_timeout")) } else { Ok(()) }
     }
 }

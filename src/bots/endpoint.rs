@@ -38,7 +38,7 @@ impl Endpoint {
             let mut request =
                 Request::new(pb::ChooseMoveRequest { turn: Some(encode::turn(seat.state(), time_left, false)) });
             if let Some(left) = time_left {
-                request.set_timeout(left + seat.setup().time_control.margin);
+                request.set_timeout(left + seat.setup().time_control_of(seat.side()).margin);
             }
             let status = match self.0.clone().choose_move(request).await.map(tonic::Response::into_inner) {
                 Ok(answer) if answer.resign => return seat.resign(),
@@ -63,8 +63,7 @@ fn note_trouble(seat: &Seat, status: &Status, last_trouble: &mut String) {
         format!("ChooseMove failed: {}\n", status.source().map_or_else(|| status.message().into(), client::root_cause));
     if !matches!(status.code(), Code::Cancelled | Code::DeadlineExceeded) && trouble != *last_trouble {
         seat.notes().append_stderr(trouble.as_bytes());
-        seat.notes()
-            .advise(Advice { on_timeout: Some("its endpoint was unavailable during the game"), ..Advice::default() });
+        seat.notes().advise(Advice::on_timeout("its endpoint was unavailable during the game"));
         *last_trouble = trouble;
     }
 }

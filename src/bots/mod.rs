@@ -12,9 +12,9 @@ use std::sync::Arc;
 pub use builtin::{BuiltIn, Strategy, cores, thinking_time};
 pub use endpoint::Endpoint;
 pub use program::{
-    Bubblewrap, CommandLine, Direction, Program, SandboxSettings, Tracer, raise_limits, relay, variables,
+    Bubblewrap, CommandLine, Direction, Party, Program, SandboxSettings, Tracer, raise_limits, relay, variables,
 };
-pub use protocol::{Brief, Protocol, cs4341, gomocup};
+pub use protocol::{Brief, EngineOptions, LineEnd, Protocol, cs4341, gomocup};
 pub use unfit::Unfit;
 
 use crate::arena::{Bot, Player};

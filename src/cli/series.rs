@@ -4,19 +4,18 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use indicatif::ProgressBar;
-
 use super::args::visual::Visual;
 use super::signals::Signals;
 use super::ui::console::{self, Console};
+use super::ui::progress::{self, Progress};
 use super::{Error, Result};
 use crate::arena::{Limits, Player};
 use crate::bots;
 use crate::config::entry::Entry;
 use crate::node::Node;
-use crate::tournament::{self, Plan, Stop, Tournament};
+use crate::tournament::{self, Duel, Plan, Stop, Tournament};
 
-const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+const NO_MOVE: &str = "a player made no move";
 
 pub struct Series<'a> {
     pub plan: Plan,
@@ -30,10 +29,15 @@ pub struct Series<'a> {
 
 pub struct Session {
     pub node: Arc<Node>,
-    has_store: bool,
     concurrency: usize,
     signals: Signals,
     visual: Visual,
+}
+
+pub struct Played {
+    pub tournament: Arc<Tournament>,
+    /// Why it stopped before its end.
+    pub shortfall: Option<Error>,
 }
 
 impl Series<'_> {
@@ -52,100 +56,109 @@ impl Series<'_> {
             max_label_bytes: usize::MAX,
             ..Limits::DEFAULT
         };
-        Ok(Session {
-            node: Node::for_command(limits, self.store)?,
-            has_store: self.store.is_some(),
-            concurrency,
-            signals,
-            visual,
-        })
+        Ok(Session { node: Node::for_command(limits, self.store)?, concurrency, signals, visual })
     }
 
     /// The stored tournament to go on with, if there is one.
     pub async fn interrupted(&self, session: &Session) -> Result<Option<Arc<Tournament>>> {
-        let Some((path, stored)) =
-            self.store.zip(if self.is_fresh { None } else { session.node.director.latest_local().await? })
+        let director = &session.node.director;
+        let Some((path, (id, earlier))) =
+            self.store.zip(if self.is_fresh { None } else { director.latest_local().await? })
         else {
             return Ok(None);
         };
-        let earlier = stored.plan();
-        let changes =
-            Plan { seed: if self.is_seed_given { self.plan.seed } else { earlier.seed }, ..self.plan.clone() }
-                .changes_since(&earlier);
+        let seed = if self.is_seed_given { self.plan.seed } else { earlier.seed };
+        let is_longer = self.plan.is_match() && self.plan.games_per_pair > earlier.games_per_pair;
+        let games_per_pair = if is_longer { earlier.games_per_pair } else { self.plan.games_per_pair };
+        let changes = Plan { seed, games_per_pair, ..self.plan.clone() }.changes_since(&earlier);
+        let longer = (is_longer && changes.is_empty()).then(|| Plan { seed, ..self.plan.clone() });
+        let stored = director.reopen_local(id, longer).await?;
+        let path = path.display();
+
+        // Whatever was wrong with a player has perhaps been put right, and its losses must not stand.
+        let why_start_again = |duel: &Duel| match duel.games() {
+            0 if duel.unstarted > 0 || !changes.is_empty() => Some("no game counts"),
+            _ => duel.duds().next().map(|_| NO_MOVE),
+        };
+        if let Some(why) = stored.duel(why_start_again).flatten() {
+            if stored.is_running() {
+                director.fail(&stored, format!("{why}, so the match was started again")).await?;
+            }
+            Console::Stderr.print(format!("{path} has a match in which {why}; starting again.\n")).await?;
+            return Ok(None);
+        }
         if !changes.is_empty() {
             return Err(Error::Failed(format!(
-                "{} holds games that were played under other settings:\n  {}\nput those back to go on, or pass --fresh to start again",
-                path.display(),
+                "{path} holds games that were played under other settings:\n  {}\nput those back to go on, or pass --fresh to start again",
                 changes.join("\n  ")
             )));
         }
-        let summary = stored.summary();
-        Console::Stderr
-            .print(format!(
-                "{} has {} of the {} games already.\n",
-                path.display(),
-                summary.games_played,
-                summary.games_total
-            ))
-            .await?;
+        let games = match stored.summary() {
+            summary if summary.games_total == Plan::OPEN_ENDED => progress::games_played(&summary),
+            summary => format!("{} of the {} games", summary.games_played, summary.games_total),
+        };
+        Console::Stderr.print(format!("{path} has {games} already.\n")).await?;
         Ok(Some(stored))
     }
 
-    /// Plays it to its end. `status` gives a few words for the progress bar.
-    pub async fn play(
-        &self,
-        session: &mut Session,
-        interrupted: Option<Arc<Tournament>>,
-        status: impl Fn(&Tournament) -> String,
-    ) -> Result<Arc<Tournament>> {
+    /// Plays it as far as it will go.
+    pub async fn play(&self, session: &mut Session, interrupted: Option<Arc<Tournament>>) -> Result<Played> {
+        let (arena, director) = (&session.node.arena, &session.node.director);
         let tournament = match interrupted {
             Some(tournament) => tournament,
-            None => session.node.director.create_local(self.plan.clone()).await?,
+            None => director.create_local(self.plan.clone()).await?,
         };
-        let players: Vec<_> = self
-            .plan
-            .agents
-            .iter()
-            .zip(self.entries)
-            .map(|(agent, entry)| Player::driven_by(&agent.name, entry.to_driver()))
-            .collect();
+        let agents = self.plan.agents.iter().zip(self.entries);
+        let players: Vec<_> = agents.map(|(agent, entry)| Player::driven_by(&agent.name, entry.to_driver())).collect();
         session.visual.show(&session.node, &format!("/tournaments/{}", tournament.id), None).await?;
-        let bar = progress_bar(&tournament.summary());
         let supervise = async {
-            while tokio::time::timeout(PROGRESS_INTERVAL, session.signals.next()).await.is_err() {
-                bar.set_position(tournament.summary().games_played.into());
-                bar.set_message(status(&tournament));
+            let mut progress = Progress::new(&tournament.summary());
+            while tokio::time::timeout(Progress::INTERVAL, session.signals.next()).await.is_err() {
+                let score = || tournament.duel(score).unwrap_or_else(|| progress::lead(tournament.leader()));
+                progress.show(&tournament.summary(), score);
             }
+            // From now on, a bot that got the signal too is not blamed for it.
+            arena.close();
             tournament.stop.cancel();
             // The games are being aborted. That waits for the store, so a second signal ends it.
             session.signals.next().await;
             Err(Stop::Asked)
         };
         let outcome = tokio::select! {
-            outcome = tournament::run(&session.node.arena, &tournament, &players, session.concurrency) => outcome,
+            outcome = tournament::run(arena, &tournament, &players, session.concurrency) => outcome,
             stopped = supervise => stopped,
         };
-        bar.finish_and_clear();
-        let why = match outcome {
-            Ok(()) if !tournament.is_running() => return Ok(tournament),
-            Ok(()) => return Ok(session.node.director.finish(&tournament).await.map(|()| tournament)?),
-            Err(Stop::Failed(why)) => why,
-            Err(Stop::Asked | Stop::ShuttingDown) => "interrupted".into(),
-        };
-        let (summary, advice) = (
-            tournament.summary(),
-            if session.has_store {
-                if self.is_fresh {
-                    "; run it again without --fresh to go on"
-                } else {
-                    "; run the same command again to go on"
-                }
-            } else {
-                ""
-            },
-        );
-        Err(Error::Failed(format!("{why}, after {} of {} games{advice}", summary.games_played, summary.games_total)))
+        let has_dud = tournament.duel(|duel| duel.duds().next().is_some()) == Some(true);
+        match &outcome {
+            Ok(()) if has_dud => director.fail(&tournament, NO_MOVE.into()).await?,
+            Ok(()) if tournament.is_running() || tournament.has_outgrown_its_end() => {
+                director.finish(&tournament).await?
+            }
+            _ => {}
+        }
+        let shortfall = outcome.err().map(|stop| self.describe(stop, &tournament));
+        Ok(Played { tournament, shortfall })
     }
+
+    fn describe(&self, stop: Stop, tournament: &Tournament) -> Error {
+        let why = if let Stop::Failed(why) = stop { why } else { "interrupted".into() };
+        let advice = match self.store {
+            None => "",
+            Some(_) if self.is_fresh => "; run it again without --fresh to go on",
+            Some(_) => "; run the same command again to go on",
+        };
+        Error::Failed(format!("{why}, after {}{advice}", progress::games_played(&tournament.summary())))
+    }
+}
+
+/// From the first agent's view.
+fn score(duel: &Duel) -> String {
+    let score = duel.contestants[0].score;
+    let llr = duel.sprt.map(|sprt| {
+        let (lower, upper) = sprt.bounds();
+        format!(", LLR {:.2} ({lower:.2}, {upper:.2})", sprt.llr(&duel.pairs))
+    });
+    format!("+{} ={} -{}{}", score.wins, score.draws, score.losses, llr.unwrap_or_default())
 }
 
 impl Session {
@@ -156,11 +169,4 @@ impl Session {
         self.node.close_store().await;
         concluded
     }
-}
-
-/// Games played earlier do not count towards the estimate of the time remaining.
-pub fn progress_bar(tournament: &crate::wire::pb::Tournament) -> ProgressBar {
-    let bar = console::progress_bar(tournament.games_total.into()).with_position(tournament.games_played.into());
-    bar.reset_eta();
-    bar
 }

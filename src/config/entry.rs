@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use crate::arena::{Bot, GameRequest, check_fit};
 use crate::bots::{BuiltIn, Program, Strategy, Unfit};
-use crate::text::quoted;
 use crate::tournament::Plan;
 
 #[derive(Clone)]
@@ -23,7 +22,7 @@ impl Entry {
         match self {
             Self::BuiltIn(strategy) => strategy.name().into(),
             // So that going on from another directory is refused, and does not forfeit its games for good.
-            Self::Program(program) if program.missing_file().is_some() => format!("{}, missing", program.describe()),
+            Self::Program(program) if program.absence().is_some() => format!("{}, missing", program.describe()),
             Self::Program(program) => program.describe(),
         }
     }
@@ -34,11 +33,15 @@ impl Entry {
         check_fit(&*self.to_bot(), &GameRequest { rules: plan.rules.clone(), opening, ..GameRequest::default() })
     }
 
-    /// Its program, if that cannot be found.
-    pub fn missing_file(&self) -> Option<&str> {
+    /// Says why its program cannot be found.
+    pub fn absence(&self) -> Option<String> {
+        self.program()?.absence()
+    }
+
+    pub fn program(&self) -> Option<&Program> {
         match self {
             Self::BuiltIn(_) => None,
-            Self::Program(program) => program.missing_file(),
+            Self::Program(program) => Some(program),
         }
     }
 
@@ -51,13 +54,13 @@ impl Entry {
 
     /// An interpreter with no script would start, and could then outlast an opponent that fails first.
     pub fn to_driver(&self) -> Arc<dyn Bot> {
-        match self.missing_file() {
-            Some(file) => Arc::new(Unfit(format!("could not be started, since there is no {}", quoted(file)))),
+        match self.absence() {
+            Some(why) => Arc::new(Unfit(format!("could not be started, since {why}"))),
             None => self.to_bot(),
         }
     }
 
-    fn to_bot(&self) -> Arc<dyn Bot> {
+    pub fn to_bot(&self) -> Arc<dyn Bot> {
         match self {
             Self::BuiltIn(strategy) => Arc::new(BuiltIn::new(*strategy)),
             Self::Program(program) => Arc::new(Program::clone(program)),

@@ -1,9 +1,12 @@
-//! The files that people write: the server's, the tournament's and openings.
+//! The files that people write: the server's, the tournament's and openings; and the same keys on a command line.
 
 pub mod entry;
 pub mod openings;
+mod program;
 pub mod sandbox;
+pub mod seating;
 pub mod server;
+pub mod settings;
 mod toml_file;
 pub mod tournament;
 pub mod values;

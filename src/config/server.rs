@@ -4,13 +4,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::toml_file::{Fields, Item, TomlFile};
-use super::{Error, Result, sandbox};
+use super::{Error, Result, program, sandbox};
 use crate::arena::Bot;
 use crate::auth::{Keys, MIN_KEY_BYTES, Role};
 use crate::bots::{Endpoint, Program, SandboxSettings, Strategy};
 use crate::text::{is_unprintable, quoted};
 
-pub const PROGRAM_KEYS: &[&str] = &["command", "dir", "protocol", "startup", "env", "sandbox", "memory", "readable"];
 const ENDPOINT_KEYS: &[&str] = &["address", "ca_cert"];
 
 #[derive(Default)]
@@ -104,14 +103,14 @@ fn checked_name(name: &str) -> std::result::Result<String, String> {
 
 fn named_bot(table: &Item<'_>) -> Option<NamedBot> {
     let name = table.check(checked_name(table.key));
-    let fields = table.fields(&[PROGRAM_KEYS, ENDPOINT_KEYS].concat());
+    let fields = table.fields(&[program::KEYS, ENDPOINT_KEYS].concat());
     match fields.get("address") {
         Some(address) => {
             Some(NamedBot { driver: Driver::Endpoint(Arc::new(endpoint(address, &fields)?)), name: name? })
         }
         None => {
             fields.forbid(ENDPOINT_KEYS, "is for a bot with an `address`");
-            let program = program(table, &fields, "needs a `command` or an `address`");
+            let program = program::read(table, &fields, "needs a `command` or an `address`");
             program.zip(name).map(|(program, name)| NamedBot::spawning(name, program))
         }
     }
@@ -126,7 +125,7 @@ fn add_key(keys: &mut Keys, table: &Item<'_>) -> Option<()> {
 }
 
 fn endpoint(address: &Item<'_>, fields: &Fields<'_>) -> Option<Endpoint> {
-    fields.forbid(PROGRAM_KEYS, "is for a bot with a `command`, and this one has an `address`");
+    fields.forbid(program::KEYS, "is for a bot with a `command`, and this one has an `address`");
     let certificate = match fields.get("ca_cert") {
         Some(item) => {
             Some(item.check(std::fs::read(item.path()?).map_err(|error| format!("cannot be read: {error}")))?)
@@ -134,25 +133,4 @@ fn endpoint(address: &Item<'_>, fields: &Fields<'_>) -> Option<Endpoint> {
         None => None,
     };
     address.check(Endpoint::new(address.string()?, certificate.as_deref()))
-}
-
-pub fn program(table: &Item<'_>, fields: &Fields<'_>, if_no_command: &str) -> Option<Program> {
-    let dir = fields.get("dir").and_then(|item| {
-        let dir = item.path()?;
-        item.check(if dir.is_dir() { Ok(dir) } else { Err(format!("{} is not a directory", dir.display())) })
-    });
-    let protocol = fields.get("protocol").and_then(Item::parsed);
-    let startup = fields.get("startup").and_then(Item::duration);
-    let variables = fields.get("env").map(Item::entries).unwrap_or_default();
-    let env = variables.iter().filter_map(|item| Some((item.key.to_owned(), item.scalar()?))).collect();
-    let sandbox = sandbox::settings(|key| fields.get(key));
-    let default = Program::new(table.check(fields.get("command").ok_or(if_no_command))?.parsed()?);
-    Some(Program {
-        dir,
-        env,
-        sandbox,
-        protocol: protocol.unwrap_or(default.protocol),
-        startup: startup.unwrap_or(default.startup),
-        ..default
-    })
 }

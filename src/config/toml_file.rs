@@ -41,11 +41,26 @@ impl TomlFile {
             let offset = error.span().map_or(0, |span| span.start);
             return Err(Error(file.describe(offset, &file.syntax_problem(offset, error.message()))));
         }
-        let root = DeValue::Table(table.into_inner());
-        let interpreted = interpret(Item { file: &file, path: String::new(), key: "", span: 0..0, value: &root });
-        let mut problems = file.problems.take();
+        file.interpret(table.into_inner(), interpret, |offset, problem| file.describe(offset, problem))
+    }
+
+    /// Likewise for a table that comes from the command line's `flag`.
+    pub fn read_flag<T>(flag: &str, table: DeTable<'_>, interpret: impl FnOnce(Item<'_>) -> T) -> Result<T> {
+        let file = Self { path: PathBuf::new(), text: String::new(), problems: RefCell::default() };
+        file.interpret(table, interpret, |_, problem| format!("{flag}{problem}"))
+    }
+
+    fn interpret<T>(
+        &self,
+        table: DeTable<'_>,
+        interpret: impl FnOnce(Item<'_>) -> T,
+        describe: impl Fn(usize, &str) -> String,
+    ) -> Result<T> {
+        let root = DeValue::Table(table);
+        let interpreted = interpret(Item { file: self, path: String::new(), key: "", span: 0..0, value: &root });
+        let mut problems = self.problems.take();
         problems.sort();
-        let lines: Vec<_> = problems.iter().map(|(offset, problem)| file.describe(*offset, problem)).collect();
+        let lines: Vec<_> = problems.iter().map(|(offset, problem)| describe(*offset, problem)).collect();
         if lines.is_empty() { Ok(interpreted) } else { Err(Error(lines.join("\n"))) }
     }
 
@@ -63,6 +78,8 @@ impl TomlFile {
             _ if line.contains(['“', '”', '‘', '’']) => "; use straight quotes",
             _ if line.contains('\u{a0}') => "; the line has a no-break space, so retype its spaces",
             _ if line.starts_with("```") => "; remove the Markdown fence",
+            _ if has_decimal_comma(line) => "; write a number with a decimal point, not a comma",
+            _ if has_name_that_needs_quotes(line) => "; put a name with a space, a dot or an accent in quotes",
             _ => "",
         };
         // The line itself is not shown, since it may hold a key.
@@ -70,7 +87,39 @@ impl TomlFile {
     }
 }
 
+/// As in `timeout = 0,5`.
+fn has_decimal_comma(line: &str) -> bool {
+    line.split('=')
+        .skip(1)
+        .filter_map(|value| value.trim_start().split_once(','))
+        .any(|(whole, fraction)| whole.parse::<i64>().is_ok() && fraction.starts_with(|c: char| c.is_ascii_digit()))
+}
+
+/// As in `Team A = ...` and `[agents.Team A]`.
+fn has_name_that_needs_quotes(line: &str) -> bool {
+    let is_odd = |c: char| c == ' ' || !c.is_ascii();
+    match (line.trim().strip_prefix('['), line.split_once('=')) {
+        (Some(header), _) => {
+            header.split(']').next().is_some_and(|name| !name.contains(['"', '\'']) && name.trim().contains(is_odd))
+        }
+        (None, Some((name, _))) => !name.contains(['"', '\'']) && name.trim().contains(|c| c == '.' || is_odd(c)),
+        (None, None) => false,
+    }
+}
+
 impl<'a> Item<'a> {
+    /// TOML takes the name `v1.2` for the key `2` of a table `v1`.
+    fn advice_on_dot(&self) -> &'static str {
+        let follows_a_dot = self.file.text.get(..self.span.start).is_some_and(|before| before.ends_with('.'));
+        if follows_a_dot { "; if the dot is part of a name, put the name in quotes" } else { "" }
+    }
+
+    /// Records that a table is not what belongs here.
+    pub fn refuse_table(&self, problem: &str) {
+        let advice = self.entries().first().map_or("", Self::advice_on_dot);
+        self.problem(format!("{problem}{advice}"));
+    }
+
     pub fn problem(&self, problem: impl std::fmt::Display) {
         let problem = if self.path.is_empty() { problem.to_string() } else { format!("{}: {problem}", self.path) };
         self.file.problems.borrow_mut().push((self.span.start, problem));
@@ -81,7 +130,13 @@ impl<'a> Item<'a> {
     }
 
     fn expect<T>(&self, found: Option<T>, wanted: &str) -> Option<T> {
-        self.check(found.ok_or_else(|| format!("must be {wanted}, but is of type {}", self.value.type_str())))
+        let problem = || format!("must be {wanted}, but is of type {}", self.value.type_str());
+        match found {
+            None if self.is_table() => self.refuse_table(&problem()),
+            None => self.problem(problem()),
+            Some(_) => {}
+        }
+        found
     }
 
     pub fn string(&self) -> Option<&'a str> {
@@ -168,7 +223,8 @@ impl<'a> Item<'a> {
         for entry in entries.iter().filter(|entry| !known.contains(&entry.key)) {
             let distance = |name: &&&str| strsim::damerau_levenshtein(name, &entry.key.to_lowercase());
             let nearest = known.iter().min_by_key(distance).unwrap_or(&"");
-            entry.problem(format!("unknown key; the nearest is `{nearest}` (the keys are {})", known.join(", ")));
+            let (keys, advice) = (known.join(", "), entry.advice_on_dot());
+            entry.problem(format!("unknown key; the nearest is `{nearest}` (the keys are {keys}){advice}"));
         }
         Fields(entries)
     }

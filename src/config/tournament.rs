@@ -4,15 +4,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::entry::Entry;
-use super::server::{self, PROGRAM_KEYS};
+use super::seating::{self, Seating, TimeKeys};
 use super::toml_file::{Fields, Item, TomlFile};
-use super::{Error, Result, openings, sandbox, values};
+use super::{Error, Result, openings, program, sandbox};
 use crate::bots::{Program, SandboxSettings, cs4341};
-use crate::game::TimeControl;
 use crate::random::fresh_seed;
 use crate::rules::Rules;
 use crate::text::quoted;
-use crate::tournament::{Agent, Format, GroupDraw, Openings, Plan};
+use crate::tournament::{Agent, Format, GroupDraw, Openings, OwnTimeControl, Plan};
 
 const SECTIONS: &[&str] = &["settings", "groups", "agents"];
 
@@ -28,6 +27,7 @@ const SETTINGS: &[&str] = &[
     "clock",
     "margin",
     "openings",
+    "shuffle_openings",
     "random_opening",
     "random_assignment",
     "seed",
@@ -112,11 +112,8 @@ impl<'a> Settings<'a> {
         })
     }
 
-    fn time_control(&self, usual_margin: Duration) -> TimeControl {
-        let timeout = self.get("timeout").and_then(|item| item.check(values::positive_duration(&item.scalar()?)));
-        let clock = self.get("clock").and_then(|item| item.check(values::clock(&item.scalar()?)));
-        let margin = self.get("margin").and_then(Item::duration).unwrap_or(usual_margin);
-        TimeControl { margin, ..TimeControl::from_limits(timeout, clock).unwrap_or_default() }
+    fn time(&self, usual_margin: Duration) -> TimeKeys {
+        TimeKeys::read(|key| self.get(key)).or(TimeKeys { margin: Some(usual_margin), ..TimeKeys::default() })
     }
 
     fn openings(&self, rules: &Rules) -> Option<Openings> {
@@ -172,11 +169,20 @@ impl TournamentFile {
         let settings = Settings::new(root);
         let (rules, format) = (settings.rules(root), settings.format().unwrap_or(Format::Groups));
         let agent_items = settings.agents(root, format);
-        let entries: Vec<_> = agent_items.iter().filter(|_| kind == Agents::Local).map(entry).collect();
+        let (entries, seatings): (Vec<_>, Vec<_>) =
+            agent_items.iter().filter(|_| kind == Agents::Local).map(entry).unzip();
+        let time = settings.time(rules.as_ref().map_or(Duration::ZERO, |&(_, margin)| margin));
+        // Groups may go by an agent's key, even if it has a `name`.
+        let name_of = |key: &str| {
+            let seating = agent_items.iter().zip(&seatings).find(|(item, _)| item.key == key);
+            seating.and_then(|(_, seating)| seating.name.clone()).unwrap_or_else(|| key.into())
+        };
         let bot = |index: usize| match entries.get(index) {
             Some(entry) => entry.as_ref().map(Entry::describe),
             None if agent_items[index].is_table() => {
-                agent_items[index].check(Err("must be the name of one of the server's bots, since --server is given"))
+                agent_items[index]
+                    .refuse_table("must be the name of one of the server's bots, since --server is given");
+                None
             }
             None => agent_items[index].string().map(Into::into),
         };
@@ -193,16 +199,24 @@ impl TournamentFile {
             agents: agent_items
                 .iter()
                 .enumerate()
-                .map(|(index, item)| Agent { name: item.key.into(), bot: bot(index).unwrap_or_default() })
+                .map(|(index, item)| Agent {
+                    name: seatings.get(index).and_then(|own| own.name.clone()).unwrap_or_else(|| item.key.into()),
+                    bot: bot(index).unwrap_or_default(),
+                    time_control: seatings.get(index).and_then(|own| own.time_control(time)).map(OwnTimeControl),
+                })
                 .collect(),
             groups: group_items
                 .iter()
-                .map(|item| GroupDraw { name: item.key.into(), agents: item.strings().unwrap_or_default() })
+                .map(|item| GroupDraw {
+                    name: item.key.into(),
+                    agents: item.strings().iter().flatten().map(|key| name_of(key)).collect(),
+                })
                 .collect(),
             rules: rules.as_ref().map(|(rules, _)| rules.clone()).unwrap_or_default(),
-            time_control: settings.time_control(rules.as_ref().map_or(Duration::ZERO, |&(_, margin)| margin)),
+            time_control: time.control(),
             games_per_pair: settings.get("games_per_pair").and_then(|item| item.number(1..=u32::MAX)).unwrap_or(2),
             openings: rules.as_ref().and_then(|(rules, _)| settings.openings(rules)).unwrap_or_default(),
+            shuffle_openings: settings.get("shuffle_openings").and_then(Item::flag).unwrap_or(false),
             random_assignment: settings.get("random_assignment").and_then(Item::flag).unwrap_or(true),
             seed: seed.unwrap_or_else(fresh_seed),
         };
@@ -236,14 +250,21 @@ impl TournamentFile {
     }
 }
 
-fn entry(item: &Item<'_>) -> Option<Entry> {
-    let mut entry = match item.is_table() {
-        true => Entry::Program(Box::new(server::program(item, &item.fields(PROGRAM_KEYS), "needs a `command`")?)),
-        false => item.check(Entry::parse(item.string()?))?,
-    };
-    if let Entry::Program(program) = &mut entry {
-        item.check(expand_command(program))?;
+fn entry(item: &Item<'_>) -> (Option<Entry>, Seating) {
+    if !item.is_table() {
+        return (item.string().and_then(|word| expanded(item, item.check(Entry::parse(word))?)), Seating::default());
     }
+    let fields = item.fields(&[program::KEYS, seating::KEYS].concat());
+    let has_only_a_command = program::KEYS.iter().all(|&key| fields.get(key).is_some() == (key == "command"));
+    let entry = match fields.get("command").filter(|_| has_only_a_command) {
+        Some(command) => command.string().and_then(|word| command.check(Entry::parse(word))),
+        None => program::read(item, &fields, "needs a `command`").map(|program| Entry::Program(program.into())),
+    };
+    (entry.and_then(|entry| expanded(item, entry)), Seating::read(&fields))
+}
+
+fn expanded(item: &Item<'_>, mut entry: Entry) -> Option<Entry> {
+    entry.program_mut().map_or(Some(()), |program| item.check(expand_command(program)))?;
     Some(entry)
 }
 

@@ -33,7 +33,8 @@ pub fn duration(text: &str) -> Result<Duration, String> {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
         Err(_) => humantime::parse_duration(text).ok(),
     };
-    parsed.ok_or_else(|| format!("{} is not a duration such as 5, 0.5, 250ms or 2m", quoted(text)))
+    let advice = if text.contains(',') { "; write a decimal point, not a comma" } else { "" };
+    parsed.ok_or_else(|| format!("{} is not a duration such as 5, 0.5, 250ms or 2m{advice}", quoted(text)))
 }
 
 pub fn positive_duration(text: &str) -> Result<Duration, String> {

@@ -1,5 +1,6 @@
 //! The commands that a game takes.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -143,7 +144,7 @@ impl Game {
         if let Some(lobby) = &self.lobby {
             return lobby.deadline();
         }
-        let margin = self.setup().time_control.margin;
+        let margin = self.setup().time_control_of(self.state.to_move()).margin;
         self.stopwatch.reaches(self.state.turn_limit().map_or(self.idle_limit, |limit| limit.saturating_add(margin)))
     }
 
@@ -276,7 +277,7 @@ impl Game {
                 ("illegal", format!("played {}, {}", text::printable(&canonical), error.why))
             }
             Fault::Malformed => {
-                let advice = self.advice(side, |advice| advice.on_malformed);
+                let advice = as_clause(self.advice(side).on_malformed);
                 ("malformed", format!("sent {}, {}{advice}", text::quoted(sent), error.why))
             }
         };
@@ -301,21 +302,22 @@ impl Game {
 
     fn time_out(&mut self, limit: Duration, now: Now) {
         let side = self.state.to_move();
-        let per_move = self.setup().time_control.move_timeout;
+        let per_move = self.setup().time_control_of(side).move_timeout;
         let ran_out_of_clock = self.state.clocks[side].is_some_and(|clock| per_move.is_none_or(|limit| clock < limit));
         let (detail, scope) =
             if ran_out_of_clock { ("clock", " left on its clock") } else { ("move_timeout", " allowed") };
-        let advice = self.advice(side, |advice| advice.on_timeout);
-        let deed = format!("ran out of time, with no move in the {}{scope}{advice}", text::duration(limit));
-        self.forfeit(side, EndReason::Timeout, detail, &deed, now);
+        let Advice { on_timeout, complaint, .. } = self.advice(side);
+        let silence = format!("no move in the {}{scope}{}", text::duration(limit), as_clause(on_timeout));
+        match complaint {
+            Some(Failure { detail, why }) => {
+                self.forfeit(side, EndReason::PlayerFailed, detail, &format!("{why}, and then made {silence}"), now)
+            }
+            None => self.forfeit(side, EndReason::Timeout, detail, &format!("ran out of time, with {silence}"), now),
+        };
     }
 
-    fn advice(&self, side: Side, pick: impl Fn(Advice) -> Option<&'static str>) -> String {
-        self.notes[side]
-            .as_ref()
-            .map(Notes::advice)
-            .and_then(pick)
-            .map_or_else(String::new, |advice| format!("; {advice}"))
+    fn advice(&self, side: Side) -> Advice {
+        self.notes[side].as_ref().map(Notes::advice).unwrap_or_default()
     }
 
     fn review_lobby(&mut self, now: Now) {
@@ -365,4 +367,8 @@ impl Game {
         self.state.apply(&event);
         self.log.push(event);
     }
+}
+
+fn as_clause(advice: Option<Cow<'_, str>>) -> String {
+    advice.map(|advice| format!("; {advice}")).unwrap_or_default()
 }

@@ -1,10 +1,12 @@
 //! What a bot's driver knows that helps to explain a loss.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::Failure;
 use crate::text;
 
 const STDERR_TAIL_BYTES: usize = 4096;
@@ -19,12 +21,20 @@ struct Pad {
     advice: Advice,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Advice {
     /// Added to the message of a loss on time.
-    pub on_timeout: Option<&'static str>,
+    pub on_timeout: Option<Cow<'static, str>>,
     /// Added to the message that rejects text which is no move.
-    pub on_malformed: Option<&'static str>,
+    pub on_malformed: Option<Cow<'static, str>>,
+    /// What the bot has said is wrong. If its time runs out, it loses for this.
+    pub complaint: Option<Failure>,
+}
+
+impl Advice {
+    pub const fn on_timeout(text: &'static str) -> Self {
+        Self { on_timeout: Some(Cow::Borrowed(text)), on_malformed: None, complaint: None }
+    }
 }
 
 impl Notes {
@@ -47,6 +57,6 @@ impl Notes {
     }
 
     pub(super) fn advice(&self) -> Advice {
-        self.0.lock().advice
+        self.0.lock().advice.clone()
     }
 }

@@ -94,8 +94,9 @@ impl Outcome {
 
     /// `why` may be anyone's text.
     pub(super) fn aborted(detail: &'static str, why: &str) -> Self {
-        let message = format!("aborted: {}", printable(why));
-        Self::new(EndReason::Aborted, detail, message.clone(), &message)
+        let (why, is_a_bots) = (printable(why), detail == obstacle::CANNOT_START);
+        let message = format!("aborted: {why}");
+        Self::new(EndReason::Aborted, detail, message.clone(), if is_a_bots { &why } else { &message })
     }
 
     fn new(reason: EndReason, detail: &'static str, message: String, cause: &str) -> Self {

@@ -86,14 +86,18 @@ pub struct Entrant {
     pub startup: Duration,
     /// Whether `illegal_moves_allowed` applies to it.
     pub takes_back: bool,
-    /// A person who is free of the time control that binds their opponent.
-    pub untimed: bool,
+    /// In place of the game's. Boxed, since few have one.
+    pub time_control: Option<Box<TimeControl>>,
 }
 
 impl Setup {
     /// How messages name a player: `alice (O)`.
     pub fn who(&self, side: Side) -> String {
         format!("{} ({side})", printable(&self.entrants[side].name))
+    }
+
+    pub fn time_control_of(&self, side: Side) -> &TimeControl {
+        self.entrants[side].time_control.as_deref().unwrap_or(&self.time_control)
     }
 
     pub fn is_remote(&self, side: Side) -> bool {

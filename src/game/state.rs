@@ -46,11 +46,10 @@ impl Clone for State {
 impl State {
     /// The state before the first event.
     pub fn new(setup: Arc<Setup>) -> Self {
-        let initial = setup.time_control.initial;
         Self {
             position: setup.rules.start(),
             moves: Vec::new(),
-            clocks: BySide::from_fn(|side| initial.filter(|_| !setup.entrants[side].untimed)),
+            clocks: BySide::from_fn(|side| setup.time_control_of(side).initial),
             turn: None,
             finish: None,
             sequence: 0,
@@ -77,7 +76,7 @@ impl State {
                 let charge = Duration::from(think_time).saturating_sub(extra);
                 let side = self.to_move();
                 if let Some(clock) = &mut self.clocks[side] {
-                    *clock = clock.saturating_sub(charge).saturating_add(self.setup.time_control.increment);
+                    *clock = clock.saturating_sub(charge).saturating_add(self.setup.time_control_of(side).increment);
                 }
                 self.play(played);
             }
@@ -117,10 +116,7 @@ impl State {
     /// All the time that the current turn may take, margin aside. `None` if it has no limit.
     pub fn turn_limit(&self) -> Option<Duration> {
         let side = self.to_move();
-        if self.setup.entrants[side].untimed {
-            return None;
-        }
-        let limit = [self.setup.time_control.move_timeout, self.clocks[side]].into_iter().flatten().min()?;
+        let limit = [self.setup.time_control_of(side).move_timeout, self.clocks[side]].into_iter().flatten().min()?;
         Some(limit.saturating_add(self.turn?.extra))
     }
 }

@@ -10,9 +10,6 @@ const SCORES: [f64; 5] = [0.0, 0.25, 0.5, 0.75, 1.0];
 /// The chance left out on each side of a 95% interval.
 const TAIL: f64 = 0.025;
 
-/// The SPRT's α and β.
-const ERROR_RATE: f64 = 0.05;
-
 /// Bounds far apart could otherwise be decided by a single pair.
 const MIN_PAIRS: u64 = 5;
 
@@ -136,11 +133,27 @@ pub struct Sprt {
     pub elo0: f64,
     /// The difference under H1.
     pub elo1: f64,
+    /// The chance of accepting H1 when H0 is true.
+    pub alpha: f64,
+    /// The chance of accepting H0 when H1 is true.
+    pub beta: f64,
 }
 
 impl Sprt {
+    /// The usual α and β.
+    pub const ERROR_RATE: f64 = 0.05;
+
+    /// Takes the bounds as they are, with the usual α and β.
+    pub const fn between(elo0: f64, elo1: f64) -> Self {
+        Self { elo0, elo1, alpha: Self::ERROR_RATE, beta: Self::ERROR_RATE }
+    }
+
     /// The statistical model, to print with a result.
-    pub const MODEL: &str = "pentanomial GSPRT, logistic Elo, α = β = 0.05";
+    pub fn model(&self) -> String {
+        let Self { alpha, beta, .. } = self;
+        let rates = if alpha == beta { format!("α = β = {alpha}") } else { format!("α = {alpha}, β = {beta}") };
+        format!("pentanomial GSPRT, logistic Elo, {rates}")
+    }
 
     /// A test of `elo0` against the greater `elo1`, or why there can be none.
     pub fn new(elo0: f64, elo1: f64) -> Result<Self, String> {
@@ -150,31 +163,33 @@ impl Sprt {
         if elo0 >= elo1 {
             return Err(format!("ELO0 ({elo0}) must be less than ELO1 ({elo1})"));
         }
-        Ok(Self { elo0, elo1 })
+        Ok(Self::between(elo0, elo1))
     }
 
     /// The log-likelihood ratios at which H0 and H1 are accepted.
-    pub fn bounds() -> (f64, f64) {
-        let upper = ((1.0 - ERROR_RATE) / ERROR_RATE).ln();
-        (-upper, upper)
+    pub fn bounds(&self) -> (f64, f64) {
+        (self.beta.ln() - (1.0 - self.alpha).ln(), (1.0 - self.beta).ln() - self.alpha.ln())
+    }
+
+    /// The difference that stands for H0 on these pairs.
+    ///
+    /// Nothing but level pairs would never separate bounds of -x and x, so
+    /// in that one case it is 0, which such pairs come to accept.
+    pub fn tested_elo0(&self, pairs: &Pentanomial) -> f64 {
+        if self.elo0 == -self.elo1 && pairs.0[2] == pairs.pairs() { 0.0 } else { self.elo0 }
     }
 
     /// The log-likelihood ratio of H1 to H0.
-    ///
-    /// Nothing but level pairs would never separate bounds of -x and x, so
-    /// in that one case H0 is taken as 0, which such pairs come to accept.
     pub fn llr(&self, pairs: &Pentanomial) -> f64 {
         if pairs.pairs() == 0 {
             return 0.0;
         }
-        let deadlocked = self.elo0 == -self.elo1 && pairs.0[2] == pairs.pairs();
-        let elo0 = if deadlocked { 0.0 } else { self.elo0 };
-        pairs.log_likelihood(self.elo1) - pairs.log_likelihood(elo0)
+        pairs.log_likelihood(self.elo1) - pairs.log_likelihood(self.tested_elo0(pairs))
     }
 
     /// The accepted hypothesis, or `None` while more pairs are needed.
     pub fn decide(&self, pairs: &Pentanomial) -> Option<Hypothesis> {
-        let (lower, upper) = Self::bounds();
+        let (lower, upper) = self.bounds();
         match self.llr(pairs) {
             _ if pairs.pairs() < MIN_PAIRS => None,
             llr if llr <= lower => Some(Hypothesis::H0),
@@ -209,7 +224,7 @@ mod tests {
             ([871, 26175, 55983, 26678, 821], 0.0, 2.0, "-4.98", Some(H0)),
             ([5, 20, 40, 28, 7], 0.0, 10.0, "0.55", None),
         ] {
-            let sprt = Sprt { elo0, elo1 };
+            let sprt = Sprt::between(elo0, elo1);
             assert_eq!(format!("{:.2}", sprt.llr(&Pentanomial(counts))), llr);
             assert_eq!(sprt.decide(&Pentanomial(counts)), decision);
         }
@@ -226,7 +241,7 @@ mod tests {
 
     #[test]
     fn every_small_sample_has_an_interval_and_two_pairs_never_decide() {
-        let widest = Sprt { elo0: -MAX_BOUND, elo1: MAX_BOUND };
+        let widest = Sprt::between(-MAX_BOUND, MAX_BOUND);
         for code in 1..4u64.pow(5) {
             let pairs = Pentanomial(std::array::from_fn(|kind| (code >> (2 * kind)) & 3));
             let Some(Elo { value, low, high }) = pairs.elo() else { unreachable!() };
@@ -241,15 +256,21 @@ mod tests {
     #[test]
     fn uniform_results_are_decided_in_the_end() {
         for (elo0, elo1) in [(0.0, 5.0), (-5.0, 5.0), (0.0, 400.0)] {
-            let decisions = [0, 2, 4].map(|kind| run(Sprt { elo0, elo1 }, || kind));
+            let decisions = [0, 2, 4].map(|kind| run(Sprt::between(elo0, elo1), || kind));
             assert_eq!(decisions, [Some(H0), Some(H0), Some(H1)]);
         }
-        assert_eq!(run(Sprt { elo0: -5.0, elo1: 0.0 }, || 2), Some(H1));
+        assert_eq!(run(Sprt::between(-5.0, 0.0), || 2), Some(H1));
+    }
+
+    #[test]
+    fn alpha_sets_the_upper_bound_and_beta_the_lower() {
+        let (lower, upper) = Sprt { alpha: 0.01, beta: 0.2, ..Sprt::between(0.0, 5.0) }.bounds();
+        assert_eq!(format!("{lower:.3} {upper:.3}"), "-1.599 4.382");
     }
 
     #[test]
     fn bounds_must_be_ordered_and_in_range() {
-        assert_eq!(Sprt::new(0.0, 5.0), Ok(Sprt { elo0: 0.0, elo1: 5.0 }));
+        assert_eq!(Sprt::new(0.0, 5.0), Ok(Sprt::between(0.0, 5.0)));
         for (elo0, elo1) in [(5.0, 5.0), (5.0, 0.0), (f64::NAN, 1.0), (0.0, 1001.0)] {
             assert!(Sprt::new(elo0, elo1).is_err());
         }
@@ -257,7 +278,7 @@ mod tests {
 
     #[test]
     fn error_rates_are_near_five_percent() {
-        let sprt = Sprt { elo0: 0.0, elo1: 50.0 };
+        let sprt = Sprt::between(0.0, 50.0);
         let mut games = Simulator(1);
         for (elo, truth) in [(sprt.elo0, H0), (sprt.elo1, H1)] {
             let errors = (0..600)

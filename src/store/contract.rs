@@ -58,13 +58,21 @@ impl Played {
             name: "\"é\0\n".into(),
             bot: Some(bot.into()),
             startup: Duration::from_nanos(7),
+            time_control: Some(TimeControl::per_move(Duration::from_nanos(9)).into()),
             ..Entrant::default()
         };
         let setup = Setup {
             id: GameId(id),
             opening: game::check_opening(&rules, &[rules.notation(rules.start().moves()[0])]).unwrap(),
             rules,
-            entrants: BySide { x: bot, o: Entrant { takes_back: true, untimed: true, ..Entrant::default() } },
+            entrants: BySide {
+                x: bot,
+                o: Entrant {
+                    takes_back: true,
+                    time_control: Some(TimeControl::UNLIMITED.into()),
+                    ..Entrant::default()
+                },
+            },
             player1_side: Side::O,
             time_control: TimeControl {
                 initial: Some(Duration::from_secs(9)),

@@ -55,7 +55,31 @@ struct StoredSeat {
     bot: Option<String>,
     startup: Duration,
     takes_back: bool,
+    /// It has a time control of its own, which is unlimited.
     untimed: bool,
+    /// It has one that is not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    time_control: Option<StoredTimeControl>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct StoredTimeControl {
+    move_timeout: Option<Duration>,
+    initial: Option<Duration>,
+    increment: Duration,
+    margin: Duration,
+}
+
+impl From<TimeControl> for StoredTimeControl {
+    fn from(TimeControl { move_timeout, initial, increment, margin }: TimeControl) -> Self {
+        Self { move_timeout, initial, increment, margin }
+    }
+}
+
+impl From<StoredTimeControl> for TimeControl {
+    fn from(StoredTimeControl { move_timeout, initial, increment, margin }: StoredTimeControl) -> Self {
+        Self { move_timeout, initial, increment, margin }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -109,8 +133,10 @@ pub fn encode(commit: &Commit) -> serde_json::Result<String> {
 
 fn encode_setup(setup: &Setup) -> StoredSetup {
     let seat = |side: Side| {
-        let Entrant { name, bot, startup, takes_back, untimed } = setup.entrants[side].clone();
-        StoredSeat { name, bot, startup, takes_back, untimed }
+        let Entrant { name, bot, startup, takes_back, time_control } = setup.entrants[side].clone();
+        let untimed = time_control.as_ref().is_some_and(|own| own.is_unlimited());
+        let time_control = time_control.filter(|_| !untimed).map(|own| (*own).into());
+        StoredSeat { name, bot, startup, takes_back, untimed, time_control }
     };
     let TimeControl { move_timeout, initial, increment, margin } = setup.time_control;
     StoredSetup {
@@ -185,8 +211,10 @@ pub fn decode(id: GameId, records: impl IntoIterator<Item = (usize, String)>) ->
 
 fn decode_setup(id: GameId, stored: StoredSetup) -> Result<Setup, String> {
     let rules: Rules = stored.rules.parse().map_err(|error: crate::rules::SpecError| error.to_string())?;
-    let entrant =
-        |StoredSeat { name, bot, startup, takes_back, untimed }| Entrant { name, bot, startup, takes_back, untimed };
+    let entrant = |StoredSeat { name, bot, startup, takes_back, untimed, time_control }| {
+        let own = time_control.map(TimeControl::from).or(untimed.then_some(TimeControl::UNLIMITED));
+        Entrant { name, bot, startup, takes_back, time_control: own.map(Box::new) }
+    };
     let StoredSetup { move_timeout, initial, increment, margin, .. } = stored;
     Ok(Setup {
         id,

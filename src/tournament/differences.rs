@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::plan::{Format, Plan};
+use super::plan::Plan;
 use crate::game::TimeControl;
+use crate::stats::Sprt;
 use crate::text::{self, printable, quoted};
 
 impl Plan {
@@ -30,21 +31,35 @@ impl Plan {
     /// All that affects the results, which the name does not.
     fn settings(&self) -> BTreeMap<String, String> {
         let Ok(Value::Object(fields)) = serde_json::to_value(self) else { return BTreeMap::new() };
-        let plain = fields.into_iter().filter(|(key, _)| !matches!(key.as_str(), "name" | "agents" | "time_control"));
-        let TimeControl { move_timeout, initial, increment, margin } = self.time_control;
-        let spans = [
-            ("the timeout", move_timeout),
-            ("the clock", initial),
-            ("the increment", Some(increment)),
-            ("the margin", Some(margin)),
-        ];
-        let is_match = matches!(self.format, Format::Match { .. });
-        plain
-            .map(|(key, value)| {
-                (if is_match && key == "games_per_pair" { "--games".into() } else { key }, value.to_string())
-            })
-            .chain(spans.into_iter().filter_map(|(key, span)| Some((key.into(), text::duration(span?)))))
-            .chain(self.agents.iter().map(|agent| (format!("the agent {}", quoted(&agent.name)), agent.bot.clone())))
-            .collect()
+        let is_told_otherwise = |key: &str| match key {
+            "name" | "agents" | "time_control" => true,
+            "format" | "games_per_pair" => self.is_match(),
+            _ => false,
+        };
+        let plain = fields.into_iter().filter(|(key, _)| !is_told_otherwise(key));
+        let mut settings: BTreeMap<_, _> = plain.map(|(key, value)| (key, value.to_string())).collect();
+        settings.extend(limits("", self.time_control));
+        for agent in &self.agents {
+            let name = quoted(&agent.name);
+            settings.insert(format!("the agent {name}"), agent.bot.clone());
+            settings.extend(agent.time_control.iter().flat_map(|own| limits(&format!(" of {name}"), own.0)));
+        }
+        if self.is_match() {
+            let games = Some(self.games_per_pair).filter(|&games| games != Self::OPEN_ENDED);
+            settings.insert("--games".into(), games.map_or("not given".into(), |games| games.to_string()));
+        }
+        if let Some(Sprt { elo0, elo1, alpha, beta }) = self.format.sprt() {
+            let flags =
+                [("--sprt", format!("{elo0},{elo1}")), ("--alpha", alpha.to_string()), ("--beta", beta.to_string())];
+            settings.extend(flags.map(|(flag, value)| (flag.into(), value)));
+        }
+        settings
     }
+}
+
+fn limits(whose: &str, control: TimeControl) -> Vec<(String, String)> {
+    let TimeControl { move_timeout, initial, increment, margin } = control;
+    let spans =
+        [("timeout", move_timeout), ("clock", initial), ("increment", Some(increment)), ("margin", Some(margin))];
+    spans.into_iter().filter_map(|(key, span)| Some((format!("the {key}{whose}"), text::duration(span?)))).collect()
 }

@@ -22,8 +22,8 @@ mod state;
 mod tests;
 
 pub use director::Director;
-pub use duel::Duel;
-pub use plan::{Agent, Format, GroupDraw, Openings, Plan};
+pub use duel::{Duel, Forfeits};
+pub use plan::{Agent, Format, GroupDraw, Openings, OwnTimeControl, Plan};
 pub use report::Meetings;
 pub use runner::{Stop, default_concurrency, run};
 pub use state::{Snapshot, Tournament};

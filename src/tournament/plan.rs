@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::game::TimeControl;
 use crate::random::Rng;
 use crate::rules::Rules;
+use crate::stats::Sprt;
 
 /// How often a random opening is drawn again because it ended the game.
 const OPENING_ATTEMPTS: usize = 100;
@@ -26,6 +27,9 @@ pub struct Plan {
     pub time_control: TimeControl,
     pub games_per_pair: u32,
     pub openings: Openings,
+    /// A list of openings is taken in an order drawn from the seed.
+    #[serde(default)]
+    pub shuffle_openings: bool,
     pub random_assignment: bool,
     pub seed: u64,
 }
@@ -39,6 +43,9 @@ pub enum Format {
     /// A gauntlet of two, with the statistics of a [`Duel`](super::Duel) and perhaps the bounds of an SPRT.
     Match {
         sprt: Option<[f64; 2]>,
+        /// Its α and β, unless both are the usual.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        error_rates: Option<[f64; 2]>,
     },
 }
 
@@ -47,6 +54,25 @@ pub struct Agent {
     pub name: String,
     /// The server's name for the bot, or a description of a local one.
     pub bot: String,
+    /// In place of the plan's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time_control: Option<OwnTimeControl>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OwnTimeControl(#[serde(with = "StoredTimeControl")] pub TimeControl);
+
+impl Format {
+    pub fn of_match(sprt: Option<Sprt>) -> Self {
+        let error_rates = sprt.map(|sprt| [sprt.alpha, sprt.beta]).filter(|&rates| rates != [Sprt::ERROR_RATE; 2]);
+        Self::Match { sprt: sprt.map(|sprt| [sprt.elo0, sprt.elo1]), error_rates }
+    }
+
+    pub fn sprt(self) -> Option<Sprt> {
+        let Self::Match { sprt: Some([elo0, elo1]), error_rates } = self else { return None };
+        let [alpha, beta] = error_rates.unwrap_or([Sprt::ERROR_RATE; 2]);
+        Some(Sprt { elo0, elo1, alpha, beta })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -88,6 +114,23 @@ mod as_spec {
 }
 
 impl Plan {
+    /// The `games_per_pair` of a match that only its SPRT ends.
+    pub const OPEN_ENDED: u32 = 2_000_000_000;
+
+    pub fn is_match(&self) -> bool {
+        matches!(self.format, Format::Match { .. })
+    }
+
+    /// The places in the list of openings, in the order of their use. `None` if that is the list's own.
+    pub fn opening_order(&self) -> Option<Vec<u32>> {
+        let Openings::List(list) = &self.openings else { return None };
+        self.shuffle_openings.then(|| {
+            let mut order: Vec<_> = (0..list.len() as u32).collect();
+            self.rng(Draw::OpeningOrder, 0).shuffle(&mut order);
+            order
+        })
+    }
+
     pub fn has_openings(&self) -> bool {
         self.openings != Openings::None
     }
@@ -100,7 +143,7 @@ impl Plan {
         }
     }
 
-    /// The opening of each pairing's games `2 * index` and `2 * index + 1`.
+    /// Unless the list is shuffled, that of each pairing's games `2 * index` and `2 * index + 1`.
     pub(super) fn opening(&self, index: u32) -> Vec<String> {
         match &self.openings {
             Openings::None => None,
@@ -137,4 +180,5 @@ pub(super) enum Draw {
     Opening = 3,
     Game = 4,
     Lots = 5,
+    OpeningOrder = 6,
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::duel::Duel;
-use super::plan::{Format, Plan};
+use super::plan::Plan;
 use super::result::GameResult;
 use super::schedule;
 use super::scoreboard::Scoreboard;
@@ -24,16 +24,13 @@ pub(super) struct Progress {
 impl Progress {
     /// `plan` must be well-formed.
     pub fn new(plan: Arc<Plan>) -> Self {
-        let duel = match plan.format {
-            Format::Match { sprt } => Some(Duel::new(sprt)),
-            _ => None,
-        };
+        let duel = plan.is_match().then(|| Duel::new(plan.format.sprt()));
         let length = schedule::length(&plan) as u32;
         Self { board: Scoreboard::new(plan), length, settled: 0, ahead: BTreeMap::new(), duel }
     }
 
     pub fn is_over(&self) -> bool {
-        self.settled == self.length || self.duel.as_ref().is_some_and(|duel| duel.decision.is_some())
+        self.settled == self.length || self.duel.as_ref().is_some_and(Duel::is_over)
     }
 
     pub fn has_result(&self, number: u32) -> bool {

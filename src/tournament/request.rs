@@ -25,7 +25,11 @@ impl TryFrom<pb::CreateTournamentRequest> for Plan {
                 return Err(Error::invalid("random_opening_plies", "excludes openings; give one or the other"));
             }
         };
-        let agent = |pb::Agent { name, bot }| Agent { name: if name.is_empty() { bot.clone() } else { name }, bot };
+        let agent = |pb::Agent { name, bot }| Agent {
+            name: if name.is_empty() { bot.clone() } else { name },
+            bot,
+            time_control: None,
+        };
         Ok(Self {
             name: request.name,
             format,
@@ -37,6 +41,7 @@ impl TryFrom<pb::CreateTournamentRequest> for Plan {
                 .collect(),
             rules: decode::given(&request.rules).map_or_else(|| Ok(Rules::default()), str::parse)?,
             time_control: decode::time_control(request.time_control.unwrap_or_default())?,
+            shuffle_openings: false,
             games_per_pair: if request.games_per_pair == 0 { 2 } else { request.games_per_pair },
             openings,
             random_assignment: request.random_assignment,

@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
-use crate::game::{EventKind, GameId, Outcome, Record};
+use crate::game::{EndReason, EventKind, GameId, Outcome, Record};
 use crate::rules::{BySide, Side};
 
 #[derive(Clone, Debug)]
@@ -14,6 +14,8 @@ pub(super) struct GameResult {
     pub thinking: BySide<Thinking>,
     /// The same for two games with the same moves.
     pub fingerprint: u64,
+    /// Of the side that forfeited, or of X in a game with no result.
+    pub stderr_tail: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,6 +49,12 @@ impl GameResult {
                 side = !side;
             }
         }
-        Some(Self { number, id: record.setup.id, outcome, thinking, fingerprint: hasher.finish() })
+        let stderr_tail = match &record.events.last()?.kind {
+            EventKind::Finished(finish) if outcome.reason != EndReason::Rules => {
+                finish.stderr_tails[outcome.winner().map_or(Side::X, |winner| !winner)].clone()
+            }
+            _ => String::new(),
+        };
+        Some(Self { number, id: record.setup.id, outcome, thinking, fingerprint: hasher.finish(), stderr_tail })
     }
 }

@@ -6,7 +6,7 @@ use async_stream::stream;
 use futures_util::{Stream, StreamExt};
 use tokio_util::sync::CancellationToken;
 
-use super::plan::{Draw, Openings, Plan};
+use super::plan::{Agent, Draw, Openings, Plan};
 use super::result::GameResult;
 use super::scoreboard::Fixture;
 use super::{Tournament, schedule};
@@ -15,6 +15,7 @@ use crate::bots::{self, Unfit};
 use crate::compute::{Compute, Cost};
 use crate::error::Error;
 use crate::game::Slot;
+use crate::game::obstacle::CANNOT_START;
 
 /// How far play may run ahead of the earliest unfinished game.
 const WINDOW: u32 = 4096;
@@ -95,9 +96,12 @@ impl Runner<'_> {
                 let progress = self.tournament.progress.lock();
                 (progress.settled, progress.length)
             };
-            let mut opening = None;
+            let (mut opening, order) = (None, self.plan.opening_order());
             for number in first..length {
-                if let Some(fixture) = self.when_due(number).await {
+                if let Some(mut fixture) = self.when_due(number).await {
+                    if let Some(order) = &order {
+                        fixture.pairing.opening = order[fixture.pairing.opening as usize % order.len()];
+                    }
                     yield self.start(number, fixture, &mut opening).await;
                 } else if self.tournament.progress.lock().is_over() {
                     break;
@@ -168,7 +172,9 @@ impl Runner<'_> {
             ..GameRequest::default()
         };
         request.players = fixture.pairing.agents.map(|agent| {
-            let player = Player { name: plan.agents[agent].name.clone(), ..self.players[agent].clone() };
+            let Agent { name, time_control, .. } = &plan.agents[agent];
+            let time_control = time_control.map(|own| own.0);
+            let player = Player { name: name.clone(), time_control, ..self.players[agent].clone() };
             let bot = self.driver_of(&player).ok_or_else(|| "is no longer one of the server's bots".to_owned());
             match bot.and_then(|bot| check_fit(&*bot, &request)) {
                 Ok(()) => player,
@@ -207,6 +213,9 @@ impl Runner<'_> {
             match GameResult::of(&record) {
                 Some(result) => return Ok(result),
                 None if self.enough.is_cancelled() => return Err(Stop::Asked),
+                None if let Some(outcome) = record.outcome().filter(|outcome| outcome.detail == CANNOT_START) => {
+                    return Err(Stop::Failed(outcome.obstacle.as_deref().unwrap_or(&outcome.message).into()));
+                }
                 None if attempts == ATTEMPTS => {
                     let last_abort = record.outcome().map_or("", |outcome| &outcome.message);
                     return Err(Stop::Failed(format!("a game was tried {ATTEMPTS} times, and {last_abort}")));

@@ -86,6 +86,12 @@ impl Scoreboard {
         tables[group].rank(&self.plan, &round.groups[group].members, |agent| self.score_before(stage, agent).points())
     }
 
+    pub fn leader(&self) -> Option<(String, u32)> {
+        let points = |(index, agent)| (agent, self.score_before(self.stages.len(), index).points());
+        let (agent, points) = self.plan.agents.iter().enumerate().map(points).max_by_key(|&(_, points)| points)?;
+        Some((agent.name.clone(), points))
+    }
+
     fn score_before(&self, stage: usize, agent: usize) -> Score {
         let tables = self.stages[..stage].iter().flat_map(|earlier| &earlier.tables);
         tables.fold(Score::default(), |sum, table| sum.plus(table.score(agent)))

@@ -72,8 +72,19 @@ impl Tournament {
         self.is_driven && self.header.lock().end.is_none()
     }
 
+    /// Whether it has gone on since it ended, as a match does that had stopped on games which are no evidence.
+    pub fn has_outgrown_its_end(&self) -> bool {
+        let played = self.progress.lock().board.played;
+        self.header.lock().end.as_ref().is_some_and(|end| played > end.games_played)
+    }
+
     pub fn duel<T>(&self, look: impl FnOnce(&Duel) -> T) -> Option<T> {
         self.progress.lock().duel.as_ref().map(look)
+    }
+
+    /// An agent with the most points, and those points.
+    pub fn leader(&self) -> Option<(String, u32)> {
+        self.progress.lock().board.leader()
     }
 
     pub fn summary(&self) -> pb::Tournament {
@@ -124,7 +135,7 @@ impl Tournament {
 
     pub(super) fn add(&self, result: GameResult) {
         if let Some(results) = &self.results {
-            results.lock().insert(result.number, result.clone());
+            results.lock().insert(result.number, GameResult { stderr_tail: String::new(), ..result.clone() });
         }
         self.progress.lock().add(result);
         self.changes.announce();

@@ -18,12 +18,15 @@ fn plan(format: Format, agents: usize) -> Plan {
     Plan {
         name: String::new(),
         format,
-        agents: (0..agents).map(|index| Agent { name: index.to_string(), bot: "random".into() }).collect(),
+        agents: (0..agents)
+            .map(|index| Agent { name: index.to_string(), bot: "random".into(), time_control: None })
+            .collect(),
         groups: Vec::new(),
         rules: Rules::default(),
         time_control: TimeControl::default(),
         games_per_pair: 2,
         openings: Openings::None,
+        shuffle_openings: false,
         random_assignment: true,
         seed: 1,
     }
@@ -38,7 +41,14 @@ fn result(number: u32, ending: Ending, reason: EndReason) -> GameResult {
         winning_line: Vec::new(),
         obstacle: None,
     };
-    GameResult { number, id: GameId(uuid::Uuid::nil()), outcome, thinking: BySide::default(), fingerprint: 0 }
+    GameResult {
+        number,
+        id: GameId(uuid::Uuid::nil()),
+        outcome,
+        thinking: BySide::default(),
+        stderr_tail: String::new(),
+        fingerprint: 0,
+    }
 }
 
 /// Plays each round's games in an order that `shuffle` fixes.
@@ -118,7 +128,7 @@ fn the_order_in_which_games_end_changes_nothing() {
             EndReason::Rules,
         )
     };
-    let sprt = Plan { games_per_pair: 2000, ..plan(Format::Match { sprt: Some([0.0, 80.0]) }, 2) };
+    let sprt = Plan { games_per_pair: 2000, ..plan(Format::Match { sprt: Some([0.0, 80.0]), error_rates: None }, 2) };
     for plan in [plan(Format::Groups, 13), sprt] {
         let [first, second] = [1, 2].map(|shuffle| play_out(plan.clone(), shuffle, by_chance));
         assert_eq!((first.board.standings(), first.board.played), (second.board.standings(), second.board.played));

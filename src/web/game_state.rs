@@ -47,9 +47,11 @@ fn describe(record: &Record) -> Value {
         moves.push(entry);
         boards.push(after);
     }
+    // The original does not pass the turn after the last move.
+    let has_ended_on_the_board = state.position.ending().is_some();
     let mut described = json!({
         "board": points(&board),
-        "currentPlayer": colour(state.to_move()),
+        "currentPlayer": colour(if has_ended_on_the_board { !state.to_move() } else { state.to_move() }),
         "isGameOver": state.finish.is_some(),
         "endMessage": end_message(record, colour),
         "history": { "moves": moves, "boards": Value::from_iter(boards.iter().map(points)) },

@@ -66,7 +66,7 @@ pub fn game_request(request: pb::CreateGameRequest, receipt: Option<Receipt>) ->
     Ok(GameRequest {
         receipt,
         rules: given(&request.rules).map_or_else(|| Ok(Rules::default()), str::parse)?,
-        players: [request.player1, request.player2].map(|given| player(given.unwrap_or_default())),
+        players: [player("player1", request.player1)?, player("player2", request.player2)?],
         random_assignment: request.random_assignment,
         time_control: time_control(request.time_control.unwrap_or_default())?,
         join_timeout: positive("join_timeout", request.join_timeout)?,
@@ -78,8 +78,13 @@ pub fn game_request(request: pb::CreateGameRequest, receipt: Option<Receipt>) ->
     })
 }
 
-fn player(player: pb::Player) -> Player {
-    Player { name: player.name, bot: given(&player.bot).map(Into::into), ..Player::default() }
+fn player(owner: &str, player: Option<pb::Player>) -> Result<Player, Error> {
+    let player = player.unwrap_or_default();
+    let time_control = player.time_control.map(time_control).transpose().map_err(|error| match error {
+        Error::InvalidField { field, problem } => Error::invalid(format!("{owner}.{field}"), problem),
+        other => other,
+    })?;
+    Ok(Player { name: player.name, bot: given(&player.bot).map(Into::into), driver: None, time_control })
 }
 
 pub fn time_control(control: pb::TimeControl) -> Result<TimeControl, Error> {

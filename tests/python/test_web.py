@@ -177,6 +177,10 @@ def test_the_cs4341_commands_serve_the_game_state():
     assert (state["board"]["b2"], len(state["board"]), state["isGameOver"]) == ("BLUE", 9, True)
     assert state["history"] == {"moves": [{"move": "b2", "player": "BLUE"}], "boards": [state["board"]]}
 
+    wins, loses = "printf 'a1\\na2\\na3\\n'", "printf 'b1\\nb2\\n'"
+    with visual("tictactoe", "-p", wins, "-p2", loses, until="Game over!") as (web, _):
+        assert json.load(send(web, "GET", "/game-state"))["currentPlayer"] == "BLUE"
+
     with visual("laskermorris", "-nr", "-p1", "echo h1 d1 r0", "-p2", "false", until="Game over!") as (web, _):
         state = json.load(send(web, "GET", "/game-state"))
     assert state["endMessage"] == "END: blue WINS! orange LOSES! Player failed!"

@@ -212,6 +212,23 @@ impl SeatHandle {
         let _ = self.command(|game, now| game.abort(detail, why, now));
     }
 
+    /// Whether the result will outlast this process, or count in a tournament.
+    pub fn is_recorded(&self) -> bool {
+        self.arena.journal.is_some() || self.setup().slot.is_some()
+    }
+
+    /// Whether the referee has been asked to stop.
+    pub fn is_closing(&self) -> bool {
+        self.arena.games.lock().is_closed
+    }
+
+    /// For a bot that went down with the referee. The game is left for the next server, or else aborted.
+    pub fn leave_to_shutdown(&self) {
+        if self.arena.is_at_risk(&self.table) {
+            self.arena.abort_for_shutdown(&self.table);
+        }
+    }
+
     pub fn notes(&self) -> Notes {
         self.update(|game| game.notes(self.side))
     }

@@ -17,7 +17,7 @@ use crate::rules::{Rules, Side};
 use crate::wire::pb::play_response::Update as Message;
 use crate::wire::{encode, pb};
 
-const STREAM_BROKE: Advice = Advice { on_timeout: Some("its stream broke during the game"), on_malformed: None };
+const STREAM_BROKE: Advice = Advice::on_timeout("its stream broke during the game");
 
 pub(super) struct Hub {
     pub name: Arc<str>,

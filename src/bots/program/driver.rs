@@ -5,15 +5,17 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use tracing::Instrument;
 
-use super::process::SpawnError;
+use super::lateness::LateMoves;
+use super::process::{Departure, Party, SpawnError};
 use super::session::{Answer, Session};
+use super::slips::End;
 use super::spec::Program;
 use crate::arena::{Bot, BotKind, Pool, Seat, Terms};
 use crate::bots::protocol::Brief;
 use crate::game::obstacle::{CANNOT_START, NO_RESOURCES};
-use crate::game::{EndReason, Failure, Outcome};
+use crate::game::{EndReason, Failure, Outcome, Tick};
 use crate::rules::Rules;
-use crate::text::{self, quoted};
+use crate::text::quoted;
 
 /// How long a program whose protocol has a handshake may take over it, beside its `startup`.
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
@@ -28,7 +30,7 @@ impl Program {
         let brief = Brief {
             rules: setup.rules.clone(),
             side: seat.side(),
-            time_control: setup.time_control,
+            time_control: *setup.time_control_of(seat.side()),
             has_position: !setup.opening.is_empty() || seat.resume_grace().is_some(),
         };
         let (mut session, mut is_sound) = match self.prepare(&seat, &brief).await {
@@ -37,6 +39,7 @@ impl Program {
             Err(SpawnError::Referee(error)) => {
                 return seat.abort(NO_RESOURCES, &format!("the referee could not start a process: {error}"));
             }
+            Err(SpawnError::Program(why)) if self.must_start => return self.call_off(&seat, &why),
             Err(SpawnError::Program(why)) => {
                 seat.fail(self.cannot_start(&why));
                 return seat.finished().await;
@@ -45,7 +48,7 @@ impl Program {
         session.process.meanwhile(seat.started()).await;
         session.begin();
         while session.process.meanwhile(seat.next_turn()).await {
-            is_sound &= play_turn(&seat, &mut session).await;
+            is_sound &= self.play_turn(&seat, &mut session).await;
         }
         let has_forfeited =
             |outcome: &Outcome| outcome.reason != EndReason::Rules && outcome.winner() == Some(!seat.side());
@@ -61,50 +64,113 @@ impl Program {
     /// An idle engine or a new process, and whether it became ready.
     async fn prepare(&self, seat: &Seat, brief: &Brief) -> Result<(Session, bool), SpawnError> {
         let patience = HANDSHAKE_LIMIT.saturating_add(self.startup);
+        let party = Party { side: seat.side(), game: seat.setup().slot.map(|slot| slot.number) };
         if let Some(idle) = &self.idle
-            && let Some(used) = idle.restart(brief, patience, seat.finished()).await
+            && let Some(mut session) = idle.restart(brief, patience, seat.finished()).await
         {
-            let session = self.session(used.process, self.dialogue(brief)?, brief, seat.notes());
+            session.go_on_with(self.dialogue(brief)?);
+            self.report(&mut session.process, party, seat.notes());
             seat.ready();
             return Ok((session, true));
         }
-        let mut session = self.launch(brief.clone(), seat.notes(), seat.finished()).instrument(seat.span()).await?;
+        let mut session = self.launch(brief, party, seat.notes(), seat.finished()).instrument(seat.span()).await?;
         let shaken = tokio::select! {
             biased;
-            shaken = session.handshake() => shaken,
-            () = seat.clock().sleep(patience) => {
-                Err(Failure::new("start_timeout", format!("did not answer START within {}", text::duration(patience))))
-            }
+            shaken = session.handshake(self.startup) => shaken,
+            () = seat.clock().sleep(patience) => Err(session.late_handshake(patience, End::OutOfTime)),
             () = seat.finished() => return Ok((session, false)),
         };
         let is_ready = shaken.is_ok();
-        shaken.map_or_else(|failure| seat.fail(failure), |()| seat.ready());
+        match shaken {
+            Ok(()) => seat.ready(),
+            Err(failure) => self.fail(seat, &session, failure).await,
+        }
         Ok((session, is_ready))
+    }
+
+    /// Whether the program's move was played.
+    async fn play_turn(&self, seat: &Seat, session: &mut Session) -> bool {
+        session.prompt(&seat.state().moves, seat.state().clocks[seat.side()]);
+        let limit = seat.start_clock();
+        let timing = self.late_moves.as_deref().zip(limit).map(|(late_moves, limit)| {
+            let due = seat.clock().tick() + limit + seat.setup().time_control_of(seat.side()).margin;
+            Timing { late_moves, due, hair: LateMoves::hair(limit) }
+        });
+        let answer = tokio::select! {
+            biased;
+            answer = session.answer() => Some(answer),
+            () = seat.finished() => None,
+        };
+        let Some(answer) = answer else {
+            if let Some(timing) = timing.filter(|timing| seat.clock().tick() > timing.due)
+                && let Ok(Answer::Move(_)) = tokio::time::timeout(timing.hair, session.answer()).await
+            {
+                timing.note(seat.clock().tick());
+            }
+            return false;
+        };
+        let stamp = seat.clock().stamp();
+        session.process.collect_stderr();
+        match answer {
+            Answer::Move(text) => {
+                if seat.submit(&text, seat.state().ply(), stamp).is_ok() {
+                    return true;
+                }
+                timing.into_iter().for_each(|timing| timing.note(seat.clock().tick()));
+            }
+            Answer::BadMove(text, error) => seat.submit_bad(&text, error, stamp),
+            Answer::Silent(silence) => {
+                seat.stop_clock();
+                drop(stamp);
+                let failure = session.diagnose(silence).await;
+                self.fail(seat, session, failure).await;
+            }
+        }
+        false
+    }
+
+    async fn fail(&self, seat: &Seat, session: &Session, failure: Failure) {
+        let Some(departure) = session.process.departure else { return seat.fail(failure) };
+        if self.must_start
+            && !session.has_moved()
+            && let Some(why) = self.why_it_never_ran(departure, session)
+        {
+            return self.call_off(seat, &why);
+        }
+        if self.departures.is_its_own(departure, session.has_moved(), seat).await {
+            seat.fail(failure);
+        } else {
+            seat.leave_to_shutdown();
+            seat.finished().await;
+        }
+    }
+
+    /// An interpreter or a wrapper can start although the bot behind it cannot.
+    fn why_it_never_ran(&self, departure: Departure, session: &Session) -> Option<String> {
+        let stderr = session.process.notes().stderr_tail();
+        let last_words = stderr.lines().last().map(|line| format!(", and said {}", quoted(line))).unwrap_or_default();
+        let by_status = || format!("it exited as a shell does that cannot run a command{last_words}");
+        self.absence().or_else(|| departure.is_a_launchers_failure().then(by_status))
+    }
+
+    fn call_off(&self, seat: &Seat, why: &str) {
+        seat.abort(CANNOT_START, &format!("{} {}", seat.setup().who(seat.side()), self.cannot_start(why).why));
     }
 }
 
-/// Whether the program's move was played.
-async fn play_turn(seat: &Seat, session: &mut Session) -> bool {
-    session.prompt(&seat.state().moves, seat.state().clocks[seat.side()]);
-    seat.start_clock();
-    let answer = tokio::select! {
-        biased;
-        answer = session.answer() => answer,
-        () = seat.finished() => return false,
-    };
-    let stamp = seat.clock().stamp();
-    session.process.collect_stderr();
-    match answer {
-        Answer::Move(text) => return seat.submit(&text, seat.state().ply(), stamp).is_ok(),
-        Answer::BadMove(text, error) => seat.submit_bad(&text, error, stamp),
-        Answer::Failed(failure) => seat.fail(failure),
-        Answer::Silent(silence) => {
-            seat.stop_clock();
-            drop(stamp);
-            seat.fail(session.process.diagnose(silence).await);
+/// Of a turn whose lateness is to be counted.
+struct Timing<'a> {
+    late_moves: &'a LateMoves,
+    due: Tick,
+    hair: Duration,
+}
+
+impl Timing<'_> {
+    fn note(&self, read: Tick) {
+        if read > self.due && read <= self.due + self.hair {
+            self.late_moves.add(read.since(self.due));
         }
     }
-    false
 }
 
 impl Bot for Program {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 
-use super::process::SpawnError;
+use super::process::{Party, SpawnError};
 use super::session::{Answer, Session};
 use super::spec::Program;
 use crate::bots::protocol::Brief;
@@ -79,14 +79,15 @@ impl<F: AsyncFn(Report)> Relay<'_, F> {
     }
 
     async fn play(&mut self, slot: &mut Option<Session>) -> Result<(), String> {
-        let session = match self.program.launch(self.brief.clone(), self.notes.clone(), self.finished()).await {
+        let party = Party { side: self.brief.side, game: None };
+        let session = match self.program.launch(&self.brief, party, self.notes.clone(), self.finished()).await {
             Ok(session) => slot.insert(session),
             Err(SpawnError::Cancelled) => return Ok(()),
             Err(SpawnError::Program(why)) => return Err(self.program.cannot_start(&why).why),
             Err(SpawnError::Referee(error)) => return Err(self.program.cannot_start(&error.to_string()).why),
         };
         let prepared = async {
-            session.handshake().await?;
+            session.handshake(self.program.startup).await?;
             session.process.meanwhile(tokio::time::sleep(self.head_start())).await;
             Ok(())
         };
@@ -132,8 +133,7 @@ impl<F: AsyncFn(Report)> Relay<'_, F> {
                 Ok(Report::Move { ply: moves.len() as u32, text, is_legal })
             }
             Answer::BadMove(text, error) => Err(format!("sent {}, {}", quoted(&text), error.why)),
-            Answer::Failed(failure) => Err(failure.why),
-            Answer::Silent(silence) => Err(session.process.diagnose(silence).await.why),
+            Answer::Silent(silence) => Err(session.diagnose(silence).await.why),
         }
     }
 }

@@ -1,65 +1,108 @@
 //! A program's part in one game: its process, and the conversation with it.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
-use super::process::{Process, Silence};
-use crate::bots::protocol::{Dialogue, Reading};
-use crate::game::Failure;
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::process::{Process, Remarks, Silence};
+use super::slips::{End, Evidence, Suspect};
+use crate::bots::protocol::{Aside, Dialogue, Reading};
+use crate::game::{Advice, Failure};
 use crate::rules::{Move, MoveError};
+use crate::text::{self, quoted};
+
+/// How often to look whether a new process has read its input, which nothing announces.
+const INPUT_POLL: Duration = Duration::from_millis(10);
+
+/// How long an engine that has refused its handshake has to say `OK` after all, beside its `startup`.
+const AFTER_REFUSAL: Duration = Duration::from_secs(2);
+
+const USE_STDERR: &str = "stdout is for moves, so write anything else to stderr";
+const END_THE_LINE: &str = "it wrote part of a line, but an answer must end with a newline";
 
 pub struct Session {
     pub process: Process,
     dialogue: Box<dyn Dialogue>,
+    /// `None` once the process has made a move.
+    suspect: Option<Suspect>,
 }
 
 pub enum Answer {
     Move(String),
     BadMove(String, MoveError),
-    Failed(Failure),
-    /// [`Process::diagnose`] says why.
+    /// [`Session::diagnose`] says why.
     Silent(Silence),
 }
 
 impl Session {
-    pub fn new(mut process: Process, dialogue: Box<dyn Dialogue>) -> Self {
+    pub fn new(mut process: Process, dialogue: Box<dyn Dialogue>, suspect: Suspect) -> Self {
         process.manners = dialogue.manners();
-        Self { process, dialogue }
+        Self { process, dialogue, suspect: Some(suspect) }
     }
 
-    /// Waits, without a limit, for the program to say that it is ready, if its protocol has it do so.
-    pub async fn handshake(&mut self) -> Result<(), Failure> {
+    /// For another game with the same process.
+    pub fn go_on_with(&mut self, dialogue: Box<dyn Dialogue>) {
+        self.dialogue = dialogue;
+    }
+
+    /// Waits for the program to say that it is ready, if its protocol has it do so. There is no limit unless it refuses.
+    pub async fn handshake(&mut self, startup: Duration) -> Result<(), Failure> {
         let Some(greeting) = self.dialogue.handshake() else { return Ok(()) };
         self.process.send(&greeting);
+        let (patience, mut give_up) = (AFTER_REFUSAL.saturating_add(startup), None);
         loop {
-            let line = match self.process.read_line().await {
-                Ok(line) => line,
-                Err(silence) => return Err(self.process.diagnose(silence).await),
+            let read = match give_up {
+                None => Ok(self.process.read_line().await),
+                Some(deadline) => timeout_at(deadline, self.process.read_line()).await,
+            };
+            let line = match read {
+                Ok(Ok(line)) => line,
+                Ok(Err(silence)) => return Err(self.diagnose(silence).await),
+                Err(_) => return Err(self.late_handshake(patience, End::Failed)),
             };
             match self.dialogue.interpret(line.clone()) {
-                Reading::Ready => return Ok(()),
-                Reading::Failed(failure) => return Err(failure),
-                // A banner does no harm here.
-                _ => self.process.keep_with_stderr(&line),
+                Reading::Ready => break,
+                Reading::Refusal => {
+                    give_up = give_up.or(Instant::now().checked_add(patience));
+                    self.process.skip(line, Aside::Complaint);
+                }
+                _ => self.process.skip(line, Aside::Stray),
             }
         }
+        self.process.remarks = Remarks::default();
+        self.process.is_in_play = true;
+        Ok(())
+    }
+
+    pub fn late_handshake(&mut self, patience: Duration, end: End) -> Failure {
+        let why = format!("did not answer START with OK within {}", text::duration(patience));
+        self.explain(Failure::new("start_timeout", why), end)
     }
 
     /// Whether a program that has played a game says that it is ready for another. Waits without a limit.
     pub async fn restart(&mut self) -> bool {
         let Some(request) = self.dialogue.restart() else { return false };
+        self.process.is_in_play = false;
         self.process.send(&request);
         while let Ok(line) = self.process.read_line().await {
             match self.dialogue.interpret(line) {
                 Reading::Ready => {
                     // Whatever came before the answer is left over from the last game.
                     self.process.collect_stderr();
+                    self.process.remarks = Remarks::default();
+                    self.process.is_in_play = true;
                     return true;
                 }
-                Reading::Failed(_) => break,
+                Reading::Refusal => break,
                 _ => {}
             }
         }
         false
+    }
+
+    pub fn has_moved(&self) -> bool {
+        self.suspect.is_none()
     }
 
     pub fn begin(&mut self) {
@@ -67,22 +110,82 @@ impl Session {
     }
 
     pub fn prompt(&mut self, moves: &[Move], clock: Option<Duration>) {
+        // What it said after its last move explains nothing about this one.
+        if self.has_moved() {
+            self.process.remarks = Remarks::default();
+        }
         self.process.begin_turn();
         self.process.send(&self.dialogue.prompt(moves, clock));
     }
 
     /// Returns as soon as the answer has been read. Cancel-safe.
     pub async fn answer(&mut self) -> Answer {
-        loop {
-            match self.process.read_line().await.map(|line| self.dialogue.interpret(line)) {
-                Ok(Reading::Move(text)) => return Answer::Move(text),
-                Ok(Reading::BadMove(text, error)) => return Answer::BadMove(text, error),
-                Ok(Reading::Failed(failure)) => return Answer::Failed(failure),
+        let answer = loop {
+            match self.next_line().await.map(|line| self.dialogue.interpret(line)) {
+                Ok(Reading::Move(text)) => break Answer::Move(text),
+                Ok(Reading::BadMove(text, error)) => break Answer::BadMove(text, error),
                 Ok(Reading::Reply(text)) => self.process.send(&text),
-                Ok(Reading::Ready) => {}
+                Ok(Reading::Ready | Reading::Refusal | Reading::Nothing) => {}
                 Err(silence) => return Answer::Silent(silence),
             }
+        };
+        let slip = match (&answer, self.suspect.take()) {
+            (Answer::Move(text), Some(suspect)) => suspect.wrong_protocol(Some(text)),
+            _ => None,
+        };
+        self.process.remarks = Remarks::default();
+        let on_malformed = Some(Cow::Borrowed(slip.unwrap_or(USE_STDERR)));
+        self.process.notes().advise(Advice { on_malformed, ..Advice::default() });
+        answer
+    }
+
+    /// The game may end on time at any moment, so its notes are kept up to date while this waits.
+    async fn next_line(&mut self) -> Result<String, Silence> {
+        loop {
+            if let Some(line) = self.process.line_at_hand() {
+                return line;
+            }
+            let is_starting = self.suspect.is_some() && !self.process.has_read_input();
+            let (on_timeout, complaint) =
+                (self.hints(End::OutOfTime).map(Cow::Owned), self.process.remarks.complaint());
+            self.process.notes().advise(Advice { on_timeout, complaint, on_malformed: None });
+            if is_starting {
+                let _ = timeout(INPUT_POLL, self.process.read_more()).await;
+            } else {
+                self.process.read_more().await;
+            }
         }
+    }
+
+    /// Finds out why no line came.
+    pub async fn diagnose(&mut self, silence: Silence) -> Failure {
+        let failure = self.process.diagnose(silence).await;
+        if silence == Silence::Ended { self.explain(failure, End::Failed) } else { failure }
+    }
+
+    fn explain(&mut self, failure: Failure, end: End) -> Failure {
+        let why = failure.why + &self.hints(end).map(|hints| format!("; {hints}")).unwrap_or_default();
+        match self.process.remarks.complaint() {
+            Some(complaint) => Failure::new(complaint.detail, format!("{}, and then {why}", complaint.why)),
+            None => Failure::new(failure.detail, why),
+        }
+    }
+
+    /// What it wrote in place of an answer, and the slips that could explain that.
+    fn hints(&mut self, end: End) -> Option<String> {
+        let has_read_input = self.suspect.is_some() && self.process.has_read_input();
+        let process = &self.process;
+        let (line, is_in_play) = (process.remarks.stray(), process.is_in_play);
+        let evidence = Evidence { end, line, has_read_input, has_written: process.has_written(), is_in_play };
+        let slips = match self.suspect {
+            _ if end == End::OutOfTime && process.is_within_an_answer() => vec![END_THE_LINE],
+            Some(suspect) => suspect.slips(&evidence),
+            None => Vec::new(),
+        };
+        let wanted = if is_in_play { "x,y" } else { "OK" };
+        let last_line = line.map(|line| format!("its last line was {}, which is not {wanted}", quoted(line)));
+        let hints: Vec<_> = last_line.as_deref().into_iter().chain(slips).collect();
+        (!hints.is_empty()).then(|| hints.join("; "))
     }
 
     /// Returns once the program, and all that it started, is gone.

@@ -9,13 +9,16 @@ use std::time::Duration;
 
 use tokio::process::Command;
 
+use super::departures::Departures;
 use super::idle::IdleEngines;
-use super::process::{CommandLine, Process, SpawnError, Tracer};
+use super::lateness::LateMoves;
+use super::process::{CommandLine, Party, Process, SpawnError, Tracer, why_not_found};
 use super::sandbox::{self, Belongings, Invocation, Sandbox, SandboxSettings};
 use super::session::Session;
-use crate::bots::protocol::{Brief, Dialogue, Protocol};
+use super::slips::Suspect;
+use crate::bots::protocol::{Brief, Dialogue, EngineOptions, LineEnd, Protocol};
 use crate::game::Notes;
-use crate::text;
+use crate::text::{self, quoted};
 
 /// The environment variables that tell a program about its game.
 pub mod variables {
@@ -33,11 +36,17 @@ pub struct Program {
     pub protocol: Protocol,
     /// Extra time on its first move.
     pub startup: Duration,
+    pub options: EngineOptions,
     pub tracer: Option<Tracer>,
     pub sandbox: SandboxSettings,
     /// If `sandbox` asks for this, the program is never started without it.
     pub confinement: Option<Arc<Sandbox>>,
     pub idle: Option<Arc<IdleEngines>>,
+    /// If it cannot be started, its game is aborted and not lost.
+    pub must_start: bool,
+    /// If set, a move that loses on time is waited for a little longer, and counted here.
+    pub late_moves: Option<Arc<LateMoves>>,
+    pub(super) departures: Arc<Departures>,
 }
 
 impl Program {
@@ -53,6 +62,10 @@ impl Program {
             sandbox: SandboxSettings::default(),
             confinement: None,
             idle: None,
+            options: EngineOptions::default(),
+            must_start: false,
+            late_moves: None,
+            departures: Arc::default(),
         }
     }
 
@@ -66,14 +79,22 @@ impl Program {
         path.is_none_or(|path| std::env::split_paths(&path).any(|entry| dir.join(entry).join(name).is_file()))
     }
 
-    /// Its program, or else the script that it is given first, if there is no such file.
-    pub fn missing_file(&self) -> Option<&str> {
+    /// Says so if there is no file for its program, or else for the script that it is given first.
+    pub fn absence(&self) -> Option<String> {
         const SCRIPTS: [&str; 7] = [".py", ".js", ".rb", ".pl", ".sh", ".lua", ".jar"];
         let is_script =
             |word: &&String| !word.contains(char::is_whitespace) && SCRIPTS.iter().any(|ending| word.ends_with(ending));
         let script = self.command.arguments.iter().find(|word| !word.starts_with('-')).filter(is_script);
         let missing_script = script.filter(|script| !self.dir.clone().unwrap_or_default().join(script).exists());
-        if self.exists() { missing_script } else { Some(&self.command.program) }.map(String::as_str)
+        let missing = if self.exists() { missing_script? } else { &self.command.program };
+        Some(match self.why_not_found().filter(|_| *missing == self.command.program) {
+            Some(why) => why,
+            None => format!("there is no {}", quoted(missing)),
+        })
+    }
+
+    pub fn why_not_found(&self) -> Option<String> {
+        why_not_found(&self.command.program, &self.dir.clone().unwrap_or_default())
     }
 
     /// Changes whenever the way in which it is run does. Variables may be secret, so only a hash of them shows.
@@ -92,6 +113,10 @@ impl Program {
             let variables: String = self.env.iter().map(|(name, value)| format!("{name}={value}\0")).collect();
             text += &format!(", env {:.8}", blake3::hash(variables.as_bytes()).to_hex());
         }
+        if self.options.line_end == LineEnd::Lf {
+            text += ", LF";
+        }
+        text.extend(self.options.info.iter().map(|(key, value)| format!(", INFO {key} {value}")));
         if self.sandbox.is_wanted() {
             text += &format!(", in a sandbox with {} MiB", self.sandbox.memory_limit() >> 20);
         }
@@ -148,39 +173,42 @@ impl Program {
     /// Starts the program, unless `cancelled` comes first.
     pub async fn launch(
         &self,
-        brief: Brief,
+        brief: &Brief,
+        party: Party,
         notes: Notes,
         cancelled: impl Future<Output = ()>,
     ) -> Result<Session, SpawnError> {
-        let dialogue = self.dialogue(&brief)?;
+        let dialogue = self.dialogue(brief)?;
         let mut cancelled = pin!(cancelled);
-        let mut process = Process::spawn(|| self.to_command(&brief), &mut cancelled).await?;
+        let mut process = Process::spawn(|| self.to_command(brief), &mut cancelled).await?;
         if self.confinement.is_some() {
             tokio::select! {
-                entered = sandbox::enter(&mut process) => entered?,
+                entered = sandbox::enter(&mut process, || self.why_not_found()) => entered?,
                 () = cancelled => return Err(SpawnError::Cancelled),
             }
         }
-        Ok(self.session(process, dialogue, &brief, notes))
+        self.report(&mut process, party, notes);
+        Ok(Session::new(process, dialogue, self.suspect(brief)))
+    }
+
+    fn suspect(&self, brief: &Brief) -> Suspect {
+        let mut words = [&self.command.program].into_iter().chain(&self.command.arguments);
+        Suspect {
+            protocol: self.protocol,
+            line_end: self.options.line_end,
+            is_named_as_engine: words.any(|word| Protocol::usual_for(word) == Protocol::Gomocup),
+            could_be_engine: Protocol::Gomocup.check(&brief.rules).is_ok(),
+        }
     }
 
     pub(super) fn dialogue(&self, brief: &Brief) -> Result<Box<dyn Dialogue>, SpawnError> {
         let mut dialogue = self.protocol.dialogue(brief.clone()).map_err(SpawnError::Program)?;
-        if let Some(sandbox) = &self.confinement {
-            dialogue.limit_memory(sandbox.memory_bytes);
-        }
+        dialogue.configure(&self.options, self.confinement.as_ref().map(|sandbox| sandbox.memory_bytes));
         Ok(dialogue)
     }
 
-    pub(super) fn session(
-        &self,
-        mut process: Process,
-        dialogue: Box<dyn Dialogue>,
-        brief: &Brief,
-        notes: Notes,
-    ) -> Session {
-        process.report_to(notes, self.tracer.clone().map(|tracer| (tracer, brief.side)));
-        Session::new(process, dialogue)
+    pub(super) fn report(&self, process: &mut Process, party: Party, notes: Notes) {
+        process.report_to(notes, self.tracer.clone().map(|tracer| (tracer, party)));
     }
 
     /// Its own files, as a sandbox shows them.

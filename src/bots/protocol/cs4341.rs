@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, Write};
 use std::time::Duration;
 
-use super::{Brief, Dialogue, Manners, Reading};
+use super::{Brief, Dialogue, Reading};
 use crate::rules::{Move, Position, Rules, Side};
 use crate::text::quoted;
 
@@ -42,10 +42,6 @@ impl Referee {
 }
 
 impl Dialogue for Referee {
-    fn manners(&self) -> Manners {
-        Manners { advice_on_malformed: "stdout is for moves, so write anything else to stderr", ..Manners::default() }
-    }
-
     fn begin(&mut self) -> String {
         // Blue's colour is also its first prompt.
         if self.brief.side == Side::X { String::new() } else { self.colour() }

@@ -1,8 +1,9 @@
 //! What the line protocols have in common.
 
+use std::str::FromStr;
 use std::time::Duration;
 
-use crate::game::{Failure, TimeControl};
+use crate::game::TimeControl;
 use crate::rules::{Move, MoveError, Rules, Side};
 
 /// What a program is told about its game.
@@ -15,9 +16,38 @@ pub struct Brief {
     pub has_position: bool,
 }
 
+/// What the operator asks of the Gomocup protocol.
+#[derive(Clone, Debug, Default)]
+pub struct EngineOptions {
+    /// Keys and values, each fit for one line.
+    pub info: Vec<(String, String)>,
+    pub line_end: LineEnd,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum LineEnd {
+    #[default]
+    CrLf,
+    Lf,
+}
+
+impl FromStr for LineEnd {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        match name.to_ascii_lowercase().as_str() {
+            "crlf" => Ok(Self::CrLf),
+            "lf" => Ok(Self::Lf),
+            _ => Err("must be lf or crlf"),
+        }
+    }
+}
+
 /// The referee's end of one game's conversation. The strings that it returns are text to send.
 pub trait Dialogue: Send + Sync {
-    fn manners(&self) -> Manners;
+    fn manners(&self) -> Manners {
+        Manners::default()
+    }
 
     /// What a new process must answer, with [`Reading::Ready`], before the game can start.
     fn handshake(&mut self) -> Option<String> {
@@ -29,8 +59,8 @@ pub trait Dialogue: Send + Sync {
         None
     }
 
-    /// Tells the program its limit on memory, if the protocol can.
-    fn limit_memory(&mut self, _bytes: u64) {}
+    /// Call it first. A protocol that cannot pass these on ignores them.
+    fn configure(&mut self, _options: &EngineOptions, _memory_limit: Option<u64>) {}
 
     /// For the start of the game. It must not let the program start on its first move.
     fn begin(&mut self) -> String;
@@ -45,12 +75,20 @@ pub trait Dialogue: Send + Sync {
 
 #[derive(Clone, Copy, Default)]
 pub struct Manners {
-    /// Picks out the lines that may come at any time, and belong with stderr.
-    pub is_chatter: Option<fn(&str) -> bool>,
+    /// Picks out the lines that are no move. They may come at any time, and belong with stderr.
+    pub aside: Option<fn(&str) -> Option<Aside>>,
     /// How long the program's input stays open after the game.
     pub linger: Duration,
-    /// Where else to write text that is no move.
-    pub advice_on_malformed: &'static str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Aside {
+    /// Marked as such, so it explains nothing.
+    Chatter,
+    /// Perhaps meant as a move.
+    Stray,
+    /// Explains a failure, unless a move follows.
+    Complaint,
 }
 
 /// What a line from the program means.
@@ -63,5 +101,7 @@ pub enum Reading {
     BadMove(String, MoveError),
     /// Send this, and read on.
     Reply(String),
-    Failed(Failure),
+    /// The program says that it cannot do as it was asked, and may yet do it.
+    Refusal,
+    Nothing,
 }

@@ -7,7 +7,7 @@ pub mod gomocup;
 use std::path::Path;
 use std::str::FromStr;
 
-pub use dialogue::{Brief, Dialogue, Manners, Reading};
+pub use dialogue::{Aside, Brief, Dialogue, EngineOptions, LineEnd, Manners, Reading};
 
 use crate::game::TimeControl;
 use crate::rules::{Rules, Side};

@@ -1,6 +1,7 @@
 //! Flags that several commands share.
 
 pub mod logging;
+pub mod players;
 pub mod remote;
 pub mod storage;
 pub mod terms;

@@ -3,9 +3,8 @@
 use std::time::Duration;
 
 use crate::bots::Protocol;
-use crate::cli::{Error, Result};
+use crate::config::seating::TimeKeys;
 use crate::config::values;
-use crate::game::TimeControl;
 use crate::rules::Rules;
 
 #[derive(clap::Args)]
@@ -19,17 +18,16 @@ pub struct Terms {
     /// Each side's time for the whole game and its increment, such as 60s+1s
     #[arg(long, value_name = "TIME[+INCREMENT]", value_parser = values::clock)]
     clock: Option<(Duration, Duration)>,
+    /// How late a move may arrive and still count; the bots are not told of it
+    #[arg(long, value_name = "DURATION", value_parser = values::duration)]
+    margin: Option<Duration>,
     /// What the commands speak: cs4341 or gomocup [default: gomocup for a program named pbrain-*, else cs4341]
     #[arg(long, value_name = "NAME")]
     pub protocol: Option<Protocol>,
 }
 
 impl Terms {
-    pub fn gives_a_limit(&self) -> bool {
-        self.timeout.is_some() || self.clock.is_some()
-    }
-
-    pub fn time_control(&self) -> Result<TimeControl> {
-        TimeControl::from_limits(self.timeout, self.clock).map_err(Error::usage)
+    pub fn time(&self) -> TimeKeys {
+        TimeKeys { timeout: self.timeout, clock: self.clock, margin: self.margin }
     }
 }

@@ -5,13 +5,16 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::arena::{GameRequest, Limits};
+use crate::arena::{GameRequest, Limits, Player};
 use crate::audit::{Audit, Findings, Line, Tally};
-use crate::bots;
+use crate::bots::{self, SandboxSettings};
+use crate::cli::args::players::{self, Settings};
 use crate::cli::signals::Signals;
 use crate::cli::ui::console::{self, Console};
 use crate::cli::ui::{drawing, narrator};
 use crate::cli::{Error, Result};
+use crate::config::seating::TimeKeys;
+use crate::config::settings::PlayerSettings;
 use crate::config::values;
 use crate::game::TimeControl;
 use crate::node::Node;
@@ -42,15 +45,17 @@ const COUNTS: [(&str, &str, Count); 6] = [
 pub struct Args {
     /// random, minimax, or a command in quotes
     player: String,
-    /// The limit on each move
-    #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = values::positive_duration)]
-    timeout: Duration,
+    /// The limit on each move [default: 5s]
+    #[arg(long, value_name = "DURATION", value_parser = values::positive_duration)]
+    timeout: Option<Duration>,
     /// Games at a time [default: the number of cores, and at least 2]
     #[arg(long, value_name = "N", value_parser = values::at_least_one())]
     concurrency: Option<usize>,
     /// Fixes a built-in bot's choices
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+    #[command(flatten)]
+    settings: Settings,
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
@@ -58,13 +63,14 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result {
     let concurrency = args.concurrency.unwrap_or(bots::cores().max(2)).min(bots::raise_limits());
+    let (name, bot) = args.bot()?;
     let audit = Audit {
         template: GameRequest {
-            time_control: TimeControl::per_move(args.timeout),
+            time_control: args.timeout.map(TimeControl::per_move).unwrap_or_default(),
             seed: args.seed,
             ..GameRequest::default()
         },
-        bot: bots::player_from(&args.player, |_| ()).map_err(Error::Usage)?,
+        bot,
         concurrency,
     };
     let mut signals = Signals::catch()?;
@@ -86,13 +92,25 @@ pub async fn run(args: Args) -> Result {
     if let Some(cause) = &findings.obstacle {
         return Err(Error::failed(cause));
     }
-    let report = if args.json {
-        to_json(&as_json(&args.player, rules, &findings))? + "\n"
-    } else {
-        as_text(&args.player, rules, &findings)
-    };
+    let report =
+        if args.json { to_json(&as_json(&name, rules, &findings))? + "\n" } else { as_text(&name, rules, &findings) };
     let printed = Console::Stdout.print(report).await;
     if has_passed(&findings) { Ok(printed?) } else { Err(Error::Status(FLAWED)) }
+}
+
+impl Args {
+    fn bot(&self) -> Result<(String, Player)> {
+        if self.settings.given.iter().any(|setting| setting.player == Some(1)) {
+            return Err(Error::usage("an audit has one player, so --set takes no b.KEY"));
+        }
+        let settings = PlayerSettings::new(0, &self.player, None, &self.settings.given);
+        let (seating, mut entry) = (settings.seating().map_err(Error::usage)?, settings.entry().map_err(Error::usage)?);
+        players::confine([(settings.word(), &mut entry)], &SandboxSettings::default(), &[])?;
+        let time_control = seating.time_control(TimeKeys { timeout: self.timeout, ..TimeKeys::default() });
+        let name = seating.name.unwrap_or_else(|| settings.word().into());
+        let player = Player { time_control, ..Player::driven_by(&name, entry.to_bot()) };
+        Ok((name, player))
+    }
 }
 
 fn has_passed(findings: &Findings) -> bool {

@@ -110,7 +110,7 @@ pub async fn run(custom: &Custom, args: Args) -> Result {
         let player = bots::player_from(&word, |program| {
             program.protocol = Protocol::Cs4341;
             program.startup = Duration::ZERO;
-            program.tracer = log.as_ref().map(|log| log.tracer.clone());
+            program.tracer = log.as_ref().map(|log| log.tracer(""));
         });
         player.map_err(Error::Usage)
     });

@@ -1,7 +1,8 @@
 //! `referee play`.
 
 use crate::arena::{GameRequest, Player};
-use crate::bots::{self, Program};
+use crate::bots::SandboxSettings;
+use crate::cli::args::players::{self, Settings};
 use crate::cli::args::remote;
 use crate::cli::args::terms::Terms;
 use crate::cli::args::visual::VisualArgs;
@@ -9,7 +10,9 @@ use crate::cli::ui::console::Console;
 use crate::cli::ui::narrator::Narrator;
 use crate::cli::ui::trace::Trace;
 use crate::cli::{Error, Result, venue};
+use crate::config::entry::Entry;
 use crate::config::openings;
+use crate::config::settings::PlayerSettings;
 use crate::game::TimeControl;
 use crate::wire::{pb, to_json};
 
@@ -23,8 +26,10 @@ pub struct Args {
     player2: String,
     #[command(flatten)]
     terms: Terms,
-    /// Moves that are on the board before play starts, such as b2,a1
-    #[arg(long, value_name = "MOVES")]
+    #[command(flatten)]
+    settings: Settings,
+    /// Moves that are on the board before play starts, such as b2,a1 or h8j10, or offsets from the centre
+    #[arg(long, value_name = "MOVES", allow_hyphen_values = true)]
     opening: Vec<String>,
     /// Draw who plays X
     #[arg(long)]
@@ -50,18 +55,30 @@ pub struct Args {
 pub async fn run(args: Args) -> Result {
     let mut visual = args.visual.bind().await?;
     let trace = args.trace.then(Trace::to_stderr).transpose()?;
-    let request = args.to_request(trace.as_ref())?;
-    let has_human = [&args.player1, &args.player2].iter().any(|word| *word == HUMAN);
+    let settings = args.settings.of_both([&args.player1, &args.player2], args.terms.protocol);
+    let mut request = args.to_request(&settings)?;
+    let has_human = settings.iter().any(|player| player.word() == HUMAN);
     // With --json a person still needs to see the board, so it goes to stderr.
     let console = if args.json { Console::Stderr } else { Console::Stdout };
     let mut narrator = (has_human || !args.json).then(Narrator::default);
     let tell = |event: &pb::GameEvent| narrator.as_mut().map(|narrator| narrator.tell(event)).unwrap_or_default();
 
     let game = match &args.server {
-        None => venue::play_here(request, &mut visual, console, tell).await,
+        None => {
+            let entries = entries(&settings, |_| false, trace.as_ref())?;
+            request
+                .players
+                .iter_mut()
+                .zip(entries)
+                .for_each(|(player, entry)| player.driver = entry.map(|it| it.to_bot()));
+            venue::play_here(request, &mut visual, console, tell).await
+        }
         Some(url) => {
-            let client = args.credentials.builder(url)?.connect().await?;
-            venue::play_there(client, request, |program| args.configure(program, trace.as_ref()), console, tell).await
+            let mut client = args.credentials.builder(url)?.connect().await?;
+            let bots = client.list_bots(pb::ListBotsRequest {}).await?.into_inner().bots;
+            let entries = entries(&settings, |word| bots.iter().any(|bot| bot.name == word), trace.as_ref())?;
+            let programs = entries.map(|entry| entry?.program_mut().cloned());
+            venue::play_there(client, request, programs, console, tell).await
         }
     };
     if let Some(trace) = trace {
@@ -71,31 +88,50 @@ pub async fn run(args: Args) -> Result {
     visual.conclude(if args.json { to_json(&game)? + "\n" } else { String::new() }).await
 }
 
-impl Args {
-    fn configure(&self, program: &mut Program, trace: Option<&Trace>) {
-        program.protocol = self.terms.protocol.unwrap_or(program.protocol);
-        program.tracer = trace.map(|trace| trace.tracer.clone());
+/// The bots that run here. `is_served` picks out the words that name a server's.
+fn entries(
+    settings: &[PlayerSettings<'_>; 2],
+    is_served: impl Fn(&str) -> bool,
+    trace: Option<&Trace>,
+) -> Result<[Option<Entry>; 2]> {
+    let [first, second] = settings.each_ref().map(|player| match player.word() {
+        word if word == HUMAN || is_served(word) => player.check_needs_no_command().map(|()| None),
+        _ => player.entry().map(Some),
+    });
+    let mut entries = [first.map_err(Error::usage)?, second.map_err(Error::usage)?];
+    for program in entries.iter_mut().flatten().filter_map(Entry::program_mut) {
+        program.tracer = trace.map(|trace| trace.tracer(""));
     }
+    let named = settings.iter().zip(&mut entries).filter_map(|(player, entry)| Some((player.word(), entry.as_mut()?)));
+    players::confine(named, &SandboxSettings::default(), &[])?;
+    Ok(entries)
+}
 
-    fn to_request(&self, trace: Option<&Trace>) -> Result<GameRequest> {
-        let is_timed = self.terms.gives_a_limit();
-        let player = |word: &str| match word {
-            HUMAN => Ok(Player { name: HUMAN.into(), untimed: !is_timed, ..Player::default() }),
-            // Only the server can tell whether the word is a name or a command.
-            _ if self.server.is_some() => Ok(Player { bot: Some(word.into()), ..Player::default() }),
-            _ => bots::player_from(word, |program| self.configure(program, trace)),
+impl Args {
+    /// Its players have no drivers yet.
+    fn to_request(&self, settings: &[PlayerSettings<'_>; 2]) -> Result<GameRequest> {
+        let (rules, time) = (&self.terms.rules, self.terms.time());
+        let player = |settings: &PlayerSettings<'_>| {
+            let (seating, word) = (settings.seating().map_err(Error::usage)?, settings.word());
+            let is_untimed = word == HUMAN && !seating.time.or(time).has_a_limit();
+            Ok::<_, Error>(Player {
+                time_control: if is_untimed { Some(TimeControl::UNLIMITED) } else { seating.time_control(time) },
+                name: seating.name.unwrap_or_else(|| if word == HUMAN { HUMAN } else { "" }.into()),
+                bot: (word != HUMAN).then(|| word.into()),
+                driver: None,
+            })
         };
-        let players = [player(&self.player1).map_err(Error::Usage)?, player(&self.player2).map_err(Error::Usage)?];
-        let time_control = match players.iter().all(|player| player.untimed) {
-            true => TimeControl::UNLIMITED,
-            false => self.terms.time_control()?,
-        };
+        let (mut players, mut time_control) = ([player(&settings[0])?, player(&settings[1])?], time.control());
+        if let Some(shared) = players[0].time_control.filter(|&own| players[1].time_control == Some(own)) {
+            (time_control, players[0].time_control, players[1].time_control) = (shared, None, None);
+        }
+        let openings = self.opening.iter().map(|line| openings::split_moves(rules, line).map_err(Error::Usage));
         Ok(GameRequest {
-            rules: self.terms.rules.clone(),
+            rules: rules.clone(),
             players,
             random_assignment: self.random_assignment,
             time_control,
-            opening: self.opening.iter().flat_map(|list| openings::split_moves(&self.terms.rules, list)).collect(),
+            opening: openings.collect::<Result<Vec<_>>>()?.concat(),
             seed: self.seed,
             ..GameRequest::default()
         })

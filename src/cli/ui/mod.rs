@@ -4,5 +4,6 @@ pub mod console;
 pub mod drawing;
 pub mod human;
 pub mod narrator;
+pub mod progress;
 pub mod table;
 pub mod trace;

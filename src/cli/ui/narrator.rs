@@ -63,7 +63,9 @@ impl Narrator {
         seats.sort_by_key(|seat| seat.side);
         for seat in seats {
             let side = decode::side(seat.side);
-            let _ = writeln!(told, "{} ({}): {}", drawing::mark(side.mark()), side.colour(), printable(&seat.name));
+            let own = seat.time_control.map(|own| format!(", with {}", describe_time_control(own))).unwrap_or_default();
+            let _ =
+                writeln!(told, "{} ({}): {}{own}", drawing::mark(side.mark()), side.colour(), printable(&seat.name));
         }
         told + &self.if_showing_moves(|| {
             format!("\n{}\n", game.board.as_ref().map(|board| self.draw(board)).unwrap_or_default())
@@ -112,24 +114,29 @@ pub fn describe_blunder(rules: &Rules, blunder: &Blunder) -> String {
     )
 }
 
-pub fn last_lines_of_stderr(name: &str, side: Side, stderr_tail: &str) -> String {
-    let lines: Vec<_> = stderr_tail.trim_end().lines().collect();
-    if lines.is_empty() {
-        return String::new();
-    }
-    let mut told = format!("The last lines of stderr from {} ({side}):\n", printable(name));
-    for line in &lines[lines.len().saturating_sub(STDERR_LINES_SHOWN)..] {
-        let _ = writeln!(told, "  {DIM}|{DIM:#} {}", printable(&line.replace('\t', "    ")));
-    }
-    told + "\n"
+/// Each is safe to print.
+pub fn last_lines(stderr_tail: &str) -> impl Iterator<Item = String> {
+    let lines = stderr_tail.trim_end().lines();
+    let earlier = lines.clone().count().saturating_sub(STDERR_LINES_SHOWN);
+    lines.skip(earlier).map(|line| printable(&line.replace('\t', "    ")).into_owned())
 }
 
-fn describe_time_control(control: pb::TimeControl) -> String {
+pub fn last_lines_of_stderr(name: &str, side: Side, stderr_tail: &str) -> String {
+    let lines: String = last_lines(stderr_tail).map(|line| format!("  {DIM}|{DIM:#} {line}\n")).collect();
+    if lines.is_empty() {
+        lines
+    } else {
+        format!("The last lines of stderr from {} ({side}):\n{lines}\n", printable(name))
+    }
+}
+
+pub fn describe_time_control(control: pb::TimeControl) -> String {
     let spelled = |span: Option<_>| span.and_then(decode::span).map(text::duration);
     let parts = [
         spelled(control.move_timeout).map(|limit| format!("{limit} a move")),
         spelled(control.initial).map(|initial| format!("{initial} a side")),
         spelled(control.increment).map(|increment| format!("plus {increment} after each move")),
+        spelled(control.margin).map(|margin| format!("a margin of {margin}")),
         control.unlimited.then(|| "no time limit".into()),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")

@@ -8,8 +8,7 @@ use std::time::SystemTime;
 use tokio::sync::{mpsc, oneshot};
 
 use super::console::Console;
-use crate::bots::{Direction, Tracer};
-use crate::rules::Side;
+use crate::bots::{Direction, Party, Tracer};
 use crate::text::{self, printable};
 
 /// Lines beyond this many unwritten ones are counted and dropped, so that no clock waits for them.
@@ -17,7 +16,6 @@ const BACKLOG_LINES: usize = 16 * 1024;
 const MAX_LINE_BYTES: usize = 4096;
 
 pub struct Trace {
-    pub tracer: Tracer,
     /// `None` ends the writer.
     lines: mpsc::Sender<Option<Line>>,
     dropped: Arc<AtomicU64>,
@@ -26,7 +24,9 @@ pub struct Trace {
 
 pub struct Line {
     pub time: SystemTime,
-    pub side: Side,
+    /// Empty unless sides change between games.
+    pub player: &'static str,
+    pub party: Party,
     pub direction: Direction,
     /// Safe to print.
     pub text: String,
@@ -39,7 +39,9 @@ impl Trace {
         Self::new(io::stderr(), move |line| {
             let arrow = if line.direction == Direction::ToBot { "->" } else { "<-" };
             let seconds = line.time.duration_since(start).unwrap_or_default().as_secs_f64();
-            format!("[{seconds:>10.6}s] referee {arrow} {}: {}\n", line.side, line.text)
+            let Party { side, game } = line.party;
+            let whom = game.map_or(side.to_string(), |game| format!("{} ({side} in game {})", line.player, game + 1));
+            format!("[{seconds:>10.6}s] referee {arrow} {whom}: {}\n", line.text)
         })
     }
 
@@ -53,15 +55,17 @@ impl Trace {
             let mut lines = std::iter::from_fn(|| backlog.blocking_recv().flatten());
             report.send(lines.try_for_each(|line| output.write_all(format(line).as_bytes())))
         })?;
-        let dropped = Arc::new(AtomicU64::new(0));
-        let (sender, counter) = (lines.clone(), dropped.clone());
-        let tracer: Tracer = Arc::new(move |side, direction, text| {
+        Ok(Self { lines, dropped: Arc::default(), writer })
+    }
+
+    pub fn tracer(&self, player: &'static str) -> Tracer {
+        let (sender, counter) = (self.lines.clone(), self.dropped.clone());
+        Arc::new(move |party, direction, text| {
             let text = printable(text::cut(text, MAX_LINE_BYTES)).into();
-            if sender.try_send(Some(Line { time: SystemTime::now(), side, direction, text })).is_err() {
+            if sender.try_send(Some(Line { time: SystemTime::now(), player, party, direction, text })).is_err() {
                 counter.fetch_add(1, Ordering::Relaxed);
             }
-        });
-        Ok(Self { tracer, lines, dropped, writer })
+        })
     }
 
     /// Waits for the backlog. A lost line is worth a warning, but must not hide the game's result.

@@ -12,7 +12,7 @@ use crate::bots::relay::{Order, Relay, Report};
 use crate::bots::{Brief, Program};
 use crate::cli::ui::narrator::{is_forfeit_by, last_lines_of_stderr};
 use crate::client::{Client, Follower, with_retries};
-use crate::game::{Notes, TimeControl};
+use crate::game::Notes;
 use crate::rules::{BySide, Side};
 use crate::text::{self, quoted};
 use crate::wire::pb::game_event::Kind;
@@ -31,7 +31,7 @@ const MAX_NAME_BYTES: usize = 80;
 enum Occupant {
     ServersBot(String),
     Person,
-    Command(Program),
+    Command(Box<Program>),
 }
 
 #[derive(Clone)]
@@ -48,20 +48,16 @@ struct There {
     record: pb::Game,
 }
 
-/// Of `request`'s players only the words that named them count. `configure` sets a command up.
+/// A player that has a bot is the server's of that name, unless it has one of the `programs`.
 pub async fn play_there(
-    mut client: Client,
+    client: Client,
     request: GameRequest,
-    configure: impl Fn(&mut Program),
+    [first, second]: [Option<Program>; 2],
     console: Console,
     tell: impl FnMut(&pb::GameEvent) -> String,
 ) -> Result<pb::Game> {
-    let bots = client.list_bots(pb::ListBotsRequest {}).await?.into_inner().bots;
-    let [first, second] = request.players.each_ref().map(|player| occupant(player, &bots, &request, &configure));
-    let occupants = [first?, second?];
-    let time_control =
-        if request.players.iter().any(|player| player.untimed) { TimeControl::UNLIMITED } else { request.time_control };
-    let creation = to_wire(&request, &occupants, time_control);
+    let occupants = [occupant(&request, 0, first)?, occupant(&request, 1, second)?];
+    let creation = to_wire(&request, &occupants);
     let created = with_retries(|| async { client.clone().create_game(creation.clone()).await }).await?;
     // Until there is a game to abort, a signal just ends the process.
     let mut signals = Signals::catch()?;
@@ -78,6 +74,8 @@ pub async fn play_there(
         // Watching as the seat joins the game.
         Occupant::Person => Ok(seats[side].follower().next().await.map(drop)?),
         Occupant::Command(program) => {
+            let time_control =
+                request.players[usize::from(side != player1_side)].time_control.unwrap_or(request.time_control);
             let brief =
                 Brief { rules: request.rules.clone(), side, time_control, has_position: !request.opening.is_empty() };
             seats[side].run_command(program, brief).await
@@ -122,32 +120,22 @@ fn has_forfeited(finished: &pb::GameFinished, side: Side) -> bool {
     finished.outcome.as_ref().zip(seat).is_some_and(|(outcome, seat)| is_forfeit_by(outcome, seat.side))
 }
 
-fn occupant(
-    player: &Player,
-    bots: &[pb::BotInfo],
-    request: &GameRequest,
-    configure: impl Fn(&mut Program),
-) -> Result<Occupant> {
-    let Some(word) = &player.bot else { return Ok(Occupant::Person) };
-    if bots.iter().any(|bot| bot.name == *word) {
-        return Ok(Occupant::ServersBot(word.clone()));
-    }
-    let mut program = Program::new(word.parse().map_err(Error::Usage)?);
-    configure(&mut program);
+fn occupant(request: &GameRequest, index: usize, program: Option<Program>) -> Result<Occupant> {
+    let Some(word) = &request.players[index].bot else { return Ok(Occupant::Person) };
+    let Some(program) = program else { return Ok(Occupant::ServersBot(word.clone())) };
     check_fit(&program, request).map_err(|why| Error::Usage(format!("{} {why}", quoted(word))))?;
-    Ok(Occupant::Command(program))
+    Ok(Occupant::Command(program.into()))
 }
 
-fn to_wire(request: &GameRequest, occupants: &[Occupant; 2], time_control: TimeControl) -> pb::CreateGameRequest {
+fn to_wire(request: &GameRequest, occupants: &[Occupant; 2]) -> pb::CreateGameRequest {
     let player = |index: usize| {
-        let given = &request.players[index];
-        Some(match &occupants[index] {
-            Occupant::ServersBot(name) => pb::Player { name: String::new(), bot: name.clone() },
-            _ => pb::Player {
-                name: text::cut(given.bot.as_ref().unwrap_or(&given.name), MAX_NAME_BYTES).into(),
-                bot: String::new(),
-            },
-        })
+        let Player { name, bot, time_control, .. } = &request.players[index];
+        let (name, bot) = match (&occupants[index], bot) {
+            (Occupant::ServersBot(bot), _) => (name.as_str(), bot.clone()),
+            (_, Some(command)) if name.is_empty() => (text::cut(command, MAX_NAME_BYTES), String::new()),
+            _ => (name.as_str(), String::new()),
+        };
+        Some(pb::Player { name: name.into(), bot, time_control: time_control.map(encode::time_control) })
     };
     let has_command = occupants.iter().any(|occupant| matches!(occupant, Occupant::Command(_)));
     pb::CreateGameRequest {
@@ -156,7 +144,7 @@ fn to_wire(request: &GameRequest, occupants: &[Occupant; 2], time_control: TimeC
         player1: player(0),
         player2: player(1),
         random_assignment: request.random_assignment,
-        time_control: Some(encode::time_control(time_control)),
+        time_control: Some(encode::time_control(request.time_control)),
         join_timeout: has_command.then(|| JOIN_TIMEOUT.into()),
         opening: request.opening.clone(),
         seed: request.seed,

@@ -88,19 +88,34 @@ impl Director {
         self.begin(Header::new(plan.into(), None, None, self.arena.clock.now().wall), ()).await
     }
 
-    /// The store's newest such tournament, with the games that it has played.
-    pub async fn latest_local(self: &Arc<Self>) -> Result<Option<Arc<Tournament>>, Error> {
+    /// The store's newest such tournament, and its plan.
+    pub async fn latest_local(&self) -> Result<Option<(TournamentId, Arc<Plan>)>, Error> {
         let Some(archive) = &self.archive else { return Ok(None) };
         let mut before = None;
         while let Some(id) = archive.find(Which::Page { before, count: 1 }).await?.pop() {
             let header = archive.header(id).await?;
             if header.concurrency.is_none() {
-                let tournament = archive.restore(id, header, true).await;
-                return self.welcome(id, async { tournament }, ()).wait().await.map(Some);
+                return Ok(Some((id, header.plan)));
             }
             before = Some(id);
         }
         Ok(None)
+    }
+
+    /// That tournament, with the games that it has played. A match that is given a `longer` plan is no longer over.
+    pub async fn reopen_local(
+        self: &Arc<Self>,
+        id: TournamentId,
+        longer: Option<Plan>,
+    ) -> Result<Arc<Tournament>, Error> {
+        let archive = self.archive.as_ref().ok_or_else(|| Error::TournamentNotFound(id.to_string()))?;
+        let mut header = archive.header(id).await?;
+        if let Some(plan) = longer {
+            (header.plan, header.end) = (plan.into(), None);
+            self.save(id, header.clone()).await?;
+        }
+        let tournament = archive.restore(id, header, true).await;
+        self.welcome(id, async { tournament }, ()).wait().await
     }
 
     /// Goes on with a server's unfinished tournaments. Call it once their games have been given to [`Arena::resume`].
@@ -144,6 +159,10 @@ impl Director {
 
     pub async fn finish(&self, tournament: &Tournament) -> Result<(), Error> {
         self.end(tournament, EndState::Finished).await
+    }
+
+    pub async fn fail(&self, tournament: &Tournament, why: String) -> Result<(), Error> {
+        self.end(tournament, EndState::Failed(why)).await
     }
 
     async fn made_by(&self, receipt: Option<Receipt>) -> Result<Option<TournamentId>, Error> {

@@ -38,6 +38,11 @@ export const table = (headings, rows) =>
     h("thead", {}, h("tr", {}, headings.map((heading) => h("th", { scope: "col" }, heading)))),
     h("tbody", {}, rows.map((cells) => h("tr", {}, cells.map((cell) => h("td", {}, cell)))))));
 
+// The total of a match that only its SPRT ends.
+const OPEN_ENDED = 2e9;
+
+export const outOf = (played, total) => (total === OPEN_ENDED ? `${played}` : `${played} of ${total}`);
+
 export const markOf = (side) => (side === "SIDE_O" ? "O" : "X");
 
 export const seatsOf = (game) => [game.player1, game.player2].sort((a) => (a.side === "SIDE_X" ? -1 : 1));

@@ -2,7 +2,7 @@
 
 import { call, follow, keepSeats, notify } from "./api.js";
 import { drawBoard, linesFor } from "./board.js";
-import { h, link, player, seatsOf, show, showIfChanged, table } from "./dom.js";
+import { h, link, outOf, player, seatsOf, show, showIfChanged, table } from "./dom.js";
 
 const field = (text, control) => h("label", {}, text, control);
 const section = (title, ...children) => h("section", { class: "card" }, h("h2", {}, title), ...children);
@@ -76,7 +76,7 @@ function botRow({ name, kind, available, capacity, seatsHeld = 0 }) {
 }
 
 const tournamentRow = ({ id, name, state, gamesPlayed = 0, gamesTotal }) =>
-  [link(`/tournaments/${id}`, name || "Tournament"), `${gamesPlayed} of ${gamesTotal}`, state.slice(17).toLowerCase()];
+  [link(`/tournaments/${id}`, name || "Tournament"), outOf(gamesPlayed, gamesTotal), state.slice(17).toLowerCase()];
 
 // The first page is pushed. Older ones are fetched, and stay as they are.
 function resultsPanel(query) {

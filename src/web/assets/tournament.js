@@ -1,7 +1,7 @@
 // One tournament: its progress, standings and cross-tables.
 
 import { follow } from "./api.js";
-import { h, link, show, showIfChanged, table } from "./dom.js";
+import { h, link, outOf, show, showIfChanged, table } from "./dom.js";
 
 // Beyond this a cross-table is too large to read, or to redraw, and the server leaves it out.
 const MAX_CROSS_TABLE = 64;
@@ -50,7 +50,7 @@ export function tournamentPage(main, id) {
     document.title = `${name || "Tournament"} · referee`;
     show(heading, h("h1", {}, name || "Tournament", link(gamesOf(id, {}), "games")),
       h("progress", { max: gamesTotal, value: gamesPlayed, "aria-label": "Games played" }),
-      h("p", {}, [rules, `${gamesPlayed} of ${gamesTotal} games`, state.slice(17).toLowerCase(), message].filter(Boolean).join(" · ")));
+      h("p", {}, [rules, `${outOf(gamesPlayed, gamesTotal)} games`, state.slice(17).toLowerCase(), message].filter(Boolean).join(" · ")));
     showIfChanged(overall, tournament.standings, () => standings(tournament));
     showIfChanged(rounds, tournament.rounds, (all) => all.toReversed().map((round) =>
       h("section", { class: "card" }, h("h2", {}, round.name), h("div", { class: "groups" }, round.groups.map((group) => crossTable(id, round.name, group))))));

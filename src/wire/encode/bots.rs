@@ -49,7 +49,7 @@ pub fn game_starting(setup: &Setup, held: Side) -> pb::GameStarting {
     pb::GameStarting {
         seat: Some(seat_id(setup.id, Some(held))),
         rules: setup.rules.spec().into(),
-        time_control: Some(time_control(setup.time_control)),
+        time_control: Some(time_control(*setup.time_control_of(held))),
         opening: setup.rules.notations(&setup.opening),
     }
 }

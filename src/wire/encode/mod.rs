@@ -126,7 +126,7 @@ pub fn turn(state: &State, time_left: Option<Duration>, is_brief: bool) -> pb::T
         board: (!is_brief).then(|| board(state.position.board())),
         legal_moves: if is_brief { Vec::new() } else { setup.rules.notations(&state.position.moves()) },
         history: if is_brief { Vec::new() } else { setup.rules.notations(&state.moves) },
-        time_control: Some(time_control(setup.time_control)),
+        time_control: Some(time_control(*setup.time_control_of(to_move))),
         clock: state.clocks[to_move].map(duration),
         opponent_clock: state.clocks[!to_move].map(duration),
     }
@@ -175,6 +175,7 @@ fn seat(state: &State, held: Side, with_stderr: bool) -> pb::Seat {
         bot: entrant.bot.clone().unwrap_or_default(),
         side: side(held),
         clock: state.clocks[held].map(duration),
+        time_control: entrant.time_control.as_deref().copied().map(time_control),
         stderr_tail: state
             .finish
             .as_ref()

@@ -78,7 +78,9 @@ fn a_person_plays_a_command_or_a_person_with_no_limit_and_may_retype_or_resign()
     let (server, script) = (Server::start(&[]), Script::tictactoe());
     for (opponent, input) in [(&*sh(&script.orange()), "a1\nb1\na2\na3\n"), ("human", "a1\nb1\nb1\na2\nb2\na3\n")] {
         let played = Run::of(&mut command(&server, &["human", opponent]), input).success();
-        assert!(played.stdout.starts_with("tictactoe, no time limit"), "{played:#?}");
+        let limits =
+            if opponent == "human" { "no time limit\n" } else { "5 s a move\nX (blue): human, with no time limit\n" };
+        assert!(played.stdout.starts_with(&format!("tictactoe, {limits}")), "{played:#?}");
         assert!(played.stdout.contains("You typed \"b1\", which is taken. Try again."), "{played:#?}");
         assert_eq!(played.last_line(), "Result: human (X) wins: 3 in a row (a1 a2 a3)");
     }

@@ -11,7 +11,7 @@ use crate::support::*;
 #[tokio::test]
 async fn it_follows_a_game_to_its_end_and_shows_names_as_text() {
     let server = Server::start(&[]);
-    let player = |name: &str| Some(Player { name: name.into(), bot: "minimax".into() });
+    let player = |name: &str| Some(Player { name: name.into(), bot: "minimax".into(), ..Default::default() });
     let request = CreateGameRequest { player1: player("\x1b[2Jeve"), player2: player("bob"), ..Default::default() };
     let id = server.client().await.create_game(request).await.unwrap().into_inner().game.unwrap().id;
     let watched = run(&["watch", &id, "--server", &server.url]).success();

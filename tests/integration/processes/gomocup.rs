@@ -72,10 +72,8 @@ fn each_bad_answer_loses_with_its_text() {
     for (answers, reason, words) in [
         (&["ERROR unsupported size\n"][..], EndReason::PlayerFailed, "\"ERROR unsupported size\""),
         (&[], EndReason::PlayerFailed, "exited"),
-        (&["OK\n", "UNKNOWN what\n"], EndReason::PlayerFailed, "\"UNKNOWN what\""),
         (&["OK\n", "15,0\n"], EndReason::IllegalMove, "15,0, which is off the board (0,0 to 14,14)"),
         (&["OK\n", "0,-1\n"], EndReason::IllegalMove, "off the board"),
-        (&["OK\n", "h8\n"], EndReason::IllegalMove, "\"h8\", which is not x,y"),
         (&["OK\n", "7,7\n", "0,0\n"], EndReason::IllegalMove, "0,0, which is a15, and is taken"),
     ] {
         let outcome =

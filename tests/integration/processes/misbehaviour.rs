@@ -30,7 +30,7 @@ fn never_answering() {
 
 #[test]
 fn not_flushing() {
-    assert_loses("{ echo FIRST; sleep 600; } | tail -n 1", Timeout, "move_timeout", &["flush"]);
+    assert_loses("read colour; { echo FIRST; sleep 600; } | tail -n 1", Timeout, "move_timeout", &["flush"]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Spawned bots, well-behaved and otherwise.
 
 mod cleanup;
+mod engines;
 mod gomocup;
 mod habits;
 mod misbehaviour;
@@ -8,3 +9,4 @@ mod misbehaviour;
 mod resources;
 mod reuse;
 mod served;
+mod slips;

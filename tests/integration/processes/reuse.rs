@@ -22,7 +22,7 @@ fn play_match(on_restart: &str, on_turn: &str, options: &[&str]) -> (u64, [Strin
         format!("{} {}", sh(ENGINE), shlex::try_join(words).unwrap())
     });
     let usual = ["--games", "4", "--concurrency", "1", "--rules", "gomoku", "--protocol", "gomocup", "--json"];
-    let limit = if options.contains(&"--timeout") { &[][..] } else { &["--timeout", "60"] };
+    let limit = &["--timeout", "60"];
     let report = run(&[&["match", &a, &b], &usual[..], limit, options].concat()).success().stdout;
     let wins = serde_json::from_str::<serde_json::Value>(&report).unwrap()["player1"]["wins"].as_u64().unwrap();
     (wins, logs.map(|log| std::fs::read_to_string(log).unwrap().trim().replace('\n', " ")))
@@ -51,16 +51,13 @@ fn an_engine_that_ignores_restart_is_asked_only_once() {
 
 #[test]
 fn an_engine_that_forfeits_is_not_reused_but_its_opponent_is() {
-    for on_turn in ["echo 0,0", "echo nonsense", "echo ERROR lost"] {
-        assert_eq!(play_match(READY, on_turn, &[]), (0, [["START END"; 4].join(" "), KEPT.into()]));
-    }
+    assert_eq!(play_match(READY, "echo 0,0", &[]), (0, [["START END"; 4].join(" "), KEPT.into()]));
 }
 
 #[test]
 fn an_engine_that_runs_out_of_time_is_not_reused() {
-    let (_, [log, _]) = play_match(READY, ":", &["--timeout", "100ms"]);
-    // Only the first game is certain: as O it is never asked if B is slow too.
-    assert!(log.starts_with("START END START"), "{log}");
+    let (_, [log, _]) = play_match(READY, "[ $x = 0 ] && echo 0,0", &["--set", "a.timeout=100ms"]);
+    assert_eq!(log, ["START END"; 4].join(" "));
 }
 
 #[test]

@@ -203,14 +203,14 @@ fn a_tournament_confines_all_its_agents_or_one() {
 }
 
 #[test]
-fn a_match_reuses_an_engine_in_its_sandbox_and_tells_it_the_limit() {
+fn a_match_reuses_an_engine_in_its_sandbox_and_tells_it_less_than_the_limit() {
     let site = Site::new();
     site.install(
         "a/engine",
         r#"test -e SITE/outside && exit
         while read -r word rest; do case $word$rest in
             START*|RESTART*) x=0; echo OK;;
-            INFOmax_memory\ 67108864?) y=0;;
+            INFOmax_memory\ 33554432?) y=0;;
             BEGIN*|TURN*) echo $x,$y; x=$((x + 1));;
             END*) exit;;
         esac; done"#,
@@ -221,6 +221,20 @@ fn a_match_reuses_an_engine_in_its_sandbox_and_tells_it_the_limit() {
     let args = [vec!["match", "sh a/engine", "sh b/engine"], options.split(' ').collect()].concat();
     let report: serde_json::Value = serde_json::from_str(&site.run(&args).success().stdout).unwrap();
     assert_eq!(report["player1"]["wins"], 4, "{report}");
+}
+
+#[test]
+fn engines_with_the_habits_of_real_ones_finish_their_games_in_the_sandbox() {
+    for habit in HABITS {
+        habit.assert_wins_on_the_board(&["--set", "sandbox=true", "--set", "memory=8GiB"]);
+    }
+}
+
+#[test]
+fn a_sandbox_names_the_cause_when_a_file_that_is_there_cannot_start() {
+    let site = Site::new();
+    site.install("a/bot", "#!/bin/sh\r\nexit");
+    site.run(&["play", "a/bot", "random", "--set", "sandbox=true"]).assert_fails(1, "#! line ends with CRLF");
 }
 
 #[test]

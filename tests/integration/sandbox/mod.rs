@@ -3,17 +3,7 @@
 #[cfg(feature = "sandbox-tests")]
 mod contained;
 
-use std::os::unix::fs::PermissionsExt;
-
 use crate::support::*;
-
-impl Site {
-    /// Writes an executable file. `SITE` in the text stands for this directory.
-    fn install(&self, name: &str, text: &str) {
-        let path = self.write(name, text.replace("SITE/", &self.arg("")));
-        std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
-    }
-}
 
 const SERVE: &[&str] = &["serve", "--listen", "127.0.0.1:0", "--config", "referee.toml"];
 

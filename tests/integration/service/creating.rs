@@ -59,7 +59,7 @@ async fn rules_come_back_in_canonical_form_with_a_board_of_their_shape() {
 async fn a_bot_lends_its_name_unless_one_is_given_and_has_no_token() {
     let server = Server::start(&[]);
     for (given, shown) in [("", "random"), ("Rosa", "Rosa")] {
-        let player2 = Some(Player { name: given.into(), bot: "random".into() });
+        let player2 = Some(Player { name: given.into(), bot: "random".into(), ..Default::default() });
         let game =
             TestGame::create(&server, CreateGameRequest { player1: named("alice"), player2, ..unhurried() }).await;
         let (first, second) = (game.created.player1.unwrap(), game.created.player2.unwrap());

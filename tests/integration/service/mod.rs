@@ -18,6 +18,7 @@ mod overload;
 mod refusals;
 mod retries;
 mod retry_info;
+mod seat_clocks;
 mod shutdown;
 mod stalls;
 mod tokens;

@@ -67,7 +67,7 @@ async fn hostile_names_stay_text() {
         ("007", "'007"),
         (" =1", "' =1"),
         ("\t=1", r"'\t=1"),
-        ("a\",=1;=2", "a\",=1;=2"),
+        ("a\",=1;=2", "a\",=1;'=2"),
         ("a\r\n=1\x1b[2J\u{9b}", r"a\r\n=1\u{1b}[2J\u{9b}"),
         ("Zoë", "Zoë"),
     ];
@@ -124,4 +124,18 @@ fn a_missing_store_is_not_made() {
     let site = Site::new();
     site.export(&[]).assert_fails(1, "the store referee.db cannot be used");
     assert!(!site.path(STORE).exists());
+}
+
+#[tokio::test]
+async fn no_text_is_a_formula_for_a_spreadsheet_that_splits_at_semicolons() {
+    let site = Site::new();
+    let text = r#"x;=1+1; +2;"@A1;-3"#;
+    let game =
+        TestGame::create(&site.serve(&[]), CreateGameRequest { player1: named(text), ..with_labels(&[(text, text)]) })
+            .await;
+    let export = site.export(&["--format", "csv"]).success();
+    assert!(
+        export.stdout.split(';').all(|cell| !cell.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@']))
+    );
+    assert_eq!(json(&rows_in(&export)[0]["labels"])[text], *game.created.labels[text]);
 }

@@ -3,6 +3,7 @@
 mod channels;
 mod command;
 mod connector;
+mod engine;
 mod feed;
 mod game;
 mod keys;
@@ -25,6 +26,7 @@ mod watcher;
 pub use channels::*;
 pub use command::*;
 pub use connector::*;
+pub use engine::*;
 pub use feed::*;
 pub use game::*;
 pub use keys::*;

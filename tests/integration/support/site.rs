@@ -44,6 +44,15 @@ impl Site {
         self.arg(name)
     }
 
+    /// Writes an executable file. `SITE` in the text stands for this directory.
+    pub fn install(&self, name: &str, text: &str) {
+        // Another process makes the file: one that this process had open might be too busy to run.
+        let (draft, path) =
+            (self.write(&format!("{name}.draft"), text.replace("SITE/", &self.arg(""))), self.arg(name));
+        assert!(Command::new("install").args([&draft, &path]).status().unwrap().success());
+        fs::remove_file(draft).unwrap();
+    }
+
     /// Empty if there is no such file.
     pub fn read(&self, name: &str) -> String {
         String::from_utf8_lossy(&fs::read(self.path(name)).unwrap_or_default()).into()

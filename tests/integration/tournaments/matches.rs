@@ -30,7 +30,8 @@ fn an_sprt_stops_once_decided() {
 
 #[test]
 fn all_wins_all_losses_and_all_draws_are_put_sensibly() {
-    for players in [["random", "false"], ["false", "random"], ["minimax", "minimax"]] {
+    let quitter = sh("read colour; [ $colour = blue ] && echo b2; exit 1");
+    for players in [["random", &*quitter], [&*quitter, "random"], ["minimax", "minimax"]] {
         let text = run(&["match", players[0], players[1], "--games", "10", "--sprt", "0,10"]).success().stdout;
         assert!(
             text.contains("Elo of A over B: ")
@@ -39,7 +40,7 @@ fn all_wins_all_losses_and_all_draws_are_put_sensibly() {
                 && !text.contains("inf"),
             "{text}"
         );
-        assert_eq!(text.contains("10 crashed"), players.contains(&"false"));
+        assert_eq!(text.contains("10 crashed"), players.contains(&&*quitter));
     }
 }
 

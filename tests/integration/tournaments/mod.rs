@@ -1,13 +1,17 @@
 //! Matches and tournaments.
 
+mod books;
 mod damage;
+mod evidence;
 mod file;
 mod fit;
 mod large_replies;
 mod matches;
+mod odds;
 mod readers;
 mod resuming;
 mod service;
+mod stopping;
 
 use referee::proto::Tournament;
 

@@ -58,7 +58,9 @@ fn a_match_with_a_store_goes_on_too() {
     assert!(resumed.stdout.contains("\"games\":50") && resumed.stderr.contains("games already"), "{resumed:?}");
     assert_eq!(stored_games(&site, "match.db"), 50);
     let longer = args.map(|word| if word == "50" { "60" } else { word });
-    site.run(&longer).assert_fails(1, "--games was 50, and is now 60");
+    assert!(site.run(&longer).success().stdout.contains("\"games\":60"));
+    assert_eq!(stored_games(&site, "match.db"), 60);
+    site.run(&args).assert_fails(1, "--games was 60, and is now 50");
 }
 
 #[test]

@@ -5,11 +5,14 @@
 //! `kill -9` on the referee would orphan the program. It also keeps the group's id from reuse.
 
 use std::io::{self, PipeReader, PipeWriter, Write};
+use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 use tokio::process::{Child, Command};
+
+use super::why_not_found;
 
 /// It is told the program's id, for the sake of programs such as `timeout` that leave the group
 /// to lead their own, and the id of a sandbox's group.
@@ -39,12 +42,15 @@ pub fn is_shortage(error: &io::Error) -> bool {
     )
 }
 
-fn blame(error: io::Error) -> SpawnError {
+fn blame(error: io::Error, command: &std::process::Command) -> SpawnError {
     if is_shortage(&error) {
         return SpawnError::Referee(error);
     }
     SpawnError::Program(match Errno::from_io_error(&error) {
-        Some(Errno::NOENT) => "no such program, or its #! line names a missing interpreter".into(),
+        Some(Errno::NOENT) => {
+            let dir = command.get_current_dir().unwrap_or(Path::new(""));
+            why_not_found(&command.get_program().to_string_lossy(), dir).unwrap_or_else(|| "no such program".into())
+        }
         Some(Errno::ACCESS) => NOT_EXECUTABLE.into(),
         Some(Errno::NOEXEC) => "not a program for this machine; give it a #! line, or name its interpreter".into(),
         _ => error.to_string(),
@@ -83,7 +89,7 @@ impl Group {
             .spawn()?;
         let group = id_of(&guardian).ok_or_else(|| io::Error::other("the guardian has no process id"))?;
         command.stdin(its_stdin).stdout(its_stdout).stderr(its_stderr).process_group(group.as_raw_pid());
-        let program = command.kill_on_drop(true).spawn().map_err(blame)?;
+        let program = command.kill_on_drop(true).spawn().map_err(|error| blame(error, command.as_std()))?;
         let own_group = id_of(&program);
         let mut spawned = Self { program, guardian, ids: vec![group], lifeline };
         own_group.into_iter().for_each(|id| spawned.adopt(id));

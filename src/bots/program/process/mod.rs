@@ -2,13 +2,15 @@
 
 mod allowance;
 mod command_line;
+mod exit;
 mod group;
 mod lines;
+mod not_found;
 mod pipes;
+mod remarks;
 mod spawner;
 
 use std::io;
-use std::os::unix::process::ExitStatusExt;
 use std::pin::pin;
 use std::process::ExitStatus;
 use std::sync::Arc;
@@ -20,14 +22,18 @@ use tokio::time::{Instant, sleep, timeout};
 
 pub use allowance::raise_limits;
 pub use command_line::CommandLine;
+pub use exit::Departure;
 pub use group::{NOT_EXECUTABLE, SpawnError};
 pub use lines::Silence;
+pub use not_found::why_not_found;
+pub use remarks::Remarks;
 
+use self::exit::describe_exit;
 use self::group::Group;
 use self::lines::MAX_LINE_BYTES;
 use self::pipes::Pipes;
-use crate::bots::protocol::Manners;
-use crate::game::{Advice, Failure, Notes};
+use crate::bots::protocol::{Aside, Manners};
+use crate::game::{Failure, Notes};
 use crate::rules::Side;
 
 /// How long to go on trying to spawn while descriptors or processes are short, and how often.
@@ -36,6 +42,9 @@ const SHORTAGE_RETRY: Duration = Duration::from_millis(50);
 
 /// How long after its output ends a program has to exit, for its status to be reported.
 const EXIT_WAIT: Duration = Duration::from_millis(500);
+
+/// Enough of a line to tell its kind.
+const READABLE_START: usize = 64;
 
 const TERM_AFTER: Duration = Duration::from_millis(250);
 const KILL_AFTER: Duration = Duration::from_secs(1);
@@ -47,17 +56,31 @@ pub enum Direction {
 }
 
 /// Is shown every line exchanged. It must not block.
-pub type Tracer = Arc<dyn Fn(Side, Direction, &str) + Send + Sync>;
+pub type Tracer = Arc<dyn Fn(Party, Direction, &str) + Send + Sync>;
+
+/// Whom a line is exchanged with.
+#[derive(Clone, Copy, Debug)]
+pub struct Party {
+    pub side: Side,
+    /// Its game's number in a match, from 0.
+    pub game: Option<u32>,
+}
 
 pub struct Process {
     group: Group,
     pipes: Pipes,
-    /// The next line, once it is known to be no chatter.
+    /// The next line, once it is known to be no aside.
     held: Option<Result<String, Silence>>,
     has_exited: bool,
     is_sandboxed: bool,
     pub manners: Manners,
-    tracer: Option<(Tracer, Side)>,
+    /// Until it is, only chatter is skipped, since any other line may answer a handshake.
+    pub is_in_play: bool,
+    /// The lines skipped since its last move.
+    pub remarks: Remarks,
+    /// Set by [`Self::diagnose`].
+    pub departure: Option<Departure>,
+    tracer: Option<(Tracer, Party)>,
 }
 
 impl Process {
@@ -93,18 +116,21 @@ impl Process {
             has_exited: false,
             is_sandboxed: false,
             manners: Manners::default(),
+            is_in_play: false,
+            remarks: Remarks::default(),
+            departure: None,
             tracer: None,
         })
     }
 
-    pub fn report_to(&mut self, notes: Notes, tracer: Option<(Tracer, Side)>) {
+    pub fn report_to(&mut self, notes: Notes, tracer: Option<(Tracer, Party)>) {
         self.pipes.notes = notes;
         self.tracer = tracer;
     }
 
     /// From now on, nothing that it writes belongs to a game.
     pub fn detach(&mut self) {
-        self.report_to(Notes::default(), None);
+        self.pipes.notes = Notes::default();
     }
 
     /// Takes charge of a sandbox, by its first process, with which all the others end. That leads
@@ -113,6 +139,11 @@ impl Process {
         Pid::from_raw(init).into_iter().for_each(|id| self.group.adopt(id));
         self.is_sandboxed = true;
         self.pipes.has_written = false;
+    }
+
+    /// Lets the launcher in a sandbox go on to the program.
+    pub fn release(&mut self) {
+        self.pipes.send_to_launcher(b"\n");
     }
 
     /// Drops all that it has written, and all that it writes until `other` is done.
@@ -140,52 +171,85 @@ impl Process {
     /// Cancel-safe.
     pub async fn read_line(&mut self) -> Result<String, Silence> {
         loop {
-            self.sift();
-            self.update_advice(self.held.is_none());
-            match self.held.take() {
+            match self.line_at_hand() {
                 Some(line) => return line,
-                None => tokio::select! {
-                    biased;
-                    () = self.pipes.pump(true) => {}
-                    status = self.group.exit_status(), if !self.has_exited => {
-                        self.has_exited = true;
-                        // A launcher that succeeds may leave the playing to its child.
-                        if !status.is_ok_and(|status| status.success()) {
-                            self.pipes.end_stdout();
-                        }
-                    }
-                },
+                None => self.read_more().await,
             }
         }
     }
 
-    /// Goes through what has been read, up to the first line that is no chatter.
+    pub fn line_at_hand(&mut self) -> Option<Result<String, Silence>> {
+        self.sift();
+        self.held.take()
+    }
+
+    /// Waits for one step of progress. Cancel-safe.
+    pub async fn read_more(&mut self) {
+        tokio::select! {
+            biased;
+            () = self.pipes.pump(true) => {}
+            status = self.group.exit_status(), if !self.has_exited => {
+                self.has_exited = true;
+                // A launcher that succeeds may leave the playing to its child.
+                if !status.is_ok_and(|status| status.success()) {
+                    self.pipes.end_stdout();
+                }
+            }
+        }
+    }
+
+    /// Goes through what has been read, up to the first line that is no aside.
     fn sift(&mut self) {
         while self.held.is_none()
             && let Some(line) = self.pipes.lines.next()
         {
             self.pipes.count_line();
             match line.inspect(|line| self.trace(Direction::FromBot, line)) {
-                Ok(line) if self.manners.is_chatter.is_some_and(|is_chatter| is_chatter(&line)) => {
-                    self.keep_with_stderr(&line)
-                }
+                Ok(line) if let Some(aside) = self.aside(&line) => self.skip(line, aside),
                 line => self.held = Some(line),
             }
         }
     }
 
-    pub fn begin_turn(&mut self) {
-        self.pipes.reset_count();
+    fn aside(&self, line: &str) -> Option<Aside> {
+        self.manners.aside?(line).filter(|&aside| self.is_in_play || aside == Aside::Chatter)
     }
 
-    pub fn keep_with_stderr(&self, line: &str) {
+    /// Keeps a line with its stderr.
+    pub fn skip(&mut self, line: String, aside: Aside) {
         self.pipes.notes.append_stderr(format!("{line}\n").as_bytes());
+        self.remarks.note(line, aside);
+    }
+
+    pub fn begin_turn(&mut self) {
+        self.pipes.reset_count();
+        self.pipes.has_written = false;
+    }
+
+    pub fn notes(&self) -> &Notes {
+        &self.pipes.notes
+    }
+
+    /// Whether anything has been read from it since its turn began, or else since it started.
+    pub fn has_written(&self) -> bool {
+        self.pipes.has_written
+    }
+
+    /// Whether it has begun a line that could be an answer.
+    pub fn is_within_an_answer(&self) -> bool {
+        let unread = &self.pipes.lines.unread;
+        !unread.is_empty()
+            && self.aside(&String::from_utf8_lossy(&unread[..unread.len().min(READABLE_START)])).is_none()
+    }
+
+    pub fn has_read_input(&mut self) -> bool {
+        self.pipes.has_read_input()
     }
 
     /// Awaits `other`, and keeps the program from blocking on its stderr or its chatter meanwhile.
     pub async fn meanwhile<T>(&mut self, other: impl Future<Output = T>) -> T {
         let mut other = pin!(other);
-        let may_chatter = self.manners.is_chatter.is_some();
+        let may_chatter = self.manners.aside.is_some();
         loop {
             if may_chatter {
                 self.sift();
@@ -211,10 +275,14 @@ impl Process {
             Silence::OnlyBlanks => {
                 Failure::new("line_too_long", format!("wrote more than {MAX_LINE_BYTES} bytes of blank lines"))
             }
-            Silence::Ended => match self.exit_within(EXIT_WAIT).await {
-                Some(status) => describe_exit(status, self.is_sandboxed),
-                None => Failure::new("closed_output", "closed its output instead of answering"),
-            },
+            Silence::Ended => {
+                let status = self.exit_within(EXIT_WAIT).await;
+                self.departure = Some(Departure(status));
+                match status {
+                    Some(status) => describe_exit(status, self.is_sandboxed),
+                    None => Failure::new("closed_output", "closed its output instead of answering"),
+                }
+            }
         };
         self.collect_stderr();
         failure
@@ -254,44 +322,9 @@ impl Process {
         }
     }
 
-    fn update_advice(&self, is_waiting: bool) {
-        let on_timeout = if !self.pipes.has_written {
-            Some("it wrote nothing at all, so if it did print a move, it must flush its output")
-        } else if is_waiting && !self.pipes.lines.unread.is_empty() {
-            Some("it wrote part of a line, but a move must end with a newline")
-        } else {
-            None
-        };
-        let on_malformed = Some(self.manners.advice_on_malformed);
-        self.pipes.notes.advise(Advice { on_timeout, on_malformed });
-    }
-
     fn trace(&self, direction: Direction, line: &str) {
-        if let Some((tracer, side)) = &self.tracer {
-            tracer(*side, direction, line);
+        if let Some((tracer, party)) = &self.tracer {
+            tracer(*party, direction, line);
         }
     }
-}
-
-fn describe_exit(status: ExitStatus, is_sandboxed: bool) -> Failure {
-    // Bubblewrap passes a signal on as a shell does.
-    let passed_on = status.code().filter(|code| is_sandboxed && (129..=192).contains(code)).map(|code| code - 128);
-    let Some(number) = status.signal().or(passed_on) else {
-        let detail = if status.success() { "exited" } else { "crashed" };
-        return Failure::new(
-            detail,
-            format!("exited with status {} instead of answering", status.code().unwrap_or(-1)),
-        );
-    };
-    let name = match Signal::from_named_raw(number) {
-        Some(Signal::ABORT) => " (SIGABRT)",
-        Some(Signal::BUS) => " (SIGBUS)",
-        Some(Signal::FPE) => " (SIGFPE)",
-        Some(Signal::ILL) => " (SIGILL)",
-        Some(Signal::KILL) => " (SIGKILL)",
-        Some(Signal::SEGV) => " (SIGSEGV)",
-        Some(Signal::TERM) => " (SIGTERM)",
-        _ => "",
-    };
-    Failure::new("crashed", format!("was killed by signal {number}{name}"))
 }

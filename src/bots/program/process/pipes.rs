@@ -28,6 +28,8 @@ pub struct Pipes {
     stdin: Option<Sender>,
     /// What the program has yet to take.
     unsent: BytesMut,
+    /// How much has been put in its pipe, until it is seen to have read some.
+    offered: Option<u64>,
     stdout: Receiver,
     pub lines: Lines,
     pub has_written: bool,
@@ -43,6 +45,7 @@ impl Pipes {
         Ok(Self {
             stdin: Some(Sender::from_owned_fd(streams.stdin.into())?),
             unsent: BytesMut::new(),
+            offered: Some(0),
             stdout: Receiver::from_owned_fd(streams.stdout.into())?,
             lines: Lines::default(),
             has_written: false,
@@ -60,10 +63,25 @@ impl Pipes {
         self.unsent.extend_from_slice(bytes);
         if let Ok(written) = rustix::io::write(stdin, &self.unsent) {
             self.unsent.advance(written);
+            self.offered = self.offered.map(|offered| offered + written as u64);
         }
         if self.unsent.len() > PIPE_BYTES {
             self.close_stdin();
         }
+    }
+
+    /// Whether the program has taken anything from its input.
+    pub fn has_read_input(&mut self) -> bool {
+        if let Some(stdin) = &self.stdin {
+            self.offered.take_if(|offered| rustix::io::ioctl_fionread(stdin).is_ok_and(|waiting| waiting < *offered));
+        }
+        self.offered.is_none()
+    }
+
+    /// These do not count for [`Self::has_read_input`].
+    pub fn send_to_launcher(&mut self, bytes: &[u8]) {
+        self.send(bytes);
+        self.offered = Some(0);
     }
 
     pub fn close_stdin(&mut self) {

@@ -127,7 +127,7 @@ impl Sandbox {
 }
 
 /// Waits until the sandbox stands, and then lets the program in it start.
-pub async fn enter(process: &mut Process) -> Result<(), SpawnError> {
+pub async fn enter(process: &mut Process, why_not_found: impl FnOnce() -> Option<String>) -> Result<(), SpawnError> {
     let notes = Notes::default();
     process.report_to(notes.clone(), None);
     let problem = match tokio::time::timeout(SETUP_LIMIT, read_report(process)).await {
@@ -135,11 +135,14 @@ pub async fn enter(process: &mut Process) -> Result<(), SpawnError> {
             process.adopt_sandbox(init);
             let why = match &*verdict {
                 "ready" => {
-                    process.send("\n");
+                    process.release();
                     return Ok(());
                 }
                 "denied" => NOT_EXECUTABLE.into(),
-                _ => "its sandbox has no such program, or its #! line names a missing interpreter".into(),
+                _ => match why_not_found() {
+                    Some(why) => format!("in its sandbox, {why}"),
+                    None => "its sandbox has no such program".into(),
+                },
             };
             return Err(SpawnError::Program(why));
         }

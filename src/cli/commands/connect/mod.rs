@@ -11,7 +11,7 @@ use tonic::{Response, Status};
 use uuid::Uuid;
 
 use self::games::Games;
-use crate::bots::{self, CommandLine, Program, Protocol};
+use crate::bots::{self, CommandLine, LineEnd, Program, Protocol};
 use crate::cli::args::{logging, remote};
 use crate::cli::signals::Signals;
 use crate::cli::{Error, Result, error, keys};
@@ -49,6 +49,9 @@ pub struct Args {
     /// How long the command needs to start; under a short time limit, games wait for that
     #[arg(long, value_name = "DURATION", default_value = "1s", value_parser = values::duration)]
     startup: Duration,
+    /// How the lines to a Gomocup engine end: crlf or lf
+    #[arg(long, value_name = "NAME", default_value = "crlf")]
+    line_end: LineEnd,
     #[command(flatten)]
     server: remote::Server,
     #[command(flatten)]
@@ -75,8 +78,10 @@ enum StreamEnd {
 pub async fn run(args: Args) -> Result {
     let mut program = Program::new(CommandLine::from_words(args.command.clone()).map_err(Error::Usage)?);
     (program.protocol, program.startup) = (args.protocol.unwrap_or(program.protocol), args.startup);
+    program.options.line_end = args.line_end;
     if !program.exists() {
-        return Err(Error::Failed(format!("there is no program {}", quoted(&program.command.program))));
+        let cause = program.why_not_found().map(|why| format!(": {why}")).unwrap_or_default();
+        return Err(Error::Failed(format!("there is no program {}{cause}", quoted(&program.command.program))));
     }
     let hello = args.hello(program.protocol)?;
     let client = args.server.credentials.builder(&args.server.url)?.connect_lazily()?;

@@ -139,9 +139,10 @@ pub async fn run(args: Args) -> Result {
         // It may yet be built.
         if let Some(program) = bot.program().filter(|program| !program.exists()) {
             tracing::warn!(
-                "the bot {} will lose its games until there is a program {}",
+                "the bot {} will lose its games until there is a program {}{}",
                 text::quoted(&bot.name),
-                text::quoted(&program.command.program)
+                text::quoted(&program.command.program),
+                program.why_not_found().map(|why| format!(": {why}")).unwrap_or_default()
             );
         }
     }

@@ -9,7 +9,7 @@ use self::output::{Csv, Existing};
 use self::served::Job;
 use crate::cli::args::remote;
 use crate::cli::args::visual::VisualArgs;
-use crate::cli::series::{Series, Session};
+use crate::cli::series::{Played, Series, Session};
 use crate::cli::ui::console::Console;
 use crate::cli::{Error, Result};
 use crate::config::entry::Entry;
@@ -78,6 +78,14 @@ impl Args {
         Ok(if self.json { to_json(tournament)? + "\n" } else { output::tables(tournament, &self.csv) })
     }
 
+    /// The cause of the stop is still to be told, so nothing may fail here.
+    async fn print_so_far(&self, tournament: &pb::Tournament) {
+        let report = if self.json { self.report(tournament).ok() } else { Some(output::standings(tournament)) };
+        if let Some(report) = report.filter(|_| tournament.games_played > 0) {
+            let _ = Console::Stdout.print(report).await;
+        }
+    }
+
     /// For a tournament that is new, so that any CSV there is another's.
     fn check_csv_is_free(&self) -> Result {
         if self.fresh || !self.csv.is_file() {
@@ -99,14 +107,10 @@ async fn run_here(args: &Args, mut file: TournamentFile) -> Result {
         args.check_csv_is_free()?;
     }
     file.confine(args.file.iter().chain([&args.csv, &store]).cloned().collect())?;
-    for (agent, missing) in file.plan.agents.iter().zip(file.entries.iter().map(Entry::missing_file)) {
+    for (agent, missing) in file.plan.agents.iter().zip(file.entries.iter().map(Entry::absence)) {
         if let Some(missing) = missing {
             Console::Stderr
-                .print(format!(
-                    "warning: the agent {} will forfeit its games, since there is no {}\n",
-                    quoted(&agent.name),
-                    quoted(missing)
-                ))
+                .print(format!("warning: the agent {} will forfeit its games, since {missing}\n", quoted(&agent.name)))
                 .await?;
         }
     }
@@ -134,7 +138,13 @@ async fn play(args: &Args, series: &Series<'_>, session: &mut Session) -> Result
     }
     let was_finished = interrupted.as_ref().is_some_and(|stored| !stored.is_running());
     Csv::check_writable(&args.csv)?;
-    let tournament = series.play(session, interrupted, |_| String::new()).await?;
+    let Played { tournament, shortfall } = series.play(session, interrupted).await?;
+    let report = tournament.report(Meetings::unless_omitted(!args.json));
+    let report = session.node.readers.heavy.run(|| Ok(report())).await?;
+    if let Some(shortfall) = shortfall {
+        args.print_so_far(&report).await;
+        return Err(shortfall);
+    }
     let (mut csv, mut from) = (Csv::create(&args.csv)?, Some(0));
     while let Some(number) = from {
         let (games, next) =
@@ -144,6 +154,5 @@ async fn play(args: &Args, series: &Series<'_>, session: &mut Session) -> Result
     }
     // An unfinished run after --fresh leaves the earlier CSV, which this one was meant to replace.
     csv.finish(if was_finished { Existing::KeepIfChanged } else { Existing::Replace })?;
-    let report = tournament.report(Meetings::unless_omitted(!args.json));
-    Ok(session.node.readers.heavy.run(|| Ok(report())).await?)
+    Ok(report)
 }

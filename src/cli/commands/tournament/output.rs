@@ -86,7 +86,7 @@ fn row(game: &pb::TournamentGame) -> [String; COLUMNS.len()] {
     [round, group, game.game_number.to_string(), player1, player2, winner, outcome.draw.to_string(), error]
 }
 
-pub fn tables(tournament: &pb::Tournament, csv: &Path) -> String {
+pub fn standings(tournament: &pb::Tournament) -> String {
     let mut text = String::new();
     for round in tournament.rounds.iter().filter(|_| tournament.rounds.len() > 1) {
         for group in &round.groups {
@@ -139,6 +139,11 @@ pub fn tables(tournament: &pb::Tournament, csv: &Path) -> String {
     if groups.flat_map(|group| &group.standings).chain(&tournament.standings).any(|place| place.by_lot) {
         text += "* Level with the agent before it on every count, and placed by lot.\n";
     }
+    text
+}
+
+pub fn tables(tournament: &pb::Tournament, csv: &Path) -> String {
+    let text = standings(tournament);
     let winner = tournament
         .standings
         .first()

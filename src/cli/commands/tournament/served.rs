@@ -1,13 +1,14 @@
 //! `referee tournament --server`.
 
-use indicatif::ProgressBar;
+use tokio::sync::watch;
 use uuid::Uuid;
 
 use super::output::{Csv, Existing};
 use super::{Args, GAMES_PER_PAGE};
 use crate::cli::signals::Signals;
 use crate::cli::ui::console::Console;
-use crate::cli::{Error, Result, series};
+use crate::cli::ui::progress::{self, Progress};
+use crate::cli::{Error, Result};
 use crate::client::{Client, is_transient, with_retries};
 use crate::config::tournament::TournamentFile;
 use crate::text::printable;
@@ -42,13 +43,25 @@ pub async fn run(args: &Args, url: &str, job: Job<'_>) -> Result<pb::Tournament>
     let (id, mut signals) = (first.id.clone(), Signals::catch()?);
     Console::Stderr.print(format!("The tournament's id is {}.\n", printable(&id))).await?;
 
-    let bar = series::progress_bar(&first);
-    let followed = tokio::select! {
-        followed = follow(&client, first, &bar) => followed,
-        () = signals.next() => Err(Error::Failed(format!("interrupted; the server goes on, and --attach {id} follows it again"))),
+    let (mut progress, (latest, seen)) = (Progress::new(&first), watch::channel(first));
+    let show = async {
+        while tokio::time::timeout(Progress::INTERVAL, signals.next()).await.is_err() {
+            let tournament = seen.borrow();
+            let leader = || tournament.standings.iter().max_by_key(|place| place.points);
+            progress.show(&tournament, || progress::lead(leader().map(|place| (place.agent.clone(), place.points))));
+        }
     };
-    bar.finish_and_clear();
-    let mut tournament = followed?;
+    let followed = tokio::select! {
+        followed = follow(&client, &latest) => Some(followed),
+        () = show => None,
+    };
+    drop(progress);
+    let mut tournament = latest.send_replace(pb::Tournament::default());
+    let Some(followed) = followed else {
+        args.print_so_far(&tournament).await;
+        return Err(Error::Failed(format!("interrupted; the server goes on, and --attach {id} follows it again")));
+    };
+    followed?;
     if tournament.state() != pb::TournamentState::Finished {
         let state = tournament.state().as_str_name().trim_start_matches("TOURNAMENT_STATE_").to_lowercase();
         let (played, total) = (tournament.games_played, tournament.games_total);
@@ -84,26 +97,29 @@ pub async fn run(args: &Args, url: &str, job: Job<'_>) -> Result<pb::Tournament>
     }
 }
 
-async fn follow(client: &Client, mut latest: pb::Tournament, bar: &ProgressBar) -> Result<pb::Tournament> {
-    let request = pb::WatchTournamentRequest { tournament_id: latest.id.clone(), omit_meetings: true };
-    while latest.state() == pb::TournamentState::Running {
+async fn follow(client: &Client, latest: &watch::Sender<pb::Tournament>) -> Result {
+    let request = pb::WatchTournamentRequest { tournament_id: latest.borrow().id.clone(), omit_meetings: true };
+    while latest.borrow().state() == pb::TournamentState::Running {
         let mut updates =
             with_retries(|| async { client.tournaments().watch_tournament(request.clone()).await }).await?;
         while let Some(update) =
             updates.message().await.or_else(|status| if is_transient(&status) { Ok(None) } else { Err(status) })?
         {
-            latest = update.tournament.unwrap_or(latest);
-            bar.set_position(latest.games_played.into());
+            update.tournament.into_iter().for_each(|tournament| drop(latest.send_replace(tournament)));
         }
     }
-    Ok(latest)
+    Ok(())
 }
 
 fn to_request(file: &TournamentFile, concurrency: Option<usize>) -> pb::CreateTournamentRequest {
     let plan = file.plan.clone();
+    let order = plan.opening_order();
     let (openings, random_opening_plies) = match plan.openings {
         Openings::None => (Vec::new(), 0),
-        Openings::List(list) => (list.into_iter().map(|moves| pb::Opening { moves }).collect(), 0),
+        Openings::List(list) => {
+            let in_order = order.map(|order| order.into_iter().map(|place| list[place as usize].clone()).collect());
+            (in_order.unwrap_or(list).into_iter().map(|moves| pb::Opening { moves }).collect(), 0)
+        }
         Openings::RandomPlies(plies) => (Vec::new(), plies),
     };
     pb::CreateTournamentRequest {

@@ -1,0 +1,133 @@
+//! An engine's end, for the built-in bots.
+
+use std::io::{self, BufRead, Write};
+use std::time::Duration;
+
+use super::words::{numbers, split_keyword, to_coordinates, to_point};
+use crate::rules::{Move, Position, Rules};
+use crate::text::quoted;
+
+/// What an engine is given to choose a move by.
+pub struct Problem<'a> {
+    pub rules: &'a Rules,
+    pub position: &'a dyn Position,
+    pub time_for_move: Option<Duration>,
+    pub time_for_game: Option<Duration>,
+}
+
+#[derive(Default)]
+struct Engine {
+    size: Option<[i64; 2]>,
+    is_exact: bool,
+    time_for_move: Option<Duration>,
+    time_for_game: Option<Duration>,
+    own: Vec<[i64; 2]>,
+    opposing: Vec<[i64; 2]>,
+    is_reading_board: bool,
+}
+
+/// The engine's end: answers a manager until `END`, with the moves that `choose` gives.
+pub fn play_as_engine(
+    input: impl BufRead,
+    mut output: impl Write,
+    mut choose: impl FnMut(Problem<'_>) -> Option<Move>,
+) -> io::Result<()> {
+    let mut engine = Engine::default();
+    // A manager may name a folder in any encoding.
+    for line in input.split(b'\n') {
+        let line = String::from_utf8_lossy(&line?).into_owned();
+        let (keyword, rest) = split_keyword(&line);
+        let answer = match (keyword.as_str(), rest) {
+            ("END", _) => break,
+            ("", "") => continue,
+            _ => engine.obey(&keyword, rest, &mut choose),
+        };
+        if let Some(answer) = answer.unwrap_or_else(|problem| Some(format!("ERROR {problem}"))) {
+            writeln!(output, "{answer}")?;
+            output.flush()?;
+        }
+    }
+    Ok(())
+}
+
+impl Engine {
+    fn obey(
+        &mut self,
+        keyword: &str,
+        rest: &str,
+        choose: impl FnOnce(Problem<'_>) -> Option<Move>,
+    ) -> Result<Option<String>, String> {
+        let unreadable = || format!("cannot read {}", quoted(rest));
+        match keyword {
+            "START" => return self.start(numbers(rest).map(|[size]| [size, size])),
+            "RECTSTART" => return self.start(numbers(rest)),
+            "RESTART" => return self.start(self.size),
+            "ABOUT" => return Ok(Some(format!("name=\"referee\", version=\"{}\"", env!("CARGO_PKG_VERSION")))),
+            "INFO" => self.take_note(rest),
+            "BOARD" => (self.own, self.opposing, self.is_reading_board) = (Vec::new(), Vec::new(), true),
+            "" if self.is_reading_board => {
+                let [x, y, owner] = numbers(rest).ok_or_else(unreadable)?;
+                if owner == 1 { &mut self.own } else { &mut self.opposing }.push([x, y]);
+            }
+            "TURN" => {
+                self.opposing.push(numbers(rest).ok_or_else(unreadable)?);
+                return self.make_move(choose).map(Some);
+            }
+            "BEGIN" | "DONE" => return self.make_move(choose).map(Some),
+            _ => return Ok(Some("UNKNOWN command".into())),
+        }
+        Ok(None)
+    }
+
+    fn start(&mut self, size: Option<[i64; 2]>) -> Result<Option<String>, String> {
+        (self.size, self.own, self.opposing) = (size, Vec::new(), Vec::new());
+        self.rules().map(|_| Some("OK".into()))
+    }
+
+    fn take_note(&mut self, info: &str) {
+        let Some((key, Ok(value))) = info.split_once(' ').map(|(key, value)| (key, value.trim().parse::<u64>())) else {
+            return;
+        };
+        match key.to_ascii_lowercase().as_str() {
+            "timeout_turn" => self.time_for_move = Some(Duration::from_millis(value)),
+            "time_left" => self.time_for_game = Some(Duration::from_millis(value)),
+            "rule" => self.is_exact = value & 1 == 1,
+            _ => {}
+        }
+    }
+
+    fn rules(&self) -> Result<Rules, String> {
+        let spec = match self.size.ok_or("no board size has been given")? {
+            [width, height] if width == height => format!("gomoku:size={width},exact={}", self.is_exact),
+            _ if self.is_exact => return Err("exactly five is played only on a square board".into()),
+            [width, height] => format!("mnk:width={width},height={height},k=5"),
+        };
+        spec.parse::<Rules>().map_err(|error| error.to_string())
+    }
+
+    fn make_move(&mut self, choose: impl FnOnce(Problem<'_>) -> Option<Move>) -> Result<String, String> {
+        self.is_reading_board = false;
+        let rules = self.rules()?;
+        let shape = rules.as_mnk().ok_or("these rules have no grid")?;
+        let in_order: Vec<_> = match self.opposing.len().checked_sub(self.own.len()) {
+            Some(0) => self.own.iter().zip(&self.opposing).flat_map(<[_; 2]>::from).collect(),
+            Some(1) => {
+                self.opposing.iter().zip(&self.own).flat_map(<[_; 2]>::from).chain(self.opposing.last()).collect()
+            }
+            _ => return Err("the sides have not taken turns".into()),
+        };
+        let mut position = rules.start();
+        for &[x, y] in in_order {
+            let legal = to_point(shape, [x, y]).and_then(|point| position.parse(&point.to_string()).ok());
+            position.play(
+                legal.filter(|_| position.ending().is_none()).ok_or_else(|| format!("{x},{y} cannot be played"))?,
+            );
+        }
+        let (time_for_move, time_for_game) = (self.time_for_move, self.time_for_game);
+        let chosen = choose(Problem { rules: &rules, position: &*position, time_for_move, time_for_game })
+            .ok_or("the game is over")?;
+        let answer = to_coordinates(shape, chosen).to_string();
+        self.own.extend(numbers(&answer));
+        Ok(answer)
+    }
+}

@@ -1,0 +1,166 @@
+//! The referee's end.
+
+use std::fmt::{self, Write as _};
+use std::time::Duration;
+
+use super::words::{leading_point, split_keyword, to_coordinates, to_point};
+use crate::bots::protocol::{Aside, Brief, Dialogue, EngineOptions, LineEnd, Manners, Reading};
+use crate::rules::{Fault, Mnk, Move, MoveError, Point, Side};
+
+/// The largest number in the protocol, which stands for "no limit".
+const NO_LIMIT: u64 = i32::MAX as u64;
+
+/// An engine gives all of `max_memory` to its table. Half its limit, up to this, is left for the rest of it.
+const MEMORY_KEPT_BACK: u64 = 512 << 20;
+
+pub struct Manager {
+    brief: Brief,
+    shape: Mnk,
+    options: EngineOptions,
+    has_been_prompted: bool,
+    stones: Vec<Point>,
+    /// 0 for no limit.
+    max_memory: u64,
+}
+
+impl Manager {
+    pub fn new(brief: Brief) -> Result<Self, String> {
+        let Some(shape) = brief.rules.as_mnk().filter(|shape| shape.k == 5) else {
+            let rules = brief.rules;
+            return Err(format!(
+                "speaks the gomocup protocol, which cannot describe {rules}; use gomoku, or mnk with k=5"
+            ));
+        };
+        let options = EngineOptions::default();
+        Ok(Self { brief, shape, options, has_been_prompted: false, stones: Vec::new(), max_memory: 0 })
+    }
+
+    fn line_end(&self) -> &'static str {
+        if self.options.line_end == LineEnd::Lf { "\n" } else { "\r\n" }
+    }
+
+    fn write_board(&self, f: &mut fmt::Formatter<'_>, moves: &[Move]) -> fmt::Result {
+        let end = self.line_end();
+        write!(f, "BOARD{end}")?;
+        for (ply, &played) in (0..).zip(moves) {
+            let owner = if Side::at_ply(ply) == self.brief.side { 1 } else { 2 };
+            write!(f, "{},{owner}{end}", to_coordinates(self.shape, played))?;
+        }
+        f.write_str("DONE")
+    }
+
+    fn judge(&self, line: String, coordinates: [i64; 2]) -> Reading {
+        let why = match to_point(self.shape, coordinates) {
+            None => format!("which is off the board (0,0 to {},{})", self.shape.width - 1, self.shape.height - 1),
+            Some(point) if self.stones.contains(&point) => format!("which is {point}, and is taken"),
+            Some(point) => return Reading::Move(point.name()),
+        };
+        Reading::BadMove(line, MoveError { fault: Fault::Illegal, why })
+    }
+
+    /// With only a whole-game clock, the most that the clock could ever hold.
+    fn longest_turn(&self) -> Option<Duration> {
+        let control = self.brief.time_control;
+        let most_moves = u32::from(self.shape.width) * u32::from(self.shape.height) / 2;
+        control
+            .move_timeout
+            .or(control.initial.map(|it| it.saturating_add(control.increment.saturating_mul(most_moves))))
+    }
+}
+
+/// Never 0, which would mean "at once" for a turn and "no limit" for a match.
+fn milliseconds(span: Duration) -> u64 {
+    span.as_millis().clamp(1, NO_LIMIT.into()) as u64
+}
+
+fn aside(line: &str) -> Option<Aside> {
+    let (keyword, rest) = split_keyword(line);
+    match keyword.as_str() {
+        "MESSAGE" | "DEBUG" => Some(Aside::Chatter),
+        "ERROR" | "UNKNOWN" => Some(Aside::Complaint),
+        "" | "SUGGEST" if leading_point(rest).is_some() => None,
+        _ => Some(Aside::Stray),
+    }
+}
+
+impl Dialogue for Manager {
+    fn manners(&self) -> Manners {
+        Manners { aside: Some(aside), linger: Duration::from_secs(1) }
+    }
+
+    fn handshake(&mut self) -> Option<String> {
+        let (Mnk { width, height, .. }, end) = (self.shape, self.line_end());
+        Some(if width == height { format!("START {width}{end}") } else { format!("RECTSTART {width},{height}{end}") })
+    }
+
+    fn restart(&mut self) -> Option<String> {
+        self.has_been_prompted = false;
+        Some(format!("RESTART{}", self.line_end()))
+    }
+
+    fn configure(&mut self, options: &EngineOptions, memory_limit: Option<u64>) {
+        self.options.clone_from(options);
+        self.max_memory = memory_limit.map_or(0, |limit| (limit - MEMORY_KEPT_BACK.min(limit / 2)).min(NO_LIMIT));
+    }
+
+    fn begin(&mut self) -> String {
+        let usual = [
+            ("timeout_turn", self.longest_turn().map_or(NO_LIMIT, milliseconds)),
+            ("timeout_match", self.brief.time_control.initial.map_or(0, milliseconds)),
+            ("max_memory", self.max_memory),
+            ("rule", self.shape.exact.into()),
+        ];
+        let (given, end, mut text) = (&self.options.info, self.line_end(), String::new());
+        for (key, value) in usual {
+            if !given.iter().any(|(replaced, _)| replaced.eq_ignore_ascii_case(key)) {
+                let _ = write!(text, "INFO {key} {value}{end}");
+            }
+        }
+        text.extend(given.iter().map(|(key, value)| format!("INFO {key} {value}{end}")));
+        text
+    }
+
+    fn prompt(&mut self, moves: &[Move], clock: Option<Duration>) -> String {
+        self.stones.extend(moves.iter().skip(self.stones.len()).copied().map(Mnk::point_of));
+        let is_first = !std::mem::replace(&mut self.has_been_prompted, true);
+        let (time_left, end) = (clock.map_or(NO_LIMIT, milliseconds), self.line_end());
+        let request = fmt::from_fn(|f| match moves.last() {
+            None => f.write_str("BEGIN"),
+            Some(_) if is_first && self.brief.has_position => self.write_board(f, moves),
+            Some(&last) => write!(f, "TURN {}", to_coordinates(self.shape, last)),
+        });
+        format!("INFO time_left {time_left}{end}{request}{end}")
+    }
+
+    fn interpret(&mut self, line: String) -> Reading {
+        let (keyword, rest) = split_keyword(&line);
+        match (keyword.as_str(), leading_point(rest)) {
+            ("OK", _) if !self.has_been_prompted => Reading::Ready,
+            // A banner may well start with "Error log".
+            ("ERROR" | "UNKNOWN", _) if line.starts_with(&keyword) => Reading::Refusal,
+            ("SUGGEST", Some([x, y])) => Reading::Reply(format!("PLAY {x},{y}{}", self.line_end())),
+            ("", Some(coordinates)) => self.judge(line, coordinates),
+            _ => Reading::Nothing,
+        }
+    }
+
+    fn end(&mut self, _: &[Move]) -> String {
+        format!("END{}", self.line_end())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::game::TimeControl;
+
+    #[test]
+    fn an_engine_is_told_less_memory_than_it_has_and_a_number_that_fits_32_bits() {
+        for (limit, told) in [(16 << 20, 8 << 20), (1 << 30, 1 << 29), (2 << 30, 3 << 29), (8 << 30, 2_147_483_647)] {
+            let (rules, time_control) = ("gomoku".parse().unwrap(), TimeControl::default());
+            let mut manager = Manager::new(Brief { rules, side: Side::X, time_control, has_position: false }).unwrap();
+            manager.configure(&EngineOptions::default(), Some(limit));
+            assert!(manager.begin().contains(&format!("INFO max_memory {told}\r\n")), "{limit}");
+        }
+    }
+}

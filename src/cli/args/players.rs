@@ -1,0 +1,34 @@
+//! `--set`, for the commands that run bots here.
+
+use std::path::PathBuf;
+
+use crate::bots::{Protocol, SandboxSettings};
+use crate::cli::Result;
+use crate::config::entry::Entry;
+use crate::config::sandbox;
+use crate::config::settings::{PlayerSettings, Setting};
+
+#[derive(clap::Args)]
+pub struct Settings {
+    /// A key of an agent's table, such as startup=3s; a.KEY is for the first player alone, and b.KEY for the second.
+    /// The keys are name, timeout, clock, margin, command, dir, protocol, startup, env.NAME, info.NAME, line_end,
+    /// sandbox, memory and readable
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    pub given: Vec<Setting>,
+}
+
+impl Settings {
+    pub fn of_both<'a>(&'a self, words: [&'a str; 2], protocol: Option<Protocol>) -> [PlayerSettings<'a>; 2] {
+        [0, 1].map(|index| PlayerSettings::new(index, words[index], protocol, &self.given))
+    }
+}
+
+/// Puts in a sandbox each command that asks for one, by its own settings or those for `all`.
+pub fn confine<'a>(
+    entries: impl IntoIterator<Item = (&'a str, &'a mut Entry)>,
+    all: &SandboxSettings,
+    private: &[PathBuf],
+) -> Result {
+    let programs = entries.into_iter().filter_map(|(word, entry)| Some((word, entry.program_mut()?)));
+    Ok(sandbox::confine(programs, all, private)?)
+}

@@ -1,0 +1,200 @@
+//! `referee match`.
+
+mod report;
+
+use std::path::PathBuf;
+
+use self::report::{LABELS, Report};
+use crate::bots::SandboxSettings;
+use crate::cli::args::players::{self, Settings};
+use crate::cli::args::terms::Terms;
+use crate::cli::args::visual::VisualArgs;
+use crate::cli::series::{Played, Series};
+use crate::cli::ui::console::Console;
+use crate::cli::ui::trace::Trace;
+use crate::cli::{Error, Result};
+use crate::config::entry::Entry;
+use crate::config::settings::PlayerSettings;
+use crate::config::{openings, sandbox, values};
+use crate::random::fresh_seed;
+use crate::stats::Sprt;
+use crate::text::{self, quoted};
+use crate::tournament::{Agent, Duel, Format, Openings, OwnTimeControl, Plan};
+use crate::wire::to_json;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A, whose Elo is reported: random, minimax, or a command in quotes
+    player1: String,
+    /// B, its opponent
+    player2: String,
+    /// How many games to play, rounded up to whole pairs; with --sprt, the most
+    #[arg(long, value_name = "N", required_unless_present = "sprt")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(Plan::OPEN_ENDED)))]
+    games: Option<u32>,
+    /// Stop once it is decided which of these two Elo differences is nearer the truth
+    #[arg(long, value_name = "ELO0,ELO1", value_parser = sprt, allow_hyphen_values = true)]
+    sprt: Option<Sprt>,
+    /// The SPRT's chance of accepting ELO1 when ELO0 is the truth [default: 0.05]
+    #[arg(long, value_name = "CHANCE", requires = "sprt", value_parser = error_rate)]
+    alpha: Option<f64>,
+    /// Its chance of accepting ELO0 when ELO1 is the truth [default: 0.05]
+    #[arg(long, value_name = "CHANCE", requires = "sprt", value_parser = error_rate)]
+    beta: Option<f64>,
+    #[command(flatten)]
+    terms: Terms,
+    #[command(flatten)]
+    settings: Settings,
+    /// A file with one opening a line, such as an offset or a pos book; each pair of games takes the next
+    #[arg(long, value_name = "FILE", conflicts_with = "random_opening")]
+    openings: Option<PathBuf>,
+    /// Take the openings in an order drawn from the seed
+    #[arg(long, requires = "openings")]
+    shuffle_openings: bool,
+    /// Start each pair of games with this many random moves
+    #[arg(long, value_name = "PLIES", value_parser = clap::value_parser!(u32).range(..=1000))]
+    random_opening: Option<u32>,
+    /// Fixes the openings and the built-in bots' choices
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Games at one time [default: half the number of cores]
+    #[arg(long, value_name = "N", value_parser = values::at_least_one())]
+    concurrency: Option<usize>,
+    /// Run the commands under bubblewrap, with no network and no files but their own
+    #[arg(long)]
+    sandbox: bool,
+    /// The limit on each process in the sandbox [default: 1GiB]
+    #[arg(long, value_name = "SIZE", requires = "sandbox", value_parser = sandbox::memory)]
+    memory: Option<u64>,
+    /// Keep the games in this file, and go on from it if it has some
+    #[arg(long, value_name = "FILE")]
+    store: Option<PathBuf>,
+    /// Start again, whatever the store has
+    #[arg(long, requires = "store")]
+    fresh: bool,
+    /// Write every line exchanged with a command to stderr, with its time, player and game
+    #[arg(long)]
+    trace: bool,
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    visual: VisualArgs,
+}
+
+fn sprt(text: &str) -> std::result::Result<Sprt, String> {
+    let bounds = text.split_once(',').and_then(|(low, high)| low.trim().parse().ok().zip(high.trim().parse().ok()));
+    bounds
+        .ok_or_else(|| "it must be two numbers, such as 0,10".to_owned())
+        .and_then(|(elo0, elo1)| Sprt::new(elo0, elo1))
+}
+
+fn error_rate(text: &str) -> std::result::Result<f64, &'static str> {
+    let rate = text.trim().parse().ok().filter(|&rate| rate > 0.0 && rate < 0.5);
+    rate.ok_or("it must be more than 0 and less than 0.5, such as 0.05")
+}
+
+pub async fn run(args: Args) -> Result {
+    let settings = args.settings.of_both([&args.player1, &args.player2], args.terms.protocol);
+    let words = settings.each_ref().map(PlayerSettings::word);
+    let trace = args.trace.then(Trace::to_stderr).transpose()?;
+    let mut entries =
+        [entry(&settings[0], LABELS[0], trace.as_ref())?, entry(&settings[1], LABELS[1], trace.as_ref())?];
+    let for_both = SandboxSettings { is_on: Some(args.sandbox), memory_bytes: args.memory, ..Default::default() };
+    let private: Vec<_> = args.store.iter().chain(&args.openings).cloned().collect();
+    players::confine(words.into_iter().zip(&mut entries), &for_both, &private)?;
+    let plan = args.plan(&settings, &entries)?;
+    for (word, entry) in words.map(quoted).iter().zip(&entries) {
+        entry.check(&plan).map_err(|why| Error::Usage(format!("{word} {why}")))?;
+        if let Some(why) = entry.absence() {
+            let message = format!("{word} cannot be started, since {why}; the built-in bots are random and minimax");
+            return Err(Error::Failed(message));
+        }
+    }
+    let series = Series {
+        plan,
+        is_seed_given: args.seed.is_some(),
+        entries: &entries,
+        store: args.store.as_deref(),
+        is_fresh: args.fresh,
+        concurrency: args.concurrency,
+    };
+    let mut session = series.open(args.visual.bind().await?)?;
+    let played = async {
+        let interrupted = series.interrupted(&session).await?;
+        series.play(&mut session, interrupted).await
+    };
+    let played = played.await;
+    // The last late move is counted only once its bot has been cleared away.
+    session.node.arena.shut_down().await;
+    for program in entries.iter().filter_map(Entry::program) {
+        program.retire_engines().await;
+    }
+    if let Some(trace) = trace {
+        trace.finish("the trace").await;
+    }
+    let report = async { conclude(words, &entries, played?, args.json).await }.await;
+    session.close(report).await
+}
+
+fn entry(settings: &PlayerSettings<'_>, label: &'static str, trace: Option<&Trace>) -> Result<Entry> {
+    let mut entry = settings.entry().map_err(Error::usage)?;
+    if let Some(program) = entry.program_mut() {
+        program.reuse_engines();
+        program.must_start = true;
+        program.late_moves.get_or_insert_default();
+        program.tracer = trace.map(|trace| trace.tracer(label));
+    }
+    Ok(entry)
+}
+
+/// The report of a match that reached its end. That of any other is printed here.
+async fn conclude(words: [&str; 2], entries: &[Entry; 2], played: Played, is_json: bool) -> Result<String> {
+    let (plan, duel) = (played.tournament.plan(), played.tournament.duel(Duel::clone).unwrap_or_default());
+    let report = Report { words, entries, plan: &plan, duel: &duel, is_complete: played.shortfall.is_none() };
+    if let Some(causes) = report.duds() {
+        let shortfall = played.shortfall.map(|shortfall| format!("\n{shortfall}")).unwrap_or_default();
+        return Err(Error::Failed(causes + &shortfall));
+    }
+    Console::Stderr.print(report.warning()).await?;
+    let text = if is_json { to_json(&report.to_json())? + "\n" } else { report.to_text() };
+    let Some(shortfall) = played.shortfall else { return Ok(text) };
+    if duel.games() > 0 {
+        let _ = Console::Stdout.print(text).await;
+    }
+    Err(shortfall)
+}
+
+impl Args {
+    fn plan(&self, settings: &[PlayerSettings<'_>; 2], entries: &[Entry; 2]) -> Result<Plan> {
+        let time = self.terms.time();
+        let agent = |index: usize| {
+            let seating = settings[index].seating().map_err(Error::usage)?;
+            let title = seating.name.clone().unwrap_or_else(|| settings[index].word().into());
+            let time_control = seating.time_control(time).map(OwnTimeControl);
+            let name = seating.name.unwrap_or_else(|| LABELS[index].into());
+            Ok::<_, Error>((title, Agent { name, bot: entries[index].describe(), time_control }))
+        };
+        let [(first_title, first), (second_title, second)] = [agent(0)?, agent(1)?];
+        let with_rates =
+            |sprt: Sprt| Sprt { alpha: self.alpha.unwrap_or(sprt.alpha), beta: self.beta.unwrap_or(sprt.beta), ..sprt };
+        let plan = Plan {
+            name: format!("{} against {}", text::cut(&first_title, 100), text::cut(&second_title, 100)),
+            format: Format::of_match(self.sprt.map(with_rates)),
+            agents: vec![first, second],
+            groups: Vec::new(),
+            rules: self.terms.rules.clone(),
+            time_control: time.control(),
+            games_per_pair: self.games.unwrap_or(Plan::OPEN_ENDED).next_multiple_of(2),
+            openings: match (&self.openings, self.random_opening) {
+                (Some(path), _) => Openings::List(openings::read(&self.terms.rules, path)?),
+                (None, Some(plies @ 1..)) => Openings::RandomPlies(plies),
+                (None, _) => Openings::None,
+            },
+            shuffle_openings: self.shuffle_openings,
+            random_assignment: false,
+            seed: self.seed.unwrap_or_else(fresh_seed),
+        };
+        plan.problems().into_iter().next().map_or(Ok(plan), |problem| Err(Error::Usage(problem.why)))
+    }
+}

@@ -1,0 +1,236 @@
+//! What a match's games show, for people and as JSON.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::bots::Protocol;
+use crate::cli::ui::narrator::{describe_time_control, last_lines, last_lines_of_stderr};
+use crate::cli::ui::table;
+use crate::config::entry::Entry;
+use crate::game::TimeControl;
+use crate::stats::{Hypothesis, Sprt};
+use crate::text::printable;
+use crate::tournament::{Duel, Forfeits, Openings, Plan};
+use crate::wire::encode;
+
+pub const LABELS: [&str; 2] = ["A", "B"];
+
+pub struct Report<'a> {
+    /// What named each player on the command line.
+    pub words: [&'a str; 2],
+    pub entries: &'a [Entry; 2],
+    pub plan: &'a Plan,
+    pub duel: &'a Duel,
+    pub is_complete: bool,
+}
+
+fn milliseconds(span: Duration) -> f64 {
+    span.as_secs_f64() * 1e3
+}
+
+fn counted(count: u32, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+impl Report<'_> {
+    /// Why there can be no report, if a player has failed and never moved.
+    pub fn duds(&self) -> Option<String> {
+        let describe = |(agent, first): (usize, &Forfeits)| {
+            let (name, games) = (printable(&self.plan.agents[agent].name), counted(self.duel.games(), "game"));
+            let stderr: String = last_lines(&first.stderr_tail).map(|line| format!("\n  | {line}")).collect();
+            let advice = self.advice_on_margin(agent).map(|advice| format!("\n{advice}")).unwrap_or_default();
+            format!(
+                "{name} ({}) made no move in {games}, so there is no result\ngame {}: {}{stderr}{advice}",
+                printable(self.words[agent]),
+                first.game + 1,
+                first.message
+            )
+        };
+        self.duel.duds().map(describe).reduce(|first, second| format!("{first}\n{second}"))
+    }
+
+    /// For stderr. Empty unless many games repeat others.
+    pub fn warning(&self) -> String {
+        if !self.duel.is_repetitive() {
+            return String::new();
+        }
+        let takes_openings = self.entries.iter().filter_map(Entry::program).all(|it| it.protocol == Protocol::Gomocup);
+        let remedy = match self.plan.openings {
+            _ if !takes_openings => "the cs4341 protocol takes no openings, so only the bots can vary them",
+            Openings::None => "vary them with --openings or --random-opening",
+            Openings::List(_) => "give it more openings",
+            Openings::RandomPlies(_) => "try a longer --random-opening",
+        };
+        let (only, games) = (if self.duel.knows_every_game() { "only" } else { "at most" }, self.duel.games());
+        let distinct = games - self.duel.repeats;
+        format!("warning: {only} {distinct} of the {games} games differ, so the interval means little; {remedy}\n")
+    }
+
+    pub fn to_text(&self) -> String {
+        let (plan, duel) = (self.plan, self.duel);
+        let mut text = self.introduction(0) + &self.introduction(1);
+        let _ = writeln!(
+            text,
+            "{} of {}{}, {}{} of them distinct (seed {})\n",
+            counted(duel.games(), "game"),
+            plan.rules,
+            if self.is_complete { "" } else { " so far" },
+            if duel.knows_every_game() { "" } else { "at most " },
+            duel.games() - duel.repeats,
+            plan.seed
+        );
+        let rows = (0..2).map(|agent| self.row(agent));
+        text += &table::render(["", "WINS", "DRAWS", "LOSSES", "MEAN MOVE", "LONGEST", "LOSSES BY CAUSE"], rows);
+        text += &self.forfeits();
+        let pairs = duel.pairs.0.map(|count| count.to_string()).join(", ");
+        let _ = writeln!(text, "\nPairs by A's score (0, ½, 1, 1½, 2): {pairs}\nElo of A over B: {}", self.elo());
+        text.extend(duel.sprt.map(|sprt| self.sprt(sprt)));
+        text
+    }
+
+    fn time_control(&self, agent: usize) -> TimeControl {
+        self.plan.agents[agent].time_control.map_or(self.plan.time_control, |own| own.0)
+    }
+
+    fn introduction(&self, agent: usize) -> String {
+        let (label, name, word) = (LABELS[agent], &self.plan.agents[agent].name, printable(self.words[agent]));
+        let who = if name == label { word.into() } else { format!("{} ({word})", printable(name)) };
+        let has_odds = self.time_control(0) != self.time_control(1);
+        let odds = if has_odds {
+            format!(", with {}", describe_time_control(encode::time_control(self.time_control(agent))))
+        } else {
+            String::new()
+        };
+        format!("{label}: {who}{odds}\n")
+    }
+
+    fn row(&self, agent: usize) -> [String; 7] {
+        let contestant = &self.duel.contestants[agent];
+        let (score, thinking) = (contestant.score, contestant.thinking);
+        let causes = contestant.losses_by_cause().into_iter();
+        let causes: Vec<_> = causes.map(|(cause, count)| format!("{count} {}", cause.replace('_', " "))).collect();
+        let [mean, longest] = [milliseconds(thinking.total) / thinking.moves as f64, milliseconds(thinking.longest)]
+            .map(|time| if thinking.moves == 0 { "-".into() } else { format!("{time:.1} ms") });
+        let [wins, draws, losses] = [score.wins, score.draws, score.losses].map(|count| count.to_string());
+        [LABELS[agent].into(), wins, draws, losses, mean, longest, causes.join(", ")]
+    }
+
+    /// A paragraph for each player and cause.
+    fn forfeits(&self) -> String {
+        let mut text = String::new();
+        for (agent, contestant) in self.duel.contestants.iter().enumerate() {
+            for (cause, Forfeits { count, game, side, message, stderr_tail }) in &contestant.forfeits {
+                let (games, cause) = (counted(*count, "game"), cause.replace('_', " "));
+                let _ = writeln!(text, "\n{} forfeited {games} ({cause}). Game {}: {message}", LABELS[agent], game + 1);
+                let stderr = last_lines_of_stderr(&self.plan.agents[agent].name, *side, stderr_tail);
+                text += stderr.strip_suffix('\n').unwrap_or_default();
+            }
+            text.extend(self.advice_on_margin(agent).map(|advice| format!("\n{advice}\n")));
+        }
+        if let Some(Forfeits { count, game, message, .. }) = &self.duel.void {
+            let _ = writeln!(text, "\nBoth failed in {}. Game {}: {message}", counted(*count, "game"), game + 1);
+        }
+        if self.duel.unstarted > 0 {
+            let games = counted(self.duel.unstarted, "stored game");
+            let _ = writeln!(text, "\nLeft out: {games} in which a player could not be started.");
+        }
+        text
+    }
+
+    fn advice_on_margin(&self, agent: usize) -> Option<String> {
+        let ((count, latest), label) = (self.late_moves(agent)?, LABELS[agent]);
+        let (given, late_ms) = (self.time_control(agent).margin, latest.as_millis() + 1);
+        let is_its_own = given != self.plan.time_control.margin;
+        let flag = if is_its_own { format!("--set {}.margin=", label.to_lowercase()) } else { "--margin ".into() };
+        let (moves, margin) = (counted(count, "move"), given.as_millis() + late_ms.next_multiple_of(10) + 10);
+        Some(format!(
+            "{label} missed its deadline by a hair with {moves}, {late_ms} ms at most; allow for that with {flag}{margin}ms."
+        ))
+    }
+
+    fn late_moves(&self, agent: usize) -> Option<(u32, Duration)> {
+        let forfeits = &self.duel.contestants[agent].forfeits;
+        let has_lost_on_time =
+            ["move_timeout", "clock", "engine_error"].iter().any(|cause| forfeits.contains_key(*cause));
+        self.entries[agent].program()?.late_moves.as_ref()?.summary().filter(|_| has_lost_on_time)
+    }
+
+    fn elo(&self) -> String {
+        let Some(elo) = self.duel.pairs.elo() else { return "unknown, since no pair of games had a result".into() };
+        let mut text = format!("{elo} (95%)");
+        if let Some((low, high)) = elo.low.zip(elo.high) {
+            let _ = write!(text, ", from {low:+.1} to {high:+.1}");
+        }
+        let (forfeits, games) = (self.duel.forfeits(), self.duel.games());
+        if forfeits >= games.div_ceil(10) {
+            let _ = write!(text, "; but forfeits decided {forfeits} of the {games} games");
+        }
+        text
+    }
+
+    fn sprt(&self, sprt: Sprt) -> String {
+        let (pairs, (lower, upper)) = (&self.duel.pairs, sprt.bounds());
+        let (elo0, elo1) = (sprt.tested_elo0(pairs), sprt.elo1);
+        let decision = match self.duel.decision {
+            Some(Hypothesis::H0) => format!("H0 accepted: the games favour a difference of {elo0} over one of {elo1}"),
+            Some(Hypothesis::H1) => format!("H1 accepted: the games favour a difference of {elo1} over one of {elo0}"),
+            None => "undecided; it needs more games".into(),
+        };
+        format!("SPRT model: {}\nSPRT: LLR {:.2} ({lower:.2}, {upper:.2}); {decision}\n", sprt.model(), sprt.llr(pairs))
+    }
+
+    pub fn to_json(&self) -> Value {
+        let (plan, duel) = (self.plan, self.duel);
+        let sprt = duel.sprt.map(|sprt| {
+            let (lower, upper) = sprt.bounds();
+            json!({
+                "model": sprt.model(),
+                "elo0": sprt.elo0,
+                "elo1": sprt.elo1,
+                "alpha": sprt.alpha,
+                "beta": sprt.beta,
+                "llr": sprt.llr(&duel.pairs),
+                "lower": lower,
+                "upper": upper,
+                "decision": duel.decision.map(|accepted| if accepted == Hypothesis::H0 { "H0" } else { "H1" }),
+            })
+        });
+        json!({
+            "rules": plan.rules.spec(),
+            "seed": plan.seed.to_string(),
+            "complete": self.is_complete,
+            "games": duel.games(),
+            "distinctGames": duel.games() - duel.repeats,
+            "forfeitedGames": duel.forfeits(),
+            "player1": self.player_json(0),
+            "player2": self.player_json(1),
+            "pairs": duel.pairs.0,
+            "elo": duel.pairs.elo().map(|elo| json!({ "value": elo.value, "low": elo.low, "high": elo.high })),
+            "sprt": sprt,
+        })
+    }
+
+    fn player_json(&self, agent: usize) -> Value {
+        let contestant = &self.duel.contestants[agent];
+        let (score, thinking) = (contestant.score, contestant.thinking);
+        let forfeits = contestant.forfeits.iter().map(|(cause, first)| {
+            (cause, json!({ "game": first.game + 1, "message": first.message, "stderrTail": first.stderr_tail }))
+        });
+        let late = |(count, latest)| json!({ "count": count, "latestMs": milliseconds(latest) });
+        json!({
+            "player": self.words[agent],
+            "name": self.plan.agents[agent].name,
+            "wins": score.wins,
+            "draws": score.draws,
+            "losses": score.losses,
+            "lossesByCause": contestant.losses_by_cause(),
+            "firstForfeits": Value::from_iter(forfeits),
+            "lateMoves": self.late_moves(agent).map(late),
+            "moves": thinking.moves,
+            "meanMoveMs": milliseconds(thinking.total) / thinking.moves.max(1) as f64,
+            "longestMoveMs": milliseconds(thinking.longest),
+        })
+    }
+}

@@ -1,0 +1,119 @@
+//! A match reports only what its games support.
+
+use crate::support::*;
+
+#[test]
+fn a_bot_that_cannot_start_stops_a_match_but_forfeits_in_a_tournament() {
+    let site = Site::with_file("bot.sh", "#!/bin/sh\n");
+    let stopped = site.run(&["match", "random", "./bot.sh", "--games", "2000", "--sprt", "0,5"]);
+    stopped.assert_fails(1, "make it executable");
+    assert_eq!(stopped.stdout, "");
+    site.write("cup.toml", "game = 'tictactoe'\n[agents]\na = 'random'\nb = './bot.sh'");
+    assert_eq!(site.play_cup(&[]).standings[1].forfeits, 4);
+}
+
+#[test]
+fn the_games_before_a_failure_to_start_are_kept_and_that_game_is_played_again() {
+    let site = Site::new();
+    let script =
+        format!("#!/bin/sh\necho >> starts; [ $(wc -l < starts) = 4 ] && chmod -x bot; exec {}", referee_bot("random"));
+    site.install("bot", &script);
+    let args = ["match", "./bot", "random", "--games", "8", "--concurrency", "1", "--store", "m.db", "--json"];
+    let stopped = site.run(&args);
+    stopped.assert_fails(1, "after 4 of 8 games");
+    assert!(json(&stopped.stdout)["games"] == 4 && json(&stopped.stdout)["complete"] == false);
+    site.install("bot", &script);
+    let report = json(&site.run(&args).success().stdout);
+    assert!(report["games"] == 8 && report["forfeitedGames"] == 0, "{report}");
+    assert_eq!(site.read("starts").len(), 8);
+}
+
+#[test]
+fn a_script_that_its_interpreter_cannot_run_any_more_stops_the_match() {
+    for (spoil, cause) in [("rm bot.sh", r#"there is no "bot.sh""#), ("echo no-such-python > bot.sh", "no-such-python")]
+    {
+        let site = Site::with_file("bot.sh", format!("{spoil}; exec {}", referee_bot("random")));
+        let stopped = site.run(&["match", "random", "sh bot.sh", "--sprt", "0,100", "--concurrency", "1", "--json"]);
+        stopped.assert_fails(1, cause);
+        assert!(json(&stopped.stdout)["games"] == 1 && json(&stopped.stdout)["forfeitedGames"] == 0, "{stopped:?}");
+    }
+}
+
+#[test]
+fn a_player_that_never_moves_gives_no_result_and_its_losses_do_not_outlive_its_fault() {
+    for (games, played) in [("2000", "10 games"), ("4", "4 games")] {
+        let site = Site::with_file("bot.sh", "echo no module named numpy >&2; exit 1");
+        let args = ["match", "minimax", "sh bot.sh", "--games", games, "--sprt", "0,900", "--store", "m.db", "--json"];
+        let stopped = site.run(&args);
+        for words in [&*format!("made no move in {played}"), "exited with status 1", "no module named numpy"] {
+            stopped.assert_fails(1, words);
+        }
+        assert_eq!(stopped.stdout, "");
+        assert!(site.run(&["export", "--store", "m.db"]).stdout.contains("crashed"));
+        site.write("bot.sh", referee_bot("minimax"));
+        let report = json(&site.run(&args).success().stdout);
+        assert!(report["player1"]["wins"] == 0 && report["games"].as_u64() >= Some(4), "{report}");
+    }
+}
+
+#[test]
+fn the_report_shows_a_game_for_each_cause_of_forfeit_and_warns_beside_the_elo() {
+    let site = Site::with_engines(
+        "on_turn() { [ $x = 1 ] && echo \"game $(wc -l < n)\" >&2 && case $(wc -l < n) in 1|2) exit 3;; 3) y=99;; esac; echo $x,$y; }
+        on_start() { echo >> n; echo OK; }",
+    );
+    let text =
+        site.run(&engines("match", &["--games", "6", "--concurrency", "1", "--set", "a.name=new"])).success().stdout;
+    for words in [
+        "A: new (a/pbrain-a 0)",
+        "A forfeited 2 games (crashed). Game 1: B (O) wins: new (X) exited with status 3",
+        "| game 1\n",
+        "A forfeited 1 game (illegal). Game 3: B (O) wins: new (X) played 1,99",
+        "| game 3\n",
+        "; but forfeits decided 3 of the 6 games\n",
+    ] {
+        assert!(text.contains(words), "{words}: {text}");
+    }
+    assert!(!text.contains("--margin"));
+}
+
+#[test]
+fn only_a_loss_on_time_by_a_hair_points_to_the_margin() {
+    // Its limit of 3 s makes a hair 750 ms.
+    for (pause, points_to_it) in [("3.02", true), ("600", false)] {
+        let site = Site::with_engines(&format!("on_turn() {{ [ $x = 1 ] && sleep {pause}; echo $x,$y; }}"));
+        let text = site
+            .run(&engines("match", &["--games", "2", "--concurrency", "2", "--set", "a.timeout=3"]))
+            .success()
+            .stdout;
+        assert!(
+            text.contains("2 move timeout") && text.contains("allow for that with --margin ") == points_to_it,
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn each_sentence_fits_its_match() {
+    let level =
+        run(&["match", "minimax", "minimax", "--sprt", "-200,200", "--alpha", "0.01", "--beta", "0.2"]).success();
+    for words in ["α = 0.01, β = 0.2", "(-1.60, 4.38); H0 accepted: the games favour a difference of 0 over one of 200"]
+    {
+        assert!(level.stdout.contains(words) && !level.stdout.contains("forfeits"), "{}", level.stdout);
+    }
+    let fixed = referee_bot("random --seed 1");
+    let warning = run(&["match", &fixed, &fixed, "--games", "8"]).success().stderr;
+    assert!(warning.contains("takes no openings") && !warning.contains("--openings"), "{warning}");
+    run(&["match", "random", "random"]).assert_fails(2, "--games");
+    run(&["match", "random", "random", "--sprt", "0,5", "--alpha", "5"]).assert_fails(2, "less than 0.5");
+}
+
+#[test]
+fn stored_wins_over_a_bot_that_could_not_start_are_no_evidence() {
+    let site = Site::with_file("m.db", include_bytes!("../../data/store/format-2-unstarted.db"));
+    site.install("bot.sh", &format!("#!/bin/sh\nexec {}", referee_bot("minimax")));
+    let played = site.run(&["match", "random", "./bot.sh", "--games", "4", "--store", "m.db", "--json"]).success();
+    assert!(played.stderr.contains("no game counts; starting again"), "{played:?}");
+    assert!(json(&played.stdout)["games"] == 4 && json(&played.stdout)["player1"]["wins"] == 0, "{played:?}");
+    assert_eq!(site.run(&["export", "--store", "m.db"]).success().stdout.matches("cannot_start").count(), 4);
+}

@@ -1,0 +1,103 @@
+//! Ctrl-C, and the SIGTERM that a service manager sends to the referee and its bots together.
+
+use referee::proto::EndReason;
+use rustix::process::Signal;
+
+use crate::support::*;
+
+/// While `gate` exists, it stops after its fifth START or RESTART, at the step `at`, and says who it is.
+fn stalling(at: &str, on_signal: &str) -> Site {
+    Site::with_engines(&format!(
+        "stall() {{ [ $1 = {at} ] && [ -e gate ] && [ $(wc -l < n) -ge 5 ] && {{ trap '{on_signal}' TERM; echo $$ > id; sleep 600 & wait; }}; }}
+        on_start() {{ echo >> n; [ $line = RESTART ] && exit; stall start; echo OK; }}
+        on_turn() {{ stall turn; echo $x,$y; }}"
+    ))
+}
+
+#[tokio::test]
+async fn games_in_play_are_played_again_whoever_gets_the_signal_first() {
+    for round in 0..24 {
+        let (is_bot_first, at) = (round % 2 == 0, ["turn", "start"][round / 2 % 2]);
+        let site = stalling(at, ["-", "exit 0", "exit 1"][round / 4 % 3]);
+        site.write("gate", "");
+        let args = engines("match", &["--games", "6", "--concurrency", "1", "--store", "m.db", "--json"]);
+        let mut referee = Process::start(&mut site.referee(&args));
+        let bot = process_id_in(&site.path("id"));
+        if is_bot_first {
+            signal(bot, Signal::TERM);
+            eventually("the bot to die", || (!is_running(bot)).then_some(()));
+            signal(referee.id(), Signal::TERM);
+        } else {
+            signal(referee.id(), Signal::TERM);
+            // The referee may have ended it already.
+            let _ =
+                rustix::process::kill_process(rustix::process::Pid::from_raw(bot.cast_signed()).unwrap(), Signal::TERM);
+        }
+        referee.finish().await.assert_fails(1, "interrupted");
+        std::fs::remove_file(site.path("gate")).unwrap();
+        let report = json(&site.run(&args).success().stdout);
+        assert!(report["games"] == 6 && report["forfeitedGames"] == 0, "round {round}: {report:#}");
+    }
+}
+
+#[tokio::test]
+async fn a_real_crash_just_before_does_not_make_the_next_exit_one() {
+    let site = Site::with_engines(
+        "on_start() { echo >> n; echo OK; }
+        on_turn() { [ $x = 1 ] && { [ $(wc -l < n) = 1 ] && exit 1; trap 'exit 1' TERM; echo $$ > id; sleep 600 & wait; }; echo $x,$y; }",
+    );
+    let mut referee =
+        Process::start(&mut site.referee(&engines("match", &["--games", "2", "--concurrency", "1", "--json"])));
+    let bot = process_id_in(&site.path("id"));
+    signal(bot, Signal::TERM);
+    eventually("the bot to die", || (!is_running(bot)).then_some(()));
+    let report = json(&referee.interrupt().await.stdout);
+    assert!(report["games"] == 1 && report["forfeitedGames"] == 1, "{report:#}");
+}
+
+#[tokio::test]
+async fn a_server_goes_on_with_a_game_whose_engine_went_down_with_it() {
+    let site = Site::with_engines("on_turn() { [ -e gate ] && echo $$ > id && exec sleep 600; echo $x,$y; }");
+    site.write("gate", "");
+    let flags = ["--bot", "a=a/pbrain-a 0", "--bot", "b=b/pbrain-b 9"];
+    let server = site.serve(&flags);
+    let id = server.start_game(["a", "b"], with_rules("gomoku")).await;
+    let bot = process_id_in(&site.path("id"));
+    signal(bot, Signal::TERM);
+    eventually("the bot to die", || (!is_running(bot)).then_some(()));
+    terminate(server).await;
+    std::fs::remove_file(site.path("gate")).unwrap();
+    assert_eq!(site.serve(&flags).finished_game(&id).await.outcome.unwrap().reason(), EndReason::Rules);
+}
+
+#[test]
+fn a_bot_that_alone_gets_the_signal_has_crashed() {
+    let outcome = play(&[&sh("kill -TERM $$"), "random"]).outcome.unwrap();
+    assert!(outcome.detail == "crashed" && outcome.message.contains("SIGTERM"), "{outcome:?}");
+}
+
+#[tokio::test]
+async fn progress_is_logged_and_ctrl_c_prints_the_report_so_far() {
+    let cup = "game = 'gomoku'\nformat = 'round-robin'\ngames_per_pair = 6\ntimeout = 600\nconcurrency = 1\n\
+        [agents]\nann = 'a/pbrain-a 0'\nbob = 'b/pbrain-b 9'";
+    let runs = [
+        (
+            engines("match", &["--sprt", "0,5", "--concurrency", "1"]),
+            "2 games: +1 =0 -1, LLR ",
+            "2 games of gomoku so far",
+        ),
+        (vec!["tournament", "cup.toml"], "4 of 6 games: the top score is 4, by ", "RANK"),
+    ];
+    let started = runs.map(|(args, line, report)| {
+        let site = stalling("turn", "-");
+        site.write("gate", "");
+        site.write("cup.toml", cup);
+        (Process::start(&mut site.referee(&args)), site, line, report)
+    });
+    for (mut referee, _site, line, report) in started {
+        referee.wait_for_stderr(line).await;
+        let stopped = referee.interrupt().await;
+        stopped.assert_fails(1, "interrupted, after ");
+        assert!(stopped.stdout.contains(report) && !stopped.stdout.contains("Winner"), "{}", stopped.stdout);
+    }
+}
