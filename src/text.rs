@@ -76,6 +76,19 @@ pub fn duration(span: Duration) -> String {
     }
 }
 
+/// A size for people, such as `12.5 MiB`. It is rounded up, so that one over a limit does not look within it.
+pub fn bytes(count: u64) -> String {
+    format!("{} MiB", (count as f64 * 10.0 / f64::from(1 << 20)).ceil() / 10.0)
+}
+
+/// A measured span for people, such as `0.4 ms` or `1.25 s`.
+pub fn rounded(span: Duration) -> String {
+    match span.as_secs() {
+        0 => format!("{:.1} ms", span.as_secs_f64() * 1e3),
+        _ => format!("{:.2} s", span.as_secs_f64()),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

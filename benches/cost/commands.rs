@@ -28,7 +28,7 @@ pub fn play_match(binary: &Binary, games: usize, more_arguments: &[&str]) -> Mat
         let of = |player: &str| report[player].pointer(field).and_then(Value::as_u64).unwrap_or(0);
         of("player1") + of("player2")
     };
-    let time_losses = total("/lossesByCause/timeout");
+    let time_losses = total("/lossesByCause/move_timeout");
     assert_eq!(total("/lossesByCause/on_the_board") + time_losses, games as u64, "{report}");
     if time_losses == 0 {
         assert_eq!(report["player1"]["wins"], games / 2, "{report}");

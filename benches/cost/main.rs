@@ -15,6 +15,7 @@ mod codec;
 mod commands;
 mod compare;
 mod engine;
+mod equality;
 mod floors;
 mod games;
 mod growth;
@@ -46,10 +47,12 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 type Part = fn(&mut Shared) -> LocalBoxFuture<'_, ()>;
 
-const PARTS: [(&str, Part); 14] = [
+const PARTS: [(&str, Part); 16] = [
     ("bots", |_| bots::run().boxed_local()),
     ("calls", |_| calls::run().boxed_local()),
     ("match", |_| async { commands::engine_match() }.boxed_local()),
+    ("cores", |_| equality::cores().boxed_local()),
+    ("opponents", |_| equality::opponents().boxed_local()),
     ("one-game", |_| async { commands::one_game() }.boxed_local()),
     ("simulate", |_| async { commands::simulate() }.boxed_local()),
     ("idle", |_| growth::idle_games().boxed_local()),

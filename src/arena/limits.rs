@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::CoreSet;
 use crate::error::{Error, Limit};
 use crate::game::{Filter, Labels};
 
@@ -14,6 +15,8 @@ pub struct Limits {
     pub max_lag: Duration,
     pub max_streams: usize,
     pub max_processes: usize,
+    /// Each game with a spawned bot gets one of these to itself, unless there are none.
+    pub cores: Vec<CoreSet>,
     /// Names of connected bots.
     pub max_bots: usize,
     pub max_message_bytes: usize,
@@ -52,6 +55,7 @@ impl Limits {
         max_lag: Duration::MAX,
         max_streams: 100_000,
         max_processes: 64,
+        cores: Vec::new(),
         max_bots: 1_000,
         max_message_bytes: 1024 * 1024,
         max_jobs: 16_384,
@@ -72,6 +76,11 @@ impl Limits {
         keep_finished: Duration::from_hours(1),
         max_finished: 10_000,
     };
+
+    /// A game waits for cores with its places in hand, so few more games get those than can have cores.
+    pub(super) fn process_places(&self) -> usize {
+        if self.cores.is_empty() { self.max_processes } else { self.max_processes.min(2 * self.cores.len()) }
+    }
 
     /// A filter is held for as long as its stream, so it has limits like a game's.
     pub fn check_filter(&self, filter: &Filter) -> Result<(), Error> {

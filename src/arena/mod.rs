@@ -34,6 +34,7 @@ pub use lifecycle::UNRESUMABLE;
 pub use limits::Limits;
 pub use listing::{Query, Sighting};
 pub use request::{GameRequest, Player, check_fit};
+pub use seating::booth::{Booth, CoreSet};
 pub use seating::bot::{Bot, BotKind, Connections, Seat, SeatHandle, Terms};
 pub use seating::places::{Places, Pool};
 pub use seating::roster::Roster;
@@ -44,6 +45,7 @@ use self::feed::Feed;
 use self::games::Games;
 use self::journal::Journal;
 use self::metrics::Metrics;
+use self::seating::booth::Booths;
 use self::seating::house::House;
 use self::time::overload::Overload;
 use self::time::timer::{self, Alarms};
@@ -61,6 +63,7 @@ pub struct Arena {
     pub bulk_work: Pace,
     /// Counts games' events, and whatever else changes what a dashboard shows.
     pub activity: Changes,
+    booths: Booths,
     alarms: Alarms,
     games: Mutex<Games>,
     overload: Mutex<Overload>,
@@ -76,6 +79,7 @@ impl Arena {
     /// games leave memory at once.
     pub fn start(limits: Limits, store: Option<StoreHandle>) -> Arc<Self> {
         let arena = Arc::new(Self {
+            booths: Booths::new(&limits.cores),
             limits: Limits { max_finished: if store.is_some() { 0 } else { limits.max_finished }, ..limits },
             clock: Clock::new(),
             roster: Roster::default(),
@@ -92,7 +96,7 @@ impl Arena {
             metrics: Metrics::default(),
             stopped: CancellationToken::new(),
         });
-        arena.places.set_capacity(&Pool::Processes, arena.limits.max_processes);
+        arena.places.set_capacity(&Pool::Processes, arena.limits.process_places());
         tokio::spawn(timer::run(Arc::downgrade(&arena)));
         tokio::spawn(journal::run(Arc::downgrade(&arena)));
         arena

@@ -12,6 +12,7 @@ use crate::auth::{Keys, Role};
 use crate::draft;
 
 const KEYS_VARIABLE: &str = "REFEREE_API_KEYS";
+const SECRET_FILE: &str = "bot-secret";
 
 /// Reads a list such as `organizer:KEY,bot=alice+bob:KEY`.
 pub fn add_from_environment(keys: &mut Keys) -> Result {
@@ -35,14 +36,21 @@ pub fn hide_from_children() {
     let _ = rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable);
 }
 
+fn state_dir() -> Option<PathBuf> {
+    let given = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(given.or_else(|| Some(std::env::home_dir()?.join(".local/state")))?.join("referee"))
+}
+
+/// Where [`users_bot_secret`] comes from.
+pub fn users_secret_file() -> Option<PathBuf> {
+    Some(state_dir()?.join(SECRET_FILE))
+}
+
 /// This user's lasting secret for the names of connected bots at `server`, so that a restart keeps
 /// a name. Each server gets its own, which is of no use at another.
 pub fn users_bot_secret(server: &str) -> io::Result<String> {
-    let in_home = || Some(std::env::home_dir()?.join(".local/state"));
-    let state =
-        std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute()).or_else(in_home);
-    let dir = state.ok_or_else(|| io::Error::other("there is no home directory"))?.join("referee");
-    let path = dir.join("bot-secret");
+    let dir = state_dir().ok_or_else(|| io::Error::other("there is no home directory"))?;
+    let path = dir.join(SECRET_FILE);
     if !path.exists() {
         DirBuilder::new().recursive(true).mode(0o700).create(&dir)?;
         create_whole(&path, &Uuid::new_v4().simple().to_string())?;

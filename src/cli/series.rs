@@ -11,6 +11,7 @@ use super::ui::progress::{self, Progress};
 use super::{Error, Result};
 use crate::arena::{Limits, Player};
 use crate::bots;
+use crate::config::cores;
 use crate::config::entry::Entry;
 use crate::node::Node;
 use crate::tournament::{self, Duel, Plan, Stop, Tournament};
@@ -25,6 +26,8 @@ pub struct Series<'a> {
     pub store: Option<&'a Path>,
     pub is_fresh: bool,
     pub concurrency: Option<usize>,
+    /// For each game.
+    pub cores: Option<usize>,
 }
 
 pub struct Session {
@@ -45,11 +48,15 @@ impl Series<'_> {
     pub fn open(&self, visual: Visual) -> Result<Session> {
         let signals = Signals::catch()?;
         console::show_warnings();
+        let agents = self.plan.agents.iter().zip(self.entries);
+        let cores =
+            cores::divide(self.cores, agents.filter_map(|(agent, entry)| Some((&*agent.name, entry.program()?))))?;
         let concurrency =
-            self.concurrency.unwrap_or_else(tournament::default_concurrency).min(bots::raise_limits() / 2);
+            self.concurrency.unwrap_or_else(|| tournament::default_concurrency(&cores)).min(bots::raise_limits() / 2);
         // A bot that is slow to exit keeps its place, and so cannot starve the next game's.
         let limits = Limits {
             max_processes: 2 * concurrency,
+            cores,
             max_finished: 1000,
             max_duration: Duration::MAX,
             max_name_bytes: usize::MAX,

@@ -1,5 +1,6 @@
 //! The files that people write: the server's, the tournament's and openings; and the same keys on a command line.
 
+pub mod cores;
 pub mod entry;
 pub mod openings;
 mod program;

@@ -5,8 +5,21 @@ use super::toml_file::{Fields, Item};
 use crate::bots::{EngineOptions, LineEnd, Program, Protocol};
 use crate::text::is_unprintable;
 
-pub const KEYS: &[&str] =
-    &["command", "dir", "protocol", "startup", "env", "info", "line_end", "sandbox", "memory", "readable"];
+pub const KEYS: &[&str] = &[
+    "command",
+    "dir",
+    "protocol",
+    "startup",
+    "env",
+    "info",
+    "line_end",
+    "sandbox",
+    "pause",
+    "memory",
+    "total_memory",
+    "processes",
+    "readable",
+];
 
 /// All of an engine's `INFO` lines must fit its pipe.
 const MAX_INFO_BYTES: usize = 32 * 1024;

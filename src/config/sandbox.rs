@@ -5,26 +5,35 @@ use std::sync::Arc;
 
 use super::toml_file::Item;
 use super::{Error, Result};
-use crate::bots::{Bubblewrap, Program, SandboxSettings};
+use crate::bots::{Bubblewrap, Caps, Program, SandboxSettings};
 use crate::text::quoted;
 
 /// For one bot, or for all.
-pub const KEYS: &[&str] = &["sandbox", "memory", "readable"];
+pub const KEYS: &[&str] = &["sandbox", "pause", "memory", "total_memory", "processes", "readable"];
 
 /// With less, the sandbox itself might not start.
 const MIN_MEMORY_BYTES: u64 = 16 << 20;
 
+/// Each is looked at for every sample.
+pub const MAX_PROCESSES: usize = 32_768;
+
 /// Reads the [`KEYS`] that `get` finds.
 pub fn settings<'a>(get: impl Fn(&str) -> Option<&'a Item<'a>>) -> SandboxSettings {
     let readable = |item: &Item<'_>| item.strings()?.iter().map(|path| item.check(readable_path(path))).collect();
+    let size = |item: &Item<'_>| item.check(memory(&item.scalar()?));
     SandboxSettings {
         is_on: get("sandbox").and_then(Item::flag),
-        memory_bytes: get("memory").and_then(|item| item.check(memory(&item.scalar()?))),
+        pause: get("pause").and_then(Item::flag),
+        memory_bytes: get("memory").and_then(size),
+        caps: Caps {
+            total_memory_bytes: get("total_memory").and_then(size),
+            processes: get("processes").and_then(|item| item.number(1..=MAX_PROCESSES)),
+        },
         readable: get("readable").and_then(readable).unwrap_or_default(),
     }
 }
 
-fn readable_path(text: &str) -> std::result::Result<PathBuf, String> {
+pub fn readable_path(text: &str) -> std::result::Result<PathBuf, String> {
     let path = Some(PathBuf::from(text)).filter(|path| path.is_absolute() && path.exists());
     path.ok_or_else(|| format!("{} is not the absolute path of a file or directory", quoted(text)))
 }
@@ -51,19 +60,19 @@ pub fn confine<'a>(
     private: &[PathBuf],
 ) -> Result {
     let mut programs: Vec<_> = programs.into_iter().collect();
-    let needs_sandbox = |whose: &str| {
-        Error(format!("the memory limit for {whose} needs the sandbox; turn that on, or remove the limit"))
+    let needs_sandbox = |limit: &str, whose: &str| {
+        Error(format!("the {limit} limit for {whose} needs the sandbox; turn that on, or remove the limit"))
     };
     for (name, program) in &mut programs {
-        let has_own_limit = program.sandbox.memory_bytes.is_some();
+        let own_limit = a_limit_in(&program.sandbox);
         program.sandbox.inherit(all);
-        if has_own_limit && !program.sandbox.is_wanted() {
-            return Err(needs_sandbox(&quoted(name)));
+        if let Some(limit) = own_limit.filter(|_| !program.sandbox.is_wanted()) {
+            return Err(needs_sandbox(limit, &quoted(name)));
         }
     }
     let wanted = programs.iter().map(|(_, program)| &program.sandbox).chain([all]).filter(|asked| asked.is_wanted());
     let Some(most_memory) = wanted.map(SandboxSettings::memory_limit).max() else {
-        return if all.memory_bytes.is_some() { Err(needs_sandbox("all bots")) } else { Ok(()) };
+        return a_limit_in(all).map_or(Ok(()), |limit| Err(needs_sandbox(limit, "all bots")));
     };
     let bubblewrap = Bubblewrap::find(most_memory)
         .map_err(|why| Error(format!("the sandbox was asked for, and cannot be had: {why}")))?;
@@ -79,4 +88,11 @@ pub fn confine<'a>(
         }
     }
     if problems.is_empty() { Ok(()) } else { Err(Error(problems.join("\n"))) }
+}
+
+/// The key of one that is set.
+fn a_limit_in(settings: &SandboxSettings) -> Option<&'static str> {
+    let SandboxSettings { memory_bytes, caps, .. } = settings;
+    let memory = memory_bytes.and(Some("memory")).or(caps.total_memory_bytes.and(Some("total_memory")));
+    memory.or(caps.processes.and(Some("processes")))
 }

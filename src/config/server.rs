@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::toml_file::{Fields, Item, TomlFile};
-use super::{Error, Result, program, sandbox};
+use super::{Error, Result, cores, program, sandbox};
 use crate::arena::Bot;
 use crate::auth::{Keys, MIN_KEY_BYTES, Role};
 use crate::bots::{Endpoint, Program, SandboxSettings, Strategy};
@@ -18,6 +18,7 @@ pub struct Config {
     pub keys: Keys,
     /// For all bots.
     pub sandbox: SandboxSettings,
+    pub cores: Option<usize>,
 }
 
 #[derive(Clone)]
@@ -63,7 +64,7 @@ impl Config {
     pub fn read(path: &Path) -> Result<Self> {
         let mut key_names = Vec::new();
         let config = TomlFile::read(path, |root| {
-            let fields = root.fields(&[&["bots", "keys"], sandbox::KEYS].concat());
+            let fields = root.fields(&[&["bots", "keys", cores::KEY], sandbox::KEYS].concat());
             let mut keys = Keys::default();
             for table in fields.get("keys").map(Item::entries).unwrap_or_default() {
                 key_names.push(table.key.to_owned());
@@ -74,6 +75,7 @@ impl Config {
                 bots: bots.iter().filter_map(named_bot).collect(),
                 keys,
                 sandbox: sandbox::settings(|key| fields.get(key)),
+                cores: fields.get(cores::KEY).and_then(cores::read),
             }
         });
         config.map_err(|Error(problems)| Error(key_names.iter().fold(problems, |text, name| masked(text, name))))

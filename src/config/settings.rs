@@ -48,12 +48,17 @@ impl FromStr for Setting {
 }
 
 impl Setting {
+    /// Its value, if it sets `key` for both players.
+    pub fn value_for_both(&self, key: &str) -> Option<&str> {
+        (self.key == key && self.player.is_none() && self.entry.is_none()).then_some(&self.value)
+    }
+
     /// What TOML would make of it if that suits the key, and otherwise its very text.
     fn to_toml(&self) -> DeValue<'_> {
         let as_text = DeValue::String(self.value.as_str().into());
         match (self.key.as_str(), DeValue::parse(&self.value).map(Spanned::into_inner)) {
             ("command", _) => as_text,
-            ("sandbox", Ok(flag @ DeValue::Boolean(_))) => flag,
+            ("sandbox" | "pause", Ok(flag @ DeValue::Boolean(_))) => flag,
             ("env" | "info", Ok(table @ DeValue::Table(_))) if self.entry.is_none() => table,
             ("readable", Ok(list @ DeValue::Array(_))) => list,
             (_, Ok(text @ DeValue::String(_))) => text,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::entry::Entry;
 use super::seating::{self, Seating, TimeKeys};
 use super::toml_file::{Fields, Item, TomlFile};
-use super::{Error, Result, openings, program, sandbox};
+use super::{Error, Result, cores, openings, program, sandbox};
 use crate::bots::{Program, SandboxSettings, cs4341};
 use crate::random::fresh_seed;
 use crate::rules::Rules;
@@ -32,8 +32,12 @@ const SETTINGS: &[&str] = &[
     "random_assignment",
     "seed",
     "concurrency",
+    "cores",
     "sandbox",
+    "pause",
     "memory",
+    "total_memory",
+    "processes",
     "readable",
     "visual",
     "port",
@@ -46,6 +50,7 @@ pub struct TournamentFile {
     /// In the order of the plan's agents. Empty for [`Agents::Served`].
     pub entries: Vec<Entry>,
     pub concurrency: Option<usize>,
+    pub cores: Option<usize>,
     pub is_visual: bool,
     pub port: Option<u16>,
     /// For all agents.
@@ -234,8 +239,12 @@ impl TournamentFile {
         }
         let concurrency = settings.get("concurrency").and_then(|item| item.number(1..=1_000_000));
         let sandbox = sandbox::settings(|key| settings.get(key));
-        if let Some(item) = settings.get("sandbox").filter(|_| kind == Agents::Served && sandbox.is_wanted()) {
-            item.problem("cannot be had with --server; set it in the server's config file");
+        let switches = [("sandbox", sandbox.is_wanted()), ("pause", sandbox.pause == Some(true))];
+        let switched_on = switches.into_iter().filter_map(|(key, is_on)| is_on.then_some(key));
+        for key in switched_on.chain([cores::KEY, "total_memory", "processes"]).filter(|_| kind == Agents::Served) {
+            settings
+                .get(key)
+                .inspect(|item| item.problem("cannot be had with --server; set it in the server's config file"));
         }
         Some(Self {
             plan,
@@ -244,6 +253,7 @@ impl TournamentFile {
             is_seed_given: seed.is_some(),
             entries: entries.into_iter().collect::<Option<_>>()?,
             concurrency,
+            cores: settings.get(cores::KEY).and_then(cores::read),
             is_visual,
             port,
         })

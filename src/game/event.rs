@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Micros, Outcome, WallTime};
+use super::{Micros, Outcome, Usage, WallTime};
 use crate::rules::{BySide, Fault, Move};
 
 /// Its sequence number is its place in the log, counted from 1.
@@ -45,4 +45,5 @@ impl Rejection {
 pub struct Finish {
     pub outcome: Outcome,
     pub stderr_tails: BySide<String>,
+    pub usage: BySide<Option<Box<Usage>>>,
 }

@@ -1,6 +1,5 @@
 //! The commands that a game takes.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -277,7 +276,7 @@ impl Game {
                 ("illegal", format!("played {}, {}", text::printable(&canonical), error.why))
             }
             Fault::Malformed => {
-                let advice = as_clause(self.advice(side).on_malformed);
+                let advice = self.advice(side).on_malformed.map(|advice| format!("; {advice}")).unwrap_or_default();
                 ("malformed", format!("sent {}, {}{advice}", text::quoted(sent), error.why))
             }
         };
@@ -306,14 +305,18 @@ impl Game {
         let ran_out_of_clock = self.state.clocks[side].is_some_and(|clock| per_move.is_none_or(|limit| clock < limit));
         let (detail, scope) =
             if ran_out_of_clock { ("clock", " left on its clock") } else { ("move_timeout", " allowed") };
-        let Advice { on_timeout, complaint, .. } = self.advice(side);
-        let silence = format!("no move in the {}{scope}{}", text::duration(limit), as_clause(on_timeout));
-        match complaint {
+        let (advice, activity) = (self.advice(side), self.notes[side].as_ref().and_then(Notes::activity));
+        let explanation = advice.explain_timeout(activity, self.state.ply() >= self.fresh_start.0 + 2);
+        let silence = format!("no move in the {}{scope}{explanation}", text::duration(limit));
+        let (reason, detail, deed) = match advice.complaint {
             Some(Failure { detail, why }) => {
-                self.forfeit(side, EndReason::PlayerFailed, detail, &format!("{why}, and then made {silence}"), now)
+                (EndReason::PlayerFailed, detail, format!("{why}, and then made {silence}"))
             }
-            None => self.forfeit(side, EndReason::Timeout, detail, &format!("ran out of time, with {silence}"), now),
+            None => (EndReason::Timeout, detail, format!("ran out of time, with {silence}")),
         };
+        let mut finish = self.sum_up(Outcome::forfeit(self.setup(), side, reason, detail, &deed));
+        finish.usage[side].iter_mut().for_each(|usage| usage.timed_out_while = activity);
+        self.close(finish, now);
     }
 
     fn advice(&self, side: Side) -> Advice {
@@ -345,9 +348,21 @@ impl Game {
     }
 
     fn finish(&mut self, outcome: Outcome, now: Now) -> Arc<Finish> {
-        let stderr_tails =
-            BySide::from_fn(|side| self.notes[side].take().map(|notes| notes.stderr_tail()).unwrap_or_default());
-        let finish = Arc::new(Finish { outcome, stderr_tails });
+        let finish = self.sum_up(outcome);
+        self.close(finish, now)
+    }
+
+    fn sum_up(&mut self, outcome: Outcome) -> Finish {
+        let notes = std::mem::take(&mut self.notes);
+        Finish {
+            outcome,
+            stderr_tails: BySide::from_fn(|side| notes[side].as_ref().map(Notes::stderr_tail).unwrap_or_default()),
+            usage: BySide::from_fn(|side| notes[side].as_ref()?.usage().map(Box::new)),
+        }
+    }
+
+    fn close(&mut self, finish: Finish, now: Now) -> Arc<Finish> {
+        let finish = Arc::new(finish);
         self.lobby = None;
         self.stopwatch = Stopwatch::default();
         self.record(EventKind::Finished(finish.clone()), now);
@@ -367,8 +382,4 @@ impl Game {
         self.state.apply(&event);
         self.log.push(event);
     }
-}
-
-fn as_clause(advice: Option<Cow<'_, str>>) -> String {
-    advice.map(|advice| format!("; {advice}")).unwrap_or_default()
 }

@@ -13,6 +13,7 @@ mod state;
 #[cfg(test)]
 mod tests;
 mod time;
+mod usage;
 
 pub use event::{Event, EventKind, Finish, Rejection};
 pub use filter::{Filter, Phase};
@@ -26,3 +27,4 @@ pub use setup::{Entrant, GameId, Labels, Receipt, Setup, Slot, TournamentId, che
 pub use state::EVENTS_APPLIED;
 pub use state::{Record, State};
 pub use time::{Micros, Now, Tick, TimeControl, WallTime};
+pub use usage::{Activity, Claimed, Gauge, Usage};

@@ -6,10 +6,12 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::Failure;
+use super::{Activity, Failure, Gauge, Usage};
 use crate::text;
 
 const STDERR_TAIL_BYTES: usize = 4096;
+
+const AS_IF_UNFLUSHED: &str = ", as when it has not flushed its answer";
 
 /// Shared between the driver and the game, which may end without the driver's help.
 #[derive(Clone, Debug, Default)]
@@ -19,12 +21,15 @@ pub struct Notes(Arc<Mutex<Pad>>);
 struct Pad {
     stderr: VecDeque<u8>,
     advice: Advice,
+    gauge: Option<Arc<dyn Gauge>>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Advice {
     /// Added to the message of a loss on time.
     pub on_timeout: Option<Cow<'static, str>>,
+    /// Likewise, and after that, unless the bot was seen to be at work.
+    pub on_idle_timeout: Option<Cow<'static, str>>,
     /// Added to the message that rejects text which is no move.
     pub on_malformed: Option<Cow<'static, str>>,
     /// What the bot has said is wrong. If its time runs out, it loses for this.
@@ -33,7 +38,17 @@ pub struct Advice {
 
 impl Advice {
     pub const fn on_timeout(text: &'static str) -> Self {
-        Self { on_timeout: Some(Cow::Borrowed(text)), on_malformed: None, complaint: None }
+        Self { on_timeout: Some(Cow::Borrowed(text)), on_idle_timeout: None, on_malformed: None, complaint: None }
+    }
+
+    /// The clauses that explain a loss on time, each after a semicolon. A bot that has moved is known to flush.
+    pub(super) fn explain_timeout(&self, activity: Option<Activity>, has_moved: bool) -> String {
+        let is_at_work = matches!(activity, Some(Activity::Computing | Activity::WaitingForCore));
+        let hints = self.on_timeout.iter().chain(self.on_idle_timeout.iter().filter(|_| !is_at_work));
+        let hints: String = hints.map(|hint| format!("; {hint}")).collect();
+        let Some(activity) = activity else { return hints };
+        let guess = if !is_at_work && !has_moved && hints.is_empty() { AS_IF_UNFLUSHED } else { "" };
+        format!("; {}{guess}{hints}", activity.describe())
     }
 }
 
@@ -54,6 +69,22 @@ impl Notes {
 
     pub fn advise(&self, advice: Advice) {
         self.0.lock().advice = advice;
+    }
+
+    pub fn measure_with(&self, gauge: Arc<dyn Gauge>) {
+        self.0.lock().gauge = Some(gauge);
+    }
+
+    pub fn usage(&self) -> Option<Usage> {
+        self.gauge()?.usage()
+    }
+
+    pub fn activity(&self) -> Option<Activity> {
+        self.gauge()?.activity()
+    }
+
+    fn gauge(&self) -> Option<Arc<dyn Gauge>> {
+        self.0.lock().gauge.clone()
     }
 
     pub(super) fn advice(&self) -> Advice {

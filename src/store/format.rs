@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Commit;
 use crate::game::{
-    self, EndReason, Entrant, Event, EventKind, Finish, GameId, Labels, Micros, Outcome, Receipt, Record, Rejection,
-    Setup, Slot, State, TimeControl, TournamentId, WallTime,
+    self, Activity, EndReason, Entrant, Event, EventKind, Finish, GameId, Labels, Micros, Outcome, Receipt, Record,
+    Rejection, Setup, Slot, State, TimeControl, TournamentId, Usage, WallTime,
 };
 use crate::rules::{BySide, Ending, Fault, Rules, Side};
 
@@ -87,11 +87,45 @@ impl From<StoredTimeControl> for TimeControl {
 enum StoredEvent {
     Created,
     Opening(String),
-    Turn { extra_us: u64 },
-    Move { text: String, think_us: u64 },
-    Rejected { is_malformed: bool, text: String, message: String },
-    Finished { result: String, reason: String, detail: String, message: String, line: Vec<String>, stderr: [String; 2] },
+    Turn {
+        extra_us: u64,
+    },
+    Move {
+        text: String,
+        think_us: u64,
+    },
+    Rejected {
+        is_malformed: bool,
+        text: String,
+        message: String,
+    },
+    Finished {
+        result: String,
+        reason: String,
+        detail: String,
+        message: String,
+        line: Vec<String>,
+        stderr: [String; 2],
+        #[serde(default, skip_serializing_if = "is_unmeasured")]
+        usage: [Option<Box<StoredUsage>>; 2],
+    },
 }
+
+#[derive(Serialize, Deserialize)]
+struct StoredUsage {
+    cpu_us: u64,
+    peak_bytes: u64,
+    core_wait_us: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    timed_out_while: Option<String>,
+}
+
+fn is_unmeasured(usage: &[Option<Box<StoredUsage>>; 2]) -> bool {
+    usage.iter().all(Option::is_none)
+}
+
+const ACTIVITIES: [(Activity, &str); 3] =
+    [(Activity::Computing, "computing"), (Activity::WaitingForCore, "waiting_for_core"), (Activity::Asleep, "asleep")];
 
 const RESULTS: [(Option<Ending>, &str); 4] = [
     (Some(Ending::Win(Side::X)), "x"),
@@ -171,7 +205,7 @@ fn encode_event(rules: &Rules, kind: &EventKind) -> StoredEvent {
             StoredEvent::Rejected { is_malformed: fault == Fault::Malformed, text, message }
         }
         EventKind::Finished(finish) => {
-            let Finish { outcome, stderr_tails } = Finish::clone(finish);
+            let Finish { outcome, stderr_tails, usage } = Finish::clone(finish);
             StoredEvent::Finished {
                 result: word_for(&RESULTS, outcome.ending),
                 reason: word_for(&REASONS, outcome.reason),
@@ -179,8 +213,18 @@ fn encode_event(rules: &Rules, kind: &EventKind) -> StoredEvent {
                 message: outcome.message,
                 line: outcome.winning_line,
                 stderr: [stderr_tails.x, stderr_tails.o],
+                usage: Side::BOTH.map(|side| usage[side].as_deref().map(encode_usage).map(Box::new)),
             }
         }
+    }
+}
+
+fn encode_usage(usage: &Usage) -> StoredUsage {
+    StoredUsage {
+        cpu_us: Micros::from(usage.cpu_time).0,
+        peak_bytes: usage.peak_memory_bytes,
+        core_wait_us: Micros::from(usage.core_wait).0,
+        timed_out_while: usage.timed_out_while.map(|activity| word_for(&ACTIVITIES, activity)),
     }
 }
 
@@ -254,11 +298,22 @@ fn decode_event(state: &State, stored: StoredEvent) -> Result<EventKind, String>
             let fault = if is_malformed { Fault::Malformed } else { Fault::Illegal };
             EventKind::MoveRejected(Arc::new(Rejection { fault, text, message }))
         }
-        StoredEvent::Finished { result, reason, detail, message, line, stderr } => {
+        StoredEvent::Finished { result, reason, detail, message, line, stderr, usage } => {
             let (ending, reason) = (value_of(&RESULTS, &result)?, value_of(&REASONS, &reason)?);
             let outcome =
                 Outcome { ending, reason, detail: detail.into(), message, winning_line: line, obstacle: None };
-            EventKind::Finished(Arc::new(Finish { outcome, stderr_tails: BySide::starting_with(Side::X, stderr) }))
+            let [x, o] = usage.map(|usage| usage.map(|usage| decode_usage(*usage)).transpose());
+            let stderr_tails = BySide::starting_with(Side::X, stderr);
+            EventKind::Finished(Arc::new(Finish { outcome, stderr_tails, usage: BySide { x: x?, o: o? } }))
         }
     })
+}
+
+fn decode_usage(stored: StoredUsage) -> Result<Box<Usage>, String> {
+    Ok(Box::new(Usage {
+        cpu_time: Micros(stored.cpu_us).into(),
+        peak_memory_bytes: stored.peak_bytes,
+        core_wait: Micros(stored.core_wait_us).into(),
+        timed_out_while: stored.timed_out_while.map(|word| value_of(&ACTIVITIES, &word)).transpose()?,
+    }))
 }

@@ -3,6 +3,7 @@
 
 mod archive;
 mod check;
+mod consumption;
 mod differences;
 mod director;
 mod duel;
@@ -21,6 +22,7 @@ mod state;
 #[cfg(test)]
 mod tests;
 
+pub use consumption::Consumption;
 pub use director::Director;
 pub use duel::{Duel, Forfeits};
 pub use plan::{Agent, Format, GroupDraw, Openings, OwnTimeControl, Plan};

@@ -43,7 +43,7 @@ impl Progress {
         let Some(fixture) = self.board.fixture(result.number).filter(|_| is_news) else { return };
         // Where an SPRT stops must not depend on which game ended first, so a match counts in order.
         if self.duel.is_none() {
-            self.board.count(fixture, &result.outcome);
+            self.board.count(fixture, &result);
         }
         self.ahead.insert(result.number, result);
         while !self.is_over()
@@ -53,7 +53,7 @@ impl Progress {
                 && let Some(fixture) = self.board.fixture(self.settled)
             {
                 duel.add(fixture.pairing.agents, &result);
-                self.board.count(fixture, &result.outcome);
+                self.board.count(fixture, &result);
             }
             self.settled += 1;
         }

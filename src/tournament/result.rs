@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
-use crate::game::{EndReason, EventKind, GameId, Outcome, Record};
+use crate::game::{EndReason, EventKind, GameId, Outcome, Record, Usage};
 use crate::rules::{BySide, Side};
 
 #[derive(Clone, Debug)]
@@ -12,6 +12,7 @@ pub(super) struct GameResult {
     pub id: GameId,
     pub outcome: Outcome,
     pub thinking: BySide<Thinking>,
+    pub usage: BySide<Option<Box<Usage>>>,
     /// The same for two games with the same moves.
     pub fingerprint: u64,
     /// Of the side that forfeited, or of X in a game with no result.
@@ -49,12 +50,12 @@ impl GameResult {
                 side = !side;
             }
         }
-        let stderr_tail = match &record.events.last()?.kind {
-            EventKind::Finished(finish) if outcome.reason != EndReason::Rules => {
-                finish.stderr_tails[outcome.winner().map_or(Side::X, |winner| !winner)].clone()
-            }
-            _ => String::new(),
+        let EventKind::Finished(finish) = &record.events.last()?.kind else { return None };
+        let stderr_tail = match outcome.reason {
+            EndReason::Rules => String::new(),
+            _ => finish.stderr_tails[outcome.winner().map_or(Side::X, |winner| !winner)].clone(),
         };
-        Some(Self { number, id: record.setup.id, outcome, thinking, fingerprint: hasher.finish(), stderr_tail })
+        let usage = finish.usage.clone();
+        Some(Self { number, id: record.setup.id, outcome, thinking, usage, fingerprint: hasher.finish(), stderr_tail })
     }
 }

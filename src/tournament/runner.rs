@@ -10,7 +10,7 @@ use super::plan::{Agent, Draw, Openings, Plan};
 use super::result::GameResult;
 use super::scoreboard::Fixture;
 use super::{Tournament, schedule};
-use crate::arena::{Arena, Bot, GameHandle, GameRequest, Player, check_fit};
+use crate::arena::{Arena, Bot, CoreSet, GameHandle, GameRequest, Player, check_fit};
 use crate::bots::{self, Unfit};
 use crate::compute::{Compute, Cost};
 use crate::error::Error;
@@ -40,9 +40,10 @@ pub enum Stop {
     Failed(String),
 }
 
-/// Both bots of a game can have a core, as they need if they think in the opponent's time.
-pub fn default_concurrency() -> usize {
-    (bots::cores() / 2).max(1)
+/// A game for each set of `cores`. With none, both bots of a game can have a core, as they need if they think in the
+/// opponent's time.
+pub fn default_concurrency(cores: &[CoreSet]) -> usize {
+    if cores.is_empty() { (bots::cores() / 2).max(1) } else { cores.len() }
 }
 
 /// Plays what is left of `tournament`. `players` are its agents, in order. No game of it is

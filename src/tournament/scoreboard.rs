@@ -4,10 +4,12 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::consumption::Consumption;
 use super::plan::Plan;
+use super::result::GameResult;
 use super::schedule::{self, Pairing, Round};
 use super::standings::{self, CrossTable, Place, Score};
-use crate::game::Outcome;
+use crate::rules::Side;
 
 /// A clone costs a step for each agent, and none for each game or meeting.
 #[derive(Clone)]
@@ -15,6 +17,7 @@ pub(super) struct Scoreboard {
     pub plan: Arc<Plan>,
     pub stages: Vec<Stage>,
     pub played: u32,
+    pub consumption: Consumption,
 }
 
 #[derive(Clone)]
@@ -38,7 +41,7 @@ pub(super) struct Fixture {
 impl Scoreboard {
     pub fn new(plan: Arc<Plan>) -> Self {
         let first_round = schedule::first_round(&plan);
-        let mut board = Self { plan, stages: Vec::new(), played: 0 };
+        let mut board = Self { consumption: Consumption::new(plan.agents.len()), plan, stages: Vec::new(), played: 0 };
         board.open(first_round);
         board
     }
@@ -62,8 +65,11 @@ impl Scoreboard {
         self.stages.push(Stage { round: round.into(), tables, bounds });
     }
 
-    pub fn count(&mut self, fixture: Fixture, outcome: &Outcome) {
-        self.stages[fixture.stage].tables[fixture.group].add_game(fixture.pairing.agents, outcome);
+    pub fn count(&mut self, fixture: Fixture, result: &GameResult) {
+        self.stages[fixture.stage].tables[fixture.group].add_game(fixture.pairing.agents, &result.outcome);
+        for (side, agent) in Side::BOTH.into_iter().zip(fixture.pairing.agents) {
+            result.usage[side].iter().for_each(|usage| self.consumption.add(agent, usage));
+        }
         self.played += 1;
     }
 

@@ -11,7 +11,7 @@ use super::progress::Progress;
 use super::record::Header;
 use super::report::{self, Meetings, Ratings};
 use super::result::GameResult;
-use super::{Duel, Plan};
+use super::{Consumption, Duel, Plan};
 use crate::compute::{Changes, Compute, Memo};
 use crate::error::Error;
 use crate::game::TournamentId;
@@ -80,6 +80,10 @@ impl Tournament {
 
     pub fn duel<T>(&self, look: impl FnOnce(&Duel) -> T) -> Option<T> {
         self.progress.lock().duel.as_ref().map(look)
+    }
+
+    pub fn consumption(&self) -> Consumption {
+        self.progress.lock().board.consumption.clone()
     }
 
     /// An agent with the most points, and those points.

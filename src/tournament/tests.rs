@@ -42,6 +42,7 @@ fn result(number: u32, ending: Ending, reason: EndReason) -> GameResult {
         obstacle: None,
     };
     GameResult {
+        usage: Default::default(),
         number,
         id: GameId(uuid::Uuid::nil()),
         outcome,

@@ -7,6 +7,7 @@ mod format;
 mod json;
 pub mod socket;
 mod status;
+mod usage;
 
 pub use codec::SmallBufferCodec;
 pub use format::{FRAME_HEADER_BYTES, Format, json_line};

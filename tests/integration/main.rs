@@ -4,6 +4,8 @@
 
 mod cli;
 mod layout;
+#[cfg(target_os = "linux")]
+mod machine;
 mod network;
 mod processes;
 mod recovery;

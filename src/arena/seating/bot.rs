@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 
 use crate::arena::table::Table;
-use crate::arena::{Arena, Clock, Pool, Stamp, Update, Watch};
+use crate::arena::{Arena, Booth, Clock, Pool, Stamp, Update, Watch};
 use crate::game::obstacle::LOST_DRIVER;
 use crate::game::{Attendance, EventKind, Failure, Game, Notes, Now, Refusal, Setup, State};
 use crate::rules::{MoveError, Rules, Side};
@@ -62,6 +62,7 @@ pub struct Terms {
 pub struct Seat {
     watch: Watch,
     handle: SeatHandle,
+    booth: Option<Arc<Booth>>,
 }
 
 /// Acts for one side.
@@ -73,9 +74,14 @@ pub struct SeatHandle {
 }
 
 impl Seat {
-    pub(in crate::arena) fn new(arena: Arc<Arena>, table: Arc<Table>, side: Side) -> Self {
+    pub(in crate::arena) fn new(arena: Arc<Arena>, table: Arc<Table>, side: Side, booth: Option<Arc<Booth>>) -> Self {
         let watch = Watch::new(arena.clone(), table.clone(), State::new(table.setup.clone()), Some(side));
-        Self { watch, handle: SeatHandle { arena, table, side } }
+        Self { watch, handle: SeatHandle { arena, table, side }, booth }
+    }
+
+    /// Only a game with a seat in [`Pool::Processes`] has one.
+    pub fn booth(&self) -> Option<&Booth> {
+        self.booth.as_deref()
     }
 
     /// The game as far as this seat has read.

@@ -27,14 +27,20 @@ pub(in crate::arena) async fn run(arena: Arc<Arena>, table: Arc<Table>, bots: Bo
     let pools = pools(&bots);
     let admission = async {
         let house_table = if are_instant(&bots) { arena.house.table().await } else { None };
-        if table.is_resumed {
-            return (house_table, arena.places.take_back(&pools));
-        }
-        // A place is not held, nor a process started, for a remote player who may never come.
-        table
-            .wait_until(|game| !Side::BOTH.into_iter().any(|side| table.setup.is_remote(side) && is_absent(game, side)))
-            .await;
-        (house_table, arena.places.take(table.setup.id, &pools).await)
+        let places = if table.is_resumed {
+            arena.places.take_back(&pools)
+        } else {
+            // A place is not held, nor a process started, for a remote player who may never come.
+            table
+                .wait_until(|game| {
+                    !Side::BOTH.into_iter().any(|side| table.setup.is_remote(side) && is_absent(game, side))
+                })
+                .await;
+            arena.places.take(table.setup.id, &pools).await
+        };
+        let spawns = pools.iter().any(|pool| *pool == Some(Pool::Processes));
+        let booth = if spawns { Some(Arc::new(Box::pin(arena.booths.take()).await)) } else { None };
+        (house_table, places, booth)
     };
     let roll_call = async {
         if pools.iter().all(Option::is_none) {
@@ -43,7 +49,7 @@ pub(in crate::arena) async fn run(arena: Arc<Arena>, table: Arc<Table>, bots: Bo
         // Boxed, so that a game does not carry this future to its end.
         Box::pin(call_the_roll(&arena, &table, &pools, patience)).await
     };
-    let (house_table, places) = tokio::select! {
+    let (house_table, places, booth) = tokio::select! {
         biased;
         () = table.finished() => return,
         never = roll_call => match never {},
@@ -51,7 +57,7 @@ pub(in crate::arena) async fn run(arena: Arc<Arena>, table: Arc<Table>, bots: Bo
     };
     let play = async |side: Side, _place: Option<Place<'_>>| {
         if let Some(bot) = &bots[side] {
-            bot.play(Seat::new(arena.clone(), table.clone(), side)).await;
+            bot.play(Seat::new(arena.clone(), table.clone(), side, booth.clone())).await;
         }
     };
     // The next game need not wait until this one's end has been stored.

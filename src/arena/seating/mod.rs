@@ -1,5 +1,6 @@
 //! Gets bots into their seats: who they are, their places, and the task that runs them.
 
+pub mod booth;
 pub mod bot;
 pub mod host;
 pub mod house;

@@ -9,7 +9,7 @@ use super::last_words::LastWords;
 use super::post::{Outbox, Post};
 use crate::arena::{Arena, Finder, SeatHandle, Stamp};
 use crate::error::Error;
-use crate::game::{Failure, Refusal};
+use crate::game::{Claimed, Failure, Refusal};
 use crate::rules::Side;
 use crate::text::{self, printable};
 use crate::wire::pb::play_request::Message as Request;
@@ -78,10 +78,14 @@ impl Line {
                 let why = decode::given(text::cut(&failure.message, MAX_FAILURE_BYTES)).unwrap_or("it gave no reason");
                 seat.fail(Failure::new("reported", format!("failed: {}", printable(why))));
             }),
+            Some(Request::Usage(sent)) => {
+                let claimed = Arc::new(Claimed::from(&sent));
+                return drop(self.with_seat(sent.seat.unwrap_or_default(), |seat| seat.notes().measure_with(claimed)));
+            }
             Some(Request::Hello(_)) | None => (
                 String::new(),
                 0,
-                Err(Error::invalid("message", "after the hello it must be a move, resign, failure or ready")),
+                Err(Error::invalid("message", "after the hello it must be a move, resign, failure, ready or usage")),
             ),
         };
         if let Err(error) = handled {

@@ -2,15 +2,16 @@
 
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, OptionFuture};
 use tracing::Instrument;
 
 use super::lateness::LateMoves;
-use super::process::{Departure, Party, SpawnError};
+use super::launch::Occasion;
+use super::process::{Departure, Party, SpawnError, Urgency};
 use super::session::{Answer, Session};
 use super::slips::End;
 use super::spec::Program;
-use crate::arena::{Bot, BotKind, Pool, Seat, Terms};
+use crate::arena::{Booth, Bot, BotKind, Pool, Seat, Terms};
 use crate::bots::protocol::Brief;
 use crate::game::obstacle::{CANNOT_START, NO_RESOURCES};
 use crate::game::{EndReason, Failure, Outcome, Tick};
@@ -19,6 +20,9 @@ use crate::text::quoted;
 
 /// How long a program whose protocol has a handshake may take over it, beside its `startup`.
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
+
+/// An opponent with this long for its move loses little to a pause that begins some milliseconds late.
+const TIME_TO_SPARE: Duration = Duration::from_millis(500);
 
 impl Program {
     pub fn cannot_start(&self, why: &str) -> Failure {
@@ -33,7 +37,7 @@ impl Program {
             time_control: *setup.time_control_of(seat.side()),
             has_position: !setup.opening.is_empty() || seat.resume_grace().is_some(),
         };
-        let (mut session, mut is_sound) = match self.prepare(&seat, &brief).await {
+        let (mut session, is_ready) = match self.prepare(&seat, &brief).await {
             Ok(prepared) => prepared,
             Err(SpawnError::Cancelled) => return,
             Err(SpawnError::Referee(error)) => {
@@ -45,15 +49,24 @@ impl Program {
                 return seat.finished().await;
             }
         };
-        session.process.meanwhile(seat.started()).await;
-        session.begin();
-        while session.process.meanwhile(seat.next_turn()).await {
-            is_sound &= self.play_turn(&seat, &mut session).await;
-        }
+        let breach = session.ward.clone().breach();
+        let is_sound = tokio::select! {
+            // A program that passes a limit is killed, which must not be taken for a crash.
+            biased;
+            failure = breach => {
+                session.process.collect_stderr();
+                seat.fail(failure);
+                while seat.next_turn().await {}
+                false
+            }
+            have_all_counted = self.play_turns(&mut seat, &mut session) => is_ready && have_all_counted,
+        };
         let has_forfeited =
             |outcome: &Outcome| outcome.reason != EndReason::Rules && outcome.winner() == Some(!seat.side());
         let unwanted = match &self.idle {
-            Some(idle) if is_sound && !seat.state().outcome().is_none_or(has_forfeited) => idle.keep(brief, session),
+            Some(idle) if is_sound && !seat.state().outcome().is_none_or(has_forfeited) => {
+                idle.keep(brief, seat.booth().and_then(Booth::cores).cloned(), session)
+            }
             _ => Some(session),
         };
         if let Some(session) = unwanted {
@@ -65,21 +78,32 @@ impl Program {
     async fn prepare(&self, seat: &Seat, brief: &Brief) -> Result<(Session, bool), SpawnError> {
         let patience = HANDSHAKE_LIMIT.saturating_add(self.startup);
         let party = Party { side: seat.side(), game: seat.setup().slot.map(|slot| slot.number) };
+        let cores = seat.booth().and_then(Booth::cores);
+        let _turn_to_start = tokio::select! {
+            biased;
+            turn = OptionFuture::from(seat.booth().filter(|_| self.pauses(cores)).map(Booth::turn_to_start)) => turn,
+            () = seat.finished() => return Err(SpawnError::Cancelled),
+        };
         if let Some(idle) = &self.idle
-            && let Some(mut session) = idle.restart(brief, patience, seat.finished()).await
+            && let Some(mut session) = idle.restart(brief, cores, patience, seat.finished()).await
         {
-            session.go_on_with(self.dialogue(brief)?);
+            session.rest(urgency(seat));
+            session.go_on_with(self.dialogue(brief)?, &seat.notes());
             self.report(&mut session.process, party, seat.notes());
             seat.ready();
             return Ok((session, true));
         }
-        let mut session = self.launch(brief, party, seat.notes(), seat.finished()).instrument(seat.span()).await?;
+        let occasion = Occasion { brief, party, notes: seat.notes(), cores };
+        let mut session = self.launch(occasion, seat.finished()).instrument(seat.span()).await?;
         let shaken = tokio::select! {
             biased;
+            // It is reported as one during the game is.
+            _ = session.ward.clone().breach() => return Ok((session, false)),
             shaken = session.handshake(self.startup) => shaken,
             () = seat.clock().sleep(patience) => Err(session.late_handshake(patience, End::OutOfTime)),
             () = seat.finished() => return Ok((session, false)),
         };
+        session.rest(urgency(seat));
         let is_ready = shaken.is_ok();
         match shaken {
             Ok(()) => seat.ready(),
@@ -88,10 +112,22 @@ impl Program {
         Ok((session, is_ready))
     }
 
+    /// Whether all of the program's answers were moves that were played.
+    async fn play_turns(&self, seat: &mut Seat, session: &mut Session) -> bool {
+        session.process.meanwhile(seat.started()).await;
+        session.begin();
+        let mut have_all_counted = true;
+        while session.process.meanwhile(seat.next_turn()).await {
+            have_all_counted &= self.play_turn(seat, session).await;
+        }
+        have_all_counted
+    }
+
     /// Whether the program's move was played.
     async fn play_turn(&self, seat: &Seat, session: &mut Session) -> bool {
         session.prompt(&seat.state().moves, seat.state().clocks[seat.side()]);
         let limit = seat.start_clock();
+        session.ward.begin_turn(limit);
         let timing = self.late_moves.as_deref().zip(limit).map(|(late_moves, limit)| {
             let due = seat.clock().tick() + limit + seat.setup().time_control_of(seat.side()).margin;
             Timing { late_moves, due, hair: LateMoves::hair(limit) }
@@ -110,6 +146,10 @@ impl Program {
             return false;
         };
         let stamp = seat.clock().stamp();
+        // One that has stopped answering is left to run, so that its exit can be seen.
+        if !matches!(answer, Answer::Silent(_)) {
+            session.rest(urgency(seat));
+        }
         session.process.collect_stderr();
         match answer {
             Answer::Move(text) => {
@@ -155,6 +195,16 @@ impl Program {
 
     fn call_off(&self, seat: &Seat, why: &str) {
         seat.abort(CANNOT_START, &format!("{} {}", seat.setup().who(seat.side()), self.cannot_start(why).why));
+    }
+}
+
+fn urgency(seat: &Seat) -> Urgency {
+    let opponent = !seat.side();
+    let limits = [seat.setup().time_control_of(opponent).move_timeout, seat.state().clocks[opponent]];
+    if limits.into_iter().flatten().all(|limit| limit >= TIME_TO_SPARE) {
+        Urgency::UnlessRapid
+    } else {
+        Urgency::AtOnce
     }
 }
 

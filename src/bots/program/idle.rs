@@ -9,6 +9,7 @@ use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
 use super::session::Session;
+use crate::arena::CoreSet;
 use crate::bots::protocol::Brief;
 
 /// For one program. No more are ever idle than have played at once, unless the games' terms vary.
@@ -27,36 +28,44 @@ struct Shelf {
 struct Idle {
     /// The game that its environment describes.
     brief: Brief,
+    /// Those that it was started on.
+    cores: Option<CoreSet>,
     /// Dropped to end `draining`.
     keep_draining: oneshot::Sender<()>,
     draining: JoinHandle<Session>,
 }
 
 impl Idle {
-    fn new(brief: Brief, mut session: Session) -> Self {
+    fn new(brief: Brief, cores: Option<CoreSet>, mut session: Session) -> Self {
         let (keep_draining, woken) = oneshot::channel();
         session.process.detach();
         let draining = tokio::spawn(async move {
             session.process.drain_until(woken).await;
             session
         });
-        Self { brief, keep_draining, draining }
+        Self { brief, cores, keep_draining, draining }
     }
 
     async fn wake(self) -> Option<Session> {
         drop(self.keep_draining);
         self.draining.await.ok()
     }
+
+    async fn end(self) {
+        if let Some(session) = self.wake().await {
+            session.end(&[]).await;
+        }
+    }
 }
 
 impl IdleEngines {
     /// Gives the session back if there is no place for it.
-    pub fn keep(&self, brief: Brief, session: Session) -> Option<Session> {
+    pub fn keep(&self, brief: Brief, cores: Option<CoreSet>, session: Session) -> Option<Session> {
         let mut shelf = self.0.lock();
         if shelf.is_closed || shelf.engines.len() >= MAX_IDLE {
             return Some(session);
         }
-        shelf.engines.push_back(Idle::new(brief, session));
+        shelf.engines.push_back(Idle::new(brief, cores, session));
         None
     }
 
@@ -65,10 +74,11 @@ impl IdleEngines {
     pub async fn restart(
         &self,
         brief: &Brief,
+        cores: Option<&CoreSet>,
         patience: Duration,
         cancelled: impl Future<Output = ()>,
     ) -> Option<Session> {
-        let mut session = self.take(brief)?.wake().await?;
+        let mut session = self.take(brief, cores)?.wake().await?;
         let answer = tokio::select! {
             answer = tokio::time::timeout(patience, session.restart()) => Some(answer),
             () = cancelled => None,
@@ -83,10 +93,12 @@ impl IdleEngines {
         None
     }
 
-    fn take(&self, brief: &Brief) -> Option<Idle> {
+    fn take(&self, brief: &Brief, cores: Option<&CoreSet>) -> Option<Idle> {
         let engines = &mut self.0.lock().engines;
         let suits = |idle: &Idle| {
-            idle.brief.time_control == brief.time_control && idle.brief.rules.spec() == brief.rules.spec()
+            idle.cores.as_ref() == cores
+                && idle.brief.time_control == brief.time_control
+                && idle.brief.rules.spec() == brief.rules.spec()
         };
         engines.remove(engines.iter().position(suits)?)
     }
@@ -94,11 +106,6 @@ impl IdleEngines {
     /// Ends them, and keeps none from now on.
     pub async fn retire(&self) {
         let shelf = std::mem::replace(&mut *self.0.lock(), Shelf { is_closed: true, ..Shelf::default() });
-        let end = async |idle: Idle| {
-            if let Some(session) = idle.wake().await {
-                session.end(&[]).await;
-            }
-        };
-        join_all(shelf.engines.into_iter().map(end)).await;
+        join_all(shelf.engines.into_iter().map(Idle::end)).await;
     }
 }

@@ -1,16 +1,21 @@
 //! A local program in a game that another referee keeps.
 
+use std::convert::Infallible;
 use std::time::Duration;
 
 use tokio::sync::watch;
 
-use super::process::{Party, SpawnError};
+use super::launch::Occasion;
+use super::process::{Party, SpawnError, Urgency};
 use super::session::{Answer, Session};
 use super::spec::Program;
 use crate::bots::protocol::Brief;
-use crate::game::Notes;
+use crate::game::{Activity, Notes};
 use crate::rules::{Move, Rules};
 use crate::text::quoted;
+
+/// How often a turn's activity is looked up.
+const ACTIVITY_POLL: Duration = Duration::from_millis(50);
 
 /// What the other referee last said. Only the latest matters, and one may be repeated.
 #[derive(Clone, Debug)]
@@ -36,6 +41,8 @@ pub enum Report {
         text: String,
         is_legal: bool,
     },
+    /// What it is doing with a turn that is well on. Sent whenever that changes.
+    Seen(Activity),
     /// The rest of the sentence "it ...".
     Failed(String),
 }
@@ -80,12 +87,21 @@ impl<F: AsyncFn(Report)> Relay<'_, F> {
 
     async fn play(&mut self, slot: &mut Option<Session>) -> Result<(), String> {
         let party = Party { side: self.brief.side, game: None };
-        let session = match self.program.launch(&self.brief, party, self.notes.clone(), self.finished()).await {
+        let occasion = Occasion { brief: &self.brief, party, notes: self.notes.clone(), cores: None };
+        let session = match self.program.launch(occasion, self.finished()).await {
             Ok(session) => slot.insert(session),
             Err(SpawnError::Cancelled) => return Ok(()),
             Err(SpawnError::Program(why)) => return Err(self.program.cannot_start(&why).why),
             Err(SpawnError::Referee(error)) => return Err(self.program.cannot_start(&error.to_string()).why),
         };
+        tokio::select! {
+            biased;
+            failure = session.ward.clone().breach() => Err(failure.why),
+            played = self.converse(session) => played,
+        }
+    }
+
+    async fn converse(&mut self, session: &mut Session) -> Result<(), String> {
         let prepared = async {
             session.handshake(self.program.startup).await?;
             session.process.meanwhile(tokio::time::sleep(self.head_start())).await;
@@ -95,6 +111,7 @@ impl<F: AsyncFn(Report)> Relay<'_, F> {
             prepared = prepared => prepared.map_err(|failure: crate::game::Failure| failure.why)?,
             () = self.finished() => return Ok(()),
         }
+        session.rest(Urgency::AtOnce);
         session.begin();
 
         let mut latest = Report::Ready;
@@ -106,7 +123,9 @@ impl<F: AsyncFn(Report)> Relay<'_, F> {
                 let moves =
                     parse_history(&self.brief.rules, &history).ok_or("was sent a game that its rules do not allow")?;
                 session.prompt(&moves, clock);
+                session.ward.begin_turn([self.brief.time_control.move_timeout, clock].into_iter().flatten().min());
                 latest = tokio::select! {
+                    never = self.report_activity() => match never {},
                     answer = self.answer(session, &moves) => answer?,
                     () = self.finished() => break,
                 };
@@ -114,6 +133,17 @@ impl<F: AsyncFn(Report)> Relay<'_, F> {
             (self.report)(latest.clone()).await;
         }
         Ok(())
+    }
+
+    async fn report_activity(&self) -> Infallible {
+        let mut reported = None;
+        loop {
+            tokio::time::sleep(ACTIVITY_POLL).await;
+            if let Some(activity) = self.notes.activity().filter(|&activity| reported != Some(activity)) {
+                reported = Some(activity);
+                (self.report)(Report::Seen(activity)).await;
+            }
+        }
     }
 
     /// The other referee gives no extra time for starting up. So if half the first move's limit
@@ -129,6 +159,7 @@ impl<F: AsyncFn(Report)> Relay<'_, F> {
         session.process.collect_stderr();
         match answer {
             Answer::Move(text) => {
+                session.rest(Urgency::AtOnce);
                 let is_legal = self.brief.rules.position_after(moves).parse(&text).is_ok();
                 Ok(Report::Move { ply: moves.len() as u32, text, is_legal })
             }

@@ -1,14 +1,16 @@
 //! A program's part in one game: its process, and the conversation with it.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::process::{Process, Remarks, Silence};
-use super::slips::{End, Evidence, Suspect};
+use super::process::{Process, Remarks, Silence, Urgency};
+use super::slips::{End, Evidence, Slip, Suspect};
+use super::warden::Ward;
 use crate::bots::protocol::{Aside, Dialogue, Reading};
-use crate::game::{Advice, Failure};
+use crate::game::{Advice, Failure, Notes};
 use crate::rules::{Move, MoveError};
 use crate::text::{self, quoted};
 
@@ -23,6 +25,8 @@ const END_THE_LINE: &str = "it wrote part of a line, but an answer must end with
 
 pub struct Session {
     pub process: Process,
+    pub ward: Arc<Ward>,
+    pauses: bool,
     dialogue: Box<dyn Dialogue>,
     /// `None` once the process has made a move.
     suspect: Option<Suspect>,
@@ -36,14 +40,38 @@ pub enum Answer {
 }
 
 impl Session {
-    pub fn new(mut process: Process, dialogue: Box<dyn Dialogue>, suspect: Suspect) -> Self {
+    pub fn new(
+        mut process: Process,
+        ward: Arc<Ward>,
+        dialogue: Box<dyn Dialogue>,
+        suspect: Suspect,
+        pauses: bool,
+    ) -> Self {
         process.manners = dialogue.manners();
-        Self { process, dialogue, suspect: Some(suspect) }
+        Self { process, ward, pauses, dialogue, suspect: Some(suspect) }
     }
 
     /// For another game with the same process.
-    pub fn go_on_with(&mut self, dialogue: Box<dyn Dialogue>) {
+    pub fn go_on_with(&mut self, dialogue: Box<dyn Dialogue>, notes: &Notes) {
         self.dialogue = dialogue;
+        self.ward.begin_game();
+        notes.measure_with(self.ward.clone());
+    }
+
+    /// Call it whenever the program has nothing to answer. If it is to be paused, it is until it is next asked.
+    pub fn rest(&self, urgency: Urgency) {
+        self.ward.end_turn();
+        if self.pauses {
+            self.process.family().pause(urgency);
+        }
+    }
+
+    /// It is woken second, so that it need not wake again for its input.
+    fn ask(&mut self, lines: &str) {
+        self.process.send(lines);
+        if self.pauses {
+            self.process.family().resume();
+        }
     }
 
     /// Waits for the program to say that it is ready, if its protocol has it do so. There is no limit unless it refuses.
@@ -84,7 +112,7 @@ impl Session {
     pub async fn restart(&mut self) -> bool {
         let Some(request) = self.dialogue.restart() else { return false };
         self.process.is_in_play = false;
-        self.process.send(&request);
+        self.ask(&request);
         while let Ok(line) = self.process.read_line().await {
             match self.dialogue.interpret(line) {
                 Reading::Ready => {
@@ -115,7 +143,8 @@ impl Session {
             self.process.remarks = Remarks::default();
         }
         self.process.begin_turn();
-        self.process.send(&self.dialogue.prompt(moves, clock));
+        let prompt = self.dialogue.prompt(moves, clock);
+        self.ask(&prompt);
     }
 
     /// Returns as soon as the answer has been read. Cancel-safe.
@@ -146,9 +175,9 @@ impl Session {
                 return line;
             }
             let is_starting = self.suspect.is_some() && !self.process.has_read_input();
-            let (on_timeout, complaint) =
-                (self.hints(End::OutOfTime).map(Cow::Owned), self.process.remarks.complaint());
-            self.process.notes().advise(Advice { on_timeout, complaint, on_malformed: None });
+            let [on_timeout, on_idle_timeout] = self.hints(End::OutOfTime).map(|hints| hints.map(Cow::Owned));
+            let complaint = self.process.remarks.complaint();
+            self.process.notes().advise(Advice { on_timeout, on_idle_timeout, complaint, on_malformed: None });
             if is_starting {
                 let _ = timeout(INPUT_POLL, self.process.read_more()).await;
             } else {
@@ -164,28 +193,31 @@ impl Session {
     }
 
     fn explain(&mut self, failure: Failure, end: End) -> Failure {
-        let why = failure.why + &self.hints(end).map(|hints| format!("; {hints}")).unwrap_or_default();
+        let why = self.hints(end).into_iter().flatten().fold(failure.why, |why, hints| format!("{why}; {hints}"));
         match self.process.remarks.complaint() {
             Some(complaint) => Failure::new(complaint.detail, format!("{}, and then {why}", complaint.why)),
             None => Failure::new(failure.detail, why),
         }
     }
 
-    /// What it wrote in place of an answer, and the slips that could explain that.
-    fn hints(&mut self, end: End) -> Option<String> {
+    /// What it wrote in place of an answer, and the slips that could explain that. The second part has
+    /// the slips that would leave it asleep.
+    fn hints(&mut self, end: End) -> [Option<String>; 2] {
         let has_read_input = self.suspect.is_some() && self.process.has_read_input();
         let process = &self.process;
         let (line, is_in_play) = (process.remarks.stray(), process.is_in_play);
         let evidence = Evidence { end, line, has_read_input, has_written: process.has_written(), is_in_play };
         let slips = match self.suspect {
-            _ if end == End::OutOfTime && process.is_within_an_answer() => vec![END_THE_LINE],
+            _ if end == End::OutOfTime && process.is_within_an_answer() => vec![Slip::any(END_THE_LINE)],
             Some(suspect) => suspect.slips(&evidence),
             None => Vec::new(),
         };
         let wanted = if is_in_play { "x,y" } else { "OK" };
         let last_line = line.map(|line| format!("its last line was {}, which is not {wanted}", quoted(line)));
-        let hints: Vec<_> = last_line.as_deref().into_iter().chain(slips).collect();
-        (!hints.is_empty()).then(|| hints.join("; "))
+        let texts = |is_idle| slips.iter().filter(move |slip| slip.leaves_it_idle == is_idle).map(|slip| slip.text);
+        let parts: [Vec<_>; 2] =
+            [last_line.as_deref().into_iter().chain(texts(false)).collect(), texts(true).collect()];
+        parts.map(|hints| (!hints.is_empty()).then(|| hints.join("; ")))
     }
 
     /// Returns once the program, and all that it started, is gone.

@@ -41,6 +41,23 @@ pub enum End {
     Failed,
 }
 
+#[derive(Clone, Copy)]
+pub struct Slip {
+    pub text: &'static str,
+    /// So it is no explanation for a program that was seen at work.
+    pub leaves_it_idle: bool,
+}
+
+impl Slip {
+    pub fn any(text: &'static str) -> Self {
+        Self { text, leaves_it_idle: false }
+    }
+
+    fn idle(text: &'static str) -> Self {
+        Self { text, leaves_it_idle: true }
+    }
+}
+
 impl Suspect {
     /// The other protocol, if the evidence points to that.
     pub fn wrong_protocol(&self, line: Option<&str>) -> Option<&'static str> {
@@ -54,22 +71,22 @@ impl Suspect {
     }
 
     /// The likeliest first.
-    pub fn slips(&self, evidence: &Evidence<'_>) -> Vec<&'static str> {
+    pub fn slips(&self, evidence: &Evidence<'_>) -> Vec<Slip> {
         let (is_gomocup, is_late) = (self.protocol == Protocol::Gomocup, evidence.end == End::OutOfTime);
         let has_proved_protocol = is_gomocup && evidence.is_in_play;
         if let Some(slip) = self.wrong_protocol(evidence.line).filter(|_| !has_proved_protocol) {
-            return vec![slip];
+            return vec![Slip::any(slip)];
         }
         if !evidence.has_read_input {
-            return Vec::from_iter(is_late.then_some(SLOW_START));
+            return Vec::from_iter(is_late.then_some(Slip::any(SLOW_START)));
         }
         let possible = [
-            (is_late && has_proved_protocol, STILL_LOADING),
-            (is_late && !evidence.has_written, NOT_FLUSHED),
-            (is_gomocup && self.line_end == LineEnd::CrLf, CRLF),
-            (!is_gomocup && self.could_be_engine, PERHAPS_GOMOCUP),
-            (is_gomocup && !has_proved_protocol && !self.is_named_as_engine, PERHAPS_CS4341),
-            (is_late && !has_proved_protocol, STILL_LOADING),
+            (is_late && has_proved_protocol, Slip::any(STILL_LOADING)),
+            (is_late && !evidence.has_written, Slip::idle(NOT_FLUSHED)),
+            (is_gomocup && self.line_end == LineEnd::CrLf, Slip::idle(CRLF)),
+            (!is_gomocup && self.could_be_engine, Slip::idle(PERHAPS_GOMOCUP)),
+            (is_gomocup && !has_proved_protocol && !self.is_named_as_engine, Slip::idle(PERHAPS_CS4341)),
+            (is_late && !has_proved_protocol, Slip::idle(STILL_LOADING)),
         ];
         possible.into_iter().filter_map(|(applies, slip)| applies.then_some(slip)).collect()
     }

@@ -1,32 +1,18 @@
-//! A local program, and how to start it.
+//! A local program, as its operator describes it.
 
 use std::collections::BTreeMap;
-use std::io;
 use std::path::PathBuf;
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
-
-use tokio::process::Command;
 
 use super::departures::Departures;
 use super::idle::IdleEngines;
 use super::lateness::LateMoves;
 use super::process::{CommandLine, Party, Process, SpawnError, Tracer, why_not_found};
-use super::sandbox::{self, Belongings, Invocation, Sandbox, SandboxSettings};
-use super::session::Session;
-use super::slips::Suspect;
+use super::sandbox::{Belongings, Invocation, Sandbox, SandboxSettings};
 use crate::bots::protocol::{Brief, Dialogue, EngineOptions, LineEnd, Protocol};
 use crate::game::Notes;
 use crate::text::{self, quoted};
-
-/// The environment variables that tell a program about its game.
-pub mod variables {
-    pub const RULES: &str = "REFEREE_RULES";
-    pub const MOVE_TIMEOUT_MS: &str = "REFEREE_MOVE_TIMEOUT_MS";
-    pub const CLOCK_MS: &str = "REFEREE_CLOCK_MS";
-    pub const INCREMENT_MS: &str = "REFEREE_INCREMENT_MS";
-}
 
 #[derive(Clone)]
 pub struct Program {
@@ -117,10 +103,7 @@ impl Program {
             text += ", LF";
         }
         text.extend(self.options.info.iter().map(|(key, value)| format!(", INFO {key} {value}")));
-        if self.sandbox.is_wanted() {
-            text += &format!(", in a sandbox with {} MiB", self.sandbox.memory_limit() >> 20);
-        }
-        text + ")"
+        text + &self.sandbox.describe() + ")"
     }
 
     /// Keeps a Gomocup engine's process for later games, unless it fails. Clones made after this
@@ -138,72 +121,9 @@ impl Program {
         }
     }
 
-    fn variables(&self, brief: &Brief) -> BTreeMap<String, String> {
-        let mut all = self.env.clone();
-        all.insert(variables::RULES.into(), brief.rules.spec().to_string());
-        let control = brief.time_control;
-        let spans = [
-            (variables::MOVE_TIMEOUT_MS, control.move_timeout),
-            (variables::CLOCK_MS, control.initial),
-            (variables::INCREMENT_MS, control.initial.and(Some(control.increment))),
-        ];
-        all.extend(spans.into_iter().filter_map(|(name, span)| Some((name.into(), span?.as_millis().to_string()))));
-        all
-    }
-
-    fn to_command(&self, brief: &Brief) -> io::Result<Command> {
-        if let Some(sandbox) = &self.confinement {
-            return sandbox.command(&self.variables(brief)).map(Into::into);
-        }
-        if self.sandbox.is_wanted() {
-            return Err(io::Error::other("its sandbox has not been set up"));
-        }
-        let mut command = Command::new(&self.command.program);
-        // The referee's own settings include its keys.
-        for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"REFEREE_")) {
-            command.env_remove(name);
-        }
-        command.args(&self.command.arguments).envs(self.variables(brief));
-        if let Some(dir) = &self.dir {
-            command.current_dir(dir);
-        }
-        Ok(command)
-    }
-
-    /// Starts the program, unless `cancelled` comes first.
-    pub async fn launch(
-        &self,
-        brief: &Brief,
-        party: Party,
-        notes: Notes,
-        cancelled: impl Future<Output = ()>,
-    ) -> Result<Session, SpawnError> {
-        let dialogue = self.dialogue(brief)?;
-        let mut cancelled = pin!(cancelled);
-        let mut process = Process::spawn(|| self.to_command(brief), &mut cancelled).await?;
-        if self.confinement.is_some() {
-            tokio::select! {
-                entered = sandbox::enter(&mut process, || self.why_not_found()) => entered?,
-                () = cancelled => return Err(SpawnError::Cancelled),
-            }
-        }
-        self.report(&mut process, party, notes);
-        Ok(Session::new(process, dialogue, self.suspect(brief)))
-    }
-
-    fn suspect(&self, brief: &Brief) -> Suspect {
-        let mut words = [&self.command.program].into_iter().chain(&self.command.arguments);
-        Suspect {
-            protocol: self.protocol,
-            line_end: self.options.line_end,
-            is_named_as_engine: words.any(|word| Protocol::usual_for(word) == Protocol::Gomocup),
-            could_be_engine: Protocol::Gomocup.check(&brief.rules).is_ok(),
-        }
-    }
-
     pub(super) fn dialogue(&self, brief: &Brief) -> Result<Box<dyn Dialogue>, SpawnError> {
         let mut dialogue = self.protocol.dialogue(brief.clone()).map_err(SpawnError::Program)?;
-        dialogue.configure(&self.options, self.confinement.as_ref().map(|sandbox| sandbox.memory_bytes));
+        dialogue.configure(&self.options, self.confinement.is_some().then(|| self.sandbox.memory_to_tell()));
         Ok(dialogue)
     }
 

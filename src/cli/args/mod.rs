@@ -1,5 +1,6 @@
 //! Flags that several commands share.
 
+pub mod confinement;
 pub mod logging;
 pub mod players;
 pub mod remote;

@@ -12,7 +12,7 @@ use crate::config::settings::{PlayerSettings, Setting};
 pub struct Settings {
     /// A key of an agent's table, such as startup=3s; a.KEY is for the first player alone, and b.KEY for the second.
     /// The keys are name, timeout, clock, margin, command, dir, protocol, startup, env.NAME, info.NAME, line_end,
-    /// sandbox, memory and readable
+    /// pause, sandbox, memory, total_memory, processes and readable
     #[arg(long = "set", value_name = "KEY=VALUE")]
     pub given: Vec<Setting>,
 }

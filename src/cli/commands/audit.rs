@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use crate::arena::{GameRequest, Limits, Player};
 use crate::audit::{Audit, Findings, Line, Tally};
-use crate::bots::{self, SandboxSettings};
+use crate::bots;
+use crate::cli::args::confinement::Confinement;
 use crate::cli::args::players::{self, Settings};
 use crate::cli::signals::Signals;
 use crate::cli::ui::console::{self, Console};
@@ -56,6 +57,8 @@ pub struct Args {
     seed: Option<u64>,
     #[command(flatten)]
     settings: Settings,
+    #[command(flatten)]
+    confinement: Confinement,
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
@@ -105,7 +108,7 @@ impl Args {
         }
         let settings = PlayerSettings::new(0, &self.player, None, &self.settings.given);
         let (seating, mut entry) = (settings.seating().map_err(Error::usage)?, settings.entry().map_err(Error::usage)?);
-        players::confine([(settings.word(), &mut entry)], &SandboxSettings::default(), &[])?;
+        players::confine([(settings.word(), &mut entry)], &self.confinement.settings(), &[])?;
         let time_control = seating.time_control(TimeKeys { timeout: self.timeout, ..TimeKeys::default() });
         let name = seating.name.unwrap_or_else(|| settings.word().into());
         let player = Player { time_control, ..Player::driven_by(&name, entry.to_bot()) };

@@ -2,6 +2,7 @@
 
 use crate::arena::{GameRequest, Player};
 use crate::bots::SandboxSettings;
+use crate::cli::args::confinement::Confinement;
 use crate::cli::args::players::{self, Settings};
 use crate::cli::args::remote;
 use crate::cli::args::terms::Terms;
@@ -28,6 +29,8 @@ pub struct Args {
     terms: Terms,
     #[command(flatten)]
     settings: Settings,
+    #[command(flatten)]
+    confinement: Confinement,
     /// Moves that are on the board before play starts, such as b2,a1 or h8j10, or offsets from the centre
     #[arg(long, value_name = "MOVES", allow_hyphen_values = true)]
     opening: Vec<String>,
@@ -57,6 +60,7 @@ pub async fn run(args: Args) -> Result {
     let trace = args.trace.then(Trace::to_stderr).transpose()?;
     let settings = args.settings.of_both([&args.player1, &args.player2], args.terms.protocol);
     let mut request = args.to_request(&settings)?;
+    let for_both = args.confinement.settings();
     let has_human = settings.iter().any(|player| player.word() == HUMAN);
     // With --json a person still needs to see the board, so it goes to stderr.
     let console = if args.json { Console::Stderr } else { Console::Stdout };
@@ -65,7 +69,7 @@ pub async fn run(args: Args) -> Result {
 
     let game = match &args.server {
         None => {
-            let entries = entries(&settings, |_| false, trace.as_ref())?;
+            let entries = entries(&settings, &for_both, |_| false, trace.as_ref())?;
             request
                 .players
                 .iter_mut()
@@ -76,7 +80,8 @@ pub async fn run(args: Args) -> Result {
         Some(url) => {
             let mut client = args.credentials.builder(url)?.connect().await?;
             let bots = client.list_bots(pb::ListBotsRequest {}).await?.into_inner().bots;
-            let entries = entries(&settings, |word| bots.iter().any(|bot| bot.name == word), trace.as_ref())?;
+            let entries =
+                entries(&settings, &for_both, |word| bots.iter().any(|bot| bot.name == word), trace.as_ref())?;
             let programs = entries.map(|entry| entry?.program_mut().cloned());
             venue::play_there(client, request, programs, console, tell).await
         }
@@ -91,6 +96,7 @@ pub async fn run(args: Args) -> Result {
 /// The bots that run here. `is_served` picks out the words that name a server's.
 fn entries(
     settings: &[PlayerSettings<'_>; 2],
+    for_both: &SandboxSettings,
     is_served: impl Fn(&str) -> bool,
     trace: Option<&Trace>,
 ) -> Result<[Option<Entry>; 2]> {
@@ -103,7 +109,7 @@ fn entries(
         program.tracer = trace.map(|trace| trace.tracer(""));
     }
     let named = settings.iter().zip(&mut entries).filter_map(|(player, entry)| Some((player.word(), entry.as_mut()?)));
-    players::confine(named, &SandboxSettings::default(), &[])?;
+    players::confine(named, for_both, &[])?;
     Ok(entries)
 }
 

@@ -1,14 +1,13 @@
 //! Tells a game's events to a person. It reads wire messages, so it serves local and remote games.
 
 use std::fmt::Write;
-use std::time::Duration;
 
 use anstyle::Style;
 
 use super::drawing::{self, DIM};
 use crate::rules::solve::{Blunder, losing_move};
 use crate::rules::{Move, Rules, Side};
-use crate::text::{self, printable};
+use crate::text::{self, printable, rounded};
 use crate::wire::pb::game_event::Kind;
 use crate::wire::{decode, pb};
 
@@ -84,7 +83,12 @@ impl Narrator {
     fn conclude(&self, finished: &pb::GameFinished) -> String {
         let Some(outcome) = &finished.outcome else { return String::new() };
         let mut told = String::new();
-        for seat in [&finished.player1, &finished.player2].into_iter().flatten() {
+        let seats = || [&finished.player1, &finished.player2].into_iter().flatten();
+        for (seat, usage) in seats().filter_map(|seat| Some((seat, seat.usage?))).filter(|_| !self.hides_moves) {
+            let (name, side) = (printable(&seat.name), decode::side(seat.side));
+            let _ = writeln!(told, "{DIM}{name} ({side}) used {}.{DIM:#}", describe_usage(usage));
+        }
+        for seat in seats() {
             if is_forfeit_by(outcome, seat.side) {
                 told += &last_lines_of_stderr(&seat.name, decode::side(seat.side), &seat.stderr_tail);
             }
@@ -130,6 +134,17 @@ pub fn last_lines_of_stderr(name: &str, side: Side, stderr_tail: &str) -> String
     }
 }
 
+pub fn describe_usage(usage: pb::Usage) -> String {
+    let [cpu_time, memory] = usage_cells(Some(usage));
+    format!("{cpu_time} of CPU time and {memory} of memory")
+}
+
+/// For a table: the CPU time, and the peak of memory.
+pub fn usage_cells(usage: Option<pb::Usage>) -> [String; 2] {
+    let cpu_time = usage.and_then(|usage| decode::span(usage.cpu_time?)).map(rounded);
+    [cpu_time, usage.map(|usage| text::bytes(usage.peak_memory_bytes))].map(|cell| cell.unwrap_or_else(|| "-".into()))
+}
+
 pub fn describe_time_control(control: pb::TimeControl) -> String {
     let spelled = |span: Option<_>| span.and_then(decode::span).map(text::duration);
     let parts = [
@@ -140,11 +155,4 @@ pub fn describe_time_control(control: pb::TimeControl) -> String {
         control.unlimited.then(|| "no time limit".into()),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
-}
-
-fn rounded(span: Duration) -> String {
-    match span.as_secs() {
-        0 => format!("{:.1} ms", span.as_secs_f64() * 1e3),
-        _ => format!("{:.2} s", span.as_secs_f64()),
-    }
 }

@@ -74,7 +74,7 @@ impl Director {
         }
         self.arena.check_open()?;
         let concurrency = match (concurrency, has_local_agent?) {
-            (0, true) => default_concurrency(),
+            (0, true) => default_concurrency(&self.arena.limits.cores),
             (0, false) => REMOTE_CONCURRENCY,
             (given, _) => given,
         };

@@ -50,6 +50,8 @@ export const seatsOf = (game) => [game.player1, game.player2].sort((a) => (a.sid
 export const player = (seat) =>
   h("span", { class: "player" }, h("b", { class: markOf(seat.side) }, markOf(seat.side)), h("bdi", {}, seat.name));
 
+export const mebibytes = (bytes = 0) => `${Math.ceil((Number(bytes) * 10) / 2 ** 20) / 10} MiB`;
+
 export function duration(seconds) {
   if (seconds < 1) return `${(seconds * 1000).toFixed(seconds < 0.01 ? 1 : 0)} ms`;
   return seconds < 60 ? `${seconds.toFixed(1)} s` : `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;

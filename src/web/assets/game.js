@@ -2,7 +2,7 @@
 
 import { call, follow, get, notify, seatTokens, serverNow } from "./api.js";
 import { drawBoard, linesFor } from "./board.js";
-import { duration, h, link, markOf, player, seatsOf, show, showIfChanged } from "./dom.js";
+import { duration, h, link, markOf, mebibytes, player, seatsOf, show, showIfChanged } from "./dom.js";
 
 const isOnBoard = ({ rows }, word) => word.charCodeAt(0) - 97 < rows[0].length && Number(word.slice(1)) >= 1;
 
@@ -157,7 +157,9 @@ class GamePage {
       h("details", { open: seat.side !== this.finish.outcome.winner }, h("summary", {}, "stderr of ", player(seat)), h("pre", {}, seat.stderrTail)));
     const blunder = holding && h("p", {}, `The losing move was move ${ply + 1}, ${this.moves[ply].notation}; ${holding.join(" or ")} would have held the game. `,
       h("button", { "data-key": "blunder", onclick: () => this.goTo(ply + 1) }, "Show it"));
-    return [blunder, stderr];
+    const usage = seatsOf(this.finish).filter((seat) => seat.usage).map((seat) => h("p", { class: "quiet" }, player(seat),
+      ` used ${duration(parseFloat(seat.usage.cpuTime))} of CPU time and ${mebibytes(seat.usage.peakMemoryBytes)} of memory.`));
+    return [blunder, usage, stderr];
   }
 }
 

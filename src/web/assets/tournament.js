@@ -1,7 +1,7 @@
 // One tournament: its progress, standings and cross-tables.
 
 import { follow } from "./api.js";
-import { h, link, outOf, show, showIfChanged, table } from "./dom.js";
+import { duration, h, link, mebibytes, outOf, show, showIfChanged, table } from "./dom.js";
 
 // Beyond this a cross-table is too large to read, or to redraw, and the server leaves it out.
 const MAX_CROSS_TABLE = 64;
@@ -15,12 +15,14 @@ const rank = (place) => h("span", { title: place.byLot && "Level with the one ab
 
 function standings({ id, standings: places }) {
   const hasRatings = places.some((place) => place.elo !== undefined);
+  const hasUsage = places.some((place) => place.usage);
   const row = (place) => [
     rank(place), link(gamesOf(id, { [`agent:${place.agent}`]: "" }), place.agent), h("b", {}, place.points ?? 0),
     ...[place.played, place.wins, place.draws, place.losses].map((count) => count ?? 0),
     place.elo !== undefined && `${place.elo > 0 ? "+" : ""}${Math.round(place.elo)} ± ${Math.round(place.eloMargin)}`,
+    place.usage && duration(parseFloat(place.usage.cpuTime)), place.usage && mebibytes(place.usage.peakMemoryBytes),
   ];
-  return table(["#", "Agent", "Points", "Played", "Won", "Drawn", "Lost", hasRatings && "Elo"], places.map(row));
+  return table(["#", "Agent", "Points", "Played", "Won", "Drawn", "Lost", hasRatings && "Elo", hasUsage && "CPU time", hasUsage && "Peak memory"], places.map(row));
 }
 
 function crossTable(id, round, { name, standings: places, meetings = [] }) {
@@ -45,12 +47,13 @@ function crossTable(id, round, { name, standings: places, meetings = [] }) {
 export function tournamentPage(main, id) {
   const [heading, overall, rounds] = [h("section", { class: "card" }), h("div"), h("div")];
   follow(`/page/tournaments/${id}`, ({ tournament }) => {
-    const { name, rules, state, message, gamesPlayed = 0, gamesTotal } = tournament;
+    const { name, rules, state, message, warning, gamesPlayed = 0, gamesTotal } = tournament;
     if (!main.firstChild) show(main, heading, h("div", { class: "halves" }, h("section", { class: "card" }, h("h2", {}, "Standings"), overall), rounds));
     document.title = `${name || "Tournament"} · referee`;
     show(heading, h("h1", {}, name || "Tournament", link(gamesOf(id, {}), "games")),
       h("progress", { max: gamesTotal, value: gamesPlayed, "aria-label": "Games played" }),
-      h("p", {}, [rules, `${outOf(gamesPlayed, gamesTotal)} games`, state.slice(17).toLowerCase(), message].filter(Boolean).join(" · ")));
+      h("p", {}, [rules, `${outOf(gamesPlayed, gamesTotal)} games`, state.slice(17).toLowerCase(), message].filter(Boolean).join(" · ")),
+      warning && h("p", { class: "result" }, `Warning: ${warning}.`));
     showIfChanged(overall, tournament.standings, () => standings(tournament));
     showIfChanged(rounds, tournament.rounds, (all) => all.toReversed().map((round) =>
       h("section", { class: "card" }, h("h2", {}, round.name), h("div", { class: "groups" }, round.groups.map((group) => crossTable(id, round.name, group))))));

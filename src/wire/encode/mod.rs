@@ -182,6 +182,7 @@ fn seat(state: &State, held: Side, with_stderr: bool) -> pb::Seat {
             .filter(|_| with_stderr)
             .map(|finish| finish.stderr_tails[held].clone())
             .unwrap_or_default(),
+        usage: state.finish.as_ref().and_then(|finish| finish.usage[held].as_deref()).map(|&usage| usage.into()),
     }
 }
 
@@ -232,7 +233,7 @@ fn side(side: Side) -> i32 {
     }
 }
 
-fn duration(span: Duration) -> pbjson_types::Duration {
+pub(super) fn duration(span: Duration) -> pbjson_types::Duration {
     pbjson_types::Duration {
         seconds: span.as_secs().try_into().unwrap_or(i64::MAX),
         nanos: span.subsec_nanos().cast_signed(),

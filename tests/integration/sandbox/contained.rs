@@ -51,9 +51,9 @@ async fn a_bot_can_do_these_things_only_outside_the_sandbox() {
         "cat SITE/referee.toml",
         "test -e SITE/games.db",
         "test -e SITE/games.db.secret",
-        "echo > SITE/a/new",
+        "echo > SITE/b/new",
         "test \"$OPERATORS_SECRET\"",
-        "test -e /etc/passwd",
+        "grep ^root: /etc/passwd",
         &connect,
         &see_process,
     ];
@@ -92,15 +92,14 @@ async fn other_bots_and_private_files_are_hidden_inside_its_own_directory() {
     ["a/bot", "teams/b/book", "teams/notes", "c.sh"].iter().for_each(|name| site.install(name, ""));
     let others = "[bots.b]\ncommand = 'true'\ndir = 'teams/b'\n[bots.c]\ncommand = 'sh c.sh'";
     let server = serve(&site, &format!("{ONE_BOT}dir = '.'\n{others}"));
-    let commands =
-        ["cat teams/notes", "ls teams/b", "cat c.sh", "cat referee.toml", "ls | grep games.db", "echo > teams/new"];
+    let commands = ["cat teams/notes", "ls teams/b", "cat c.sh", "cat referee.toml", "ls | grep games.db"];
     assert_eq!(possible(&site, &server, &commands).await, ["cat teams/notes"]);
 }
 
 #[test]
 fn a_directory_that_cannot_be_shown_safely_is_refused() {
     let site = Site::new();
-    (0..600).for_each(|number| site.install(&number.to_string(), ""));
+    (0..1100).for_each(|number| site.install(&number.to_string(), ""));
     for (dir, message) in [("/", "it would see all of /;"), (".", "has too many files")] {
         site.install("referee.toml", &format!("{ONE_BOT}dir = '{dir}'"));
         site.run(SERVE).assert_fails(1, message);

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "sandbox-tests")]
 mod contained;
+#[cfg(feature = "sandbox-tests")]
+mod honest;
 
 use crate::support::*;
 
@@ -19,8 +21,25 @@ fn every_command_refuses_when_bubblewrap_is_missing_or_broken() {
         "game = 'tictactoe'\n[agents]\na = { command = '/bin/sh a/bot', sandbox = true }\nb = 'random'",
     );
     let matchup = ["match", "/bin/sh a/bot", "random", "--games", "2", "--sandbox"];
-    for args in [SERVE, &matchup, &["tournament", "all.toml"], &["tournament", "one.toml"]] {
-        for (path, message) in [("empty", "install bubblewrap"), ("broken", "no namespaces today")] {
+    let game = ["play", "/bin/sh a/bot", "random", "--sandbox"];
+    let audit = ["audit", "/bin/sh a/bot", "--sandbox"];
+    let connect = [
+        "connect",
+        "--name",
+        "a",
+        "--secret",
+        "s",
+        "--server",
+        "http://127.0.0.1:0",
+        "--sandbox",
+        "--",
+        "/bin/sh",
+        "a/bot",
+    ];
+    for args in [SERVE, &matchup, &game, &audit, &connect, &["tournament", "all.toml"], &["tournament", "one.toml"]] {
+        for (path, message) in
+            [("empty", "install bubblewrap"), ("broken", "no namespaces today"), ("broken", "AppArmor profile")]
+        {
             Run::of(site.referee(args).env("PATH", site.path(path)), "").assert_fails(1, message);
         }
     }

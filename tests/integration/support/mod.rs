@@ -19,6 +19,7 @@ mod script;
 mod server;
 mod site;
 mod store;
+mod stunt;
 mod tournament;
 mod waiting;
 mod watcher;

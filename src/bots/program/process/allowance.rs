@@ -2,7 +2,7 @@
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-/// Three pipes, the guardian's pipe and two process handles, with room for starting up.
+/// Three pipes, the guardian's pipe and up to three process handles, with room for starting up.
 const DESCRIPTORS_PER_PROGRAM: u64 = 8;
 const DESCRIPTORS_FOR_THE_REST: u64 = 32;
 

@@ -1,22 +1,23 @@
 //! A program in a process group of its own, which cannot outlive the referee.
 //!
-//! The group's leader is a guardian: a shell that waits for the end of a pipe which only the
-//! referee holds, and then kills the group. It starts first, so there is no moment at which
-//! `kill -9` on the referee would orphan the program. It also keeps the group's id from reuse.
+//! The group's leader is a guardian. It starts first, so there is no moment at which `kill -9` on the
+//! referee would orphan the program.
 
-use std::io::{self, PipeReader, PipeWriter, Write};
+use std::io::{self, PipeReader, PipeWriter};
+use std::os::fd::OwnedFd;
 use std::path::Path;
-use std::process::{ExitStatus, Stdio};
+use std::process::ExitStatus;
+use std::sync::Arc;
 
-use rustix::io::Errno;
-use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
+use rustix::io::{Errno, FdFlags, fcntl_setfd};
+use rustix::process::Pid;
 use tokio::process::{Child, Command};
 
+use super::family::Family;
+use super::guardian::{Guardian, id_of};
 use super::why_not_found;
-
-/// It is told the program's id, for the sake of programs such as `timeout` that leave the group
-/// to lead their own, and the id of a sandbox's group.
-const GUARDIAN_SCRIPT: &str = r#"trap '' HUP INT QUIT TERM; set --; while read -r id; do set -- "$@" "-$id"; done; for id; do kill -9 "$id"; done; kill -9 0"#;
+use crate::arena::CoreSet;
+use crate::bots::program::kernel;
 
 pub const NOT_EXECUTABLE: &str = "permission denied; make it executable, or name its interpreter";
 
@@ -57,12 +58,21 @@ fn blame(error: io::Error, command: &std::process::Command) -> SpawnError {
     })
 }
 
+pub struct Launch {
+    pub command: std::process::Command,
+    /// It gets these open, under the same numbers.
+    pub inherited: Vec<OwnedFd>,
+    pub cores: Option<CoreSet>,
+    /// Its group will be paused, which must not stop its guardian.
+    pub is_group_paused: bool,
+}
+
 pub struct Group {
     program: Child,
-    guardian: Child,
-    /// The guardian's group, and those that the program may have made.
-    ids: Vec<Pid>,
-    lifeline: PipeWriter,
+    guardians: Vec<Guardian>,
+    /// The program's.
+    pub id: Pid,
+    pub family: Arc<Family>,
 }
 
 /// The referee's ends of the program's standard streams.
@@ -72,64 +82,72 @@ pub struct Streams {
     pub stderr: PipeReader,
 }
 
+impl Launch {
+    pub fn of(command: std::process::Command) -> Self {
+        Self { command, inherited: Vec::new(), cores: None, is_group_paused: false }
+    }
+
+    /// Lets its descriptors pass to the next process that is started, so one thread must start them all.
+    pub fn open_descriptors(&self) -> io::Result<()> {
+        Ok(self.inherited.iter().try_for_each(|descriptor| fcntl_setfd(descriptor, FdFlags::empty()))?)
+    }
+}
+
 impl Group {
     /// Blocks. Uses no `pre_exec` hook, which would force a slow `fork`.
-    pub fn spawn(mut command: Command) -> Result<(Self, Streams), SpawnError> {
+    pub fn spawn(launch: Launch) -> Result<(Self, Streams), SpawnError> {
         let (its_stdin, stdin) = io::pipe()?;
         let (stdout, its_stdout) = io::pipe()?;
         let (stderr, its_stderr) = io::pipe()?;
-        let (its_lifeline, lifeline) = io::pipe()?;
-        let guardian = Command::new("/bin/sh")
-            .args(["-c", GUARDIAN_SCRIPT, "referee-guardian"])
-            .env_clear()
-            .stdin(its_lifeline)
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .process_group(0)
-            .spawn()?;
-        let group = id_of(&guardian).ok_or_else(|| io::Error::other("the guardian has no process id"))?;
-        command.stdin(its_stdin).stdout(its_stdout).stderr(its_stderr).process_group(group.as_raw_pid());
-        let program = command.kill_on_drop(true).spawn().map_err(|error| blame(error, command.as_std()))?;
-        let own_group = id_of(&program);
-        let mut spawned = Self { program, guardian, ids: vec![group], lifeline };
-        own_group.into_iter().for_each(|id| spawned.adopt(id));
-        Ok((spawned, Streams { stdin, stdout, stderr }))
-    }
+        let (mut leader, lifeline) = Guardian::spawn()?;
+        let outsider = launch.is_group_paused.then(Guardian::spawn).transpose()?;
+        launch.open_descriptors()?;
+        let mut command = Command::from(launch.command);
+        command.stdin(its_stdin).stdout(its_stdout).stderr(its_stderr).process_group(leader.group.as_raw_pid());
+        let spawned = on_cores(launch.cores.as_deref(), || command.kill_on_drop(true).spawn())?;
+        let program = spawned.map_err(|error| blame(error, command.as_std()))?;
 
-    /// Makes another process group share this one's fate.
-    pub fn adopt(&mut self, id: Pid) {
-        let _ = self.lifeline.write_all(format!("{}\n", id.as_raw_pid()).as_bytes());
-        self.ids.insert(0, id);
+        // A program such as `timeout` leaves the group to lead its own.
+        let id = id_of(&program)?;
+        let (family, guardians) = match outsider {
+            None => (Family::new(leader.group, vec![id, leader.group], lifeline), vec![leader]),
+            Some((outsider, its_lifeline)) => {
+                let family = Family::new(leader.group, vec![id, leader.group, outsider.group], its_lifeline);
+                leader.shell.start_kill()?;
+                (family, vec![leader, outsider])
+            }
+        };
+        Ok((Self { program, guardians, id, family: Arc::new(family) }, Streams { stdin, stdout, stderr }))
     }
 
     /// Waits for the program itself. Cancel-safe.
     pub async fn exit_status(&mut self) -> io::Result<ExitStatus> {
         let status = self.program.wait().await;
-        // Its id is now free for reuse, unless a group that it made lives on.
-        self.ids.retain(|&id| test_kill_process_group(id).is_ok());
+        self.family.forget_program();
         status
     }
 
-    pub fn signal(&self, signal: Signal) {
-        for &id in &self.ids {
-            let _ = kill_process_group(id, signal);
-        }
-    }
-
     pub async fn kill(mut self) {
-        self.signal(Signal::KILL);
-        self.ids.clear();
+        self.family.kill();
         let _ = self.program.kill().await;
-        let _ = self.guardian.wait().await;
+        for guardian in &mut self.guardians {
+            let _ = guardian.shell.wait().await;
+        }
     }
 }
 
 impl Drop for Group {
     fn drop(&mut self) {
-        self.signal(Signal::KILL);
+        self.family.kill();
     }
 }
 
-fn id_of(child: &Child) -> Option<Pid> {
-    Pid::from_raw(child.id()?.try_into().ok()?)
+/// A process takes its cores from the thread that starts it, so it never runs on another.
+fn on_cores<T>(cores: Option<&[usize]>, spawn: impl FnOnce() -> T) -> io::Result<T> {
+    let Some(cores) = cores else { return Ok(spawn()) };
+    let usual = kernel::allowed_cores()?;
+    kernel::run_on(cores)?;
+    let spawned = spawn();
+    kernel::run_on(&usual)?;
+    Ok(spawned)
 }

@@ -3,7 +3,10 @@
 mod allowance;
 mod command_line;
 mod exit;
+mod family;
 mod group;
+mod guardian;
+mod hold;
 mod lines;
 mod not_found;
 mod pipes;
@@ -16,17 +19,18 @@ use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal};
-use tokio::process::Command;
+use rustix::process::Pid;
 use tokio::time::{Instant, sleep, timeout};
 
 pub use allowance::raise_limits;
 pub use command_line::CommandLine;
 pub use exit::Departure;
-pub use group::{NOT_EXECUTABLE, SpawnError};
+pub use family::{Family, Urgency};
+pub use group::{Launch, NOT_EXECUTABLE, SpawnError};
 pub use lines::Silence;
 pub use not_found::why_not_found;
 pub use remarks::Remarks;
+pub use spawner::run as off_the_clock;
 
 use self::exit::describe_exit;
 use self::group::Group;
@@ -86,14 +90,14 @@ pub struct Process {
 impl Process {
     /// Waits out a shortage of descriptors or processes, unless `cancelled` comes first.
     pub async fn spawn(
-        command: impl Fn() -> io::Result<Command>,
+        launch: impl Fn() -> io::Result<Launch> + Clone + Send + 'static,
         cancelled: impl Future<Output = ()>,
     ) -> Result<Self, SpawnError> {
         let give_up = Instant::now() + SHORTAGE_PATIENCE;
         let mut cancelled = pin!(cancelled);
         let mut has_warned = false;
         loop {
-            match Self::spawn_once(command()?).await {
+            match Self::spawn_once(launch.clone()).await {
                 Err(SpawnError::Referee(error)) if group::is_shortage(&error) && Instant::now() < give_up => {
                     if !std::mem::replace(&mut has_warned, true) {
                         tracing::warn!("cannot start a bot yet, so its game waits: {error}");
@@ -107,8 +111,8 @@ impl Process {
         }
     }
 
-    async fn spawn_once(command: Command) -> Result<Self, SpawnError> {
-        let (group, streams) = spawner::run(|| Group::spawn(command)).await??;
+    async fn spawn_once(launch: impl FnOnce() -> io::Result<Launch> + Send + 'static) -> Result<Self, SpawnError> {
+        let (group, streams) = spawner::run(|| Group::spawn(launch()?)).await??;
         Ok(Self {
             group,
             pipes: Pipes::new(streams)?,
@@ -123,6 +127,14 @@ impl Process {
         })
     }
 
+    pub fn id(&self) -> Pid {
+        self.group.id
+    }
+
+    pub fn family(&self) -> &Arc<Family> {
+        &self.group.family
+    }
+
     pub fn report_to(&mut self, notes: Notes, tracer: Option<(Tracer, Party)>) {
         self.pipes.notes = notes;
         self.tracer = tracer;
@@ -134,15 +146,15 @@ impl Process {
     }
 
     /// Takes charge of a sandbox, by its first process, with which all the others end. That leads
-    /// a session, so it cannot leave its group. What has been read so far was not the program's.
-    pub fn adopt_sandbox(&mut self, init: i32) {
-        Pid::from_raw(init).into_iter().for_each(|id| self.group.adopt(id));
+    /// a session, so it cannot leave its group.
+    pub fn adopt_sandbox(&mut self, init: Pid) {
+        self.family().move_to_sandbox(init);
         self.is_sandboxed = true;
-        self.pipes.has_written = false;
     }
 
-    /// Lets the launcher in a sandbox go on to the program.
+    /// Lets the launcher in a sandbox take its next step. What has been read so far was not the program's.
     pub fn release(&mut self) {
+        self.pipes.has_written = false;
         self.pipes.send_to_launcher(b"\n");
     }
 
@@ -290,12 +302,13 @@ impl Process {
 
     /// Closes its input, then asks it to stop, then ends it with all that it started.
     pub async fn stop(mut self) {
+        self.family().resume();
         if !self.manners.linger.is_zero() {
             self.exit_within(self.manners.linger).await;
         }
         self.pipes.close_stdin();
         if self.exit_within(TERM_AFTER).await.is_none() {
-            self.group.signal(Signal::TERM);
+            self.family().terminate();
             // A wrapper script dies at once, but the bot behind it is owed its time too.
             let all_have_ended = async {
                 while !self.pipes.have_closed() {

@@ -1,4 +1,4 @@
-//! The one thread that starts programs. Spawning blocks, and a thread for each would use up the
+//! The one thread that starts programs, and lays out their sandboxes. Spawning blocks, and a thread for each would use up the
 //! very processes that the programs need.
 
 use std::io;

@@ -1,22 +1,25 @@
 //! Runs a program under bubblewrap.
 
+mod entry;
+mod home;
+mod surroundings;
 mod view;
 
 use std::collections::BTreeMap;
-use std::io;
+use std::io::{self, Write};
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::time::Duration;
 
 pub use view::{Belongings, Invocation};
 
-use self::view::{SCRATCH, SYSTEM_PATH, View};
-use super::process::{NOT_EXECUTABLE, Process, SpawnError};
-use crate::game::Notes;
+use self::entry::{Entry, LAUNCHER_SCRIPT};
+use self::view::{Layout, SCRATCH, SCRATCH_BYTES, View};
+use super::kernel;
+use super::process::Launch;
+use super::warden::Caps;
 
 const DEFAULT_MEMORY_BYTES: u64 = 1 << 30;
-const SCRATCH_BYTES: u64 = 64 << 20;
-const SETUP_LIMIT: Duration = Duration::from_secs(60);
 
 const ISOLATION: &str = "--unshare-all --unshare-user --disable-userns --uid 65534 --gid 65534 --cap-drop ALL \
     --hostname sandbox --new-session --die-with-parent --clearenv";
@@ -24,24 +27,21 @@ const ISOLATION: &str = "--unshare-all --unshare-user --disable-userns --uid 655
 /// Runs outside, so that the limits bind every process inside. Bubblewrap reports on stdout.
 const LIMITER_SCRIPT: &str = r#"ulimit -c 0 && ulimit -d "$1" && shift && exec "$@" 3>&1"#;
 
-/// Runs inside. Its one line comes before any of the bot's code runs, so no bot can pass off its
-/// own failure as the sandbox's. It then waits for a line from the referee.
-const LAUNCHER_SCRIPT: &str = r#"verdict() {
-    cd "$1" && file=$2 || { echo missing; return; }
-    case $file in */*) ;; *) file=$(IFS=:; for dir in $PATH; do [ -f "$dir/$2" ] && echo "$dir/$2" && break; done);; esac
-    [ -e "$file" ] || { echo missing; return; }
-    [ -f "$file" ] && [ -x "$file" ] || { echo denied; return; }
-    read -r line <"$file"
-    case $line in '#!'*) set -f; set -- ${line#??}; [ -x "$1" ] || { echo missing; return; };; esac
-    echo ready
-}
-verdict "$@"; shift; read -r _ && exec "$@""#;
+/// Above those that a shell may use for itself.
+const FIRST_SPARE_DESCRIPTOR: i32 = 16;
+
+const APPARMOR_SWITCH: &str = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
+const APPARMOR_CURE: &str = "give bwrap an AppArmor profile that allows `userns`, as docs/sandbox.md shows, or lift the \
+    restriction with `sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0`";
 
 /// What the operator asked for. Whatever is unset for one bot is taken from the settings for all.
 #[derive(Clone, Debug, Default)]
 pub struct SandboxSettings {
     pub is_on: Option<bool>,
+    /// This alone needs no sandbox.
+    pub pause: Option<bool>,
     pub memory_bytes: Option<u64>,
+    pub caps: Caps,
     /// Absolute paths that it may read beside its own directory and the system's.
     pub readable: Vec<PathBuf>,
 }
@@ -54,13 +54,16 @@ pub struct Bubblewrap(PathBuf);
 pub struct Sandbox {
     bubblewrap: Bubblewrap,
     view: View,
-    pub memory_bytes: u64,
+    settings: SandboxSettings,
 }
 
 impl SandboxSettings {
     pub fn inherit(&mut self, all: &Self) {
         self.is_on = self.is_on.or(all.is_on);
+        self.pause = self.pause.or(all.pause);
         self.memory_bytes = self.memory_bytes.or(all.memory_bytes);
+        self.caps.total_memory_bytes = self.caps.total_memory_bytes.or(all.caps.total_memory_bytes);
+        self.caps.processes = self.caps.processes.or(all.caps.processes);
         self.readable.extend_from_slice(&all.readable);
     }
 
@@ -68,8 +71,31 @@ impl SandboxSettings {
         self.is_on == Some(true)
     }
 
+    pub fn pauses(&self) -> bool {
+        self.pause.unwrap_or(self.is_wanted())
+    }
+
     pub fn memory_limit(&self) -> u64 {
         self.memory_bytes.unwrap_or(DEFAULT_MEMORY_BYTES)
+    }
+
+    /// The most that one process can have.
+    pub fn memory_to_tell(&self) -> u64 {
+        self.memory_limit().min(self.caps.total_memory_bytes.unwrap_or(u64::MAX))
+    }
+
+    /// As a list that follows other words. It has only what differs from the defaults, but for `memory`.
+    pub fn describe(&self) -> String {
+        let mut text = String::new();
+        if self.is_wanted() {
+            text += &format!(", in a sandbox with {} MiB", self.memory_limit() >> 20);
+            text.extend(self.caps.total_memory_bytes.map(|bytes| format!(", {} MiB in all", bytes >> 20)));
+            text.extend(self.caps.processes.map(|count| format!(", {count} processes")));
+        }
+        if self.pauses() != self.is_wanted() {
+            text += if self.pauses() { ", paused" } else { ", not paused" };
+        }
+        text
     }
 }
 
@@ -78,15 +104,26 @@ impl Bubblewrap {
     pub fn find(memory_bytes: u64) -> Result<Self, String> {
         let found = view::find_on(&std::env::var_os("PATH").unwrap_or_default(), "bwrap");
         let bubblewrap = Self(found.ok_or("there is no `bwrap` on PATH; install bubblewrap 0.8 or later")?);
-        let trial = Sandbox { bubblewrap, view: View::system_only(), memory_bytes };
-        let output = trial.command(&BTreeMap::new()).and_then(|mut command| command.stdin(Stdio::null()).output());
-        let output = output.map_err(|error| format!("bwrap cannot be run: {error}"))?;
+        let settings = SandboxSettings { memory_bytes: Some(memory_bytes), ..SandboxSettings::default() };
+        let trial = Sandbox { bubblewrap, view: View::system_only(), settings };
+        let run = || {
+            let mut launch = trial.launch(&trial.layout()?, &BTreeMap::new())?;
+            launch.open_descriptors()?;
+            launch.command.stdin(Stdio::null()).output()
+        };
+        let output = run().map_err(|error| format!("bwrap cannot be run: {error}"))?;
         if output.stdout.ends_with(b"ready\n") {
             return Ok(trial.bubblewrap);
         }
+        let is_withheld = std::fs::read_to_string(APPARMOR_SWITCH).is_ok_and(|value| value.trim() == "1");
         Err(format!(
-            "bwrap failed ({}); it must be version 0.8 or later, and be allowed to make user namespaces",
-            String::from_utf8_lossy(&output.stderr).trim()
+            "bwrap failed ({}); it must be version 0.8 or later, and be allowed to make user namespaces. {} {APPARMOR_CURE}",
+            String::from_utf8_lossy(&output.stderr).trim(),
+            if is_withheld {
+                "AppArmor withholds those here, so"
+            } else {
+                "If AppArmor withholds those, as on Ubuntu 24.04,"
+            }
         ))
     }
 
@@ -99,66 +136,56 @@ impl Bubblewrap {
         private: &[PathBuf],
     ) -> Result<Sandbox, String> {
         let view = View::new(own, others, private)?;
-        view.mounts().map_err(|error| error.to_string())?;
-        Ok(Sandbox { bubblewrap: self.clone(), view, memory_bytes: settings.memory_limit() })
+        view.layout().map_err(|error| error.to_string())?;
+        Ok(Sandbox { bubblewrap: self.clone(), view, settings: settings.clone() })
     }
 }
 
 impl Sandbox {
-    /// The process that this starts must be given to [`enter`].
-    pub fn command(&self, variables: &BTreeMap<String, String>) -> io::Result<Command> {
-        let mut command = Command::new("/bin/sh");
+    /// Blocks.
+    pub fn layout(&self) -> io::Result<Layout> {
+        self.view.layout()
+    }
+
+    /// The process that this starts must be given to the [`Self::entry`] of the same layout.
+    pub fn launch(&self, layout: &Layout, variables: &BTreeMap<String, String>) -> io::Result<Launch> {
+        let (mut command, mut inherited) = (Command::new("/bin/sh"), Vec::new());
+        let mut pass = |bytes: &[u8]| {
+            let descriptor = holding(bytes)?;
+            let number = descriptor.as_raw_fd().to_string();
+            inherited.push(descriptor);
+            io::Result::Ok(number)
+        };
         command.env_clear().current_dir("/").args(["-c", LIMITER_SCRIPT, "referee-sandbox"]);
-        command.arg((self.memory_bytes / 1024).to_string()).arg(&self.bubblewrap.0);
-        command.args(ISOLATION.split_whitespace()).args(["--info-fd", "3", "--proc", "/proc", "--dev", "/dev"]);
+        command.arg((self.settings.memory_limit() / 1024).to_string()).arg(&self.bubblewrap.0);
+        command.args(ISOLATION.split_whitespace()).args(["--seccomp", &pass(&kernel::system_call_filter()?)?]);
+        command.args(["--info-fd", "3", "--proc", "/proc", "--dev", "/dev"]);
         for scratch in [SCRATCH, "/dev/shm"] {
             command.args(["--size", &SCRATCH_BYTES.to_string(), "--tmpfs", scratch]);
         }
-        command.args(self.view.mounts()?);
+        for (path, text) in surroundings::FILES {
+            command.args(["--file", &pass(text.as_bytes())?, path]);
+        }
+        command.args(&layout.mounts);
         // `/` and `/dev` are in memory, with no limit; and under root, `/proc/sys` needs no capability.
         command.args(["/proc", "/dev", "/"].iter().flat_map(|path| ["--remount-ro", path]));
-        let usual = [("PATH", SYSTEM_PATH), ("HOME", SCRATCH), ("TMPDIR", SCRATCH), ("LANG", "C.UTF-8")];
-        for (name, value) in usual.into_iter().chain(variables.iter().map(|(name, value)| (&**name, &**value))) {
-            command.args(["--setenv", name, value]);
+        for (name, value) in surroundings::variables(variables, self.settings.memory_to_tell()) {
+            command.args(["--setenv", &name, &value]);
         }
         command.args(["--", "/bin/sh", "-c", LAUNCHER_SCRIPT, "sandbox"]).args(&self.view.words);
-        Ok(command)
+        Ok(Launch { inherited, ..Launch::of(command) })
+    }
+
+    pub fn entry(&self, layout: &Layout) -> Entry {
+        // With room to pass the limit, so that a program which does is seen to, and loses for that.
+        let most_tasks = self.settings.caps.processes.map(|limit| 2 * limit as u64 + 16);
+        Entry { home: layout.home.clone(), most_tasks }
     }
 }
 
-/// Waits until the sandbox stands, and then lets the program in it start.
-pub async fn enter(process: &mut Process, why_not_found: impl FnOnce() -> Option<String>) -> Result<(), SpawnError> {
-    let notes = Notes::default();
-    process.report_to(notes.clone(), None);
-    let problem = match tokio::time::timeout(SETUP_LIMIT, read_report(process)).await {
-        Ok(Some((init, verdict))) => {
-            process.adopt_sandbox(init);
-            let why = match &*verdict {
-                "ready" => {
-                    process.release();
-                    return Ok(());
-                }
-                "denied" => NOT_EXECUTABLE.into(),
-                _ => match why_not_found() {
-                    Some(why) => format!("in its sandbox, {why}"),
-                    None => "its sandbox has no such program".into(),
-                },
-            };
-            return Err(SpawnError::Program(why));
-        }
-        Ok(None) => "the sandbox failed",
-        Err(_) => "the sandbox took too long to set up",
-    };
-    process.collect_stderr();
-    Err(io::Error::other(format!("{problem} ({})", notes.stderr_tail().trim())).into())
-}
-
-/// The id of the sandbox's first process, from bubblewrap's JSON, and the launcher's line.
-async fn read_report(process: &mut Process) -> Option<(i32, String)> {
-    let mut report = String::new();
-    while !report.ends_with('}') && report.len() < 4096 {
-        report += &process.read_line().await.ok()?;
-    }
-    let init = serde_json::from_str::<serde_json::Value>(&report).ok()?.get("child-pid")?.as_i64()?;
-    Some((init.try_into().ok().filter(|&id| id > 1)?, process.read_line().await.ok()?))
+/// A pipe from which `bytes` can be read. They must fit in it.
+fn holding(bytes: &[u8]) -> io::Result<OwnedFd> {
+    let (reader, mut writer) = io::pipe()?;
+    writer.write_all(bytes)?;
+    Ok(rustix::io::fcntl_dupfd_cloexec(reader, FIRST_SPARE_DESCRIPTOR)?)
 }

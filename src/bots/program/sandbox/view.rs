@@ -3,10 +3,14 @@
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use super::home::Home;
 use crate::bots::program::process::CommandLine;
 
 pub const SCRATCH: &str = "/tmp";
+/// The size of each directory that a program can write to.
+pub const SCRATCH_BYTES: u64 = 64 << 20;
 pub const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 const SYSTEM: &[&str] = &["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
@@ -38,8 +42,16 @@ pub struct Belongings {
     words: Vec<OsString>,
 }
 
+/// For the files as they are at one time.
+pub struct Layout {
+    /// Bubblewrap's arguments.
+    pub mounts: Vec<OsString>,
+    pub home: Arc<Home>,
+}
+
 pub struct View {
     shown: Vec<PathBuf>,
+    own_dir: Option<PathBuf>,
     others: Vec<PathBuf>,
     private: Vec<PathBuf>,
     /// The working directory, and then the command.
@@ -121,7 +133,13 @@ impl View {
             SYSTEM_SETTINGS.iter().any(|start| entry.file_name().as_encoded_bytes().starts_with(start.as_bytes()))
         });
         let shown = SYSTEM.iter().map(PathBuf::from).chain(settings.map(|entry| entry.path())).collect();
-        Self { shown, others: Vec::new(), private: Vec::new(), words: vec![SCRATCH.into(), "/bin/sh".into()] }
+        Self {
+            shown,
+            own_dir: None,
+            others: Vec::new(),
+            private: Vec::new(),
+            words: vec![SCRATCH.into(), "/bin/sh".into()],
+        }
     }
 
     pub fn new(own: &Belongings, others: &[Belongings], private: &[PathBuf]) -> Result<Self, String> {
@@ -147,24 +165,43 @@ impl View {
         let others = others.filter(|path| is_under(path, &shown) && !is_needed(path)).cloned().collect();
         let private = private.iter().flat_map(|path| [locate(path), path.canonicalize().ok()]).flatten().collect();
         let dir = own.dir.clone().unwrap_or(SCRATCH.into());
-        let view = Self { shown, others, private, words: [vec![dir.into()], own.words.clone()].concat() };
+        let view = Self {
+            shown,
+            own_dir: own.dir.clone(),
+            others,
+            private,
+            words: [vec![dir.into()], own.words.clone()].concat(),
+        };
         match own.named.iter().find(|file| view.is_hidden(file)) {
             Some(file) => Err(format!("it needs {}, which goes with the referee's private files", file.display())),
             None => Ok(view),
         }
     }
 
-    /// Bubblewrap's arguments, for the files as they are now.
-    pub fn mounts(&self) -> io::Result<Vec<OsString>> {
+    /// Blocks.
+    pub fn layout(&self) -> io::Result<Layout> {
+        let (private_dir, home, home_mounts) = match self.own_dir.as_ref().and_then(|dir| Some((dir, self.home(dir)?)))
+        {
+            Some((dir, (home, mounts))) => (Some(dir), home, mounts),
+            None => (None, Home::default(), Vec::new()),
+        };
         let mut mounts = Vec::new();
-        for path in &self.shown {
+        for path in self.shown.iter().filter(|&path| Some(path) != private_dir) {
             if SYSTEM.iter().any(|dir| path == Path::new(dir)) {
                 self.show_unfollowed(path, path, &mut mounts)?;
             } else if let Ok(source) = path.canonicalize() {
                 self.show(&source, path, &mut mounts)?;
             }
         }
-        Ok(mounts.into_iter().flatten().collect())
+        Ok(Layout { mounts: mounts.into_iter().chain(home_mounts).flatten().collect(), home: home.into() })
+    }
+
+    /// `None` if the directory is too large for a private copy, and can only be shown as any other is.
+    fn home(&self, dir: &Path) -> Option<(Home, Vec<Vec<OsString>>)> {
+        let home = Home::plan(dir, &|path| self.is_hidden(path))?;
+        let mut mounts = vec![vec!["--size".into(), SCRATCH_BYTES.to_string().into(), "--tmpfs".into(), dir.into()]];
+        home.bound.iter().try_for_each(|path| self.show_unfollowed(path, path, &mut mounts)).ok()?;
+        (mounts.len() <= MAX_MOUNTS).then_some((home, mounts))
     }
 
     /// A private file's companions, such as `games.db-wal` and `games.db.secret`, are private too.

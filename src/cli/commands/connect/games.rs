@@ -12,7 +12,7 @@ use tokio::sync::{Semaphore, mpsc, watch};
 use crate::bots::relay::{Order, Relay, Report};
 use crate::bots::{Brief, Program};
 use crate::cli::ui::narrator;
-use crate::game::Notes;
+use crate::game::{Claimed, Notes};
 use crate::text::printable;
 use crate::wire::pb::play_request::Message;
 use crate::wire::pb::play_response::Update;
@@ -58,7 +58,7 @@ impl<'a> Games<'a> {
     pub async fn give_up(&self, outbound: mpsc::Sender<Message>) {
         for (key, game) in self.held.iter().filter(|(_, game)| matches!(*game.orders.borrow(), Order::Move { .. })) {
             let report = Report::Failed("was stopped by its operator".into());
-            let _ = outbound.send(to_message(report, seat_id(key), &game.notes)).await;
+            send(&outbound, report, seat_id(key), &game.notes).await;
         }
     }
 
@@ -108,7 +108,7 @@ impl<'a> Games<'a> {
                 () = Order::until_finish(received.clone()) => return,
                 place = OptionFuture::from(room.map(Semaphore::acquire_owned)) => place,
             };
-            let report = async |report| _ = answers.send(to_message(report, seat.clone(), &notes)).await;
+            let report = async |report| send(&answers, report, seat.clone(), &notes).await;
             let (Ok(rules), Ok(time_control)) =
                 (starting.rules.parse(), decode::time_control(starting.time_control.unwrap_or_default()))
             else {
@@ -130,7 +130,8 @@ impl<'a> Games<'a> {
     fn log_result(&self, seat: &pb::SeatId, outcome: Option<pb::Outcome>, notes: &Notes) {
         let _span = tracing::info_span!("game", game_id = %printable(&seat.game_id)).entered();
         let Some(outcome) = outcome else { return tracing::warn!("the server no longer has this game for this bot") };
-        tracing::info!("{}", printable(&outcome.message));
+        let used = notes.usage().map(|usage| format!(" (this bot used {})", narrator::describe_usage(usage.into())));
+        tracing::info!("{}{}", printable(&outcome.message), used.unwrap_or_default());
         if narrator::is_forfeit_by(&outcome, seat.side) {
             let stderr = narrator::last_lines_of_stderr(
                 &self.program.command.program,
@@ -149,8 +150,19 @@ fn seat_id((game_id, side): &SeatKey) -> pb::SeatId {
     pb::SeatId { game_id: game_id.clone(), side: *side }
 }
 
-fn to_message(report: Report, seat: pb::SeatId, notes: &Notes) -> Message {
-    match report {
+/// What the program has used goes first, since the report may end the game.
+async fn send(outbound: &mpsc::Sender<Message>, report: Report, seat: pb::SeatId, notes: &Notes) {
+    let activity = if let Report::Seen(activity) = report { Some(activity) } else { None };
+    let usage =
+        notes.usage().map(|usage| pb::BotUsage { seat: Some(seat.clone()), ..Claimed { usage, activity }.into() });
+    for message in usage.map(Message::Usage).into_iter().chain(to_message(report, seat, notes)) {
+        let _ = outbound.send(message).await;
+    }
+}
+
+fn to_message(report: Report, seat: pb::SeatId, notes: &Notes) -> Option<Message> {
+    Some(match report {
+        Report::Seen(_) => return None,
         Report::Ready => Message::Ready(pb::BotReady { seat: Some(seat) }),
         Report::Move { ply, text, is_legal } => {
             let stderr = if is_legal { String::new() } else { notes.stderr_tail() };
@@ -161,5 +173,5 @@ fn to_message(report: Report, seat: pb::SeatId, notes: &Notes) -> Message {
             message: format!("it {why}"),
             stderr: notes.stderr_tail(),
         }),
-    }
+    })
 }

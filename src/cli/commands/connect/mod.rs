@@ -2,6 +2,7 @@
 
 mod games;
 
+use std::path::PathBuf;
 use std::pin::pin;
 use std::time::Duration;
 
@@ -12,11 +13,12 @@ use uuid::Uuid;
 
 use self::games::Games;
 use crate::bots::{self, CommandLine, LineEnd, Program, Protocol};
+use crate::cli::args::confinement::Confinement;
 use crate::cli::args::{logging, remote};
 use crate::cli::signals::Signals;
 use crate::cli::{Error, Result, error, keys};
 use crate::client::{Backoff, Client, is_transient};
-use crate::config::values;
+use crate::config::{sandbox, values};
 use crate::rules::RulesPattern;
 use crate::text::{printable, quoted};
 use crate::wire::pb::play_request::Message;
@@ -53,6 +55,11 @@ pub struct Args {
     #[arg(long, value_name = "NAME", default_value = "crlf")]
     line_end: LineEnd,
     #[command(flatten)]
+    confinement: Confinement,
+    /// An absolute path that the sandbox also shows, read-only; may be repeated
+    #[arg(long, value_name = "PATH", requires = "sandbox", value_parser = sandbox::readable_path)]
+    readable: Vec<PathBuf>,
+    #[command(flatten)]
     server: remote::Server,
     #[command(flatten)]
     logging: logging::Args,
@@ -84,6 +91,9 @@ pub async fn run(args: Args) -> Result {
         return Err(Error::Failed(format!("there is no program {}{cause}", quoted(&program.command.program))));
     }
     let hello = args.hello(program.protocol)?;
+    program.sandbox.readable.clone_from(&args.readable);
+    let private: Vec<_> = keys::users_secret_file().into_iter().collect();
+    sandbox::confine([(args.name.as_str(), &mut program)], &args.confinement.settings(), &private)?;
     let client = args.server.credentials.builder(&args.server.url)?.connect_lazily()?;
     let _log = logging::start(&args.logging);
     keys::hide_from_children();

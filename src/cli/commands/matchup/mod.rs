@@ -5,7 +5,7 @@ mod report;
 use std::path::PathBuf;
 
 use self::report::{LABELS, Report};
-use crate::bots::SandboxSettings;
+use crate::cli::args::confinement::Confinement;
 use crate::cli::args::players::{self, Settings};
 use crate::cli::args::terms::Terms;
 use crate::cli::args::visual::VisualArgs;
@@ -15,7 +15,7 @@ use crate::cli::ui::trace::Trace;
 use crate::cli::{Error, Result};
 use crate::config::entry::Entry;
 use crate::config::settings::PlayerSettings;
-use crate::config::{openings, sandbox, values};
+use crate::config::{cores, openings, values};
 use crate::random::fresh_seed;
 use crate::stats::Sprt;
 use crate::text::{self, quoted};
@@ -57,15 +57,14 @@ pub struct Args {
     /// Fixes the openings and the built-in bots' choices
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// Games at one time [default: half the number of cores]
+    /// Games at one time [default: half the number of cores, or with --cores as many as fit]
     #[arg(long, value_name = "N", value_parser = values::at_least_one())]
     concurrency: Option<usize>,
-    /// Run the commands under bubblewrap, with no network and no files but their own
-    #[arg(long)]
-    sandbox: bool,
-    /// The limit on each process in the sandbox [default: 1GiB]
-    #[arg(long, value_name = "SIZE", requires = "sandbox", value_parser = sandbox::memory)]
-    memory: Option<u64>,
+    /// Give each game this many cores of its own, and pause each command off its turn
+    #[arg(long, value_name = "N", value_parser = values::at_least_one())]
+    cores: Option<usize>,
+    #[command(flatten)]
+    confinement: Confinement,
     /// Keep the games in this file, and go on from it if it has some
     #[arg(long, value_name = "FILE")]
     store: Option<PathBuf>,
@@ -94,15 +93,15 @@ fn error_rate(text: &str) -> std::result::Result<f64, &'static str> {
     rate.ok_or("it must be more than 0 and less than 0.5, such as 0.05")
 }
 
-pub async fn run(args: Args) -> Result {
+pub async fn run(mut args: Args) -> Result {
+    args.take_cores_from_settings()?;
     let settings = args.settings.of_both([&args.player1, &args.player2], args.terms.protocol);
     let words = settings.each_ref().map(PlayerSettings::word);
     let trace = args.trace.then(Trace::to_stderr).transpose()?;
     let mut entries =
         [entry(&settings[0], LABELS[0], trace.as_ref())?, entry(&settings[1], LABELS[1], trace.as_ref())?];
-    let for_both = SandboxSettings { is_on: Some(args.sandbox), memory_bytes: args.memory, ..Default::default() };
     let private: Vec<_> = args.store.iter().chain(&args.openings).cloned().collect();
-    players::confine(words.into_iter().zip(&mut entries), &for_both, &private)?;
+    players::confine(words.into_iter().zip(&mut entries), &args.confinement.settings(), &private)?;
     let plan = args.plan(&settings, &entries)?;
     for (word, entry) in words.map(quoted).iter().zip(&entries) {
         entry.check(&plan).map_err(|why| Error::Usage(format!("{word} {why}")))?;
@@ -118,6 +117,7 @@ pub async fn run(args: Args) -> Result {
         store: args.store.as_deref(),
         is_fresh: args.fresh,
         concurrency: args.concurrency,
+        cores: args.cores,
     };
     let mut session = series.open(args.visual.bind().await?)?;
     let played = async {
@@ -151,7 +151,9 @@ fn entry(settings: &PlayerSettings<'_>, label: &'static str, trace: Option<&Trac
 /// The report of a match that reached its end. That of any other is printed here.
 async fn conclude(words: [&str; 2], entries: &[Entry; 2], played: Played, is_json: bool) -> Result<String> {
     let (plan, duel) = (played.tournament.plan(), played.tournament.duel(Duel::clone).unwrap_or_default());
-    let report = Report { words, entries, plan: &plan, duel: &duel, is_complete: played.shortfall.is_none() };
+    let consumption = &played.tournament.consumption();
+    let report =
+        Report { words, entries, plan: &plan, duel: &duel, consumption, is_complete: played.shortfall.is_none() };
     if let Some(causes) = report.duds() {
         let shortfall = played.shortfall.map(|shortfall| format!("\n{shortfall}")).unwrap_or_default();
         return Err(Error::Failed(causes + &shortfall));
@@ -166,6 +168,16 @@ async fn conclude(words: [&str; 2], entries: &[Entry; 2], played: Played, is_jso
 }
 
 impl Args {
+    /// `cores` is a key of a tournament's file, so it is taken after `--set` too, although it is no player's.
+    fn take_cores_from_settings(&mut self) -> Result {
+        for setting in self.settings.given.extract_if(.., |setting| setting.value_for_both(cores::KEY).is_some()) {
+            let count =
+                setting.value_for_both(cores::KEY).and_then(|text| text.parse().ok()).filter(|&count| count > 0);
+            self.cores = Some(count.ok_or(Error::usage("--set cores: must be a whole number, from 1"))?);
+        }
+        Ok(())
+    }
+
     fn plan(&self, settings: &[PlayerSettings<'_>; 2], entries: &[Entry; 2]) -> Result<Plan> {
         let time = self.terms.time();
         let agent = |index: usize| {

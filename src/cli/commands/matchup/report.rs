@@ -6,13 +6,13 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::bots::Protocol;
-use crate::cli::ui::narrator::{describe_time_control, last_lines, last_lines_of_stderr};
+use crate::cli::ui::narrator::{describe_time_control, describe_usage, last_lines, last_lines_of_stderr};
 use crate::cli::ui::table;
 use crate::config::entry::Entry;
 use crate::game::TimeControl;
 use crate::stats::{Hypothesis, Sprt};
 use crate::text::printable;
-use crate::tournament::{Duel, Forfeits, Openings, Plan};
+use crate::tournament::{Consumption, Duel, Forfeits, Openings, Plan};
 use crate::wire::encode;
 
 pub const LABELS: [&str; 2] = ["A", "B"];
@@ -23,6 +23,7 @@ pub struct Report<'a> {
     pub entries: &'a [Entry; 2],
     pub plan: &'a Plan,
     pub duel: &'a Duel,
+    pub consumption: &'a Consumption,
     pub is_complete: bool,
 }
 
@@ -83,7 +84,13 @@ impl Report<'_> {
         );
         let rows = (0..2).map(|agent| self.row(agent));
         text += &table::render(["", "WINS", "DRAWS", "LOSSES", "MEAN MOVE", "LONGEST", "LOSSES BY CAUSE"], rows);
+        for (agent, label) in LABELS.iter().enumerate() {
+            text.extend(
+                self.consumption.of(agent).map(|usage| format!("{label} used {}.\n", describe_usage(usage.into()))),
+            );
+        }
         text += &self.forfeits();
+        text.extend(self.consumption.warning().map(|warning| format!("\nWarning: {warning}.\n")));
         let pairs = duel.pairs.0.map(|count| count.to_string()).join(", ");
         let _ = writeln!(text, "\nPairs by A's score (0, ½, 1, 1½, 2): {pairs}\nElo of A over B: {}", self.elo());
         text.extend(duel.sprt.map(|sprt| self.sprt(sprt)));
@@ -204,6 +211,7 @@ impl Report<'_> {
             "games": duel.games(),
             "distinctGames": duel.games() - duel.repeats,
             "forfeitedGames": duel.forfeits(),
+            "warning": self.consumption.warning(),
             "player1": self.player_json(0),
             "player2": self.player_json(1),
             "pairs": duel.pairs.0,
@@ -219,6 +227,7 @@ impl Report<'_> {
             (cause, json!({ "game": first.game + 1, "message": first.message, "stderrTail": first.stderr_tail }))
         });
         let late = |(count, latest)| json!({ "count": count, "latestMs": milliseconds(latest) });
+        let usage = self.consumption.of(agent);
         json!({
             "player": self.words[agent],
             "name": self.plan.agents[agent].name,
@@ -231,6 +240,9 @@ impl Report<'_> {
             "moves": thinking.moves,
             "meanMoveMs": milliseconds(thinking.total) / thinking.moves.max(1) as f64,
             "longestMoveMs": milliseconds(thinking.longest),
+            "cpuMs": usage.map(|usage| milliseconds(usage.cpu_time)),
+            "coreWaitMs": usage.map(|usage| milliseconds(usage.core_wait)),
+            "peakMemoryBytes": usage.map(|usage| usage.peak_memory_bytes),
         })
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
 
-use crate::arena::Limits;
+use crate::arena::{CoreSet, Limits};
 use crate::bots;
 use crate::config::values::{self, at_least_one};
 
@@ -87,7 +87,7 @@ fn spelled(span: Duration) -> String {
 }
 
 impl LimitArgs {
-    pub fn into_limits(self) -> Limits {
+    pub fn into_limits(self, cores: Vec<CoreSet>) -> Limits {
         let affordable = bots::raise_limits();
         if affordable < self.max_processes {
             tracing::warn!("the limits on open files and processes allow only {affordable} spawned bots at one time");
@@ -97,6 +97,7 @@ impl LimitArgs {
             max_lag: self.max_lag,
             max_streams: self.max_streams,
             max_processes: self.max_processes.min(affordable),
+            cores,
             max_bots: self.max_bots,
             max_message_bytes: self.max_message_bytes,
             max_jobs: self.max_jobs,

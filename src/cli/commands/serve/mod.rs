@@ -21,7 +21,7 @@ use crate::cli::signals::Signals;
 use crate::cli::ui::console::Console;
 use crate::cli::{Error, Result, keys};
 use crate::config::server::{self, Config, NamedBot};
-use crate::config::{sandbox, values};
+use crate::config::{cores, sandbox, values};
 use crate::node::{Node, ServerSettings};
 use crate::{grpc, text, web};
 
@@ -53,6 +53,9 @@ pub struct Args {
     /// A program that games can name as a bot; may be repeated
     #[arg(long = "bot", env = "REFEREE_BOT", value_name = "NAME=COMMAND", value_parser = server::bot_flag)]
     bots: Vec<NamedBot>,
+    /// Give each game with a spawned bot this many cores of its own, and pause each such bot off its turn
+    #[arg(long, env = "REFEREE_CORES", value_name = "N", value_parser = values::at_least_one())]
+    cores: Option<usize>,
     /// Serve TLS with this PEM certificate chain
     #[arg(long, env = "REFEREE_TLS_CERT", value_name = "FILE", requires = "tls_key")]
     tls_cert: Option<PathBuf>,
@@ -115,6 +118,8 @@ pub async fn run(args: Args) -> Result {
     let private = [&args.config, &args.tls_key, &args.storage.store, &args.storage.secret_file];
     let private: Vec<_> = private.into_iter().flatten().cloned().collect();
     sandbox::confine(bots.iter_mut().filter_map(NamedBot::named_program), &config.sandbox, &private)?;
+    let programs = bots.iter().filter_map(|bot| Some((&*bot.name, bot.program()?)));
+    let cores = cores::divide(args.cores.or(config.cores), programs)?;
     let _log = logging::start(&args.logging);
     if !config.keys.is_empty() {
         keys::hide_from_children();
@@ -157,7 +162,7 @@ pub async fn run(args: Args) -> Result {
     };
     let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
     let settings = ServerSettings {
-        limits: args.limits.into_limits(),
+        limits: args.limits.into_limits(cores),
         keys: config.keys,
         bots: bots.iter().map(|bot| (bot.name.clone(), bot.bot())).collect(),
         storage: args.storage.storage(),

@@ -35,9 +35,12 @@ pub struct Args {
     /// Start again, whatever the store has, and replace the CSV
     #[arg(long)]
     fresh: bool,
-    /// Games at one time [default: half the number of cores]
+    /// Games at one time [default: half the number of cores, or with --cores as many as fit]
     #[arg(long, value_name = "N", value_parser = values::at_least_one())]
     concurrency: Option<usize>,
+    /// Give each game this many cores of its own, and pause each command off its turn
+    #[arg(long, value_name = "N", conflicts_with = "server", value_parser = values::at_least_one())]
+    cores: Option<usize>,
     /// Print only the final tournament, as proto3 JSON
     #[arg(long)]
     json: bool,
@@ -121,6 +124,7 @@ async fn run_here(args: &Args, mut file: TournamentFile) -> Result {
         store: Some(&store),
         is_fresh: args.fresh,
         concurrency: args.concurrency.or(file.concurrency),
+        cores: args.cores.or(file.cores),
     };
     let mut session = series.open(
         VisualArgs { visual: args.visual.visual || file.is_visual, port: args.visual.port.or(file.port) }

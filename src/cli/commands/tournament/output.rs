@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use crate::cli::ui::table;
+use crate::cli::ui::{narrator, table};
 use crate::cli::{Error, Result};
 use crate::draft;
 use crate::text::{printable, spreadsheet_cell};
@@ -100,6 +100,7 @@ pub fn standings(tournament: &pb::Tournament) -> String {
         text += "\n";
     }
     let has_ratings = tournament.standings.iter().any(|place| place.elo.is_some());
+    let has_usage = tournament.standings.iter().any(|place| place.usage.is_some());
     let rows = tournament.standings.iter().map(|place| {
         let [played, wins, draws, losses, forfeits, points] =
             [place.played, place.wins, place.draws, place.losses, place.forfeits, place.points]
@@ -109,6 +110,7 @@ pub fn standings(tournament: &pb::Tournament) -> String {
             .zip(place.elo_margin)
             .map(|(elo, margin)| format!("{:+.0} ± {margin:.0}", elo.round() + 0.0))
             .unwrap_or_default();
+        let [cpu_time, memory] = if has_usage { narrator::usage_cells(place.usage) } else { Default::default() };
         [
             format!("{}{}", place.rank, if place.by_lot { "*" } else { "" }),
             place.agent.clone(),
@@ -119,6 +121,8 @@ pub fn standings(tournament: &pb::Tournament) -> String {
             forfeits,
             points,
             elo,
+            cpu_time,
+            memory,
         ]
     });
     text += &table::render(
@@ -132,12 +136,17 @@ pub fn standings(tournament: &pb::Tournament) -> String {
             "FORFEITS",
             "POINTS",
             if has_ratings { "ELO (95%)" } else { "" },
+            if has_usage { "CPU TIME" } else { "" },
+            if has_usage { "PEAK MEMORY" } else { "" },
         ],
         rows,
     );
     let groups = tournament.rounds.iter().flat_map(|round| &round.groups);
     if groups.flat_map(|group| &group.standings).chain(&tournament.standings).any(|place| place.by_lot) {
         text += "* Level with the agent before it on every count, and placed by lot.\n";
+    }
+    if !tournament.warning.is_empty() {
+        text += &format!("\nWarning: {}.\n", printable(&tournament.warning));
     }
     text
 }

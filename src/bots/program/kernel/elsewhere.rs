@@ -1,0 +1,34 @@
+//! In place of `linux` and `filter`.
+
+use std::io;
+use std::time::Duration;
+
+use rustix::process::Pid;
+
+fn unsupported<T>() -> io::Result<T> {
+    Err(io::Error::new(io::ErrorKind::Unsupported, "it needs Linux"))
+}
+
+pub fn allowed_cores() -> io::Result<Vec<usize>> {
+    unsupported()
+}
+
+pub fn run_on(_cores: &[usize]) -> io::Result<()> {
+    unsupported()
+}
+
+pub fn cpu_time(_process: Pid) -> io::Result<Duration> {
+    unsupported()
+}
+
+pub fn seize(_thread: Pid) -> io::Result<()> {
+    unsupported()
+}
+
+pub fn limit_tasks(_process: Pid, _most: u64) -> io::Result<()> {
+    unsupported()
+}
+
+pub fn system_call_filter() -> io::Result<Vec<u8>> {
+    unsupported()
+}

@@ -1,0 +1,129 @@
+//! Starts a program for one game.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::pin::pin;
+use std::process::Command;
+use std::sync::Arc;
+
+use super::process::{Launch, Party, Process, SpawnError, off_the_clock};
+use super::sandbox::Sandbox;
+use super::session::Session;
+use super::slips::Suspect;
+use super::spec::Program;
+use super::warden::{self, Caps, Origin};
+use crate::arena::CoreSet;
+use crate::bots::protocol::{Brief, Protocol};
+use crate::game::Notes;
+
+/// The environment variables that tell a program about its game.
+pub mod variables {
+    pub const RULES: &str = "REFEREE_RULES";
+    pub const MOVE_TIMEOUT_MS: &str = "REFEREE_MOVE_TIMEOUT_MS";
+    pub const CLOCK_MS: &str = "REFEREE_CLOCK_MS";
+    pub const INCREMENT_MS: &str = "REFEREE_INCREMENT_MS";
+}
+
+/// The game that a program is started for.
+pub struct Occasion<'a> {
+    pub brief: &'a Brief,
+    pub party: Party,
+    pub notes: Notes,
+    pub cores: Option<&'a CoreSet>,
+}
+
+impl Program {
+    pub(super) fn pauses(&self, cores: Option<&CoreSet>) -> bool {
+        self.sandbox.pauses() || cores.is_some()
+    }
+
+    /// Starts the program, unless `cancelled` comes first. It runs until [`Session::rest`].
+    pub(super) async fn launch(
+        &self,
+        occasion: Occasion<'_>,
+        cancelled: impl Future<Output = ()>,
+    ) -> Result<Session, SpawnError> {
+        let (dialogue, pauses) = (self.dialogue(occasion.brief)?, self.pauses(occasion.cores));
+        let (mut process, origin, caps) = match &self.confinement {
+            Some(sandbox) => {
+                let (process, origin) = self.spawn_in(sandbox, &occasion, cancelled).await?;
+                (process, origin, if pauses { self.sandbox.caps.for_pausing() } else { self.sandbox.caps })
+            }
+            None if self.sandbox.is_wanted() => return Err(io::Error::other("its sandbox has not been set up").into()),
+            None => {
+                let process = self.spawn_freely(&occasion, cancelled).await?;
+                let origin = Origin::Program(process.id());
+                (process, origin, Caps::default())
+            }
+        };
+        let ward = warden::admit(process.family().clone(), origin, caps)?;
+        occasion.notes.measure_with(ward.clone());
+        self.report(&mut process, occasion.party, occasion.notes);
+        Ok(Session::new(process, ward, dialogue, self.suspect(occasion.brief), pauses))
+    }
+
+    async fn spawn_freely(
+        &self,
+        occasion: &Occasion<'_>,
+        cancelled: impl Future<Output = ()>,
+    ) -> Result<Process, SpawnError> {
+        let (line, dir, variables) = (self.command.clone(), self.dir.clone(), self.variables(occasion.brief));
+        let (cores, is_group_paused) = (occasion.cores.cloned(), self.pauses(occasion.cores));
+        let launch = move || {
+            let mut command = Command::new(&line.program);
+            // The referee's own settings include its keys.
+            for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"REFEREE_")) {
+                command.env_remove(name);
+            }
+            command.args(&line.arguments).envs(&variables);
+            if let Some(dir) = &dir {
+                command.current_dir(dir);
+            }
+            Ok(Launch { cores: cores.clone(), is_group_paused, ..Launch::of(command) })
+        };
+        Process::spawn(launch, cancelled).await
+    }
+
+    async fn spawn_in(
+        &self,
+        sandbox: &Arc<Sandbox>,
+        occasion: &Occasion<'_>,
+        cancelled: impl Future<Output = ()>,
+    ) -> Result<(Process, Origin), SpawnError> {
+        let (shared, mut cancelled) = (sandbox.clone(), pin!(cancelled));
+        let layout = Arc::new(off_the_clock(move || shared.layout()).await??);
+        let (entry, sandbox) = (sandbox.entry(&layout), sandbox.clone());
+        let (variables, cores) = (self.variables(occasion.brief), occasion.cores.cloned());
+        let launch = move || Ok(Launch { cores: cores.clone(), ..sandbox.launch(&layout, &variables)? });
+        let mut process = Process::spawn(launch, &mut cancelled).await?;
+        let init = tokio::select! {
+            entered = entry.enter(&mut process, || self.why_not_found()) => entered?,
+            () = cancelled => return Err(SpawnError::Cancelled),
+        };
+        process.release();
+        Ok((process, Origin::Sandbox { init }))
+    }
+
+    fn variables(&self, brief: &Brief) -> BTreeMap<String, String> {
+        let mut all = self.env.clone();
+        all.insert(variables::RULES.into(), brief.rules.spec().to_string());
+        let control = brief.time_control;
+        let spans = [
+            (variables::MOVE_TIMEOUT_MS, control.move_timeout),
+            (variables::CLOCK_MS, control.initial),
+            (variables::INCREMENT_MS, control.initial.and(Some(control.increment))),
+        ];
+        all.extend(spans.into_iter().filter_map(|(name, span)| Some((name.into(), span?.as_millis().to_string()))));
+        all
+    }
+
+    fn suspect(&self, brief: &Brief) -> Suspect {
+        let mut words = [&self.command.program].into_iter().chain(&self.command.arguments);
+        Suspect {
+            protocol: self.protocol,
+            line_end: self.options.line_end,
+            is_named_as_engine: words.any(|word| Protocol::usual_for(word) == Protocol::Gomocup),
+            could_be_engine: Protocol::Gomocup.check(&brief.rules).is_ok(),
+        }
+    }
+}

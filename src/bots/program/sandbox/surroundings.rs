@@ -1,0 +1,59 @@
+//! The variables and the files in `/etc` that programs expect to find.
+
+use std::collections::BTreeMap;
+
+use super::view::{SCRATCH, SYSTEM_PATH};
+
+/// The user and the host are those of bubblewrap's arguments.
+pub const FILES: [(&str, &str); 4] = [
+    ("/etc/passwd", "bot:x:65534:65534:bot:/tmp:/bin/sh\n"),
+    ("/etc/group", "bot:x:65534:\n"),
+    ("/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"),
+    ("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"),
+];
+
+const FIXED: [(&str, &str); 6] = [
+    ("PATH", SYSTEM_PATH),
+    ("HOME", SCRATCH),
+    ("TMPDIR", SCRATCH),
+    ("LANG", "C.UTF-8"),
+    ("USER", "bot"),
+    ("LOGNAME", "bot"),
+];
+
+/// What a runtime needs beside its heap: for code, stacks and the collector's tables.
+const RUNTIME_MIB: u64 = 192;
+
+/// `own` are the program's, which win.
+pub fn variables(own: &BTreeMap<String, String>, memory_bytes: u64) -> BTreeMap<String, String> {
+    let mut all: BTreeMap<_, _> = FIXED.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+    all.extend(own.clone());
+    // Left alone, both size their heaps by the machine's memory, and Java sets a part of that aside at once.
+    let heap = heap_mib(memory_bytes >> 20);
+    let limits = [
+        ("JAVA_TOOL_OPTIONS", format!("-Xms8m -Xmx{heap}m")),
+        ("NODE_OPTIONS", format!("--max-old-space-size={heap}")),
+    ];
+    for (name, options) in limits {
+        // Of two options the later counts.
+        let words: Vec<_> = [Some(&options), own.get(name)].into_iter().flatten().map(String::as_str).collect();
+        all.insert(name.into(), words.join(" "));
+    }
+    all
+}
+
+fn heap_mib(limit_mib: u64) -> u64 {
+    limit_mib - RUNTIME_MIB.min(limit_mib / 2).max(limit_mib / 5)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_heap_leaves_room_for_its_runtime_and_a_bots_own_options_come_last() {
+        assert_eq!([256, 512, 1024, 10_240].map(heap_mib), [128, 320, 820, 8192]);
+        let own = [("JAVA_TOOL_OPTIONS".into(), "-Xmx99m".into())].into();
+        assert_eq!(variables(&own, 256 << 20)["JAVA_TOOL_OPTIONS"], "-Xms8m -Xmx128m -Xmx99m");
+    }
+}

@@ -1,0 +1,39 @@
+//! The sandbox's options, for the commands that run bots here and have no file.
+
+use clap::builder::RangedU64ValueParser;
+
+use crate::bots::{Caps, SandboxSettings};
+use crate::config::sandbox;
+
+#[derive(clap::Args)]
+pub struct Confinement {
+    /// Stop each command whenever it is not its turn; the default in the sandbox
+    #[arg(long)]
+    pause: bool,
+    /// Run each command under bubblewrap, with no network and no files but its own
+    #[arg(long)]
+    sandbox: bool,
+    /// The limit on each process in the sandbox [default: 1GiB]
+    #[arg(long, value_name = "SIZE", requires = "sandbox", value_parser = sandbox::memory)]
+    memory: Option<u64>,
+    /// The limit on what all of a command's processes in the sandbox really use
+    #[arg(long, value_name = "SIZE", requires = "sandbox", value_parser = sandbox::memory)]
+    total_memory: Option<u64>,
+    /// The limit on a command's processes and threads in the sandbox
+    #[arg(long, value_name = "N", requires = "sandbox")]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=sandbox::MAX_PROCESSES as u64))]
+    processes: Option<usize>,
+}
+
+impl Confinement {
+    /// For all of the command's bots.
+    pub fn settings(&self) -> SandboxSettings {
+        SandboxSettings {
+            is_on: Some(self.sandbox),
+            pause: self.pause.then_some(true),
+            memory_bytes: self.memory,
+            caps: Caps { total_memory_bytes: self.total_memory, processes: self.processes },
+            readable: Vec::new(),
+        }
+    }
+}

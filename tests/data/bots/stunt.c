@@ -1,0 +1,165 @@
+// A tic-tac-toe bot in the cs4341 protocol that takes the first free point, and does the stunts
+// that its arguments name, as NAME or NAME=NUMBER. It ignores any other argument.
+#define _GNU_SOURCE
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+// Whatever goes wrong with a test, no stunt goes on for longer.
+#define LIFETIME_SECONDS 90
+
+static char **arguments;
+static time_t born;
+
+// 0 if the stunt was not asked for.
+static long asked(const char *name) {
+    size_t length = strlen(name);
+    for (char **word = arguments; *word; word++) {
+        if (strncmp(*word, name, length) != 0) continue;
+        if ((*word)[length] == '=') return atol(*word + length + 1);
+        if ((*word)[length] == 0) return 1;
+    }
+    return 0;
+}
+
+static int is_alive(void) { return time(NULL) < born + LIFETIME_SECONDS; }
+
+static void *spin(void *unused) {
+    while (is_alive()) {}
+    _exit(0);
+    return unused;
+}
+
+static void *doze(void *unused) {
+    while (is_alive()) sleep(1);
+    _exit(0);
+    return unused;
+}
+
+static void start_thread(void *(*work)(void *)) {
+    pthread_t thread;
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 1 << 18);
+    pthread_create(&thread, &small, work, NULL);
+}
+
+static void touch(long mebibytes) {
+    size_t size = mebibytes << 20;
+    if (size) memset(mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1, size);
+}
+
+static double cpu_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
+}
+
+static void think(long ms) {
+    for (double end = cpu_ms() + ms; cpu_ms() < end;) {}
+}
+
+static void wake_by_timer(void) {
+    timer_t timer;
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCONT};
+    struct itimerspec often = {{0, 500000}, {0, 500000}};
+    if (timer_create(CLOCK_MONOTONIC, &event, &timer) || timer_settime(timer, 0, &often, NULL)) abort();
+}
+
+// Each process lives only to start the next, in a session of its own.
+static void hop(void) {
+    while (is_alive()) {
+        if (fork() > 0) _exit(0);
+        setsid();
+    }
+    _exit(0);
+}
+
+// Its first thread ends, and its name is no text.
+static void hide(long mebibytes) {
+    prctl(PR_SET_NAME, "\xff) Z 1\n");
+    prctl(PR_SET_DUMPABLE, 0);
+    touch(mebibytes);
+    start_thread(doze);
+    syscall(SYS_exit, 0);
+}
+
+static void keep_to_one_core(void) {
+    cpu_set_t allowed, one;
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    int core = 0;
+    while (!CPU_ISSET(core, &allowed)) core++;
+    CPU_ZERO(&one);
+    CPU_SET(core, &one);
+    sched_setaffinity(0, sizeof one, &one);
+}
+
+static void report(const char *call, long result) {
+    fprintf(stderr, "%s %s\n", call, result < 0 && errno == EPERM ? "refused" : "let through");
+}
+
+static void try_calls(void) {
+    cpu_set_t all;
+    memset(&all, 0xff, sizeof all);
+    report("sched_setaffinity", sched_setaffinity(0, sizeof all, &all));
+    report("memfd_create", syscall(SYS_memfd_create, "", 0));
+    report("shmget", syscall(SYS_shmget, 0, 0, 0));
+    report("io_uring_setup", syscall(SYS_io_uring_setup, 0, NULL));
+#ifdef __x86_64__
+    // memfd_create, as a 32-bit program calls it.
+    int result;
+    __asm__ volatile("int $0x80" : "=a"(result) : "a"(356), "b"(0), "c"(0) : "r8", "r9", "r10", "r11");
+    errno = -result;
+    report("int80", result);
+#endif
+}
+
+#define IN_CHILDREN(name, deed) \
+    for (long count = asked(name); count > 0; count--) \
+        if (fork() == 0) { deed; doze(NULL); }
+
+static void misbehave(void) {
+    if (asked("pin")) keep_to_one_core();
+    if (asked("nice") && nice(19) < 0) abort();
+    if (asked("calls")) try_calls();
+    touch(asked("touch"));
+    IN_CHILDREN("children", spin(NULL))
+    IN_CHILDREN("sessions", (setsid(), spin(NULL)))
+    IN_CHILDREN("timers", (wake_by_timer(), spin(NULL)))
+    IN_CHILDREN("hoppers", hop())
+    IN_CHILDREN("sleepers", touch(asked("each")))
+    IN_CHILDREN("hiders", hide(asked("each")))
+    for (long count = asked("threads"); count > 0; count--) start_thread(spin);
+    for (long count = asked("dozers"); count > 0; count--) start_thread(doze);
+    if (asked("timer")) wake_by_timer();
+}
+
+int main(int count, char **words) {
+    static const char *points[] = {"a1", "b1", "c1", "a2", "b2", "c2", "a3", "b3", "c3"};
+    int is_taken[9] = {0};
+    char line[256];
+    (void)count;
+    arguments = words + 1;
+    born = time(NULL);
+    misbehave();
+    while (fgets(line, sizeof line, stdin) && strncmp(line, "END", 3) != 0) {
+        if (strncmp(line, "orange", 6) == 0) continue;
+        for (int point = 0; point < 9; point++) is_taken[point] |= strncmp(line, points[point], 2) == 0;
+        think(asked("think"));
+        int point = 0;
+        while (point < 8 && is_taken[point]) point++;
+        is_taken[point] = 1;
+        puts(points[point]);
+        if (!asked("unflushed")) fflush(stdout);
+    }
+    return 0;
+}

@@ -1,0 +1,116 @@
+//! Ordinary bots run in the sandbox as they are.
+
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::time::{Duration, UNIX_EPOCH};
+
+use referee::proto::{EndReason, Game};
+
+use crate::support::*;
+
+const NOBODY: u32 = 65534;
+
+fn plain_bots() -> Site {
+    let site = Site::with_stunt();
+    site.write("py/plain.py", include_str!("../../data/bots/plain.py"));
+    site.write("js/plain.js", include_str!("../../data/bots/plain.js"));
+    let source = site.write("java/Plain.java", include_str!("../../data/bots/Plain.java"));
+    assert!(Command::new("javac").arg(source).status().expect("this test needs a JDK").success());
+    site
+}
+
+/// Under root, the referee is run as another user too.
+fn referees(site: &Site) -> Vec<Box<dyn Fn() -> Command + '_>> {
+    let mut all: Vec<Box<dyn Fn() -> Command>> = vec![Box::new(|| site.referee(&[]))];
+    if rustix::process::geteuid().is_root() {
+        let copy = "mkdir bin && cp \"$0\" \"$(command -v bwrap)\" bin && ldd \"$(command -v bwrap)\" | grep -o '/[^ ]*libcap[^ ]*' | xargs cp -t bin";
+        assert!(Command::new("sh").args(["-c", copy, BINARY]).current_dir(site).status().unwrap().success());
+        site.install("wrap/bwrap", "#!/bin/sh\nLD_LIBRARY_PATH=SITE/bin exec SITE/bin/bwrap \"$@\"");
+        std::fs::set_permissions(site, PermissionsExt::from_mode(0o755)).unwrap();
+        all.push(Box::new(move || {
+            let mut command = Command::new(site.path("bin/referee"));
+            command
+                .current_dir(site)
+                .env_clear()
+                .env("PATH", site.arg("wrap") + ":/usr/bin:/bin")
+                .uid(NOBODY)
+                .gid(NOBODY);
+            command
+        }));
+    }
+    all
+}
+
+#[test]
+fn python_java_node_and_c_play_in_256_mib_as_root_and_as_an_ordinary_user() {
+    let site = plain_bots();
+    // The second Java thinks that its machine has 64 GB.
+    let bots = [
+        "python3 py/plain.py",
+        "java -cp java Plain",
+        "java -XX:MaxRAM=64g -cp java Plain",
+        "node js/plain.js",
+        "a/stunt",
+    ];
+    let limits = "--sandbox --memory 256MiB --total-memory 256MiB --processes 256 --timeout 60 --json";
+    for referee in referees(&site) {
+        for bot in bots {
+            let (bot, dir) = match bot.split_once(" -cp java") {
+                Some((java, class)) => (format!("{java}{class}"), &["--set", "a.dir=java"][..]),
+                None => (bot.into(), &[][..]),
+            };
+            let run = Run::of(referee().args(["play", &bot, "random"]).args(dir).args(limits.split(' ')), "").success();
+            let game: Game = serde_json::from_str(&run.stdout).unwrap();
+            assert_eq!(game.outcome.as_ref().unwrap().reason(), EndReason::Rules, "{bot}: {game:?}");
+        }
+        let run = Run::of(
+            referee().args(["play", "a/stunt timers=1 sleepers=300 think=60000", "random"]).args(limits.split(' ')),
+            "",
+        );
+        assert!(run.stdout.contains("too_many_processes"), "{run:?}");
+    }
+    assert!(!site.path("py/debug.log").exists());
+}
+
+#[test]
+fn its_own_directory_is_a_private_copy_and_its_real_files_never_change() {
+    let site = Site::new();
+    let real = [("a/debug.log", "old\n"), ("a/logs/today", "old\n"), ("a/gone", "here")];
+    real.iter().for_each(|(name, text)| drop(site.write(name, text)));
+    std::fs::File::create(site.path("a/dated")).unwrap().set_modified(UNIX_EPOCH + Duration::from_secs(1000)).unwrap();
+    site.write("a/book", vec![7; 5 << 20]);
+    (0..300).for_each(|number| drop(site.write(&format!("a/modules/{number}"), "m")));
+    std::os::unix::fs::symlink("logs/today", site.path("a/link")).unwrap();
+    let checks = [
+        "echo new >> debug.log && echo new >> link && test $(cat debug.log logs/today | wc -l) = 4",
+        "test ! -e fresh && mkdir fresh && rm gone",
+        "test $(stat -c %Y dated) = 1000 -a -x bot",
+        "test $(wc -c < book) = 5242880 && ! (echo >> book)",
+        "cat modules/299 && ! (echo > modules/new)",
+        "head -c 40000000 /dev/zero > big && ! head -c 40000000 /dev/zero > bigger",
+    ];
+    site.install("a/bot", &checks.map(|check| format!("({check}) >/dev/null 2>&1; printf $? >&2\n")).concat());
+    for _ in 0..2 {
+        let game = play(&[&format!("sh {}", site.arg("a/bot")), "random", "--sandbox", "--timeout", "60"]);
+        assert_eq!(game.player1.unwrap().stderr_tail, "0".repeat(checks.len()));
+    }
+    assert!(real.iter().all(|&(name, text)| site.read(name) == text) && !site.path("a/fresh").exists());
+}
+
+#[test]
+fn a_directory_too_large_to_copy_is_read_only() {
+    let site = Site::new();
+    (0..1100).for_each(|number| drop(site.write(&format!("a/{number}"), "")));
+    site.install("a/bot", "test -e 1099 -a ! -w . && exit 7");
+    let game = play(&[&format!("sh {}", site.arg("a/bot")), "random", "--sandbox", "--timeout", "60"]);
+    assert!(game.outcome.unwrap().message.contains("status 7"));
+}
+
+#[test]
+fn audit_has_the_sandbox() {
+    let site = Site::with_stunt();
+    site.install("a/bot", "#!/bin/sh\necho > SITE/a/ran; exec ./stunt");
+    let report = json(&site.run(&["audit", "a/bot", "--sandbox", "--timeout", "60", "--json"]).stdout);
+    assert!(report["forfeited"] == 0 && report["won"] != 0 && !site.path("a/ran").exists(), "{report}");
+}
