@@ -61,18 +61,18 @@ pub mod proto {
     pub use crate::wire::pb::referee_service_client::RefereeServiceClient;
     pub use crate::wire::pb::tournament_service_client::TournamentServiceClient;
     pub use crate::wire::pb::{
-        AbortGameRequest, AbortGameResponse, Activity, Agent, Board, BotFailure, BotInfo, BotKind, BotMove, BotReady,
-        BotRejection, BotResignation, BotUsage, CancelTournamentRequest, CancelTournamentResponse, ChooseMoveRequest,
-        ChooseMoveResponse, CreateGameRequest, CreateGameResponse, CreateTournamentRequest, CreateTournamentResponse,
-        EndReason, FellBehind, Game, GameCreated, GameEvent, GameFilter, GameFinished, GameOver, GameStarting,
-        GameState, GetGameRequest, GetGameResponse, GetTournamentRequest, GetTournamentResponse, Group, GroupDraw,
-        Heartbeat, Hello, ListBotsRequest, ListBotsResponse, ListGamesRequest, ListGamesResponse, ListRulesRequest,
-        ListRulesResponse, ListTournamentGamesRequest, ListTournamentGamesResponse, ListTournamentsRequest,
-        ListTournamentsResponse, Meeting, Move, MovePlayed, MoveRejected, Opening, Outcome, PlayRequest, PlayResponse,
-        Player, ResignRequest, ResignResponse, Round, RulesInfo, RulesParameter, Seat, SeatId, Side, Standing,
-        SubmitMoveRequest, SubmitMoveResponse, TimeControl, Tournament, TournamentFormat, TournamentGame,
-        TournamentState, Turn, TurnStarted, Usage, WatchGameRequest, WatchGameResponse, WatchGamesRequest,
-        WatchGamesResponse, WatchTournamentRequest, WatchTournamentResponse, Welcome, game_event, play_request,
-        play_response, watch_game_response, watch_games_response,
+        AbortGameRequest, AbortGameResponse, Activity, Agent, AgentUsage, Board, BotFailure, BotInfo, BotKind, BotMove,
+        BotReady, BotRejection, BotResignation, BotUsage, CancelTournamentRequest, CancelTournamentResponse,
+        ChooseMoveRequest, ChooseMoveResponse, CreateGameRequest, CreateGameResponse, CreateTournamentRequest,
+        CreateTournamentResponse, EndReason, FellBehind, Game, GameCreated, GameEvent, GameFilter, GameFinished,
+        GameOver, GameStarting, GameState, GetGameRequest, GetGameResponse, GetTournamentRequest,
+        GetTournamentResponse, Group, GroupDraw, Heartbeat, Hello, ListBotsRequest, ListBotsResponse, ListGamesRequest,
+        ListGamesResponse, ListRulesRequest, ListRulesResponse, ListTournamentGamesRequest,
+        ListTournamentGamesResponse, ListTournamentsRequest, ListTournamentsResponse, Meeting, Move, MovePlayed,
+        MoveRejected, Opening, Outcome, PlayRequest, PlayResponse, Player, ResignRequest, ResignResponse, Round,
+        RulesInfo, RulesParameter, Seat, SeatId, Side, Standing, SubmitMoveRequest, SubmitMoveResponse, TimeControl,
+        Tournament, TournamentFormat, TournamentGame, TournamentState, Turn, TurnStarted, Usage, WatchGameRequest,
+        WatchGameResponse, WatchGamesRequest, WatchGamesResponse, WatchTournamentRequest, WatchTournamentResponse,
+        Welcome, game_event, play_request, play_response, watch_game_response, watch_games_response,
     };
 }

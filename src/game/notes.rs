@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{Activity, Failure, Gauge, Usage};
+use super::{Activity, Failure, Gauge, Micros, Usage};
 use crate::text;
 
 const STDERR_TAIL_BYTES: usize = 4096;
@@ -75,8 +75,11 @@ impl Notes {
         self.0.lock().gauge = Some(gauge);
     }
 
+    /// In whole microseconds, as it is stored.
     pub fn usage(&self) -> Option<Usage> {
-        self.gauge()?.usage()
+        let usage = self.gauge()?.usage()?;
+        let [cpu_time, core_wait] = [usage.cpu_time, usage.core_wait].map(|span| Micros::from(span).into());
+        Some(Usage { cpu_time, core_wait, ..usage })
     }
 
     pub fn activity(&self) -> Option<Activity> {

@@ -47,6 +47,7 @@ pub(super) fn summary(id: TournamentId, header: &Header, is_running: bool, games
         standings: Vec::new(),
         rounds: Vec::new(),
         warning: String::new(),
+        usage: Vec::new(),
     }
 }
 
@@ -94,19 +95,22 @@ pub(super) fn in_full(
             let met = meetings(table).take_while(|_| shown.cover(drawn.members.len()));
             pb::Group {
                 name: drawn.name.clone(),
-                standings: standings(plan, &board.ranking(index, group), &[]),
+                standings: standings(plan, board.ranking(index, group), &[]),
                 meetings: met.map(|met| meeting(plan, met)).collect(),
             }
         });
         pb::Round { name: stage.round.name.clone(), groups: groups.collect() }
     });
-    let places = board.standings();
-    let mut overall = standings(plan, &places, ratings);
-    for (standing, place) in overall.iter_mut().zip(places) {
-        standing.usage = board.consumption.of(place.agent).map(Into::into);
+    let usage = plan.agents.iter().enumerate().filter_map(|(index, agent)| {
+        Some(pb::AgentUsage { agent: agent.name.clone(), usage: Some(board.consumption.of(index)?.into()) })
+    });
+    pb::Tournament {
+        standings: standings(plan, board.standings(), ratings),
+        rounds: rounds.collect(),
+        warning: board.consumption.warning().unwrap_or_default(),
+        usage: usage.collect(),
+        ..summary
     }
-    let warning = board.consumption.warning().unwrap_or_default();
-    pb::Tournament { standings: overall, rounds: rounds.collect(), warning, ..summary }
 }
 
 fn meetings(table: &CrossTable) -> impl Iterator<Item = stats::Meeting> {
@@ -123,8 +127,8 @@ fn meeting(plan: &Plan, met: stats::Meeting) -> pb::Meeting {
     pb::Meeting { agent, opponent, wins: met.wins as u32, draws: met.draws as u32, losses: met.losses as u32 }
 }
 
-fn standings(plan: &Plan, places: &[Place], ratings: &[Option<stats::Rating>]) -> Vec<pb::Standing> {
-    let standing = |(rank, &Place { agent, score, is_by_lot })| {
+fn standings(plan: &Plan, places: Vec<Place>, ratings: &[Option<stats::Rating>]) -> Vec<pb::Standing> {
+    let standing = |(rank, Place { agent, score, is_by_lot })| {
         let rating = ratings.get(agent).copied().flatten();
         pb::Standing {
             rank,
@@ -138,7 +142,6 @@ fn standings(plan: &Plan, places: &[Place], ratings: &[Option<stats::Rating>]) -
             by_lot: is_by_lot,
             elo: rating.map(|rating| rating.elo),
             elo_margin: rating.map(|rating| rating.margin),
-            usage: None,
         }
     };
     (1..).zip(places).map(standing).collect()

@@ -14,8 +14,8 @@ use crate::game::{Activity, Notes};
 use crate::rules::{Move, Rules};
 use crate::text::quoted;
 
-/// How often a turn's activity is looked up.
-const ACTIVITY_POLL: Duration = Duration::from_millis(50);
+/// The other referee may end the game on time at any moment, with the last report that it has.
+const REPORT_INTERVAL: Duration = Duration::from_millis(100);
 
 /// What the other referee last said. Only the latest matters, and one may be repeated.
 #[derive(Clone, Debug)]
@@ -41,7 +41,7 @@ pub enum Report {
         text: String,
         is_legal: bool,
     },
-    /// What it is doing with a turn that is well on. Sent whenever that changes.
+    /// What it is doing with a turn that is well on. Sent again and again.
     Seen(Activity),
     /// The rest of the sentence "it ...".
     Failed(String),
@@ -136,11 +136,9 @@ impl<F: AsyncFn(Report)> Relay<'_, F> {
     }
 
     async fn report_activity(&self) -> Infallible {
-        let mut reported = None;
         loop {
-            tokio::time::sleep(ACTIVITY_POLL).await;
-            if let Some(activity) = self.notes.activity().filter(|&activity| reported != Some(activity)) {
-                reported = Some(activity);
+            tokio::time::sleep(REPORT_INTERVAL).await;
+            if let Some(activity) = self.notes.activity() {
                 (self.report)(Report::Seen(activity)).await;
             }
         }

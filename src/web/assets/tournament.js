@@ -13,14 +13,14 @@ function gamesOf(id, labels) {
 
 const rank = (place) => h("span", { title: place.byLot && "Level with the one above, and placed by lot" }, `${place.rank}${place.byLot ? "*" : ""}`);
 
-function standings({ id, standings: places }) {
+function standings({ id, standings: places, usage = [] }) {
   const hasRatings = places.some((place) => place.elo !== undefined);
-  const hasUsage = places.some((place) => place.usage);
+  const [hasUsage, used] = [usage.length > 0, new Map(usage.map((entry) => [entry.agent, entry.usage]))];
   const row = (place) => [
     rank(place), link(gamesOf(id, { [`agent:${place.agent}`]: "" }), place.agent), h("b", {}, place.points ?? 0),
     ...[place.played, place.wins, place.draws, place.losses].map((count) => count ?? 0),
     place.elo !== undefined && `${place.elo > 0 ? "+" : ""}${Math.round(place.elo)} ± ${Math.round(place.eloMargin)}`,
-    place.usage && duration(parseFloat(place.usage.cpuTime)), place.usage && mebibytes(place.usage.peakMemoryBytes),
+    ...(used.has(place.agent) ? [duration(parseFloat(used.get(place.agent).cpuTime)), mebibytes(used.get(place.agent).peakMemoryBytes)] : []),
   ];
   return table(["#", "Agent", "Points", "Played", "Won", "Drawn", "Lost", hasRatings && "Elo", hasUsage && "CPU time", hasUsage && "Peak memory"], places.map(row));
 }

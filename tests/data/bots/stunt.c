@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -55,7 +56,11 @@ static void start_thread(void *(*work)(void *)) {
 
 static void touch(long mebibytes) {
     size_t size = mebibytes << 20;
-    if (size) memset(mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1, size);
+    if (size == 0) return;
+    char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    // With huge pages a fork would be over at once.
+    madvise(pages, size, MADV_NOHUGEPAGE);
+    memset(pages, 1, size);
 }
 
 static double cpu_ms(void) {
@@ -66,6 +71,18 @@ static double cpu_ms(void) {
 
 static void think(long ms) {
     for (double end = cpu_ms() + ms; cpu_ms() < end;) {}
+}
+
+// Nobody waits for them, so their time goes with them.
+static void think_in_children(void) {
+    signal(SIGCHLD, SIG_IGN);
+    for (long count = asked("delegates"); count > 0; count--) {
+        if (fork() == 0) {
+            think(200);
+            _exit(0);
+        }
+        wait(NULL);
+    }
 }
 
 static void wake_by_timer(void) {
@@ -154,12 +171,16 @@ int main(int count, char **words) {
     while (fgets(line, sizeof line, stdin) && strncmp(line, "END", 3) != 0) {
         if (strncmp(line, "orange", 6) == 0) continue;
         for (int point = 0; point < 9; point++) is_taken[point] |= strncmp(line, points[point], 2) == 0;
+        while (asked("forks") && wait(NULL) > 0) {}
+        if (asked("delegates")) think_in_children();
         think(asked("think"));
         int point = 0;
         while (point < 8 && is_taken[point]) point++;
         is_taken[point] = 1;
         puts(points[point]);
         if (!asked("unflushed")) fflush(stdout);
+        for (long count = asked("forks"); count > 0; count--)
+            if (fork() == 0) _exit(0);
     }
     return 0;
 }

@@ -130,3 +130,14 @@ fn after_a_run_of_instant_moves_a_long_turn_is_still_a_pause() {
     let played = Run::of(site.referee(&["play", "./pbrain-next", "./pbrain-next"]).args(options), "").success();
     assert!(played.last_line().contains("5 in a row"), "{played:?}");
 }
+
+#[test]
+fn a_pause_harms_no_child_that_is_being_forked_or_left_by_its_launcher() {
+    let site = Site::with_stunt();
+    let launcher = sh(&format!("exec 3<&0; {} <&3 &", site.stunt("")));
+    for (bot, games) in [(site.stunt("touch=200 forks=4"), "10"), (launcher, "100")] {
+        let args = ["match", &bot, &site.stunt(""), "--games", games, "--timeout", "10", "--pause", "--json"];
+        let report = json(&site.run(&args).success().stdout);
+        assert_eq!(report["forfeitedGames"], 0, "{report}");
+    }
+}

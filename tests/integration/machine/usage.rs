@@ -56,6 +56,14 @@ fn all_that_it_started_counts_behind_a_wrapper_or_a_launcher() {
     }
 }
 
+#[test]
+fn the_time_of_children_that_nobody_waits_for_counts_as_far_as_it_was_seen() {
+    let loser = sh("read colour; read move; echo a3; read move; echo b3; cat");
+    let site = Site::with_stunt();
+    let usage = usage_of_x(&play(&[&site.stunt("delegates=2"), &loser, "--timeout", "60"]));
+    assert!((600..1500).contains(&span(usage.cpu_time).as_millis()), "{usage:?}");
+}
+
 #[tokio::test]
 async fn connect_reports_them_to_the_server_and_in_its_log() {
     let (site, server) = (Site::with_stunt(), Server::start(&[]));
@@ -137,7 +145,7 @@ fn reports_give_what_each_used_and_warn_only_of_a_machine_that_was_too_busy() {
         let stored: Tournament =
             serde_json::from_str(&site.run(&["tournament", "t.toml", "--json"]).success().stdout).unwrap();
         assert_eq!(stored.warning.contains("too busy"), is_too_busy);
-        assert!(stored.standings.iter().all(|standing| standing.usage.unwrap().peak_memory_bytes > 0));
+        assert_eq!(stored.usage.iter().filter(|agent| agent.usage.unwrap().peak_memory_bytes > 0).count(), 2);
     }
 }
 

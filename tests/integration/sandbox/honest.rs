@@ -50,6 +50,7 @@ fn python_java_node_and_c_play_in_256_mib_as_root_and_as_an_ordinary_user() {
         "python3 py/plain.py",
         "java -cp java Plain",
         "java -XX:MaxRAM=64g -cp java Plain",
+        "java -Xms140m -cp java Plain",
         "node js/plain.js",
         "a/stunt",
     ];

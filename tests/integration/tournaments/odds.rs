@@ -110,8 +110,9 @@ fn a_match_with_odds_stored_in_format_3_opens_whole() {
         --set b.clock=60+1 --set b.name=perfect --store m.db --json";
     let report = json(&site.run(&command.split(' ').collect::<Vec<_>>()).success().stdout);
     let pinned = json(include_str!("../../data/store/format-3-odds.json"));
-    for key in ["seed", "pairs", "player2"] {
-        assert_eq!(report[key], pinned[key]);
+    assert_eq!([&report["seed"], &report["pairs"]], [&pinned["seed"], &pinned["pairs"]]);
+    for (key, value) in pinned["player2"].as_object().unwrap() {
+        assert_eq!(&report["player2"][key], value);
     }
     let second = exported(&site, "m.db").remove(0).player2.unwrap();
     assert_eq!(second.time_control.unwrap().increment, millis(1000));

@@ -2,7 +2,7 @@
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-/// Three pipes, the guardian's pipe and up to three process handles, with room for starting up.
+/// Three pipes and a process handle, and a pipe and a handle for each of up to two guardians.
 const DESCRIPTORS_PER_PROGRAM: u64 = 8;
 const DESCRIPTORS_FOR_THE_REST: u64 = 32;
 

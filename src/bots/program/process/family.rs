@@ -1,6 +1,7 @@
 //! The process groups of one program, and the signals that stop, continue and end them.
 //!
-//! A signal to a group also reaches a child that is being forked, so nothing escapes it but by leaving the group.
+//! SIGSTOP to a group also reaches a child that is being forked, so nothing escapes it but by leaving the group.
+//! SIGCONT does not, so a child whose fork outlasts a whole pause is born stopped, and must be continued again.
 
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
@@ -17,6 +18,9 @@ const BRIEF_PAUSE: Duration = Duration::from_millis(2);
 /// After this many brief ones in a row, the signals cost more than the moves between them do.
 const RAPID_STREAK: u32 = 8;
 
+/// Enough for a process of several gigabytes.
+const LONGEST_FORK: Duration = Duration::from_millis(50);
+
 /// Shared with the warden. One lock orders the signals, so that no late SIGSTOP can follow a turn's SIGCONT.
 pub struct Family(Mutex<Groups>);
 
@@ -32,6 +36,8 @@ struct Groups {
     pause: Option<Pause>,
     has_been_paused: bool,
     brief_pauses: u32,
+    /// When the last pause ended that a fork could have outlasted.
+    short_pause_ended: Option<Instant>,
 }
 
 struct Pause {
@@ -59,6 +65,7 @@ impl Family {
             pause: None,
             has_been_paused: false,
             brief_pauses: 0,
+            short_pause_ended: None,
         };
         groups.tell_guardian();
         Self(Mutex::new(groups))
@@ -95,7 +102,15 @@ impl Family {
             if pause.since.elapsed() < BRIEF_PAUSE { RAPID_STREAK.min(groups.brief_pauses + 1) } else { 0 };
         if !pause.is_deferred {
             send(Signal::CONT, groups.to_pause());
+            groups.short_pause_ended = (pause.since.elapsed() < LONGEST_FORK).then(Instant::now);
         }
+    }
+
+    /// Whether a child may just now have been born stopped, in a turn that is not brief.
+    pub fn may_have_left_one_stopped(&self) -> bool {
+        let groups = self.0.lock();
+        let is_recent = |ended: Instant| (BRIEF_PAUSE..LONGEST_FORK).contains(&ended.elapsed());
+        groups.pause.is_none() && groups.short_pause_ended.is_some_and(is_recent)
     }
 
     /// The start of the current pause, if that is no longer brief. It is deferred no more.
@@ -126,11 +141,11 @@ impl Family {
         groups.is_stopped()
     }
 
-    /// Does nothing unless the program is paused, and the group is known.
-    pub fn stop_again(&self, group: Pid) {
+    /// Stops or continues a known group once more, as the program now should be, if it is one that gets paused.
+    pub fn remind(&self, group: Pid) {
         let groups = self.0.lock();
-        if groups.is_stopped() && (groups.main == Some(group) || groups.strays.contains(&group)) {
-            send(Signal::STOP, [&group]);
+        if groups.has_been_paused && (groups.main == Some(group) || groups.strays.contains(&group)) {
+            send(if groups.is_stopped() { Signal::STOP } else { Signal::CONT }, [&group]);
         }
     }
 

@@ -14,7 +14,7 @@ use rustix::process::Pid;
 use tokio::process::{Child, Command};
 
 use super::family::Family;
-use super::guardian::{Guardian, id_of};
+use super::guardian::{Guardian, Lifeline, id_of};
 use super::why_not_found;
 use crate::arena::CoreSet;
 use crate::bots::program::kernel;
@@ -63,13 +63,16 @@ pub struct Launch {
     /// It gets these open, under the same numbers.
     pub inherited: Vec<OwnedFd>,
     pub cores: Option<CoreSet>,
-    /// Its group will be paused, which must not stop its guardian.
+    /// Its group will be paused, so it needs a second guardian, outside.
     pub is_group_paused: bool,
 }
 
 pub struct Group {
     program: Child,
     guardians: Vec<Guardian>,
+    /// Where another does the guarding. The leader must live on all the same: a group in which none is the
+    /// referee's child gets SIGHUP if any of it is stopped.
+    _leaders_lifeline: Option<Lifeline>,
     /// The program's.
     pub id: Pid,
     pub family: Arc<Family>,
@@ -99,7 +102,7 @@ impl Group {
         let (its_stdin, stdin) = io::pipe()?;
         let (stdout, its_stdout) = io::pipe()?;
         let (stderr, its_stderr) = io::pipe()?;
-        let (mut leader, lifeline) = Guardian::spawn()?;
+        let (leader, lifeline) = Guardian::spawn()?;
         let outsider = launch.is_group_paused.then(Guardian::spawn).transpose()?;
         launch.open_descriptors()?;
         let mut command = Command::from(launch.command);
@@ -109,15 +112,17 @@ impl Group {
 
         // A program such as `timeout` leaves the group to lead its own.
         let id = id_of(&program)?;
-        let (family, guardians) = match outsider {
-            None => (Family::new(leader.group, vec![id, leader.group], lifeline), vec![leader]),
+        let (family, guardians, _leaders_lifeline) = match outsider {
+            None => (Family::new(leader.group, vec![id, leader.group], lifeline), vec![leader], None),
             Some((outsider, its_lifeline)) => {
                 let family = Family::new(leader.group, vec![id, leader.group, outsider.group], its_lifeline);
-                leader.shell.start_kill()?;
-                (family, vec![leader, outsider])
+                (family, vec![leader, outsider], Some(lifeline))
             }
         };
-        Ok((Self { program, guardians, id, family: Arc::new(family) }, Streams { stdin, stdout, stderr }))
+        Ok((
+            Self { program, guardians, _leaders_lifeline, id, family: Arc::new(family) },
+            Streams { stdin, stdout, stderr },
+        ))
     }
 
     /// Waits for the program itself. Cancel-safe.

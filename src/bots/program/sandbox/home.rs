@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, Metadata, OpenOptions, Permissions};
 use std::io::{self, Read};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags};
@@ -35,7 +35,10 @@ impl Home {
     pub fn plan(dir: &Path, is_hidden: &impl Fn(&Path) -> bool) -> Option<Self> {
         let top = list(dir, MAX_ENTRIES, is_hidden)?;
         let whole = Self::divide(&top, open_subdirectories(&top, is_hidden));
-        Some(if whole.bound.len() <= FEW_MOUNTS { whole } else { Self::divide(&top, Vec::new()) })
+        let mut home = if whole.bound.len() <= FEW_MOUNTS { whole } else { Self::divide(&top, Vec::new()) };
+        // Bubblewrap would fail over one that it cannot reach, and so call off a game for one bot's fault.
+        home.bound.retain(|path| path.ancestors().skip(1).take_while(|it| it.starts_with(dir)).all(can_be_entered));
+        Some(home)
     }
 
     /// Each of `trees` is a subdirectory, followed by all that is in it.
@@ -49,7 +52,8 @@ impl Home {
         files.sort_by_key(|(_, metadata)| metadata.len());
         for (path, metadata) in files {
             let size = metadata.len().next_multiple_of(PAGE_BYTES);
-            if metadata.is_file() && size <= LARGEST_COPY.min(room) {
+            let largest = if path.extension().is_some_and(|ending| ending == "log") { room } else { LARGEST_COPY };
+            if metadata.is_file() && size <= largest.min(room) {
                 room -= size;
                 home.copied.push((path, metadata));
             } else {
@@ -80,13 +84,19 @@ impl Home {
     }
 }
 
+/// In its user namespace, root has no more rights to another user's directory than anyone has.
+fn can_be_entered(dir: &Path) -> bool {
+    let is_open = |it: Metadata| it.uid() == 0 || it.mode() & if it.gid() == 0 { 0o010 } else { 0o001 } != 0;
+    !rustix::process::geteuid().is_root() || dir.metadata().is_ok_and(is_open)
+}
+
 /// It keeps its date, by which caches such as Python's know it.
 fn copy(path: &Path, listed: &Metadata, place: &Path) -> io::Result<()> {
     // It may have been replaced since it was listed.
     let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
     let source = File::from(rustix::fs::open(path, flags, Mode::empty())?);
     let mut copy = OpenOptions::new().write(true).create_new(true).open(place)?;
-    io::copy(&mut source.take(LARGEST_COPY), &mut copy)?;
+    io::copy(&mut source.take(listed.len()), &mut copy)?;
     copy.set_permissions(Permissions::from_mode(listed.permissions().mode() & 0o777 | 0o600))?;
     copy.set_modified(listed.modified()?)
 }

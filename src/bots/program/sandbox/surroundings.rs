@@ -24,22 +24,30 @@ const FIXED: [(&str, &str); 6] = [
 /// What a runtime needs beside its heap: for code, stacks and the collector's tables.
 const RUNTIME_MIB: u64 = 192;
 
+/// Each of Java's threads for collecting garbage takes memory, and it would start one for each core.
+const HEAP_MIB_A_COLLECTOR: u64 = 64;
+
 /// `own` are the program's, which win.
 pub fn variables(own: &BTreeMap<String, String>, memory_bytes: u64) -> BTreeMap<String, String> {
     let mut all: BTreeMap<_, _> = FIXED.iter().map(|&(name, value)| (name.into(), value.into())).collect();
     all.extend(own.clone());
     // Left alone, both size their heaps by the machine's memory, and Java sets a part of that aside at once.
     let heap = heap_mib(memory_bytes >> 20);
-    let limits = [
-        ("JAVA_TOOL_OPTIONS", format!("-Xms8m -Xmx{heap}m")),
-        ("NODE_OPTIONS", format!("--max-old-space-size={heap}")),
-    ];
+    let limits = [("JAVA_TOOL_OPTIONS", java_options(heap)), ("NODE_OPTIONS", format!("--max-old-space-size={heap}"))];
     for (name, options) in limits {
         // Of two options the later counts.
         let words: Vec<_> = [Some(&options), own.get(name)].into_iter().flatten().map(String::as_str).collect();
         all.insert(name.into(), words.join(" "));
     }
     all
+}
+
+/// These only bound what Java would choose. With `-Xmx` it would refuse a bot's own, larger `-Xms`.
+fn java_options(heap_mib: u64) -> String {
+    let cores = std::thread::available_parallelism().map_or(1, |count| count.get() as u64);
+    let collectors = (heap_mib / HEAP_MIB_A_COLLECTOR).clamp(1, cores);
+    let heap = format!("-XX:ErgoHeapSizeLimit={heap_mib}m -XX:MaxRAMPercentage=80.0 -XX:InitialRAMPercentage=0.0");
+    format!("{heap} -XX:ParallelGCThreads={collectors}")
 }
 
 fn heap_mib(limit_mib: u64) -> u64 {
@@ -54,6 +62,7 @@ mod tests {
     fn a_heap_leaves_room_for_its_runtime_and_a_bots_own_options_come_last() {
         assert_eq!([256, 512, 1024, 10_240].map(heap_mib), [128, 320, 820, 8192]);
         let own = [("JAVA_TOOL_OPTIONS".into(), "-Xmx99m".into())].into();
-        assert_eq!(variables(&own, 256 << 20)["JAVA_TOOL_OPTIONS"], "-Xms8m -Xmx128m -Xmx99m");
+        let options = &variables(&own, 256 << 20)["JAVA_TOOL_OPTIONS"];
+        assert!(options.starts_with("-XX:ErgoHeapSizeLimit=128m ") && options.ends_with(" -Xmx99m"), "{options}");
     }
 }

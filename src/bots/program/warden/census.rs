@@ -130,12 +130,16 @@ impl Member {
     }
 
     pub fn is_awake(&self) -> bool {
-        self.threads.iter().any(|thread| matches!(thread.state, State::Runnable | State::Asleep | State::Blocked))
+        !self.is_init
+            && self
+                .threads
+                .iter()
+                .any(|thread| matches!(thread.state, State::Runnable | State::Asleep | State::Blocked))
     }
 }
 
 impl Census {
-    fn own(&self) -> impl Iterator<Item = &Member> {
+    pub fn own(&self) -> impl Iterator<Item = &Member> {
         self.members.iter().filter(|member| !member.is_init)
     }
 

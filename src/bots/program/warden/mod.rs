@@ -3,6 +3,7 @@
 
 mod caps;
 mod census;
+mod meter;
 mod procfs;
 mod round;
 mod turns;

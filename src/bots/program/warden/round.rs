@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use rustix::process::Pid;
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::census::{Census, Member, Root, Survey};
 use super::procfs::{Stat, State};
@@ -71,13 +71,16 @@ impl Round {
         }
         let may_have_changed = || !self.is_settled || self.latest.has_run_since();
         let is_unstopped = pause.is_some() && self.latest.members.iter().any(Member::is_awake);
-        if wants_glance || is_unstopped || ((wants_sample || pause.is_some()) && may_have_changed()) {
+        let wants_check = wants_sample || pause.is_some() || ward.family.may_have_left_one_stopped();
+        if wants_glance || is_unstopped || (wants_check && may_have_changed()) {
             self.count(&ward, wants_glance, pause.is_some());
+            let cpu = ward.record(&self.latest);
             if wants_glance {
-                ward.turns.lock().add(glance(&self.latest, now));
+                ward.turns.lock().add(glance(&self.latest, cpu, now));
             }
-            if let Some(since) = pause {
-                self.keep_stopped(&ward, since);
+            match pause {
+                Some(since) => self.keep_stopped(&ward, since, cpu),
+                None => self.remind(&ward, |member| member.stat.state == State::Stopped),
             }
             self.measure(&ward, now);
             self.rests_until = Instant::now() + (now.elapsed() * REST_FACTOR).min(SAMPLE_INTERVAL * 10);
@@ -87,7 +90,7 @@ impl Round {
 
     /// Takes a census, and stops each new group of a paused program on the way.
     fn count(&mut self, ward: &Ward, times_waits: bool, is_paused: bool) {
-        let (roots, give_up) = (ward.roots(), Instant::now() + LONGEST_CHASE);
+        let (roots, give_up) = (ward.roots.lock().clone(), Instant::now() + LONGEST_CHASE);
         let survey = Survey { roots: &roots, init: ward.init, most_tasks: ward.caps.tasks_to_count(), times_waits };
         loop {
             let mut has_caught = false;
@@ -100,6 +103,10 @@ impl Round {
             self.latest = census;
             if !is_on_the_run || Instant::now() >= give_up {
                 break;
+            }
+            // Stopped, it would let those that have ended pile up, and each census would take longer than the last.
+            if let Some(init) = self.latest.members.iter().find(|member| member.is_init && has_caught) {
+                let _ = kill_process(init.id, Signal::CONT);
             }
         }
         ward.family.forget_empty_groups();
@@ -116,15 +123,17 @@ impl Round {
             (self.has_sought_orphans, self.is_settled) = (true, false);
             roots.extend(ward.family.main_group().map(Root::all_in).unwrap_or_default());
         }
-        ward.set_roots(roots.into());
+        *ward.roots.lock() = roots.into();
     }
 
-    fn keep_stopped(&mut self, ward: &Ward, since: Instant) {
-        let awake = self.latest.members.iter().filter(|member| member.is_awake());
-        let groups: HashSet<Pid> = awake.map(|member| member.stat.group).collect();
-        groups.into_iter().for_each(|group| ward.family.stop_again(group));
+    fn remind(&self, ward: &Ward, is_amiss: impl Fn(&Member) -> bool) {
+        let amiss = self.latest.members.iter().filter(|member| is_amiss(member));
+        let groups: HashSet<Pid> = amiss.map(|member| member.stat.group).collect();
+        groups.into_iter().for_each(|group| ward.family.remind(group));
+    }
 
-        let cpu = self.latest.cpu();
+    fn keep_stopped(&mut self, ward: &Ward, since: Instant, cpu: Duration) {
+        self.remind(ward, Member::is_awake);
         self.checked_pause.take_if(|(checked, _)| *checked != since);
         let (_, cpu_at_first) = *self.checked_pause.get_or_insert((since, cpu));
         self.is_restless |= ward.init.is_some() && cpu > cpu_at_first + RESTLESS_CPU;
@@ -139,20 +148,19 @@ impl Round {
         let at_most = census.memory_at_most().resident;
         let is_well_over = |other: u64| at_most > other + other / 32;
         let is_due = self.sharing.is_none_or(|(at, then)| now >= at + SHARING_INTERVAL || is_well_over(then));
-        ward.record(census, None);
         if is_well_over(ward.peak_memory_bytes()) && (is_due || breach.is_some()) {
             self.sharing = Some((now, at_most));
-            ward.record(census, Some(census.measure_memory().resident));
+            ward.record_memory(census.measure_memory().resident);
         }
         breach.into_iter().for_each(|failure| ward.condemn(failure));
     }
 }
 
-fn glance(census: &Census, at: Instant) -> Glance {
+fn glance(census: &Census, cpu: Duration, at: Instant) -> Glance {
     Glance {
         at,
-        cpu: census.cpu(),
+        cpu,
         core_waits: census.threads().map(|thread| (thread.id, thread.core_wait)).collect(),
-        is_runnable: census.threads().any(|thread| thread.state == State::Runnable),
+        runnable: census.threads().filter(|thread| thread.state == State::Runnable).map(|thread| thread.id).collect(),
     }
 }

@@ -1,6 +1,6 @@
 //! What a program does with its turns, from glances at it. There is no I/O here.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use rustix::process::Pid;
@@ -17,7 +17,7 @@ pub struct Glance {
     pub cpu: Duration,
     /// By thread.
     pub core_waits: HashMap<Pid, Duration>,
-    pub is_runnable: bool,
+    pub runnable: HashSet<Pid>,
 }
 
 /// One game's.
@@ -41,6 +41,8 @@ struct Spent {
     watched: Duration,
     /// The part of that in which some thread was ready to run.
     wanted: Duration,
+    /// The part of that in which it is known to have run or waited. Children that come and go may leave no trace.
+    accounted: Duration,
     cpu: Duration,
     /// How long it has been asleep without a break.
     last_sleep: Duration,
@@ -89,11 +91,13 @@ impl Spent {
             wait.saturating_sub(before.core_waits.get(thread).copied().unwrap_or_default())
         };
         // The kernel counts a wait only once it is over.
-        let wanted = if before.is_runnable && after.is_runnable {
-            span
-        } else {
+        let accounted = if before.runnable.is_disjoint(&after.runnable) {
             span.min(cpu + after.core_waits.iter().map(wait_of).sum::<Duration>())
+        } else {
+            span
         };
+        let wanted = if before.runnable.is_empty() || after.runnable.is_empty() { accounted } else { span };
+        self.accounted += accounted;
         self.watched += span;
         self.wanted += wanted;
         self.cpu += cpu;
@@ -102,7 +106,7 @@ impl Spent {
 
     /// Its threads' waits for each other are its own doing, so this is only what it lacked of one whole core.
     fn core_wait(&self) -> Duration {
-        self.wanted.saturating_sub(self.cpu)
+        self.accounted.saturating_sub(self.cpu)
     }
 
     fn activity(&self) -> Option<Activity> {
@@ -132,7 +136,12 @@ mod tests {
         turns.begin(at, Some(ms(1000)));
         for (ran, waited, is_runnable) in phases.iter().flat_map(|&(count, step)| std::iter::repeat_n(step, count)) {
             (at, cpu, wait) = (at + ms(50), cpu + ms(ran), wait + ms(waited));
-            turns.add(Glance { at, cpu, core_waits: [(Pid::INIT, wait)].into(), is_runnable });
+            turns.add(Glance {
+                at,
+                cpu,
+                core_waits: [(Pid::INIT, wait)].into(),
+                runnable: is_runnable.then_some(Pid::INIT).into_iter().collect(),
+            });
         }
         turns.end();
     }
@@ -156,6 +165,17 @@ mod tests {
             play(&mut turns, phases);
             assert_eq!((turns.activity(), turns.core_wait()), (Some(activity), ms(core_wait)), "{phases:?}");
         }
+    }
+
+    #[test]
+    fn children_that_leave_no_trace_of_their_time_are_not_taken_to_have_waited() {
+        let (mut turns, start) = (Turns::default(), Instant::now());
+        turns.begin(start, None);
+        for child in 1..20 {
+            let (at, runnable) = (start + ms(50) * child, Pid::from_raw(child as i32).into_iter().collect());
+            turns.add(Glance { at, cpu: Duration::ZERO, core_waits: HashMap::new(), runnable });
+        }
+        assert_eq!((turns.activity(), turns.core_wait()), (Some(Activity::Computing), Duration::ZERO));
     }
 
     #[test]

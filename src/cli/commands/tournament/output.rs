@@ -1,5 +1,6 @@
 //! A tournament's CSV, and its final tables.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
@@ -100,7 +101,8 @@ pub fn standings(tournament: &pb::Tournament) -> String {
         text += "\n";
     }
     let has_ratings = tournament.standings.iter().any(|place| place.elo.is_some());
-    let has_usage = tournament.standings.iter().any(|place| place.usage.is_some());
+    let usage: HashMap<_, _> = tournament.usage.iter().filter_map(|used| Some((&used.agent, used.usage?))).collect();
+    let has_usage = !usage.is_empty();
     let rows = tournament.standings.iter().map(|place| {
         let [played, wins, draws, losses, forfeits, points] =
             [place.played, place.wins, place.draws, place.losses, place.forfeits, place.points]
@@ -110,7 +112,8 @@ pub fn standings(tournament: &pb::Tournament) -> String {
             .zip(place.elo_margin)
             .map(|(elo, margin)| format!("{:+.0} ± {margin:.0}", elo.round() + 0.0))
             .unwrap_or_default();
-        let [cpu_time, memory] = if has_usage { narrator::usage_cells(place.usage) } else { Default::default() };
+        let [cpu_time, memory] =
+            if has_usage { narrator::usage_cells(usage.get(&place.agent).copied()) } else { Default::default() };
         [
             format!("{}{}", place.rank, if place.by_lot { "*" } else { "" }),
             place.agent.clone(),
