@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use referee::Client;
 use referee::proto::{GameFilter, ListGamesRequest};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
 
 use crate::binary::Binary;
 use crate::games::{self, Game, IN_FLIGHT, MOVES, UNHURRIED, repeat};
@@ -97,6 +99,7 @@ pub async fn stored_games(shared: &mut Shared) {
         let resident = server.resident_bytes() / MIB;
         let worst = time_to_list(&mut server.client().await, slowest_filter(), 0).await;
         server.shut_down();
+        dashboard_results(&store, count).await;
         let [start_up, page, by_rules, no_match] = interleaved(RUNS, async || {
             let began = Instant::now();
             let server = start();
@@ -120,6 +123,25 @@ pub async fn stored_games(shared: &mut Shared) {
         );
     }
     shared.full_store = Some(store);
+}
+
+async fn dashboard_results(store: &Store, count: usize) {
+    let server = store.serve(&Binary::measured());
+    for (query, expected) in [("name=RANDOM", 15), ("name=nobody", 0)] {
+        let (start, mut reply) = (Instant::now(), String::new());
+        let mut stream = TcpStream::connect(server.dashboard.as_ref().unwrap()).await.unwrap();
+        stream
+            .write_all(format!("GET /page/results?{query} HTTP/1.0\r\nHost: localhost\r\n\r\n").as_bytes())
+            .await
+            .unwrap();
+        stream.read_to_string(&mut reply).await.unwrap();
+        assert!(reply.contains("hasMore") && reply.matches("endTime").count() == expected, "{reply}");
+        report::figure(
+            &format!("the dashboard's results with {query}, among {count}"),
+            format!("{:.1} ms", millis(start.elapsed())),
+        );
+    }
+    server.shut_down();
 }
 
 pub async fn time_to_list(client: &mut Client, filter: GameFilter, expected: usize) -> f64 {

@@ -19,6 +19,8 @@ pub(super) struct Games {
     by_request_id: BTreeMap<u128, GameId>,
     /// Oldest first.
     finished: VecDeque<(Tick, GameId)>,
+    /// How many have left the front of `finished`.
+    dropped: usize,
     /// No more games are taken.
     pub is_closed: bool,
 }
@@ -40,6 +42,12 @@ impl Games {
     pub fn older_than(&self, id: Option<GameId>, phase: Option<Phase>) -> impl Iterator<Item = &Arc<Table>> {
         let tables = phase.map_or(&self.tables, |phase| &self.by_phase[phase as usize]);
         tables.range((Bound::Unbounded, id.map_or(Bound::Unbounded, Bound::Excluded))).rev().map(|(_, table)| table)
+    }
+
+    /// The last to end first, each with its number in that order, from below `number`.
+    pub fn ended_before(&self, number: usize) -> impl Iterator<Item = (usize, &Arc<Table>)> {
+        let kept = self.finished.range(..number.saturating_sub(self.dropped).min(self.finished.len()));
+        kept.enumerate().rev().filter_map(|(index, (_, id))| Some((self.dropped + index, self.tables.get(id)?)))
     }
 
     pub fn count(&self, phase: Phase) -> usize {
@@ -82,6 +90,7 @@ impl Games {
             && (self.finished.len() > limits.max_finished || now.since(ended) >= limits.keep_finished)
         {
             self.finished.pop_front();
+            self.dropped += 1;
             self.by_phase[Phase::Finished as usize].remove(&id);
             if let Some(receipt) = self.tables.remove(&id).and_then(|table| table.setup.receipt) {
                 self.by_request_id.remove(&key_of(receipt));

@@ -34,6 +34,15 @@ pub struct Ended {
     pub player1_side: Side,
 }
 
+/// A player that a game has yet to start for.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Awaited {
+    pub name: String,
+    /// It has not joined or connected. If not, it is a bot that waits for a place, or is starting up.
+    pub is_away: bool,
+}
+
 struct AbortOnDrop(GameHandle);
 
 impl Drop for AbortOnDrop {
@@ -63,6 +72,23 @@ impl GameHandle {
     /// Whether it has yet to start.
     pub fn is_waiting(&self) -> bool {
         self.table.read(|live| live.game.is_waiting())
+    }
+
+    /// While anyone is away, no bot is started up, so only those are given.
+    pub fn awaited(&self) -> Vec<Awaited> {
+        let awaited = |side: Side| {
+            let is_away = self.table.read(|live| match live.game.attendance(side)? {
+                Attendance::Absent { .. } => Some(true),
+                Attendance::Preparing => Some(false),
+                _ => None,
+            })?;
+            Some(Awaited { name: self.setup().entrants[side].name.clone(), is_away })
+        };
+        let mut both: Vec<_> = Side::BOTH.into_iter().filter_map(awaited).collect();
+        if both.iter().any(|player| player.is_away) {
+            both.retain(|player| player.is_away);
+        }
+        both
     }
 
     /// Waits until a new game is safe in the store and, for a moment, until its bots have started up.

@@ -14,6 +14,8 @@ pub enum Phase {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Filter {
     pub bot: Option<String>,
+    /// A player's or its bot's, in lower case. Only the dashboard has this, so no list by age takes it.
+    pub name: Option<String>,
     pub rules: Option<RulesPattern>,
     pub labels: Labels,
 }
@@ -21,7 +23,15 @@ pub struct Filter {
 impl Filter {
     pub fn matches(&self, setup: &Setup) -> bool {
         (self.bot.is_none() || setup.entrants.iter().any(|entrant| entrant.bot == self.bot))
+            && self.has_name_among(setup.entrants.iter().flat_map(|entrant| entrant.bot.iter().chain([&entrant.name])))
             && self.rules.as_ref().is_none_or(|pattern| pattern.matches(&setup.rules))
             && self.labels.iter().all(|(key, value)| setup.labels.get(key) == Some(value))
+    }
+
+    /// True if it asks for no name.
+    pub fn has_name_among(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> bool {
+        self.name
+            .as_ref()
+            .is_none_or(|wanted| names.into_iter().any(|name| name.as_ref().trim().to_lowercase() == *wanted))
     }
 }

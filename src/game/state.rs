@@ -149,6 +149,10 @@ impl Record {
         State::after(&self.setup, &self.events)
     }
 
+    pub fn end_time(&self) -> Option<WallTime> {
+        self.outcome().and(self.events.last()).map(|last| last.time)
+    }
+
     pub fn outcome(&self) -> Option<&Outcome> {
         match &self.events.last()?.kind {
             EventKind::Finished(finish) => Some(&finish.outcome),

@@ -9,6 +9,7 @@ mod listing;
 mod metrics;
 mod pruning;
 mod recovery;
+mod results;
 mod streams;
 #[cfg(test)]
 mod tests;
@@ -22,6 +23,7 @@ use tokio::sync::Semaphore;
 pub use buffers::{Cadence, Inbound, Outbound};
 pub use calls::{Call, Method};
 pub use recovery::{StartError, Storage};
+pub use results::ResultsQuery;
 pub use streams::{Replies, to_the_end, until_next_snapshot};
 
 use self::listing::PageRoom;

@@ -116,7 +116,7 @@ impl Node {
         }))
     }
 
-    async fn readable_tournament(&self, caller: Caller<'_>, id: &str) -> Result<Arc<Tournament>, Error> {
+    pub async fn readable_tournament(&self, caller: Caller<'_>, id: &str) -> Result<Arc<Tournament>, Error> {
         caller.may_read()?;
         self.director.get(decode::tournament_id(id)?).await
     }

@@ -3,7 +3,7 @@
 mod pairs;
 mod ratings;
 
-pub use pairs::{Hypothesis, Pentanomial, Sprt};
+pub use pairs::{Elo, Hypothesis, Pentanomial, Sprt};
 pub use ratings::{Meeting, Rating, ratings};
 
 /// Half the width of a 95% normal interval, in standard deviations.

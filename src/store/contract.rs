@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Commit, Error, SavedBot, SavedTournament, Search, Store, Which};
+use super::{Commit, Error, SavedBot, SavedTournament, Search, SearchByEnd, Store, Which};
 use crate::game::{
     self, Attendance, Entrant, Failure, Filter, Game, GameId, Labels, Micros, Now, Receipt, Record, Setup, Slot,
     TimeControl, TournamentId, WallTime,
@@ -26,6 +26,7 @@ macro_rules! suite {
             a_request_id_stays_with_its_first_game_and_a_second_is_kept_too,
             searches_and_loads_stop_after_a_few_steps_and_go_on_from_there,
             finished_games_are_listed_newest_first_as_the_filter_says,
+            games_are_found_by_their_end_whether_a_filter_is_rare_or_common,
             pruning_takes_only_games_that_ended_early_enough,
             a_tournament_has_the_games_that_count_and_keeps_them_from_pruning,
             a_large_tournament_goes_at_once_and_its_games_a_few_at_a_time,
@@ -255,8 +256,12 @@ pub fn finished_games_are_listed_newest_first_as_the_filter_says(site: &impl Sit
         for rules in [None, Some("tictactoe"), Some("tictactoe:*")] {
             for labels in labels {
                 let labels: Labels = labels.iter().map(|&(key, value)| (key.into(), value.into())).collect();
-                let filter =
-                    Filter { bot: bot.map(Into::into), rules: rules.map(|text| text.parse().unwrap()), labels };
+                let filter = Filter {
+                    bot: bot.map(Into::into),
+                    rules: rules.map(|text| text.parse().unwrap()),
+                    labels,
+                    name: None,
+                };
                 let matching = games
                     .iter()
                     .rev()
@@ -271,6 +276,38 @@ pub fn finished_games_are_listed_newest_first_as_the_filter_says(site: &impl Sit
                 assert_eq!(listed, matching.map(Played::record).collect::<Vec<_>>(), "{filter:?}");
             }
         }
+    }
+}
+
+pub fn games_are_found_by_their_end_whether_a_filter_is_rare_or_common(site: &impl Site) {
+    const GAMES: u64 = 4500;
+    // Their ends are in no order of age, and some are at the same time.
+    let end = |index: u64| 10 + index * 7919 % 1500;
+    let game = |index: u64| {
+        let (bot, labels): (_, &[_]) = if index % 100 == 1 { ("Ünï", &[("rare", "")]) } else { ("common", &[]) };
+        let played = Played::new("tictactoe", bot, labels);
+        if index % 50 == 7 { played } else { played.resigned_at(end(index)) }
+    };
+    let games: Vec<_> = (0..GAMES).map(game).collect();
+    let store = filled(site, &games);
+    let (all, rare) = (Filter::default, || Labels::from([("rare".into(), String::new())]));
+    let filters = [
+        all(),
+        Filter { labels: rare(), ..all() },
+        Filter { bot: Some("common".into()), ..all() },
+        Filter { bot: Some("common".into()), labels: rare(), ..all() },
+        Filter { name: Some("ünï".into()), rules: Some("tictactoe:*".parse().unwrap()), ..all() },
+    ];
+    for (filter, count) in filters.into_iter().zip([2000, 30, 2000, 0, 30]) {
+        let ended = (0..GAMES).zip(&games).filter(|(_, played)| played.game.is_finished());
+        let matching = ended.filter(|(index, played)| end(*index) <= 1400 && filter.matches(played.game.setup()));
+        let mut expected: Vec<_> = matching.map(|(index, played)| (end(index), played.id())).collect();
+        expected.sort_by_key(|&key| std::cmp::Reverse(key));
+        let mut search = SearchByEnd::new(filter.clone(), at(1400).wall, count.max(1));
+        while !search.is_over {
+            store.find_by_end(&mut search).unwrap();
+        }
+        assert_eq!(search.found, Vec::from_iter(expected[..count].iter().map(|&(_, id)| id)), "{filter:?}");
     }
 }
 

@@ -228,6 +228,20 @@ fn encode_usage(usage: &Usage) -> StoredUsage {
     }
 }
 
+/// Those of the players and their bots, from a game's first record. None if that is damaged.
+pub fn names(record: &str) -> Vec<String> {
+    #[derive(Deserialize)]
+    struct First {
+        setup: Seats,
+    }
+    #[derive(Deserialize)]
+    struct Seats {
+        seats: [StoredSeat; 2],
+    }
+    let seats = serde_json::from_str::<First>(record).into_iter().flat_map(|first| first.setup.seats);
+    seats.flat_map(|seat| seat.bot.into_iter().chain([seat.name])).collect()
+}
+
 /// Rebuilds a game from its records, each with its offset, and checks every move on the way.
 pub fn decode(id: GameId, records: impl IntoIterator<Item = (usize, String)>) -> Result<Option<Record>, String> {
     let (mut state, mut events) = (None, Vec::new());

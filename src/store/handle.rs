@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{Commit, Epoch, Error, Search, Store, log_damage};
+use super::{Commit, Epoch, Error, Search, SearchByEnd, Store, log_damage};
 use crate::compute::{Compute, Priority};
 use crate::error;
 use crate::game::{GameId, Record};
@@ -86,6 +86,14 @@ impl StoreHandle {
     pub async fn find_finished(&self, mut search: Search) -> Answer<Vec<GameId>> {
         while !search.is_over {
             search = self.read(move |store| store.find_finished(&mut search).map(|()| search)).await?;
+        }
+        Ok(search.found)
+    }
+
+    /// Likewise.
+    pub async fn find_by_end(&self, mut search: SearchByEnd) -> Answer<Vec<GameId>> {
+        while !search.is_over {
+            search = self.read(move |store| store.find_by_end(&mut search).map(|()| search)).await?;
         }
         Ok(search.found)
     }

@@ -41,6 +41,9 @@ pub trait Store: Send + Sync {
     /// Takes a search some steps further.
     fn find_finished(&self, search: &mut Search) -> Result<(), Error>;
 
+    /// Likewise.
+    fn find_by_end(&self, search: &mut SearchByEnd) -> Result<(), Error>;
+
     /// Deletes some of the games that ended before `time`, and returns whether to call it again. A
     /// tournament's games stay until it too has ended before `time`, and then it goes with them.
     fn prune(&self, time: WallTime) -> Result<bool, Error>;
@@ -134,6 +137,25 @@ pub struct Search {
 impl Search {
     pub fn new(filter: Filter, before: Option<GameId>, wanted: usize) -> Self {
         Self { filter, wanted, before, found: Vec::new(), is_over: false }
+    }
+}
+
+/// Like [`Search`], for the games that ended last.
+#[derive(Clone, Debug)]
+pub struct SearchByEnd {
+    filter: Filter,
+    wanted: usize,
+    /// Only games that come before this, by their end and then their id, are still to be looked at.
+    before: (WallTime, GameId),
+    /// The last to end first.
+    pub found: Vec<GameId>,
+    pub is_over: bool,
+}
+
+impl SearchByEnd {
+    /// Among those that ended no later than `until`.
+    pub fn new(filter: Filter, until: WallTime, wanted: usize) -> Self {
+        Self { filter, wanted, before: (until, GameId(uuid::Uuid::max())), found: Vec::new(), is_over: false }
     }
 }
 

@@ -7,7 +7,9 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use parking_lot::{Condvar, Mutex};
 
-use super::{Commit, Epoch, Error, Salvage, SavedBot, SavedTournament, Search, Sqlite, Store, StoreHandle, Which};
+use super::{
+    Commit, Epoch, Error, Salvage, SavedBot, SavedTournament, Search, SearchByEnd, Sqlite, Store, StoreHandle, Which,
+};
 use crate::compute::Compute;
 use crate::game::{GameId, Record, TournamentId, WallTime};
 
@@ -102,6 +104,7 @@ impl Store for Unreliable {
         load_some(games: &mut VecDeque<GameId>) -> Salvage<Record>, through game_loads;
         find_by_request_id(request_id: [u8; 16]) -> Option<GameId>, through look_ups;
         find_finished(search: &mut Search) -> (), through searches;
+        find_by_end(search: &mut SearchByEnd) -> (), through searches;
         prune(time: WallTime) -> bool;
         find_tournaments(which: Which) -> Vec<TournamentId>;
         load_tournament(tournament: TournamentId) -> Option<SavedTournament>, through tournament_loads;

@@ -15,11 +15,16 @@ const MAX_FINGERPRINTS: usize = 1 << 18;
 /// A player that fails with no move in this many games is taken to be set up wrongly.
 const TRIAL_GAMES: u32 = 10;
 
+/// Enough for a plot.
+const MAX_HISTORY: usize = 128;
+
 #[derive(Clone, Default)]
 pub struct Duel {
     pub contestants: [Contestant; 2],
     /// From the first agent's view. A pair with a game that had no result is left out.
     pub pairs: Pentanomial,
+    /// What `pairs` was, at even steps from the start.
+    pub history: Vec<Pentanomial>,
     pub sprt: Option<Sprt>,
     pub decision: Option<Hypothesis>,
     /// Games with the same sides and moves as an earlier one.
@@ -73,6 +78,12 @@ impl Duel {
         Self { sprt, ..Self::default() }
     }
 
+    /// A copy that is quick to make, and only for reading.
+    pub fn without_fingerprints(&self) -> Self {
+        let (contestants, history, void) = (self.contestants.clone(), self.history.clone(), self.void.clone());
+        Self { contestants, history, void, fingerprints: HashSet::new(), ..*self }
+    }
+
     pub fn games(&self) -> u32 {
         self.contestants[0].score.played
     }
@@ -115,7 +126,19 @@ impl Duel {
             self.first_half = points;
         } else if let Some((first, second)) = self.first_half.zip(points) {
             self.pairs.0[(first + second) as usize] += 1;
+            self.add_to_history();
             self.decision = self.sprt.and_then(|sprt| sprt.decide(&self.pairs));
+        }
+    }
+
+    /// When it is full, every other entry goes, and the step is doubled.
+    fn add_to_history(&mut self) {
+        let step = self.history.first().map_or(1, Pentanomial::pairs);
+        if self.pairs.pairs().is_multiple_of(step) {
+            self.history.push(self.pairs);
+        }
+        if self.history.len() == MAX_HISTORY {
+            self.history.retain(|pairs| pairs.pairs().is_multiple_of(2 * step));
         }
     }
 

@@ -5,7 +5,7 @@ use super::record::{EndState, Header};
 use super::result::GameResult;
 use super::schedule;
 use super::scoreboard::Scoreboard;
-use super::standings::{CrossTable, Place};
+use super::standings::{Criterion, CrossTable, Place};
 use crate::game::{Micros, TournamentId, WallTime};
 use crate::rules::Side;
 use crate::stats;
@@ -17,6 +17,21 @@ impl From<&Format> for pb::TournamentFormat {
             Format::Groups => Self::Groups,
             Format::RoundRobin => Self::RoundRobin,
             Format::Gauntlet | Format::Match { .. } => Self::Gauntlet,
+        }
+    }
+}
+
+impl From<Criterion> for pb::Criterion {
+    fn from(criterion: Criterion) -> Self {
+        match criterion {
+            Criterion::RoundReached => Self::RoundReached,
+            Criterion::PlaceInGroup => Self::PlaceInGroup,
+            Criterion::Points => Self::Points,
+            Criterion::PointsAmongEquals => Self::PointsAmongEquals,
+            Criterion::Wins => Self::Wins,
+            Criterion::Forfeits => Self::Forfeits,
+            Criterion::EarlierPoints => Self::EarlierPoints,
+            Criterion::Lot => Self::Lot,
         }
     }
 }
@@ -128,7 +143,7 @@ fn meeting(plan: &Plan, met: stats::Meeting) -> pb::Meeting {
 }
 
 fn standings(plan: &Plan, places: Vec<Place>, ratings: &[Option<stats::Rating>]) -> Vec<pb::Standing> {
-    let standing = |(rank, Place { agent, score, is_by_lot })| {
+    let standing = |(rank, Place { agent, score, behind_on })| {
         let rating = ratings.get(agent).copied().flatten();
         pb::Standing {
             rank,
@@ -139,7 +154,8 @@ fn standings(plan: &Plan, places: Vec<Place>, ratings: &[Option<stats::Rating>])
             losses: score.losses,
             forfeits: score.forfeits,
             points: score.points(),
-            by_lot: is_by_lot,
+            by_lot: behind_on == Some(Criterion::Lot),
+            behind_on: behind_on.map_or(0, |criterion| pb::Criterion::from(criterion).into()),
             elo: rating.map(|rating| rating.elo),
             elo_margin: rating.map(|rating| rating.margin),
         }

@@ -202,6 +202,7 @@ impl Runner<'_> {
         let (mut game, request) = start?;
         let mut attempts = 1;
         loop {
+            let _listed = self.tournament.in_play.add(&game);
             let record = match self.enough.run_until_cancelled(game.finished()).await {
                 Some(finished) => finished,
                 None => {

@@ -8,7 +8,7 @@ use super::consumption::Consumption;
 use super::plan::Plan;
 use super::result::GameResult;
 use super::schedule::{self, Pairing, Round};
-use super::standings::{self, CrossTable, Place, Score};
+use super::standings::{self, Criterion, CrossTable, Place, Score};
 use crate::rules::Side;
 
 /// A clone costs a step for each agent, and none for each game or meeting.
@@ -123,10 +123,17 @@ impl Scoreboard {
         keyed.sort_by_cached_key(|(key, place)| (*key, standings::lot(&self.plan, place.agent)));
         let place = |index: usize| {
             let (key, place) = keyed[index];
-            let above = index.checked_sub(1).map(|above| keyed[above].0);
-            // Places in different groups are not compared by their own groups' lots.
-            let is_one_group = self.stages[key.0.0].tables.len() == 1 || self.stages[key.0.0].round.is_last;
-            Place { is_by_lot: above == Some(key) || (place.is_by_lot && is_one_group), ..place }
+            let (stage, final_group, rank, points) = key;
+            let behind = |(stage_above, group_above, rank_above, points_above)| {
+                // Places in different groups are not compared by what decided them in their own.
+                let is_one_group = self.stages[stage.0].tables.len() == 1 || self.stages[stage.0].round.is_last;
+                Criterion::first_of([
+                    (Criterion::RoundReached, (stage, final_group) != (stage_above, group_above)),
+                    (place.behind_on.filter(|_| is_one_group).unwrap_or(Criterion::PlaceInGroup), rank != rank_above),
+                    (Criterion::Points, points != points_above),
+                ])
+            };
+            Place { behind_on: index.checked_sub(1).map(|above| behind(keyed[above].0)), ..place }
         };
         (0..keyed.len()).map(place).collect()
     }

@@ -50,8 +50,50 @@ pub(super) struct CrossTable(BTreeMap<usize, Arc<BTreeMap<usize, Score>>>);
 pub(super) struct Place {
     pub agent: usize,
     pub score: Score,
-    /// Only the lots put it below the agent above.
-    pub is_by_lot: bool,
+    /// `None` for the first.
+    pub behind_on: Option<Criterion>,
+}
+
+/// The first thing that puts an agent below the one above it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Criterion {
+    RoundReached,
+    PlaceInGroup,
+    Points,
+    PointsAmongEquals,
+    Wins,
+    Forfeits,
+    EarlierPoints,
+    Lot,
+}
+
+impl Criterion {
+    /// Each comes with whether the two differ in it.
+    pub fn first_of<const N: usize>(criteria: [(Self, bool); N]) -> Self {
+        criteria.into_iter().find(|&(_, differs)| differs).map_or(Self::Lot, |(criterion, _)| criterion)
+    }
+}
+
+/// Within a group. More is better.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Claim {
+    merit: u64,
+    among_equals: u64,
+    wins: u32,
+    forfeits: Reverse<u32>,
+    earlier_points: u32,
+}
+
+impl Claim {
+    fn behind(self, above: Self) -> Criterion {
+        Criterion::first_of([
+            (Criterion::Points, self.merit != above.merit),
+            (Criterion::PointsAmongEquals, self.among_equals != above.among_equals),
+            (Criterion::Wins, self.wins != above.wins),
+            (Criterion::Forfeits, self.forfeits != above.forfeits),
+            (Criterion::EarlierPoints, self.earlier_points != above.earlier_points),
+        ])
+    }
 }
 
 impl CrossTable {
@@ -88,18 +130,15 @@ impl CrossTable {
         let merit_of = |agent| scores.get(&agent).copied().map(merit);
         let keyed = scores.iter().map(|(&agent, &score)| {
             let among_equals = merit(self.score_against(agent, |opponent| merit_of(opponent) == Some(merit(score))));
-            (
-                Reverse((merit(score), among_equals, score.wins, Reverse(score.forfeits), earlier_points(agent))),
-                agent,
-                score,
-            )
+            let (wins, forfeits, earlier_points) = (score.wins, Reverse(score.forfeits), earlier_points(agent));
+            (Claim { merit: merit(score), among_equals, wins, forfeits, earlier_points }, agent, score)
         });
         let mut keyed: Vec<_> = keyed.collect();
-        keyed.sort_by_cached_key(|&(key, agent, _)| (key, lot(plan, agent)));
-        let place = |(index, &(key, agent, score)): (usize, _)| Place {
+        keyed.sort_by_cached_key(|&(claim, agent, _)| (Reverse(claim), lot(plan, agent)));
+        let place = |(index, &(claim, agent, score)): (usize, &(Claim, _, _))| Place {
             agent,
             score,
-            is_by_lot: index.checked_sub(1).is_some_and(|above| keyed[above].0 == key),
+            behind_on: index.checked_sub(1).map(|above| claim.behind(keyed[above].0)),
         };
         keyed.iter().enumerate().map(place).collect()
     }

@@ -7,6 +7,7 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
+use super::in_play::InPlay;
 use super::progress::Progress;
 use super::record::Header;
 use super::report::{self, Meetings, Ratings};
@@ -22,6 +23,7 @@ pub struct Tournament {
     /// Counts its results, and its end.
     pub changes: Changes,
     pub stop: CancellationToken,
+    pub in_play: InPlay,
     pub(super) header: Mutex<Header>,
     pub(super) progress: Mutex<Progress>,
     /// Whether this process is playing it.
@@ -54,6 +56,7 @@ impl Tournament {
             id,
             changes: Changes::default(),
             stop: CancellationToken::new(),
+            in_play: InPlay::default(),
             progress: Mutex::new(Progress::new(header.plan.clone())),
             header: Mutex::new(header),
             is_driven,

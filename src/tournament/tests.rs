@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::progress::Progress;
 use super::result::GameResult;
+use super::standings::Criterion;
 use super::*;
 use crate::arena::{Arena, GameRequest, Limits, Player};
 use crate::bots::{BuiltIn, Strategy};
@@ -138,25 +139,38 @@ fn the_order_in_which_games_end_changes_nothing() {
 }
 
 /// A round-robin of one game a pair, in which each listed agent beats the other and the rest are drawn.
-fn ranked(agents: usize, wins: &[(usize, usize, EndReason)]) -> Vec<(usize, bool)> {
+fn ranked(agents: usize, wins: &[(usize, usize, EndReason)]) -> Vec<(usize, Option<Criterion>)> {
     let judge = |_, [x, o]: [usize; 2]| match wins.iter().find(|win| [(x, o), (o, x)].contains(&(win.0, win.1))) {
         Some(&(winner, _, reason)) => (Ending::Win(if winner == x { Side::X } else { Side::O }), reason),
         None => (Ending::Draw, EndReason::Rules),
     };
     let progress = play_out(Plan { games_per_pair: 1, ..plan(Format::RoundRobin, agents) }, 0, judge);
-    progress.board.standings().iter().map(|place| (place.agent, place.is_by_lot)).collect()
+    progress.board.standings().iter().map(|place| (place.agent, place.behind_on)).collect()
 }
 
 #[test]
 fn ties_go_by_the_games_between_equals_then_wins_then_forfeits_then_lot() {
     use EndReason::{Rules, Timeout};
     // 0 and 1 have 4 points, and 1 has more wins, but 0 beat 1.
-    assert_eq!(ranked(4, &[(0, 1, Rules), (1, 2, Rules), (1, 3, Rules)])[..2], [(0, false), (1, false)]);
+    assert_eq!(
+        ranked(4, &[(0, 1, Rules), (1, 2, Rules), (1, 3, Rules)])[..2],
+        [(0, None), (1, Some(Criterion::PointsAmongEquals))]
+    );
     // 0 and 1 have 3 points and drew, but 1 has a win.
-    assert_eq!(ranked(4, &[(1, 2, Rules), (3, 1, Rules)])[1..3], [(1, false), (0, false)]);
+    assert_eq!(
+        ranked(4, &[(1, 2, Rules), (3, 1, Rules)])[1..3],
+        [(1, Some(Criterion::Points)), (0, Some(Criterion::Wins))]
+    );
     // Each beat one other, but only 2 lost on the board.
     let circle = ranked(3, &[(0, 1, Timeout), (1, 2, Rules), (2, 0, Timeout)]);
-    assert_eq!((circle[0], circle[1].1, circle[2].1), ((2, false), false, true));
+    assert_eq!((circle[0], circle[1].1, circle[2].1), ((2, None), Some(Criterion::Forfeits), Some(Criterion::Lot)));
+}
+
+#[test]
+fn a_long_matchs_history_is_short_and_evenly_spaced() {
+    let progress = play_out(Plan { games_per_pair: 2000, ..plan(Format::of_match(None), 2) }, 0, lower_wins);
+    let pairs: Vec<_> = progress.duel.unwrap().history.iter().map(|then| then.pairs()).collect();
+    assert_eq!(pairs, Vec::from_iter((8..=1000).step_by(8)));
 }
 
 #[test]

@@ -4,18 +4,63 @@ use axum::extract::Path;
 use axum::http::{StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
 
-const SCRIPT: &str = "text/javascript; charset=utf-8";
+macro_rules! files {
+    ($($path:literal,)*) => { &[$(($path, include_str!(concat!("assets/", $path)))),*] };
+}
 
-const FILES: &[(&str, &str, &str)] = &[
-    ("style.css", "text/css; charset=utf-8", include_str!("assets/style.css")),
-    ("icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
-    ("app.js", SCRIPT, include_str!("assets/app.js")),
-    ("api.js", SCRIPT, include_str!("assets/api.js")),
-    ("dom.js", SCRIPT, include_str!("assets/dom.js")),
-    ("board.js", SCRIPT, include_str!("assets/board.js")),
-    ("home.js", SCRIPT, include_str!("assets/home.js")),
-    ("game.js", SCRIPT, include_str!("assets/game.js")),
-    ("tournament.js", SCRIPT, include_str!("assets/tournament.js")),
+/// `types.js` is only for the type checker.
+const FILES: &[(&str, &str)] = files![
+    "app.js",
+    "board/board.js",
+    "board/lines.js",
+    "board/points.js",
+    "board/style.css",
+    "game/clocks.js",
+    "game/hints.js",
+    "game/history.js",
+    "game/invite.js",
+    "game/mover.js",
+    "game/page.js",
+    "game/prompt.js",
+    "game/record.js",
+    "game/resign.js",
+    "game/style.css",
+    "game/verdict.js",
+    "header.js",
+    "home/bots.js",
+    "home/filter.js",
+    "home/live.js",
+    "home/my-games.js",
+    "home/new-game.js",
+    "home/page.js",
+    "home/results.js",
+    "home/rules-picker.js",
+    "home/style.css",
+    "home/tournaments.js",
+    "icon.svg",
+    "lib/address.js",
+    "lib/dom.js",
+    "lib/format.js",
+    "lib/screen.js",
+    "lib/widgets.js",
+    "match/page.js",
+    "match/players.js",
+    "match/plots.js",
+    "match/style.css",
+    "net/calls.js",
+    "net/connection.js",
+    "net/key.js",
+    "net/seats.js",
+    "net/session.js",
+    "net/stream.js",
+    "sign-in.js",
+    "style.css",
+    "tournament/cross-table.js",
+    "tournament/list.js",
+    "tournament/page.js",
+    "tournament/standings.js",
+    "tournament/style.css",
+    "tournament/summary.js",
 ];
 
 /// Every page is this one, whose script reads the address. It holds no user's text.
@@ -24,8 +69,13 @@ pub async fn page() -> Html<&'static str> {
 }
 
 pub async fn file(Path(name): Path<String>) -> Response {
-    match FILES.iter().find(|file| file.0 == name) {
-        Some(&(_, kind, contents)) => ([(header::CONTENT_TYPE, kind)], contents).into_response(),
+    let kind = match name.rsplit('.').next() {
+        Some("css") => "text/css; charset=utf-8",
+        Some("svg") => "image/svg+xml",
+        _ => "text/javascript; charset=utf-8",
+    };
+    match FILES.iter().find(|(path, _)| *path == name) {
+        Some(&(_, contents)) => ([(header::CONTENT_TYPE, kind)], contents).into_response(),
         None => StatusCode::NOT_FOUND.into_response(),
     }
 }

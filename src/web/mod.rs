@@ -4,8 +4,7 @@ mod api;
 mod assets;
 mod game_state;
 mod guard;
-mod overview;
-mod page_data;
+mod page;
 mod replies;
 
 use std::pin::pin;
@@ -21,8 +20,9 @@ use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
+use tower_http::normalize_path::NormalizePath;
 
-use self::overview::Overviews;
+use self::page::Overviews;
 use crate::auth::Caller;
 use crate::error::Error;
 use crate::game::GameId;
@@ -51,29 +51,28 @@ impl Site {
 
 /// Serves until the handle is dropped.
 pub fn serve(listener: TcpListener, node: Arc<Node>, settings: Settings) -> AbortOnDropHandle<()> {
-    let site = Arc::new(Site { overviews: Overviews::new(node.clone(), settings.is_read_only), node, settings });
+    let site = Arc::new(Site { overviews: Overviews::new(node.clone()), node, settings });
     let router = Router::new()
         .route("/", get(assets::page))
+        .route("/games", get(assets::page))
         .route("/games/{id}", get(assets::page))
+        .route("/tournaments", get(assets::page))
         .route("/tournaments/{id}", get(assets::page))
-        .route("/assets/{name}", get(assets::file))
+        .route("/assets/{*name}", get(assets::file))
         .route("/api/{method}", post(api::call))
         .route("/api/games/events", get(api::all_games))
         .route("/api/games/{id}/events", get(api::game))
         .route("/api/tournaments/{id}/events", get(api::tournament))
         .route("/metrics", get(api::metrics))
         .route("/game-state", get(game_state::get))
-        .route("/page/overview", get(page_data::overview))
-        .route("/page/tournaments/{id}", get(page_data::tournament))
-        .route("/page/lines", get(page_data::lines))
-        .route("/page/hints/{id}", get(page_data::hints))
+        .nest("/page", page::routes())
         .layer(axum::middleware::from_fn_with_state(site.clone(), guard::check))
         .with_state(site);
-    AbortOnDropHandle::new(tokio::spawn(accept(listener, router)))
+    AbortOnDropHandle::new(tokio::spawn(accept(listener, NormalizePath::trim_trailing_slash(router))))
 }
 
 /// `axum::serve` would keep a connection that never finishes its request for ever.
-async fn accept(listener: TcpListener, router: Router) {
+async fn accept(listener: TcpListener, router: NormalizePath<Router>) {
     let (mut incoming, mut open) = (pin!(listener::connections(listener)), JoinSet::new());
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(Inbound::TIMEOUT);

@@ -34,7 +34,12 @@ pub fn seat_id(seat: &pb::SeatId) -> Result<(GameId, Option<Side>), Error> {
 
 pub fn filter(filter: Option<pb::GameFilter>) -> Result<Filter, Error> {
     let pb::GameFilter { bot, rules, labels } = filter.unwrap_or_default();
-    Ok(Filter { bot: given(&bot).map(Into::into), rules: given(&rules).map(str::parse).transpose()?, labels })
+    Ok(Filter {
+        bot: given(&bot).map(Into::into),
+        rules: given(&rules).map(str::parse).transpose()?,
+        labels,
+        name: None,
+    })
 }
 
 pub fn page_size(given: u32) -> usize {

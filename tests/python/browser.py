@@ -1,11 +1,15 @@
 """Headless Chromium, with every step waiting for what it needs."""
 
+import contextlib
 import os
+import re
 import shutil
 
 from selenium import webdriver
 from selenium.common.exceptions import ElementNotInteractableException, StaleElementReferenceException
+from selenium.webdriver import ActionChains
 from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
 FLAGS = [
@@ -37,8 +41,57 @@ class Browser:
         self.driver.get(url)
 
     def errors(self):
-        """Those in the console since the last call."""
-        return [entry["message"] for entry in self.driver.get_log("browser")]
+        """Those in the console since the last call. The browser itself logs each request that fails or is refused."""
+        messages = [entry["message"] for entry in self.driver.get_log("browser")]
+        return [message for message in messages if not re.search(r"net::ERR_|/(api|page)/.* status of", message)]
+
+    def run(self, script, *arguments):
+        return self.driver.execute_script(script, *arguments)
+
+    def devtools(self, command, **parameters):
+        return self.driver.execute_cdp_cmd(command, parameters)
+
+    @contextlib.contextmanager
+    def on_a_phone(self):
+        self.devtools("Emulation.setDeviceMetricsOverride", width=390, height=844, deviceScaleFactor=1, mobile=True)
+        self.devtools("Emulation.setTouchEmulationEnabled", enabled=True)
+        try:
+            yield
+        finally:
+            self.devtools("Emulation.setTouchEmulationEnabled", enabled=False)
+            self.devtools("Emulation.clearDeviceMetricsOverride")
+
+    def texts(self, selector):
+        return self.run("return [...document.querySelectorAll(arguments[0])].map((it) => it.textContent)", selector)
+
+    def box(self, selector):
+        self.until(lambda: self.find(selector), f"no {selector}")
+        return self.run("return document.querySelector(arguments[0]).getBoundingClientRect().toJSON()", selector)
+
+    def tap(self, selector):
+        box = self.box(selector)
+        point = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+        self.devtools("Input.dispatchTouchEvent", type="touchStart", touchPoints=[point])
+        self.devtools("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
+
+    def slow_click(self, selector):
+        """Holds the button down for 100 ms, as people do."""
+
+        def press(element):
+            ActionChains(self.driver, duration=0).move_to_element(element).click_and_hold().pause(
+                0.1
+            ).release().perform()
+
+        self.act(selector, press)
+
+    def value(self, selector):
+        self.expect(selector)
+        return self.find(selector)[0].get_attribute("value")
+
+    def expect_change(self, selector, times=1):
+        for _ in range(times):
+            before = self.texts(selector)
+            self.until(lambda before=before: self.texts(selector) != before, f"no change in {selector}")
 
     def find(self, selector):
         return self.driver.find_elements(By.CSS_SELECTOR, selector)
@@ -63,6 +116,9 @@ class Browser:
 
     def type(self, selector, keys):
         self.act(selector, lambda element: element.send_keys(keys))
+
+    def fill(self, selector, keys):
+        self.type(selector, Keys.CONTROL + "a" + Keys.NULL + Keys.DELETE + keys)
 
     def expect(self, selector, text=""):
         self.act(selector, lambda _: None, text)

@@ -1,6 +1,8 @@
 import grpc
 import pytest
 
+from browser import Browser
+from dashboard import dashboard
 from referee_api import rpc
 from support import REFEREE, STARTER, serving
 
@@ -21,3 +23,35 @@ def address():
 def referee(address):
     with grpc.insecure_channel(address) as channel:
         yield rpc.RefereeServiceStub(channel)
+
+
+@pytest.fixture(scope="session")
+def _browser():
+    browser = Browser()
+    yield browser
+    browser.driver.quit()
+
+
+@pytest.fixture
+def page(_browser):
+    """Fails the test on any error in the console."""
+    yield _browser
+    _browser.open("about:blank")
+    assert _browser.errors() == []
+
+
+@pytest.fixture
+def friend():
+    """Another person's browser."""
+    browser = Browser()
+    yield browser
+    errors = browser.errors()
+    browser.driver.quit()
+    assert errors == []
+
+
+@pytest.fixture
+def site():
+    """The address of a new server's dashboard."""
+    with dashboard() as url:
+        yield url

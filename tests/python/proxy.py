@@ -1,9 +1,10 @@
-"""A TCP proxy on loopback whose connections a test can cut."""
+"""A TCP proxy on loopback whose connections a test can cut or delay."""
 
 import contextlib
 import socket
 import socketserver
 import threading
+import time
 
 
 class Proxy(socketserver.ThreadingTCPServer):
@@ -15,15 +16,41 @@ class Proxy(socketserver.ThreadingTCPServer):
         self.target = (host, int(port))
         self.address = f"127.0.0.1:{self.server_address[1]}"
         self.clients = []
+        self.is_down = False
+        # For each piece of an answer, in seconds.
+        self.delay = 0.0
+        # The answer to the next request that has these bytes is lost, with its connection.
+        self.loses_answer_to = None
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def finish_request(self, client, _address):
         self.clients.append(client)
+        if self.is_down:
+            return
+        is_doomed = threading.Event()
+
+        def passes_request(data):
+            if self.loses_answer_to and self.loses_answer_to in data:
+                self.loses_answer_to = None
+                is_doomed.set()
+            return True
+
+        def passes_answer(_data):
+            time.sleep(self.delay)
+            return not is_doomed.is_set()
+
         with socket.create_connection(self.target) as server:
-            answers = threading.Thread(target=_copy, args=(server, client), daemon=True)
+            answers = threading.Thread(target=_copy, args=(server, client, passes_answer), daemon=True)
             answers.start()
-            _copy(client, server)
+            _copy(client, server, passes_request)
             answers.join()
+
+    @contextlib.contextmanager
+    def outage(self):
+        self.is_down = True
+        self.cut()
+        yield
+        self.is_down = False
 
     def cut(self):
         for client in list(self.clients):
@@ -35,9 +62,9 @@ class Proxy(socketserver.ThreadingTCPServer):
         self.server_close()
 
 
-def _copy(source, sink):
+def _copy(source, sink, passes):
     with contextlib.suppress(OSError):
-        while data := source.recv(65536):
+        while (data := source.recv(65536)) and passes(data):
             sink.sendall(data)
     _hang_up(sink)
 

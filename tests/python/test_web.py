@@ -106,7 +106,14 @@ def test_another_origin_or_host_cannot_start_a_game(server):
 
 def test_keys_and_roles_hold():
     with ports(env={"REFEREE_API_KEYS": f"spectator:{KEY}"}) as (_, web):
-        for path in ["/metrics", "/page/overview", "/page/hints/" + "0" * 32, "/api/games/events"]:
+        for path in [
+            "/metrics",
+            "/page/overview",
+            "/page/results",
+            "/page/tournaments",
+            "/page/hints/" + "0" * 32,
+            "/api/games/events",
+        ]:
             assert send(web, "GET", path).status == 401, path
         assert call(web, "ListGames", {}, authorization=f"Bearer {KEY}")[0] == 200
         assert call(web, "CreateGame", {}, authorization=f"Bearer {KEY}")[1]["reason"] == "ROLE_NOT_ALLOWED"

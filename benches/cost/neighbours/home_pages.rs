@@ -48,8 +48,8 @@ async fn read_page(scene: &Scene<'_>) -> Option<usize> {
         if overview["reason"] == "LIMIT_REACHED" {
             return None;
         }
-        let listed = overview["tournaments"].as_array().unwrap_or_else(|| panic!("a home page got {overview}"));
-        let states: Vec<_> = listed.iter().map(|tournament| &tournament["state"]).collect();
+        let listed = overview["tournaments"]["rows"].as_array().unwrap_or_else(|| panic!("a home page got {overview}"));
+        let states: Vec<_> = listed.iter().map(|row| &row["tournament"]["state"]).collect();
         assert_eq!(states, ["TOURNAMENT_STATE_FINISHED"; TOURNAMENTS]);
         updates += 1;
     }

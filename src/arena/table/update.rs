@@ -60,6 +60,9 @@ impl Arena {
         let finish = live.game.state().finish.clone().filter(|_| !news.is_empty() && live.is_settled());
         if !news.is_empty() {
             self.announce(&mut live, news.start);
+        } else if is_news {
+            // Whom it waits for may have changed.
+            self.activity.announce();
         }
         let new_phase = live.phase().filter(|&phase| Some(phase) != earlier_phase);
         let may_have_ended = live.game.is_finished() || live.is_sealed;

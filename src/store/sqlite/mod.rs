@@ -1,5 +1,6 @@
 //! The store in one SQLite file.
 
+mod by_end;
 mod file;
 mod games;
 mod pruning;
@@ -15,7 +16,7 @@ use parking_lot::{Mutex, MutexGuard};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior};
 
-use super::{Commit, Epoch, Error, Salvage, SavedBot, SavedTournament, Search, Store, Which};
+use super::{Commit, Epoch, Error, Salvage, SavedBot, SavedTournament, Search, SearchByEnd, Store, Which};
 use crate::game::{GameId, Record, TournamentId, WallTime};
 use crate::text::quoted;
 
@@ -133,6 +134,10 @@ impl Store for Sqlite {
 
     fn find_finished(&self, search: &mut Search) -> Result<(), Error> {
         self.read(|connection| search::advance(connection, search))
+    }
+
+    fn find_by_end(&self, search: &mut SearchByEnd) -> Result<(), Error> {
+        self.read(|connection| by_end::advance(connection, search))
     }
 
     fn prune(&self, time: WallTime) -> Result<bool, Error> {

@@ -42,6 +42,11 @@ impl Director {
         Ok(pb::ListTournamentsResponse { tournaments, next_page_token: next_page_token.unwrap_or_default() })
     }
 
+    /// Newest first.
+    pub fn running(&self) -> Vec<Arc<Tournament>> {
+        self.registry.lock().older_than(None).filter(|tournament| tournament.is_running()).cloned().collect()
+    }
+
     /// Gives `finish` a page of the games that count from the number `from` on, and the `from` of the next
     /// page. It may run on another thread.
     pub async fn games<T: Send + 'static>(

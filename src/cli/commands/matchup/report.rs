@@ -10,9 +10,8 @@ use crate::cli::ui::narrator::{describe_time_control, describe_usage, last_lines
 use crate::cli::ui::table;
 use crate::config::entry::Entry;
 use crate::game::TimeControl;
-use crate::stats::{Hypothesis, Sprt};
 use crate::text::printable;
-use crate::tournament::{Consumption, Duel, Forfeits, Openings, Plan};
+use crate::tournament::{Consumption, Duel, Figures, Forfeits, Openings, Plan};
 use crate::wire::encode;
 
 pub const LABELS: [&str; 2] = ["A", "B"];
@@ -92,8 +91,11 @@ impl Report<'_> {
         text += &self.forfeits();
         text.extend(self.consumption.warning().map(|warning| format!("\nWarning: {warning}.\n")));
         let pairs = duel.pairs.0.map(|count| count.to_string()).join(", ");
-        let _ = writeln!(text, "\nPairs by A's score (0, ½, 1, 1½, 2): {pairs}\nElo of A over B: {}", self.elo());
-        text.extend(duel.sprt.map(|sprt| self.sprt(sprt)));
+        let _ =
+            writeln!(text, "\nPairs by A's score (0, ½, 1, 1½, 2): {pairs}\nElo of A over B: {}", self.figures().elo());
+        text.extend(
+            duel.sprt.map(|sprt| format!("SPRT model: {}\nSPRT: {}\n", sprt.model(), self.figures().sprt(sprt))),
+        );
         text
     }
 
@@ -164,85 +166,19 @@ impl Report<'_> {
         self.entries[agent].program()?.late_moves.as_ref()?.summary().filter(|_| has_lost_on_time)
     }
 
-    fn elo(&self) -> String {
-        let Some(elo) = self.duel.pairs.elo() else { return "unknown, since no pair of games had a result".into() };
-        let mut text = format!("{elo} (95%)");
-        if let Some((low, high)) = elo.low.zip(elo.high) {
-            let _ = write!(text, ", from {low:+.1} to {high:+.1}");
-        }
-        let (forfeits, games) = (self.duel.forfeits(), self.duel.games());
-        if forfeits >= games.div_ceil(10) {
-            let _ = write!(text, "; but forfeits decided {forfeits} of the {games} games");
-        }
-        text
-    }
-
-    fn sprt(&self, sprt: Sprt) -> String {
-        let (pairs, (lower, upper)) = (&self.duel.pairs, sprt.bounds());
-        let (elo0, elo1) = (sprt.tested_elo0(pairs), sprt.elo1);
-        let decision = match self.duel.decision {
-            Some(Hypothesis::H0) => format!("H0 accepted: the games favour a difference of {elo0} over one of {elo1}"),
-            Some(Hypothesis::H1) => format!("H1 accepted: the games favour a difference of {elo1} over one of {elo0}"),
-            None => "undecided; it needs more games".into(),
-        };
-        format!("SPRT model: {}\nSPRT: LLR {:.2} ({lower:.2}, {upper:.2}); {decision}\n", sprt.model(), sprt.llr(pairs))
+    fn figures(&self) -> Figures<'_> {
+        Figures { plan: self.plan, duel: self.duel, consumption: self.consumption }
     }
 
     pub fn to_json(&self) -> Value {
-        let (plan, duel) = (self.plan, self.duel);
-        let sprt = duel.sprt.map(|sprt| {
-            let (lower, upper) = sprt.bounds();
-            json!({
-                "model": sprt.model(),
-                "elo0": sprt.elo0,
-                "elo1": sprt.elo1,
-                "alpha": sprt.alpha,
-                "beta": sprt.beta,
-                "llr": sprt.llr(&duel.pairs),
-                "lower": lower,
-                "upper": upper,
-                "decision": duel.decision.map(|accepted| if accepted == Hypothesis::H0 { "H0" } else { "H1" }),
-            })
-        });
-        json!({
-            "rules": plan.rules.spec(),
-            "seed": plan.seed.to_string(),
-            "complete": self.is_complete,
-            "games": duel.games(),
-            "distinctGames": duel.games() - duel.repeats,
-            "forfeitedGames": duel.forfeits(),
-            "warning": self.consumption.warning(),
-            "player1": self.player_json(0),
-            "player2": self.player_json(1),
-            "pairs": duel.pairs.0,
-            "elo": duel.pairs.elo().map(|elo| json!({ "value": elo.value, "low": elo.low, "high": elo.high })),
-            "sprt": sprt,
-        })
-    }
-
-    fn player_json(&self, agent: usize) -> Value {
-        let contestant = &self.duel.contestants[agent];
-        let (score, thinking) = (contestant.score, contestant.thinking);
-        let forfeits = contestant.forfeits.iter().map(|(cause, first)| {
-            (cause, json!({ "game": first.game + 1, "message": first.message, "stderrTail": first.stderr_tail }))
-        });
-        let late = |(count, latest)| json!({ "count": count, "latestMs": milliseconds(latest) });
-        let usage = self.consumption.of(agent);
-        json!({
-            "player": self.words[agent],
-            "name": self.plan.agents[agent].name,
-            "wins": score.wins,
-            "draws": score.draws,
-            "losses": score.losses,
-            "lossesByCause": contestant.losses_by_cause(),
-            "firstForfeits": Value::from_iter(forfeits),
-            "lateMoves": self.late_moves(agent).map(late),
-            "moves": thinking.moves,
-            "meanMoveMs": milliseconds(thinking.total) / thinking.moves.max(1) as f64,
-            "longestMoveMs": milliseconds(thinking.longest),
-            "cpuMs": usage.map(|usage| milliseconds(usage.cpu_time)),
-            "coreWaitMs": usage.map(|usage| milliseconds(usage.core_wait)),
-            "peakMemoryBytes": usage.map(|usage| usage.peak_memory_bytes),
-        })
+        let mut report = self.figures().to_json(true);
+        report["seed"] = self.plan.seed.to_string().into();
+        report["complete"] = self.is_complete.into();
+        for (agent, key) in ["player1", "player2"].into_iter().enumerate() {
+            let late = |(count, latest)| json!({ "count": count, "latestMs": milliseconds(latest) });
+            report[key]["player"] = self.words[agent].into();
+            report[key]["lateMoves"] = self.late_moves(agent).map(late).into();
+        }
+        report
     }
 }

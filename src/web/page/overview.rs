@@ -4,22 +4,34 @@ use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
 use async_stream::try_stream;
+use axum::extract::State;
+use axum::http::HeaderMap;
 use bytes::Bytes;
+use futures_util::TryStreamExt;
 use parking_lot::Mutex;
-use serde_json::json;
+use serde_json::{Value, json};
+use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::{results, tournaments};
 use crate::arena::Query;
 use crate::auth::StreamPermit;
 use crate::compute::Changes;
 use crate::error::{Error, Limit};
 use crate::game::{Filter, Phase};
 use crate::node::{Node, Replies, until_next_snapshot};
-use crate::wire::{encode, json_line};
+use crate::web::Site;
+use crate::web::api::Parameters;
+use crate::web::replies::{self, Answer};
+use crate::wire::{decode, encode, json_line, pb};
 
 const LIVE_GAMES_SHOWN: usize = 24;
-const RESULTS_SHOWN: usize = 15;
+/// Of those, so many may be waiting games however many are running.
+const WAITING_GAMES_SHOWN: usize = 4;
 const TOURNAMENTS_SHOWN: usize = 8;
+
+/// A slow search for results is not repeated for this many times as long as it took.
+const REST_FACTOR: u32 = 10;
 
 /// Each has a task, and holds its latest line.
 const MAX_FILTERS: usize = 1024;
@@ -28,7 +40,6 @@ type ByFilter = Mutex<HashMap<Filter, Weak<Overview>>>;
 
 pub struct Overviews {
     node: Arc<Node>,
-    is_read_only: bool,
     by_filter: Arc<ByFilter>,
 }
 
@@ -46,13 +57,19 @@ struct Latest {
     changes: Changes,
 }
 
+pub async fn follow(State(site): State<Arc<Site>>, parameters: Parameters, headers: HeaderMap) -> Answer {
+    site.caller(&headers)?.may_read()?;
+    let lines = site.overviews.follow(results::filter(&site.node, parameters.0)?, site.node.streams.take()?)?;
+    replies::shared_events(site.node.clone(), lines.map_ok(|line| (None, line)))
+}
+
 impl Overviews {
-    pub fn new(node: Arc<Node>, is_read_only: bool) -> Self {
-        Self { node, is_read_only, by_filter: Arc::default() }
+    pub fn new(node: Arc<Node>) -> Self {
+        Self { node, by_filter: Arc::default() }
     }
 
     /// Lines of JSON. A slow page skips those that it has missed.
-    pub fn follow(&self, filter: Filter, permit: StreamPermit) -> Result<Replies<Bytes>, Error> {
+    fn follow(&self, filter: Filter, permit: StreamPermit) -> Result<Replies<Bytes>, Error> {
         let overview = self.overview(filter)?;
         Ok(Box::pin(try_stream! {
             let _permit = permit;
@@ -73,7 +90,7 @@ impl Overviews {
         }
         Limit::Streams.check("different filters on open home pages", by_filter.len() + 1, MAX_FILTERS)?;
         let latest = Arc::<Latest>::default();
-        let maker = tokio::spawn(keep_making(self.node.clone(), self.is_read_only, filter.clone(), latest.clone()));
+        let maker = tokio::spawn(keep_making(self.node.clone(), filter.clone(), latest.clone()));
         let _maker = AbortOnDropHandle::new(maker);
         let overview = Arc::new(Overview { filter: filter.clone(), latest, by_filter: self.by_filter.clone(), _maker });
         by_filter.insert(filter, Arc::downgrade(&overview));
@@ -87,27 +104,45 @@ impl Drop for Overview {
     }
 }
 
-async fn keep_making(node: Arc<Node>, is_read_only: bool, filter: Filter, latest: Arc<Latest>) {
+async fn keep_making(node: Arc<Node>, filter: Filter, latest: Arc<Latest>) {
+    let (mut results, mut results_due) = (Ok(Value::Null), Instant::now());
     loop {
-        let activity = node.arena.activity.next();
-        let line = make(&node, is_read_only, &filter).await;
+        let (activity, start) = (node.arena.activity.next(), Instant::now());
+        let is_due = start >= results_due;
+        if is_due {
+            results = results::page(&node, filter.clone(), results::ANY_TIME, 1).await;
+            results_due = Instant::now() + start.elapsed() * REST_FACTOR;
+        }
+        let line = async { make(&node, &filter, results.clone()?).await }.await;
         *latest.line.lock() = Some(line);
         latest.changes.announce();
-        until_next_snapshot(activity).await;
+        let change = async {
+            tokio::select! {
+                () = activity => {}
+                () = tokio::time::sleep_until(results_due), if !is_due => {}
+            }
+        };
+        until_next_snapshot(change).await;
     }
 }
 
-async fn make(node: &Arc<Node>, is_read_only: bool, filter: &Filter) -> Result<Bytes, Error> {
+async fn make(node: &Arc<Node>, filter: &Filter, results: Value) -> Result<Bytes, Error> {
     let query = |phase, page_size| Query { filter: filter.clone(), phase: Some(phase), before: None, page_size };
-    let live = node.page_of_games(&query(Phase::Running, LIVE_GAMES_SHOWN), |page| page).await?;
-    let results = node.page_of_games(&query(Phase::Finished, RESULTS_SHOWN), |page| page).await?;
-    let tournaments = node.director.list(None, TOURNAMENTS_SHOWN).await?.tournaments;
+    let mut games = node.page_of_games(&query(Phase::Running, LIVE_GAMES_SHOWN), |page| page.games).await?;
+    let room = WAITING_GAMES_SHOWN.max(LIVE_GAMES_SHOWN - games.len());
+    let waiting = node.page_of_games(&query(Phase::Waiting, room), |page| page.games).await?;
+    games.truncate(LIVE_GAMES_SHOWN - waiting.len());
+    let with_awaited = |game: pb::Game| {
+        let handle = decode::game_id(&game.id).ok().and_then(|id| node.arena.game(id));
+        (game, handle.map(|handle| handle.awaited()).unwrap_or_default())
+    };
+    let live: Vec<_> = games.into_iter().chain(waiting).map(with_awaited).collect();
+    let tournaments = tournaments::page(node, None, TOURNAMENTS_SHOWN).await?;
     let (arena, unfinished) = (node.arena.clone(), node.arena.unfinished());
     let encode = move || {
         Ok(json_line(&json!({
-            "isReadOnly": is_read_only,
             "unfinished": unfinished,
-            "live": live,
+            "live": Vec::from_iter(live.into_iter().map(|(game, awaited)| json!({ "game": game, "awaited": awaited }))),
             "results": results,
             "bots": encode::bots(&arena.roster),
             "tournaments": tournaments,
@@ -126,7 +161,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn pages_share_each_overview_and_none_is_made_once_they_have_gone() {
         let node = Node::for_command(Limits::DEFAULT, None).unwrap();
-        let overviews = Overviews::new(node.clone(), false);
+        let overviews = Overviews::new(node.clone());
         let open = |_| overviews.follow(Filter::default(), node.streams.take().unwrap()).unwrap();
         let mut pages: Vec<_> = (0..30).map(open).collect();
         for unfinished in 0..3 {

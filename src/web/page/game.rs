@@ -1,33 +1,19 @@
-//! What only the dashboard's own script asks for. These routes change with it.
+//! What the page of one game needs beside its events.
 
 use std::sync::Arc;
 
 use axum::extract::{Path, Query, State};
 use axum::http::HeaderMap;
-use futures_util::TryStreamExt;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Site;
-use super::api::{self, Parameters};
-use super::replies::{self, Answer};
 use crate::compute::Cost;
 use crate::error::Error;
 use crate::rules::Rules;
 use crate::rules::solve::losing_move;
-use crate::tournament::Meetings;
+use crate::web::replies::{self, Answer};
+use crate::web::{Site, api};
 use crate::wire::json_line;
-
-pub async fn overview(State(site): State<Arc<Site>>, Query(parameters): Parameters, headers: HeaderMap) -> Answer {
-    site.caller(&headers)?.may_read()?;
-    let lines = site.overviews.follow(api::filter(&site.node, parameters)?, site.node.streams.take()?)?;
-    replies::shared_events(site.node.clone(), lines.map_ok(|line| (None, line)))
-}
-
-/// Without the cross-tables that the page would not draw.
-pub async fn tournament(State(site): State<Arc<Site>>, Path(id): Path<String>, headers: HeaderMap) -> Answer {
-    api::follow_tournament(&site, &headers, &id, Meetings::Legible).await
-}
 
 #[derive(Deserialize)]
 pub struct LinesQuery {
@@ -41,11 +27,11 @@ pub async fn lines(State(site): State<Arc<Site>>, Query(query): Query<LinesQuery
     replies::json(&site.node, json_line(&lines))
 }
 
-/// What takes the rules to work out: the legal moves, and the move that lost.
+/// What is in no event: the legal moves, the move that lost, and whom it waits for.
 pub async fn hints(State(site): State<Arc<Site>>, Path(game_id): Path<String>, headers: HeaderMap) -> Answer {
     let seat_token = api::text_of(&headers, "seat-token");
     let (game, _) = site.node.readable_game(site.caller(&headers)?, &game_id, seat_token).await?;
-    let record = game.record();
+    let (record, awaited) = (game.record(), game.awaited());
     // A person in play may be waiting with the clock running, and only a finished game is solved.
     let cost = if record.outcome().is_some() { Cost::MAX } else { 128 };
     let work_out = move || {
@@ -54,7 +40,9 @@ pub async fn hints(State(site): State<Arc<Site>>, Path(game_id): Path<String>, h
         let blunder = losing_move(rules, &state.moves)
             .map(|blunder| json!({ "ply": blunder.ply, "holding": rules.notations(&blunder.holding) }));
         let legal_moves = rules.notations(&state.position.moves());
-        Ok(json_line(&json!({ "ply": state.ply(), "legalMoves": legal_moves, "losingMove": blunder })))
+        Ok(json_line(
+            &json!({ "ply": state.ply(), "legalMoves": legal_moves, "losingMove": blunder, "awaited": awaited }),
+        ))
     };
     replies::json(&site.node, site.node.readers.run(cost, work_out).await?)
 }

@@ -1,0 +1,116 @@
+//! A match's figures, in the words and the JSON that the terminal and the dashboard share.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::consumption::Consumption;
+use super::duel::Duel;
+use super::plan::Plan;
+use crate::stats::{Elo, Hypothesis, Pentanomial, Sprt};
+
+#[derive(Clone, Copy)]
+pub struct Figures<'a> {
+    pub plan: &'a Plan,
+    pub duel: &'a Duel,
+    pub consumption: &'a Consumption,
+}
+
+fn milliseconds(span: Duration) -> f64 {
+    span.as_secs_f64() * 1e3
+}
+
+fn elo_json(elo: Elo) -> Value {
+    json!({ "value": elo.value, "low": elo.low, "high": elo.high })
+}
+
+impl Figures<'_> {
+    /// Of the first agent over the second.
+    pub fn elo(&self) -> String {
+        let Some(elo) = self.duel.pairs.elo() else { return "unknown, since no pair of games had a result".into() };
+        let mut text = format!("{elo} (95%)");
+        if let Some((low, high)) = elo.low.zip(elo.high) {
+            let _ = write!(text, ", from {low:+.1} to {high:+.1}");
+        }
+        let (forfeits, games) = (self.duel.forfeits(), self.duel.games());
+        if forfeits >= games.div_ceil(10) {
+            let _ = write!(text, "; but forfeits decided {forfeits} of the {games} games");
+        }
+        text
+    }
+
+    /// The LLR, its bounds, and what it has decided.
+    pub fn sprt(&self, sprt: Sprt) -> String {
+        let (pairs, (lower, upper)) = (&self.duel.pairs, sprt.bounds());
+        let (elo0, elo1) = (sprt.tested_elo0(pairs), sprt.elo1);
+        let decision = match self.duel.decision {
+            Some(Hypothesis::H0) => format!("H0 accepted: the games favour a difference of {elo0} over one of {elo1}"),
+            Some(Hypothesis::H1) => format!("H1 accepted: the games favour a difference of {elo1} over one of {elo0}"),
+            None => "undecided; it needs more games".into(),
+        };
+        format!("LLR {:.2} ({lower:.2}, {upper:.2}); {decision}", sprt.llr(pairs))
+    }
+
+    /// The Elo and the LLR as the games came in, up to now.
+    pub fn history(&self) -> Vec<Value> {
+        let duel = self.duel;
+        let point = |pairs: &Pentanomial| json!({ "games": 2 * pairs.pairs(), "elo": pairs.elo().map(elo_json), "llr": duel.sprt.map(|sprt| sprt.llr(pairs)) });
+        let now = Some(&duel.pairs).filter(|&now| duel.history.last().is_some_and(|last| last != now));
+        duel.history.iter().chain(now).map(point).collect()
+    }
+
+    pub fn to_json(self, with_stderr: bool) -> Value {
+        let (plan, duel) = (self.plan, self.duel);
+        let sprt = duel.sprt.map(|sprt| {
+            let (lower, upper) = sprt.bounds();
+            json!({
+                "model": sprt.model(),
+                "elo0": sprt.elo0,
+                "elo1": sprt.elo1,
+                "alpha": sprt.alpha,
+                "beta": sprt.beta,
+                "llr": sprt.llr(&duel.pairs),
+                "lower": lower,
+                "upper": upper,
+                "decision": duel.decision.map(|accepted| if accepted == Hypothesis::H0 { "H0" } else { "H1" }),
+            })
+        });
+        json!({
+            "rules": plan.rules.spec(),
+            "games": duel.games(),
+            "distinctGames": duel.games() - duel.repeats,
+            "forfeitedGames": duel.forfeits(),
+            "warning": self.consumption.warning(),
+            "player1": self.player_json(0, with_stderr),
+            "player2": self.player_json(1, with_stderr),
+            "pairs": duel.pairs.0,
+            "elo": duel.pairs.elo().map(elo_json),
+            "sprt": sprt,
+        })
+    }
+
+    fn player_json(&self, agent: usize, with_stderr: bool) -> Value {
+        let contestant = &self.duel.contestants[agent];
+        let (score, thinking) = (contestant.score, contestant.thinking);
+        let forfeits = contestant.forfeits.iter().map(|(cause, first)| {
+            let stderr_tail = if with_stderr { first.stderr_tail.as_str() } else { "" };
+            (cause, json!({ "game": first.game + 1, "message": first.message, "stderrTail": stderr_tail }))
+        });
+        let usage = self.consumption.of(agent);
+        json!({
+            "name": self.plan.agents[agent].name,
+            "wins": score.wins,
+            "draws": score.draws,
+            "losses": score.losses,
+            "lossesByCause": contestant.losses_by_cause(),
+            "firstForfeits": Value::from_iter(forfeits),
+            "moves": thinking.moves,
+            "meanMoveMs": milliseconds(thinking.total) / thinking.moves.max(1) as f64,
+            "longestMoveMs": milliseconds(thinking.longest),
+            "cpuMs": usage.map(|usage| milliseconds(usage.cpu_time)),
+            "coreWaitMs": usage.map(|usage| milliseconds(usage.core_wait)),
+            "peakMemoryBytes": usage.map(|usage| usage.peak_memory_bytes),
+        })
+    }
+}

@@ -1,0 +1,132 @@
+// Draws any board as SVG, with one unit to a point.
+
+import { h } from "../lib/dom.js";
+import { centreOf, letterOf, pointsOf } from "./points.js";
+
+/** @import { Child, View } from "../lib/dom.js" */
+/** @import { Board } from "../types.js" */
+/** @import { Lines } from "./lines.js" */
+/** @import { Point } from "./points.js" */
+
+/**
+ * @typedef {object} Options
+ * @property {Lines} lines
+ * @property {string[]} [marked]
+ * @property {string[]} [winning]
+ * @property {string[]} [tentative] Stones of a move that has yet to be made.
+ * @property {string[]} [targets] The points that can be picked now.
+ * @property {(point: string, event: Event) => void} [onPick]
+ * @property {boolean} [hasLabels]
+ */
+
+// With more targets than this, rings on all of them would hide the stones.
+const MAX_RINGS = 30;
+
+/** @type {(board: Board, from: string, to: string) => string} */
+const segment = (board, from, to) => `M${centreOf(board, from)}L${centreOf(board, to)}`;
+
+/** @type {(point: Point) => string} */
+const square = ({ x, y }) => `M${x - 0.4} ${y - 0.4}h.8v.8h-.8z`;
+
+/** @type {(board: Board, points: Point[], lines: Lines) => Child} */
+function ground(board, points, lines) {
+  if (lines.length === 0) return h("path", { class: "cells", d: points.map(square).join("") });
+  return [
+    h("path", { class: "line", d: lines.map(([from, to]) => segment(board, from, to)).join("") }),
+    h("path", { class: "dots", d: points.map(({ x, y }) => `M${x} ${y}h0`).join("") }),
+  ];
+}
+
+/** @type {(point: Point, isDisc: boolean, isTentative: boolean) => View} */
+function stone({ name, mark, x, y }, isDisc, isTentative) {
+  const cross = h("path", { d: "M-.25 -.25l.5 .5m0 -.5l-.5 .5" });
+  const disc = isDisc && h("circle", { class: "disc", r: 0.37 });
+  const kind = ["stone", mark, isDisc && "on-disc", isTentative && "tentative"].filter(Boolean).join(" ");
+  const place = { key: name, class: kind, "data-point": name, transform: `translate(${x} ${y})` };
+  return h("g", place, disc, h("g", { class: "sign" }, mark === "X" ? cross : h("circle", { r: 0.27 })));
+}
+
+/**
+ * Every point keeps its button, so that the focus stays where it was after a move.
+ * @type {(point: Point, isTarget: boolean, onPick: (point: string, event: Event) => void) => View}
+ */
+function pointButton({ name, x, y }, isTarget, onPick) {
+  const pick = (/** @type {Event} */ event) => void (isTarget && onPick(name, event));
+  const onkeydown = (/** @type {KeyboardEvent} */ event) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    pick(event);
+  };
+  const state = {
+    class: isTarget ? "point target" : "point",
+    tabindex: isTarget ? 0 : -1,
+    "aria-disabled": String(!isTarget),
+  };
+  return h(
+    "g",
+    {
+      key: name,
+      role: "button",
+      "aria-label": name,
+      ...state,
+      transform: `translate(${x} ${y})`,
+      onclick: pick,
+      onkeydown,
+    },
+    h("rect", { x: -0.5, y: -0.5, width: 1, height: 1 }),
+    h("circle", { r: 0.44 }),
+  );
+}
+
+/** @type {(board: Board, margin: number) => Child} */
+function labels({ rows }, margin) {
+  /** @type {(x: number, y: number, text: string | number) => View} */
+  const label = (x, y, text) => h("text", { x, y, "font-size": margin * 0.6, "aria-hidden": "true" }, text);
+  return [
+    rows.map((_, top) => label(-margin / 2, top + 0.5, rows.length - top)),
+    [...rows[0]].map((_, column) => label(column + 0.5, rows.length + margin / 2, letterOf(column))),
+  ];
+}
+
+/** @type {(points: Point[]) => string} */
+function describe(points) {
+  const namesOf = (/** @type {string} */ side) => points.filter(({ mark }) => mark === side).map(({ name }) => name);
+  return `Board. X: ${namesOf("X").join(" ") || "none"}. O: ${namesOf("O").join(" ") || "none"}`;
+}
+
+/** @type {(board: Board, options: Options) => View} */
+export function drawBoard(
+  board,
+  { lines, marked = [], winning = [], tentative = [], targets = [], onPick, hasLabels },
+) {
+  const [width, height] = [board.rows[0].length, board.rows.length];
+  const margin = hasLabels ? Math.max(width, height) * 0.035 + 0.15 : 0;
+  const points = pointsOf(board);
+  const stones = points.filter(({ mark }) => mark !== ".");
+  const targetSet = new Set(targets);
+  const hasLines = lines.length > 0;
+  const frame = {
+    class: targets.length > MAX_RINGS ? "board crowded" : "board",
+    viewBox: `${-margin} 0 ${width + margin} ${height + margin}`,
+    role: onPick ? "group" : "img",
+    "aria-label": describe(points),
+  };
+  const highlight = h("path", {
+    class: "marked",
+    d: points
+      .filter(({ name }) => marked.includes(name))
+      .map(square)
+      .join(""),
+  });
+  return h(
+    "svg",
+    frame,
+    hasLines && highlight,
+    ground(board, points, lines),
+    !hasLines && highlight,
+    stones.map((point) => stone(point, hasLines, tentative.includes(point.name))),
+    winning.length > 0 && h("path", { class: "winning", d: segment(board, winning[0], winning[winning.length - 1]) }),
+    hasLabels && labels(board, margin),
+    onPick && points.map((point) => pointButton(point, targetSet.has(point.name), onPick)),
+  );
+}

@@ -1,0 +1,172 @@
+// The page of one game: its data, and where its panels go.
+
+import { drawBoard } from "../board/board.js";
+import { linesFor } from "../board/lines.js";
+import { pointsNamedBy } from "../board/points.js";
+import { h } from "../lib/dom.js";
+import { seatsOf } from "../lib/format.js";
+import { redraw } from "../lib/screen.js";
+import { card, cardHead } from "../lib/widgets.js";
+import { Refusal } from "../net/connection.js";
+import { hold, holdingIn, latestToken, noteEnd } from "../net/seats.js";
+import { follow } from "../net/stream.js";
+import { seatPanels } from "./clocks.js";
+import { HintSource } from "./hints.js";
+import { History } from "./history.js";
+import { inviteLinks, takeOfferedSeat } from "./invite.js";
+import { Mover } from "./mover.js";
+import { promptBar } from "./prompt.js";
+import { GameRecord } from "./record.js";
+import { Resignation } from "./resign.js";
+import { verdictCard } from "./verdict.js";
+
+/** @import { Page } from "../app.js" */
+/** @import { Lines } from "../board/lines.js" */
+/** @import { GameEvent, Session } from "../types.js" */
+
+const CLOCK_TICK_MS = 100;
+
+/** @implements {Page} */
+class GamePage {
+  /** @type {History | undefined} */
+  #history;
+  /** @type {Mover | undefined} */
+  #mover;
+
+  /** @param {string} id @param {Session} session */
+  constructor(id, session) {
+    const { tokens, notes } = holdingIn(id);
+    const token = latestToken(tokens);
+    this.id = id;
+    this.session = session;
+    this.tokens = tokens;
+    this.invites = notes.invites ?? {};
+    /** @type {Record<string, string>} */
+    this.headers = token ? { "seat-token": token } : {};
+    this.hints = new HintSource(id, this.headers);
+    this.resignation = new Resignation(id, tokens);
+    this.work = this.#follow();
+    setInterval(() => this.#history?.record.turn?.deadline && redraw(), CLOCK_TICK_MS);
+  }
+
+  async #follow() {
+    try {
+      await follow(`/api/games/${this.id}/events`, ({ event }) => event && this.#apply(event), {
+        headers: this.headers,
+      });
+      noteEnd(this.id);
+    } catch (error) {
+      // The server has been restored from a backup and knows less than this page, or it has a new secret.
+      const reason = error instanceof Refusal ? error.reason : "";
+      if (reason === "BAD_SEAT_TOKEN") hold(this.id, {}, { isOver: true });
+      else if (reason !== "SEQUENCE_OUT_OF_RANGE") throw error;
+      location.reload();
+    }
+  }
+
+  /** @param {GameEvent} event */
+  #apply(event) {
+    if (event.gameCreated) this.#history = new History(new GameRecord(event.gameCreated.game));
+    this.#history?.record.apply(event);
+  }
+
+  /**
+   * There is a mover while it is this browser's turn, once the legal moves are known.
+   * @param {GameRecord} record
+   */
+  #keepUpWith(record) {
+    const { turn, moves, boards } = record;
+    const seatToken = turn && this.tokens[turn.side];
+    const [ply, hints] = [moves.length, this.hints.latest];
+    this.hints.keepUpWith(record, Boolean(seatToken));
+    if (!seatToken || hints?.ply !== ply) this.#mover = undefined;
+    else if (this.#mover?.turn.ply !== ply) {
+      this.#mover = new Mover(
+        { gameId: this.id, seatToken, side: turn.side, ply, board: boards[ply] },
+        hints.legalMoves,
+      );
+    }
+  }
+
+  /** @param {History} history @param {Lines} lines */
+  #board({ record, ply, isLatest }, lines) {
+    const mover = isLatest ? this.#mover : undefined;
+    const board = record.boards[ply];
+    const lastMove = ply > 0 ? pointsNamedBy(board, record.moves[ply - 1].notation) : [];
+    return drawBoard(mover?.preview ?? board, {
+      lines,
+      hasLabels: true,
+      marked: mover?.picks.length ? mover.picks : lastMove,
+      tentative: mover?.picks,
+      targets: mover?.targets,
+      winning: isLatest ? record.finish?.outcome.winningLine : [],
+      onPick: latestToken(this.tokens) ? (point, event) => mover?.pick(point, event) : undefined,
+    });
+  }
+
+  /** @param {History} history @param {Lines} lines */
+  #boardCard(history, lines) {
+    const { record } = history;
+    const links = record.isWaiting ? inviteLinks(record.game, this.invites) : [];
+    const advice = h("p", {}, "Whoever opens a link takes its seat. The game starts once both players are here.");
+    return card(
+      "board-card",
+      promptBar(history, this.#mover, this.hints.latest?.awaited ?? []),
+      h(
+        "div",
+        { class: history.isLatest ? "stage" : "stage past" },
+        this.#board(history, lines),
+        links.length > 0 && h("div", { class: "invitation" }, advice, links),
+      ),
+      history.controls(),
+    );
+  }
+
+  /** @param {History} history */
+  #playersCard({ record, ply }) {
+    const { rules, labels } = record.game;
+    const tournament = this.session.mayRead && labels?.tournament;
+    const link = tournament && h("a", { href: `/tournaments/${encodeURIComponent(tournament)}` }, "Its tournament");
+    return card(
+      "players-card",
+      h("div", { class: "card-head" }, h("h1", {}, rules), link),
+      h("div", { class: "seats" }, seatPanels(record, ply, this.tokens)),
+    );
+  }
+
+  /** @param {GameRecord} record */
+  #seatCard(record) {
+    const resign = this.resignation.view(record);
+    const links = record.turn ? inviteLinks(record.game, this.invites) : [];
+    const again = links.length > 0 && h("details", {}, h("summary", {}, "Send a link again"), links);
+    return (resign || again) && card("seat-card", cardHead("Your seat"), resign, again);
+  }
+
+  view() {
+    const history = this.#history;
+    if (!history) return undefined;
+    this.#keepUpWith(history.record);
+    const lines = linesFor(history.record.game.rules);
+    if (!lines) return undefined;
+    const { record } = history;
+    const last = record.finish ? false : this.#seatCard(record);
+    const panels = [this.#playersCard(history), history.movesCard(), last, verdictCard(history, this.hints.latest)];
+    return h(
+      "div",
+      { class: "game", tabindex: -1, "data-refuge": true },
+      this.#boardCard(history, lines),
+      h("aside", {}, panels),
+    );
+  }
+
+  title() {
+    const names = this.#history ? seatsOf(this.#history.record.game).map(({ name }) => name) : [];
+    return `${this.#mover ? "Your move · " : ""}${names.join(" – ")}`;
+  }
+}
+
+/** @type {(id: string, session: Session) => Promise<Page>} */
+export async function gamePage(id, session) {
+  await takeOfferedSeat(id);
+  return new GamePage(id, session);
+}

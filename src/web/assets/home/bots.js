@@ -1,0 +1,22 @@
+// The server's bots, and whether they are there.
+
+import { address, followInPlace } from "../lib/address.js";
+import { h } from "../lib/dom.js";
+import { card, cardHead } from "../lib/widgets.js";
+
+/** @import { Child, View } from "../lib/dom.js" */
+/** @import { Bot } from "../types.js" */
+
+/** @type {Record<string, string>} */
+const KINDS = { BOT_KIND_BUILT_IN: "built in", BOT_KIND_PROCESS: "program", BOT_KIND_ENDPOINT: "endpoint" };
+
+/** @type {(bot: Bot) => View} */
+function botRow({ name, kind, available, capacity, seatsHeld = 0 }) {
+  const state = available ? (KINDS[kind] ?? `${seatsHeld} of ${capacity} seats in use`) : "away";
+  const link = { key: name, href: address("/", { name }), onclick: followInPlace };
+  return h("a", link, h("bdi", { title: name }, name), h("small", { class: available && "present" }, state));
+}
+
+/** @type {(bots: Bot[]) => Child} */
+export const botsPanel = (bots) =>
+  bots.length > 0 && card("bots", cardHead("Bots"), h("div", { class: "list" }, bots.map(botRow)));

@@ -1,0 +1,65 @@
+// Running and waiting games, in a strip of one height. Each keeps its place for as long as it lasts.
+
+import { drawBoard } from "../board/board.js";
+import { linesFor } from "../board/lines.js";
+import { h } from "../lib/dom.js";
+import { describeWait, seatsOf } from "../lib/format.js";
+import { isInUse } from "../lib/screen.js";
+import { card, cardHead, placeholder, player } from "../lib/widgets.js";
+
+/** @import { View } from "../lib/dom.js" */
+/** @import { LiveGame, Overview } from "../types.js" */
+
+/** @type {(live: LiveGame, isGone: boolean) => View} */
+function gameCard({ game, awaited }, isGone) {
+  const lines = linesFor(game.rules);
+  const wait = game.state === "GAME_STATE_WAITING" && describeWait(awaited);
+  const note = isGone ? "No longer listed" : wait;
+  return h(
+    "a",
+    { key: game.id, href: `/games/${game.id}` },
+    h(
+      "div",
+      { class: "thumbnail" },
+      lines && drawBoard(game.board, { lines }),
+      note && h("p", { class: "veil" }, note),
+    ),
+    seatsOf(game).map(player),
+    h("small", { title: game.rules }, game.rules),
+  );
+}
+
+export class LiveGames {
+  /** @type {LiveGame[]} */
+  #places = [];
+
+  /**
+   * A place that falls free goes to a new game, or else to the last one, so that no other moves.
+   * @param {Map<string, LiveGame>} listed
+   */
+  #rearrange(listed) {
+    const isListed = (/** @type {LiveGame} */ { game }) => listed.has(game.id);
+    const shown = new Set(this.#places.map(({ game }) => game.id));
+    const arrivals = [...listed.values()].filter(({ game }) => !shown.has(game.id));
+    const outside = this.#places.splice(listed.size).filter(isListed);
+    const spare = [...arrivals, ...outside];
+    this.#places = this.#places.flatMap((live) => (isListed(live) ? live : spare.splice(0, 1)));
+    this.#places.push(...spare);
+  }
+
+  /** @param {Overview} overview @param {boolean} isFiltered */
+  view({ live, unfinished }, isFiltered) {
+    const listed = new Map(live.map((entry) => [entry.game.id, entry]));
+    if (this.#places.length === 0 || !isInUse(".strip a")) this.#rearrange(listed);
+    this.#places = this.#places.map((entry) => listed.get(entry.game.id) ?? entry);
+    const cards = this.#places.map((entry) => gameCard(entry, !listed.has(entry.game.id)));
+    const count =
+      unfinished > live.length ? `${live.length} shown, of ${unfinished.toLocaleString("en")}` : live.length;
+    const none = isFiltered ? "No game in play matches the filter." : "No game is in play.";
+    return card(
+      "live-card",
+      cardHead("Live games", h("small", {}, unfinished > 0 && count)),
+      h("div", { class: "strip" }, cards, cards.length === 0 && placeholder(none)),
+    );
+  }
+}

@@ -1,0 +1,167 @@
+// The form that starts a game.
+
+import { h } from "../lib/dom.js";
+import { markOf } from "../lib/format.js";
+import { redraw } from "../lib/screen.js";
+import { bound, card, cardHead, errorLine, field } from "../lib/widgets.js";
+import { call } from "../net/calls.js";
+import { describeError } from "../net/connection.js";
+import { hold, SIDES } from "../net/seats.js";
+import { RulesPicker } from "./rules-picker.js";
+
+/** @import { View } from "../lib/dom.js" */
+/** @import { Tokens } from "../net/seats.js" */
+/** @import { Bot, RulesInfo, Side, TimeControl } from "../types.js" */
+
+const [ME, FRIEND] = ["me", "friend"];
+// Before a bot's name, so that none can be taken for a person.
+const BOT = "bot:";
+const BOTS_SECONDS = 5;
+const FRIENDS_PATIENCE = "3600s";
+
+/** `crypto.randomUUID` is missing from pages that are served without TLS. */
+const newRequestId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+/** The fields of one seat, as "x", "xName" and "xSeconds". */
+class SeatFields {
+  /** @param {Side} side @param {string} who */
+  constructor(side, who) {
+    this.side = side;
+    this.prefix = markOf(side).toLowerCase();
+    this.values = {
+      [this.prefix]: who,
+      [`${this.prefix}Name`]: who === ME ? (localStorage.getItem("name") ?? "") : "",
+    };
+  }
+
+  get who() {
+    return this.values[this.prefix];
+  }
+
+  get name() {
+    return this.values[`${this.prefix}Name`].trim();
+  }
+
+  get #bot() {
+    return this.who.startsWith(BOT) ? this.who.slice(BOT.length) : undefined;
+  }
+
+  get #usualName() {
+    return this.#bot ?? (this.who === FRIEND ? "Friend" : `Player ${markOf(this.side)}`);
+  }
+
+  /**
+   * A bot always has a limit, so that it cannot keep a person waiting for ever.
+   * @returns {TimeControl}
+   */
+  get #timeControl() {
+    const typed = (this.values[`${this.prefix}Seconds`] ?? "").trim();
+    if (!typed) return this.#bot ? { moveTimeout: `${BOTS_SECONDS}s` } : { unlimited: true };
+    const seconds = Number(typed.replace(/^(\d*),(\d\d?)$/, "$1.$2"));
+    if (!(seconds >= 0.001 && seconds < 1e9)) {
+      throw new Error(`the seconds for ${markOf(this.side)} must be a number from 0.001, such as 30 or 0.5`);
+    }
+    return { moveTimeout: `${seconds.toFixed(3)}s` };
+  }
+
+  toPlayer() {
+    return { bot: this.#bot, name: this.#bot ?? (this.name || this.#usualName), timeControl: this.#timeControl };
+  }
+
+  /** @type {(bots: Bot[]) => View} */
+  view(bots) {
+    const { values, prefix } = this;
+    const options = bots.map(({ name }) => h("option", { key: name, value: BOT + name }, name));
+    const people = [h("option", { value: ME }, "me"), h("option", { value: FRIEND }, "a friend")];
+    const name = { placeholder: this.#usualName, maxlength: 60 };
+    const seconds = { inputmode: "decimal", placeholder: this.#bot ? String(BOTS_SECONDS) : "no limit" };
+    return h(
+      "div",
+      { class: "seat-row", role: "group", "aria-label": markOf(this.side) },
+      field(
+        `${markOf(this.side)} is`,
+        bound("select", values, prefix, {}, people, h("optgroup", { label: "Bots" }, options)),
+      ),
+      !this.#bot && field("Name", bound("input", values, `${prefix}Name`, name)),
+      field("Seconds a move", bound("input", values, `${prefix}Seconds`, seconds)),
+    );
+  }
+}
+
+export class NewGame {
+  #seats = [new SeatFields("SIDE_X", ME), new SeatFields("SIDE_O", `${BOT}minimax`)];
+  #isStarting = false;
+  #error = "";
+
+  /** @param {RulesInfo[]} rules */
+  constructor(rules) {
+    this.rules = new RulesPicker(rules);
+    // Back may bring this page back as it was left.
+    addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+  }
+
+  #request() {
+    const [player1, player2] = this.#seats.map((seat) => seat.toPlayer());
+    const hasFriend = this.#seats.some(({ who }) => who === FRIEND);
+    const request = {
+      requestId: newRequestId(),
+      rules: this.rules.spec,
+      joinTimeout: hasFriend ? FRIENDS_PATIENCE : undefined,
+    };
+    // Limits that both have are the game's.
+    if (JSON.stringify(player1.timeControl) !== JSON.stringify(player2.timeControl))
+      return { ...request, player1, player2 };
+    const [first, second] = [player1, player2].map((player) => ({ ...player, timeControl: undefined }));
+    return { ...request, player1: first, player2: second, timeControl: player1.timeControl };
+  }
+
+  async #start() {
+    const roles = this.#seats.map(({ who }) => who);
+    const myName = this.#seats.find(({ who }) => who === ME)?.name;
+    const { game, player1Token, player2Token } = await call("CreateGame", this.#request(), {
+      takesNoForAnAnswer: true,
+    });
+    /** @type {(role: string) => Tokens} */
+    const tokensOf = (role) =>
+      Object.fromEntries(
+        SIDES.map((side, index) => [side, [player1Token, player2Token][index]]).filter(
+          (_, index) => roles[index] === role,
+        ),
+      );
+    if (player1Token || player2Token) hold(game.id, tokensOf(ME), { invites: tokensOf(FRIEND) });
+    if (myName) localStorage.setItem("name", myName);
+    location.assign(`/games/${game.id}`);
+  }
+
+  /** @param {Event} event */
+  async #submit(event) {
+    event.preventDefault();
+    if (this.#isStarting) return;
+    this.#isStarting = true;
+    this.#error = "";
+    try {
+      await this.#start();
+    } catch (error) {
+      this.#isStarting = false;
+      this.#error = describeError(error);
+      redraw();
+    }
+  }
+
+  /** @type {(bots: Bot[]) => View} */
+  view(bots) {
+    const form = h(
+      "form",
+      { onsubmit: (/** @type {Event} */ event) => this.#submit(event) },
+      this.rules.view(),
+      this.#seats.map((seat) => seat.view(bots)),
+      h(
+        "button",
+        { class: "primary", "aria-busy": String(this.#isStarting) },
+        this.#isStarting ? "Starting…" : "Start game",
+      ),
+      errorLine(this.#error),
+    );
+    return card("new-game", cardHead("New game"), form);
+  }
+}

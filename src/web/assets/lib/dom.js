@@ -1,0 +1,121 @@
+// Pages are described as plain values, and `patch` changes only the elements that differ. So a click, a scroll,
+// the focus and a selection all outlive an update. Strings only ever become text or attribute values, never markup.
+
+/**
+ * Beside attributes and `on…` handlers: `key` tells an element from its siblings wherever it moves, and `after` is
+ * called with the element once the page has been patched.
+ * @typedef {Record<string, any>} Props
+ */
+/** @typedef {{ tag: string, props: Props, children: Child[] }} View */
+/** @typedef {View | string | number | false | null | undefined | ChildList} Child */
+/** @typedef {{ [index: number]: Child, length: number }} ChildList */
+/** @typedef {{ node: ChildNode, view: View | string }} Shown */
+
+const SVG = "http://www.w3.org/2000/svg";
+
+// These follow what a person does, so they are written only when the page's own value changes.
+const PROPERTIES = new Set(["value", "checked"]);
+
+/** @type {WeakMap<Element, Map<string, Shown>>} */
+const shownIn = new WeakMap();
+
+/** @type {(tag: string, props?: Props, ...children: Child[]) => View} */
+export const h = (tag, props = {}, ...children) => ({ tag, props, children });
+
+/** @type {(root: Element, content: Child) => void} */
+export function patch(root, content) {
+  /** @type {(() => void)[]} */
+  const callbacks = [];
+  const focused = document.activeElement;
+  const refuges = [...document.querySelectorAll("[data-refuge]")].filter((element) => element.contains(focused));
+  patchChildren(root, [content], callbacks);
+  const refuge = refuges.findLast((element) => element.isConnected);
+  if (!focused?.isConnected && refuge instanceof HTMLElement) refuge.focus({ preventScroll: true });
+  for (const callback of callbacks) callback();
+}
+
+/**
+ * A child with no key goes by its place, which counts the children that are left out too.
+ * @type {(children: ChildList, path: string, byKey: Map<string, View | string>) => Map<string, View | string>}
+ */
+function flatten(children, path, byKey) {
+  for (const [index, child] of Array.from(children).entries()) {
+    if (typeof child === "string" || typeof child === "number") byKey.set(`${path}${index} text`, String(child));
+    else if (child && "tag" in child) byKey.set(`${path}${child.props.key ?? index} ${child.tag}`, child);
+    else if (child) flatten(child, `${path}${index}.`, byKey);
+  }
+  return byKey;
+}
+
+/** @type {(parent: Element, children: Child[], callbacks: (() => void)[]) => void} */
+function patchChildren(parent, children, callbacks) {
+  const shown = shownIn.get(parent) ?? new Map();
+  const wanted = flatten(children, "", new Map());
+  shownIn.set(parent, shown);
+  for (const [key, { node }] of shown) {
+    if (wanted.has(key)) continue;
+    node.remove();
+    shown.delete(key);
+  }
+  const nodes = [...wanted].map(([key, view]) => {
+    const entry = shown.get(key) ?? create(parent, view);
+    shown.set(key, entry);
+    update(entry, view, callbacks);
+    return entry.node;
+  });
+  arrange(parent, nodes);
+}
+
+/** @type {(parent: Element, view: View | string) => Shown} */
+function create(parent, view) {
+  if (typeof view === "string") return { node: document.createTextNode(""), view: "" };
+  const isSvg = view.tag === "svg" || parent.namespaceURI === SVG;
+  const node = isSvg ? document.createElementNS(SVG, view.tag) : document.createElement(view.tag);
+  return { node, view: h(view.tag) };
+}
+
+/** @type {(entry: Shown, view: View | string, callbacks: (() => void)[]) => void} */
+function update(entry, view, callbacks) {
+  const { node, view: old } = entry;
+  entry.view = view;
+  if (typeof view === "string" || typeof old === "string" || !(node instanceof Element)) {
+    if (view !== old) node.textContent = String(view);
+    return;
+  }
+  // Children come first, since a list's value must be one of its options.
+  patchChildren(node, view.children, callbacks);
+  for (const name of Object.keys({ ...old.props, ...view.props })) {
+    const value = view.props[name];
+    if (name === "after") callbacks.push(() => value?.(node));
+    else if (name.startsWith("on")) Object.assign(node, { [name]: value ?? null });
+    else if (name !== "key" && value !== old.props[name]) write(node, name, value);
+  }
+}
+
+/** @type {(element: Element, name: string, value: unknown) => void} */
+function write(element, name, value) {
+  if (PROPERTIES.has(name)) Object.assign(element, { [name]: value ?? "" });
+  else if (value === false || value === undefined) element.removeAttribute(name);
+  else element.setAttribute(name, value === true ? "" : String(value));
+}
+
+/**
+ * A node that is moved loses the focus and the selection. So one that has either stays, and the others go round it.
+ * @type {(parent: Element, nodes: ChildNode[]) => void}
+ */
+function arrange(parent, nodes) {
+  /** @type {ChildNode | null} */
+  let next = null;
+  for (const node of nodes.toReversed()) {
+    const isInPlace = node.parentNode === parent && (node.nextSibling === next || hasAttention(node));
+    if (!isInPlace) parent.insertBefore(node, next);
+    next = node;
+  }
+}
+
+/** @type {(node: Node) => boolean} */
+function hasAttention(node) {
+  const selection = getSelection();
+  const isSelecting = selection?.type === "Range";
+  return node.contains(isSelecting ? selection.anchorNode : document.activeElement);
+}

@@ -1,0 +1,103 @@
+// Values, in words.
+
+/** @import { Awaited, Outcome, Seat, Side, TimeControl, Tournament } from "../types.js" */
+
+// The total of a match that only its SPRT ends.
+const OPEN_ENDED = 2e9;
+
+const LIST = new Intl.ListFormat("en");
+const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
+const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
+
+/** @type {Record<string, string>} */
+const ENDINGS = {
+  move_timeout: "out of time",
+  clock: "out of time",
+  illegal: "illegal move",
+  malformed: "sent no move",
+  join_timeout: "did not join",
+  reported: "failed",
+  organizer: "aborted",
+  tournament: "aborted",
+};
+
+/** @type {(side: Side) => "X" | "O"} */
+export const markOf = (side) => (side === "SIDE_O" ? "O" : "X");
+
+/**
+ * X, and then O.
+ * @type {(game: { player1: Seat, player2: Seat }) => Seat[]}
+ */
+export const seatsOf = ({ player1, player2 }) => (player1.side === "SIDE_X" ? [player1, player2] : [player2, player1]);
+
+/** @type {(count: number, noun: string) => string} */
+export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+/** @type {(code: string) => string} */
+export const inWords = (code) => code.toLowerCase().replaceAll("_", " ");
+
+/** @type {(outcome: Outcome) => string} */
+export const howItEnded = ({ detail }) => (Object.hasOwn(ENDINGS, detail) ? ENDINGS[detail] : inWords(detail));
+
+/** @type {(duration: string) => number} */
+export const secondsOf = (duration) => Number.parseFloat(duration);
+
+/** @type {(seconds: number) => string} */
+export function duration(seconds) {
+  if (seconds < 1) return `${(seconds * 1000).toFixed(seconds < 0.01 ? 1 : 0)} ms`;
+  return clockFace(seconds);
+}
+
+/** @type {(seconds: number) => string} */
+export function clockFace(seconds) {
+  const left = Math.max(seconds, 0);
+  if (left < 60) return `${(Math.floor(left * 10) / 10).toFixed(1)} s`;
+  const [hours, minutes, rest] = [left / 3600, (left / 60) % 60, left % 60].map(Math.floor);
+  const padded = (/** @type {number} */ number) => String(number).padStart(2, "0");
+  return hours ? `${hours}:${padded(minutes)}:${padded(rest)}` : `${minutes}:${padded(rest)}`;
+}
+
+/** @type {(bytes: string | number | undefined) => string} */
+export const mebibytes = (bytes) => `${Math.ceil((Number(bytes ?? 0) * 10) / 2 ** 20) / 10} MiB`;
+
+/** @type {(time: string) => [string, string]} */
+export const dateAndTime = (time) => [DATE.format(new Date(time)), TIME.format(new Date(time))];
+
+/** @type {(control: TimeControl) => string} */
+export function describeTimeControl({ moveTimeout, initial, increment }) {
+  const whole = initial && `${secondsOf(initial)} s${increment ? ` + ${secondsOf(increment)} s` : ""} a game`;
+  const perMove = moveTimeout && `${secondsOf(moveTimeout)} s a move`;
+  return [whole, perMove].filter(Boolean).join(", ") || "no time limit";
+}
+
+/** @type {(names: string[]) => string} */
+export function waitingFor(names) {
+  const shown = names.length > 4 ? [...names.slice(0, 3), `${names.length - 3} others`] : names;
+  return `Waiting for ${LIST.format(shown)}`;
+}
+
+/** @type {(awaited: Awaited[]) => string} */
+export function describeWait(awaited) {
+  if (awaited.length === 0) return "Waiting to start";
+  return `${waitingFor(awaited.map(({ name }) => name))} ${awaited[0].isAway ? "to join" : "to be ready"}`;
+}
+
+/** @type {(tournament: Tournament) => string} */
+export const stateOf = ({ state }) => inWords(state.replace("TOURNAMENT_STATE_", ""));
+
+/** @type {(tournament: Tournament) => boolean} */
+export const isOpenEnded = ({ gamesTotal }) => gamesTotal === OPEN_ENDED;
+
+/** @type {(tournament: Tournament) => string} */
+export function progressOf(tournament) {
+  const played = tournament.gamesPlayed ?? 0;
+  if (isOpenEnded(tournament)) return counted(played, "game");
+  return `${played.toLocaleString("en")} of ${counted(tournament.gamesTotal, "game")}`;
+}
+
+// The colour codes and other commands for a terminal that a bot may write.
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these are what it removes.
+const TERMINAL_CODES = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[ -/]*[0-~])|[\0-\x08\x0b-\x1f\x7f]/g;
+
+/** @type {(output: string) => string} */
+export const withoutTerminalCodes = (output) => output.replace(/\r\n?/g, "\n").replace(TERMINAL_CODES, "");

@@ -1,0 +1,64 @@
+// The page of a match, with the figures that the terminal has.
+
+import { h } from "../lib/dom.js";
+import { describeTimeControl } from "../lib/format.js";
+import { card, cardHead } from "../lib/widgets.js";
+import { follow } from "../net/stream.js";
+import { heading, nameOf, warningCard } from "../tournament/summary.js";
+import { forfeitsCard, playersCard } from "./players.js";
+import { eloPlot, llrPlot } from "./plots.js";
+
+/** @import { Page } from "../app.js" */
+/** @import { Child, View } from "../lib/dom.js" */
+/** @import { Match } from "../types.js" */
+
+const NO_RESULT = "none, since a player has yet to make a move";
+
+/** @type {(match: Match) => View} */
+function eloCard({ figures, elo, hasDud, history }) {
+  return card(
+    "",
+    cardHead(`Elo of ${figures.player1.name} over ${figures.player2.name}`),
+    h("p", { class: "figure", id: "elo" }, hasDud ? NO_RESULT : elo),
+    eloPlot(hasDud ? [] : history),
+    h("small", {}, `Pairs by the first player's score (0, ½, 1, 1½, 2): ${figures.pairs.join(", ")}`),
+  );
+}
+
+/** @type {(match: Match) => Child} */
+function sprtCard({ figures, sprt, hasDud, history }) {
+  if (!figures.sprt) return false;
+  return card(
+    "",
+    cardHead("SPRT"),
+    h("p", { class: "figure", id: "sprt" }, hasDud ? NO_RESULT : sprt),
+    llrPlot(hasDud ? [] : history, figures.sprt),
+    h("small", {}, figures.sprt.model),
+  );
+}
+
+/** @type {(match: Match) => Child} */
+function view(match) {
+  const { tournament, figures, isRepetitive } = match;
+  const { wins, draws, losses, name } = figures.player1;
+  const facts = [tournament.rules, "match", describeTimeControl(tournament.timeControl)];
+  const repeats = `only ${figures.distinctGames} of the ${figures.games} games differ, so the interval means little`;
+  return [
+    heading(tournament, facts, [h("bdi", {}, name), `: +${wins} =${draws} −${losses}`]),
+    h("div", { class: "plots" }, eloCard(match), sprtCard(match)),
+    playersCard(match),
+    forfeitsCard(match),
+    warningCard(isRepetitive && repeats),
+    warningCard(figures.warning),
+  ];
+}
+
+/** @type {(id: string) => Page} */
+export function matchPage(id) {
+  /** @type {Match | undefined} */
+  let match;
+  const work = follow(`/page/matches/${id}`, (message) => {
+    match = message;
+  });
+  return { view: () => match && view(match), title: () => (match ? nameOf(match.tournament) : ""), work };
+}

@@ -1,0 +1,56 @@
+// What a match's two players are, how they have done, and why they forfeited.
+
+import { h } from "../lib/dom.js";
+import { counted, describeTimeControl, duration, inWords, mebibytes } from "../lib/format.js";
+import { card, cardHead, stderrPanel } from "../lib/widgets.js";
+
+/** @import { Child, View } from "../lib/dom.js" */
+/** @import { Contestant, Match } from "../types.js" */
+
+/** @type {(contestant: Contestant) => [string, Child][]} */
+function factsOf({ wins, draws, losses, lossesByCause, moves, meanMoveMs, longestMoveMs, cpuMs, peakMemoryBytes }) {
+  const causes = Object.entries(lossesByCause).map(([cause, count]) => `${count} ${inWords(cause)}`);
+  const moveTime = (/** @type {number} */ milliseconds) => (moves > 0 ? `${milliseconds.toFixed(1)} ms` : "–");
+  return [
+    ["Wins", wins],
+    ["Draws", draws],
+    ["Losses", losses],
+    ["Mean move", moveTime(meanMoveMs)],
+    ["Longest", moveTime(longestMoveMs)],
+    ["CPU time", cpuMs === null ? "–" : duration(cpuMs / 1000)],
+    ["Memory", peakMemoryBytes === null ? "–" : mebibytes(peakMemoryBytes)],
+    ["Losses by cause", causes.join(", ") || "–"],
+  ];
+}
+
+/** @type {(match: Match) => View} */
+export function playersCard({ figures, players }) {
+  const halves = [figures.player1, figures.player2].map((contestant, index) => {
+    const { command, timeControl } = players[index];
+    const facts = factsOf(contestant).map(([term, value]) => h("div", {}, h("dt", {}, term), h("dd", {}, value)));
+    return h(
+      "div",
+      {},
+      h("h3", {}, h("bdi", {}, contestant.name), h("small", {}, describeTimeControl(timeControl))),
+      command && h("p", {}, h("code", {}, command.replace(/^`(.*)`/s, "$1"))),
+      h("dl", {}, facts),
+    );
+  });
+  return card("", cardHead("Players"), h("div", { class: "contestants" }, halves));
+}
+
+/** @type {(match: Match) => Child} */
+export function forfeitsCard({ figures }) {
+  const entries = [figures.player1, figures.player2].flatMap(({ name, lossesByCause, firstForfeits }, index) =>
+    Object.entries(firstForfeits).map(([cause, { game, message, stderrTail }]) =>
+      h(
+        "div",
+        { key: `${index} ${cause}` },
+        h("h3", {}, h("bdi", {}, name), ` forfeited ${counted(lossesByCause[cause], "game")} (${inWords(cause)})`),
+        h("p", {}, `Game ${game}: ${message}`),
+        stderrTail && stderrPanel("Its stderr", stderrTail, true),
+      ),
+    ),
+  );
+  return entries.length > 0 && card("", cardHead("Forfeits"), entries);
+}

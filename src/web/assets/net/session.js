@@ -1,0 +1,42 @@
+// Who the user is to the server, and what time it is there.
+
+import { get } from "./calls.js";
+import { Refusal, shownTime } from "./connection.js";
+import { currentKey, forgetKey } from "./key.js";
+
+/** @import { Session } from "../types.js" */
+
+// An answer that took longer says too little about the server's clock, unless that is far off.
+const QUICK_ANSWER_MS = 500;
+
+let clockSkew = 0;
+
+export const serverNow = () => shownTime() + clockSkew;
+
+/**
+ * With the key that is kept, or with `key` on trial.
+ * @type {(key?: string) => Promise<Session>}
+ */
+export async function askForSession(key) {
+  const asked = Date.now();
+  /** @type {Session} */
+  const session = await get("/page/session", { headers: key ? { authorization: `Bearer ${key}` } : {} });
+  const took = Date.now() - asked;
+  const skew = Date.parse(session.time) - Date.now() + Math.min(took, QUICK_ANSWER_MS) / 2;
+  clockSkew = Math.abs(skew) > took / 2 ? skew : 0;
+  return session;
+}
+
+/**
+ * A key that the server no longer knows is forgotten, since it would spoil even the calls that need none.
+ * @type {() => Promise<Session>}
+ */
+export async function openSession() {
+  try {
+    return await askForSession();
+  } catch (error) {
+    if (!(error instanceof Refusal && error.reason === "BAD_API_KEY" && currentKey())) throw error;
+    forgetKey();
+    return askForSession();
+  }
+}

@@ -1,0 +1,75 @@
+// A round's groups, each with the points that its agents took from each other.
+
+import { h } from "../lib/dom.js";
+import { card, cardHead } from "../lib/widgets.js";
+import { criterionOf } from "./standings.js";
+import { gamesOf } from "./summary.js";
+
+/** @import { Child, View } from "../lib/dom.js" */
+/** @import { Group, Meeting, Round, Standing, Tournament } from "../types.js" */
+
+// Beyond this a cross-table is too large to read, and the server leaves it out.
+const MAX_CROSS_TABLE = 64;
+
+/** @type {(meetings: Meeting[]) => (agent: string, opponent: string) => number[] | undefined} */
+function scoresOf(meetings) {
+  const scores = new Map();
+  for (const { agent, opponent, wins = 0, draws = 0, losses = 0 } of meetings) {
+    const points = [2 * wins + draws, 2 * losses + draws];
+    scores.set(JSON.stringify([agent, opponent]), points);
+    scores.set(JSON.stringify([opponent, agent]), points.toReversed());
+  }
+  return (agent, opponent) => scores.get(JSON.stringify([agent, opponent]));
+}
+
+/** @type {(tournament: Tournament, round: Round, group: Group) => View} */
+function crossTable(tournament, round, { name, standings, meetings = [] }) {
+  const scoreOf = scoresOf(meetings);
+  const opponents = standings.length > MAX_CROSS_TABLE ? [] : standings;
+
+  /** @type {(agent: string, opponent: string) => Child} */
+  function cell(agent, opponent) {
+    const score = scoreOf(agent, opponent);
+    if (!score) return agent === opponent && "–";
+    const href = gamesOf(tournament, { round: round.name, [`agent:${agent}`]: "", [`agent:${opponent}`]: "" });
+    const kind = ["behind", "level", "ahead"][Math.sign(score[0] - score[1]) + 1];
+    return h("a", { href, class: kind, title: `${agent} against ${opponent}` }, score.join(":"));
+  }
+
+  /** @type {(place: Standing) => View} */
+  function agentRow(place) {
+    const criterion = criterionOf(tournament, place);
+    return h(
+      "tr",
+      { key: place.agent },
+      h("td", { title: criterion && `Behind on ${criterion}` }, place.rank),
+      h("td", { title: place.agent }, h("bdi", {}, place.agent)),
+      h("td", {}, h("b", {}, place.points ?? 0)),
+      opponents.map(({ agent }) => h("td", { key: agent }, cell(place.agent, agent))),
+    );
+  }
+
+  const headings = [
+    ["#", "Agent", "Points"].map((text) => h("th", { scope: "col" }, text)),
+    opponents.map(({ agent, rank }) => h("th", { key: agent, scope: "col", title: agent }, rank)),
+  ];
+  const table = h(
+    "table",
+    { class: "cross" },
+    h("thead", {}, h("tr", {}, headings)),
+    h("tbody", {}, standings.map(agentRow)),
+  );
+  return h(
+    "div",
+    { key: name },
+    name !== "All" && h("h3", {}, name),
+    h("div", { class: "scroll", tabindex: 0 }, table),
+  );
+}
+
+/** @type {(tournament: Tournament, round: Round) => View} */
+export function roundCard(tournament, round) {
+  const title = tournament.format === "TOURNAMENT_FORMAT_GROUPS" ? round.name : "Cross-table";
+  const tables = round.groups.map((group) => crossTable(tournament, round, group));
+  return card("", cardHead(title), h("div", { class: "groups" }, tables));
+}

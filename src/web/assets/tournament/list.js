@@ -1,0 +1,57 @@
+// The page of all tournaments: those that are running, and then the others by age.
+
+import { address, currentQuery } from "../lib/address.js";
+import { h } from "../lib/dom.js";
+import { redraw } from "../lib/screen.js";
+import { card, pageLink, placeholder } from "../lib/widgets.js";
+import { get, rest } from "../net/calls.js";
+import { tournamentRow } from "./summary.js";
+
+/** @import { Page } from "../app.js" */
+/** @import { Tournaments } from "../types.js" */
+
+const POLL_MS = 2000;
+
+const currentPage = () => currentQuery().get("before") ?? "";
+
+/** @type {() => Page} */
+export function tournamentListPage() {
+  /** @type {Tournaments | undefined} */
+  let list;
+
+  async function load() {
+    const before = currentPage();
+    const loaded = await get(address("/page/tournaments", { before }), { patience: 30000 });
+    if (before === currentPage()) list = loaded;
+    redraw();
+  }
+
+  async function keepUp() {
+    for (;;) {
+      await load();
+      await rest(POLL_MS);
+    }
+  }
+
+  const work = new Promise((_, reject) => {
+    addEventListener("popstate", () => load().catch(reject));
+    keepUp().catch(reject);
+  });
+
+  /** @type {(list: Tournaments) => import("../lib/dom.js").View} */
+  function listCard({ rows, next }) {
+    const pager = h(
+      "nav",
+      { class: "pager", "aria-label": "Pages of tournaments" },
+      pageLink("Newest", currentPage() !== "" && "/tournaments"),
+      pageLink("Older", next !== "" && address("/tournaments", { before: next })),
+    );
+    return card(
+      "narrow all-tournaments",
+      h("div", { class: "card-head" }, h("h1", {}, "Tournaments"), pager),
+      h("div", { class: "list" }, rows.map(tournamentRow), rows.length === 0 && placeholder("There are none.")),
+    );
+  }
+
+  return { view: () => list && listCard(list), title: () => "Tournaments", work };
+}

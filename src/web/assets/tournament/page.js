@@ -1,0 +1,64 @@
+// The page of one tournament.
+
+import { h } from "../lib/dom.js";
+import { describeTimeControl, inWords, waitingFor } from "../lib/format.js";
+import { redraw } from "../lib/screen.js";
+import { get, rest } from "../net/calls.js";
+import { follow } from "../net/stream.js";
+import { roundCard } from "./cross-table.js";
+import { standingsCard } from "./standings.js";
+import { heading, isRunning, nameOf, warningCard } from "./summary.js";
+
+/** @import { Page } from "../app.js" */
+/** @import { Child } from "../lib/dom.js" */
+/** @import { Tournament } from "../types.js" */
+
+const POLL_MS = 1500;
+
+/** @type {(tournament: Tournament, awaited: string[]) => Child} */
+function news(tournament, awaited) {
+  const first = tournament.standings?.[0];
+  if (isRunning(tournament) && awaited.length > 0) return `${waitingFor(awaited)} to connect.`;
+  if (tournament.state !== "TOURNAMENT_STATE_FINISHED")
+    return Boolean(first?.points) && ["In the lead: ", h("bdi", {}, first?.agent)];
+  return first?.points
+    ? ["Winner: ", h("bdi", { class: "champion" }, first.agent)]
+    : "No winner, since no game had a result.";
+}
+
+/** @type {(id: string) => Page} */
+export function tournamentPage(id) {
+  /** @type {Tournament | undefined} */
+  let tournament;
+  /** @type {string[]} */
+  let awaited = [];
+
+  async function pollAwaited() {
+    while (!tournament || isRunning(tournament)) {
+      ({ awaited } = await get(`/page/tournaments/${id}/status`));
+      redraw();
+      await rest(POLL_MS);
+    }
+  }
+
+  /** @type {(tournament: Tournament) => Child} */
+  function view(tournament) {
+    const format = inWords(tournament.format.replace("TOURNAMENT_FORMAT_", ""));
+    const facts = [tournament.rules, format, describeTimeControl(tournament.timeControl)];
+    return [
+      heading(tournament, facts, news(tournament, awaited)),
+      standingsCard(tournament),
+      tournament.rounds?.map((round) => roundCard(tournament, round)),
+      warningCard(tournament.warning),
+    ];
+  }
+
+  const following = follow(`/page/tournaments/${id}`, (message) => {
+    tournament = message.tournament;
+  });
+  return {
+    view: () => tournament && view(tournament),
+    title: () => (tournament ? nameOf(tournament) : ""),
+    work: Promise.all([following, pollAwaited()]),
+  };
+}

@@ -1,0 +1,80 @@
+// The overall standings, and why they are in that order.
+
+import { h } from "../lib/dom.js";
+import { duration, mebibytes, secondsOf } from "../lib/format.js";
+import { card, cardHead, row, table } from "../lib/widgets.js";
+import { gamesOf } from "./summary.js";
+
+/** @import { View } from "../lib/dom.js" */
+/** @import { Standing, Tournament } from "../types.js" */
+
+/** @type {Record<string, string>} */
+const CRITERIA = {
+  CRITERION_ROUND_REACHED: "round reached",
+  CRITERION_PLACE_IN_GROUP: "place in its group",
+  CRITERION_POINTS: "points",
+  CRITERION_POINTS_AMONG_EQUALS: "head to head",
+  CRITERION_WINS: "wins",
+  CRITERION_FORFEITS: "forfeits",
+  CRITERION_EARLIER_POINTS: "earlier rounds",
+  CRITERION_LOT: "drawing of lots",
+};
+
+const TIES = "the games among those who are level, wins, fewest forfeits";
+
+/** @type {Record<string, string>} */
+const ORDERS = {
+  TOURNAMENT_FORMAT_GROUPS: `The order goes by the round reached, and then by the place in that round's group. Within a group it goes by points, ${TIES}, points in earlier rounds, and last by lot.`,
+  TOURNAMENT_FORMAT_ROUND_ROBIN: `The order goes by points, ${TIES}, and last by lot.`,
+  TOURNAMENT_FORMAT_GAUNTLET: `The order goes by points a game, ${TIES}, and last by lot.`,
+};
+
+/** @type {(tournament: Tournament, place: Standing) => string} */
+export function criterionOf({ format }, { behindOn = "" }) {
+  if (behindOn === "CRITERION_POINTS" && format === "TOURNAMENT_FORMAT_GAUNTLET") return "points a game";
+  return CRITERIA[behindOn] ?? "";
+}
+
+/** @type {(place: Standing) => string} */
+function rating({ elo, eloMargin = 0 }) {
+  if (elo === undefined) return "";
+  return `${Math.round(elo) > 0 ? "+" : ""}${Math.round(elo)} ± ${Math.round(eloMargin)}`;
+}
+
+/** @type {(tournament: Tournament) => View} */
+export function standingsCard(tournament) {
+  const { standings = [], usage = [], format } = tournament;
+  const isInGroups = format === "TOURNAMENT_FORMAT_GROUPS";
+  const used = new Map(usage.map((entry) => [entry.agent, entry.usage]));
+
+  /** @type {(place: Standing, index: number) => View} */
+  function standingRow(place, index) {
+    const { agent, rank, points, played, wins, draws, losses, forfeits } = place;
+    const own = used.get(agent);
+    const criterion = criterionOf(tournament, place);
+    const hasMoreInAll = criterion === "points" && (points ?? 0) >= (standings[index - 1]?.points ?? 0);
+    return row(agent, [
+      rank,
+      h("a", { href: gamesOf(tournament, { [`agent:${agent}`]: "" }), title: agent }, h("bdi", {}, agent)),
+      h("b", {}, points ?? 0),
+      ...[played, wins, draws, losses, forfeits].map((count) => count ?? 0),
+      h("span", { class: "quiet" }, hasMoreInAll ? "its last round" : criterion),
+      !isInGroups && rating(place),
+      own ? duration(secondsOf(own.cpuTime)) : "–",
+      own ? mebibytes(own.peakMemoryBytes) : "–",
+    ]);
+  }
+
+  const counts = ["Points", "Played", "Won", "Drawn", "Lost", "Forfeits"];
+  const headings = ["#", "Agent", ...counts, "Behind on", !isInGroups && "Elo (95%)", "CPU time", "Memory"];
+  return card(
+    "",
+    cardHead("Standings"),
+    h("div", { class: "scroll", tabindex: 0 }, table(headings, standings.map(standingRow), "standings")),
+    h(
+      "small",
+      {},
+      `A win is 2 points and a draw 1. ${ORDERS[format] ?? ""} A forfeit is a loss that was not on the board.`,
+    ),
+  );
+}

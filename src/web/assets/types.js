@@ -1,0 +1,184 @@
+// What the server sends. These are proto3 JSON, so a field that is zero or empty is left out,
+// a duration is text such as "1.5s", and a time is RFC 3339.
+
+/** @typedef {"SIDE_X" | "SIDE_O"} Side */
+
+/**
+ * @typedef {object} TimeControl
+ * @property {string} [moveTimeout]
+ * @property {string} [initial]
+ * @property {string} [increment]
+ * @property {boolean} [unlimited]
+ */
+
+/** @typedef {{ cpuTime: string, peakMemoryBytes?: string }} Usage */
+
+/**
+ * @typedef {object} Seat
+ * @property {string} name
+ * @property {Side} side
+ * @property {string} [bot]
+ * @property {string} [clock]
+ * @property {string} [stderrTail]
+ * @property {TimeControl} [timeControl]
+ * @property {Usage} [usage]
+ */
+
+/** @typedef {{ rows: string[], xInHand?: number, oInHand?: number }} Board */
+/** @typedef {{ side: Side, notation: string, thinkTime?: string, clock?: string }} Move */
+/** @typedef {{ text?: string, message: string }} Rejection */
+/** @typedef {{ side: Side, deadline?: string }} TurnStarted */
+
+/**
+ * @typedef {object} Outcome
+ * @property {Side} [winner]
+ * @property {boolean} [draw]
+ * @property {string} message
+ * @property {string} detail
+ * @property {string[]} [winningLine]
+ */
+
+/**
+ * @typedef {object} Game
+ * @property {string} id
+ * @property {string} rules
+ * @property {string} state
+ * @property {Seat} player1
+ * @property {Seat} player2
+ * @property {TimeControl} timeControl
+ * @property {Board} board
+ * @property {TurnStarted} [currentTurn]
+ * @property {Outcome} [outcome]
+ * @property {Record<string, string>} [labels]
+ */
+
+/** @typedef {{ outcome: Outcome, player1: Seat, player2: Seat }} Finish */
+
+/**
+ * @typedef {object} GameEvent
+ * @property {string} time
+ * @property {{ game: Game }} [gameCreated]
+ * @property {TurnStarted} [turnStarted]
+ * @property {{ move: Move, board: Board }} [movePlayed]
+ * @property {Rejection} [moveRejected]
+ * @property {Finish} [gameFinished]
+ */
+
+/** @typedef {{ name: string, isAway: boolean }} Awaited */
+
+/**
+ * @typedef {object} Hints
+ * @property {number} ply
+ * @property {string[]} legalMoves
+ * @property {{ ply: number, holding: string[] } | null} losingMove
+ * @property {Awaited[]} awaited
+ */
+
+/** @typedef {{ key: string, description: string, defaultValue?: string }} Parameter */
+/** @typedef {{ name: string, description: string, exampleSpec: string, parameters?: Parameter[] }} RulesInfo */
+/** @typedef {{ name: string, kind: string, available?: boolean, capacity?: number, seatsHeld?: number }} Bot */
+
+/**
+ * @typedef {object} Standing
+ * @property {number} rank
+ * @property {string} agent
+ * @property {number} [played]
+ * @property {number} [wins]
+ * @property {number} [draws]
+ * @property {number} [losses]
+ * @property {number} [forfeits]
+ * @property {number} [points]
+ * @property {number} [elo]
+ * @property {number} [eloMargin]
+ * @property {string} [behindOn]
+ */
+
+/** @typedef {{ agent: string, opponent: string, wins?: number, draws?: number, losses?: number }} Meeting */
+/** @typedef {{ name: string, standings: Standing[], meetings?: Meeting[] }} Group */
+/** @typedef {{ name: string, groups: Group[] }} Round */
+
+/**
+ * @typedef {object} Tournament
+ * @property {string} id
+ * @property {string} [name]
+ * @property {string} state
+ * @property {string} format
+ * @property {string} rules
+ * @property {TimeControl} timeControl
+ * @property {string} createTime
+ * @property {string} [message]
+ * @property {string} [warning]
+ * @property {number} [gamesPlayed]
+ * @property {number} gamesTotal
+ * @property {Standing[]} [standings]
+ * @property {Round[]} [rounds]
+ * @property {{ agent: string, usage: Usage }[]} [usage]
+ */
+
+/** @typedef {{ tournament: Tournament, awaited: string[] }} TournamentRow */
+/** @typedef {{ rows: TournamentRow[], next: string }} Tournaments */
+/** @typedef {{ game: Game, awaited: Awaited[] }} LiveGame */
+/** @typedef {{ game: Game & { outcome: Outcome }, endTime: string }} Result */
+/** @typedef {{ rows: Result[], hasMore: boolean, until: string }} Results */
+
+/**
+ * @typedef {object} Overview
+ * @property {number} unfinished
+ * @property {LiveGame[]} live
+ * @property {Results} results
+ * @property {Bot[]} bots
+ * @property {Tournaments} tournaments
+ */
+
+/**
+ * @typedef {object} Session
+ * @property {boolean} hasKeys
+ * @property {string | null} role
+ * @property {boolean} mayRead
+ * @property {boolean} mayStartGames
+ * @property {string} time
+ */
+
+/**
+ * @typedef {object} Contestant
+ * @property {string} name
+ * @property {number} wins
+ * @property {number} draws
+ * @property {number} losses
+ * @property {number} moves
+ * @property {number} meanMoveMs
+ * @property {number} longestMoveMs
+ * @property {number | null} cpuMs
+ * @property {number | null} peakMemoryBytes
+ * @property {Record<string, number>} lossesByCause
+ * @property {Record<string, { game: number, message: string, stderrTail: string }>} firstForfeits
+ */
+
+/** @typedef {{ value: number | null, low: number | null, high: number | null }} Elo */
+/** @typedef {{ model: string, lower: number, upper: number }} Sprt */
+/** @typedef {{ games: number, elo: Elo, llr: number | null }} Milestone */
+
+/**
+ * @typedef {object} Figures
+ * @property {number} games
+ * @property {number} distinctGames
+ * @property {number[]} pairs
+ * @property {Contestant} player1
+ * @property {Contestant} player2
+ * @property {Sprt | null} sprt
+ * @property {string | null} warning
+ */
+
+/**
+ * @typedef {object} Match
+ * @property {Tournament} tournament
+ * @property {{ command: string | null, timeControl: TimeControl }[]} players
+ * @property {Figures} figures
+ * @property {string} elo
+ * @property {string | null} sprt
+ * @property {boolean} isRepetitive
+ * @property {boolean} hasDud
+ * @property {Milestone[]} history
+ */
+
+export {};

@@ -1,0 +1,29 @@
+//! What only the dashboard's own script asks for. These routes change with it.
+
+mod game;
+mod overview;
+mod results;
+mod session;
+mod tournaments;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::routing::get;
+
+pub use overview::Overviews;
+
+use super::Site;
+
+pub fn routes() -> Router<Arc<Site>> {
+    Router::new()
+        .route("/session", get(session::get))
+        .route("/overview", get(overview::follow))
+        .route("/results", get(results::get))
+        .route("/lines", get(game::lines))
+        .route("/hints/{id}", get(game::hints))
+        .route("/tournaments", get(tournaments::list))
+        .route("/tournaments/{id}", get(tournaments::follow))
+        .route("/tournaments/{id}/status", get(tournaments::status))
+        .route("/matches/{id}", get(tournaments::follow_match))
+}

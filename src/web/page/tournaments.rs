@@ -1,0 +1,95 @@
+//! Lists of tournaments, and the pages of one tournament or match.
+
+use std::sync::Arc;
+
+use axum::extract::{Path, Query, State};
+use axum::http::HeaderMap;
+use bytes::Bytes;
+use futures_util::TryStreamExt;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::compute::Cost;
+use crate::error::Error;
+use crate::game::TournamentId;
+use crate::node::Node;
+use crate::tournament::{Duel, Figures, Meetings, Tournament};
+use crate::web::replies::{self, Answer};
+use crate::web::{Site, api};
+use crate::wire::{Format, decode, encode, json_line, pb};
+
+const PAGE_SIZE: usize = 25;
+
+/// Of a match's figures, with an LLR for each point of their history.
+const FIGURES_COST: Cost = 1000;
+
+/// The first page starts with all that are running, however old. The others follow, newest first.
+pub async fn page(node: &Node, before: Option<TournamentId>, count: usize) -> Result<Value, Error> {
+    let running = if before.is_none() { node.director.running() } else { Vec::new() };
+    let running_rows = running.iter().map(|it| json!({ "tournament": it.summary(), "awaited": it.in_play.awaited() }));
+    let mut rows: Vec<_> = running_rows.collect();
+    let others = node.director.list(before, count).await?;
+    let is_over = |summary: &pb::Tournament| {
+        summary.state() != pb::TournamentState::Running && running.iter().all(|it| it.id.to_string() != summary.id)
+    };
+    rows.extend(
+        others.tournaments.into_iter().filter(is_over).map(|summary| json!({ "tournament": summary, "awaited": [] })),
+    );
+    Ok(json!({ "rows": rows, "next": others.next_page_token }))
+}
+
+#[derive(Deserialize)]
+pub struct ListQuery {
+    #[serde(default)]
+    before: String,
+}
+
+pub async fn list(State(site): State<Arc<Site>>, Query(query): Query<ListQuery>, headers: HeaderMap) -> Answer {
+    site.caller(&headers)?.may_read()?;
+    let before = decode::page_token(&query.before)?.map(TournamentId);
+    replies::json(&site.node, json_line(&page(&site.node, before, PAGE_SIZE).await?))
+}
+
+/// Without the cross-tables that the page would not draw.
+pub async fn follow(State(site): State<Arc<Site>>, Path(id): Path<String>, headers: HeaderMap) -> Answer {
+    api::follow_tournament(&site, &headers, &id, Meetings::Legible).await
+}
+
+/// What changes with no result, and so is in no snapshot.
+pub async fn status(State(site): State<Arc<Site>>, Path(id): Path<String>, headers: HeaderMap) -> Answer {
+    let tournament = site.node.readable_tournament(site.caller(&headers)?, &id).await?;
+    let status = json!({ "isMatch": tournament.plan().is_match(), "awaited": tournament.in_play.awaited() });
+    replies::json(&site.node, json_line(&status))
+}
+
+pub async fn follow_match(State(site): State<Arc<Site>>, Path(id): Path<String>, headers: HeaderMap) -> Answer {
+    let (node, caller) = (site.node.clone(), site.caller(&headers)?);
+    let (tournament, is_trusted) = (node.readable_tournament(caller, &id).await?, caller.sees_stderr());
+    let changes = node.watch_tournament(caller, &id, Meetings::None, Format::Json).await?;
+    let lines = changes.and_then(move |_| {
+        let (node, tournament) = (node.clone(), tournament.clone());
+        async move { Ok((None, node.readers.run(FIGURES_COST, move || figures(&tournament, is_trusted)).await?)) }
+    });
+    replies::shared_events(site.node.clone(), lines)
+}
+
+/// A command may hold a secret, so it is kept from those who may not see stderr.
+fn figures(tournament: &Tournament, is_trusted: bool) -> Result<Bytes, Error> {
+    let (summary, plan, consumption) = (tournament.summary(), tournament.plan(), tournament.consumption());
+    let duel = tournament.duel(Duel::without_fingerprints).ok_or(Error::invalid("tournament_id", "is no match's"))?;
+    let figures = Figures { plan: &plan, duel: &duel, consumption: &consumption };
+    let players = plan.agents.iter().map(|agent| {
+        let time_control = encode::time_control(agent.time_control.map_or(plan.time_control, |own| own.0));
+        json!({ "command": is_trusted.then_some(&agent.bot), "timeControl": time_control })
+    });
+    Ok(json_line(&json!({
+        "tournament": summary,
+        "players": Vec::from_iter(players),
+        "figures": figures.to_json(is_trusted),
+        "elo": figures.elo(),
+        "sprt": duel.sprt.map(|sprt| figures.sprt(sprt)),
+        "isRepetitive": duel.is_repetitive(),
+        "hasDud": duel.duds().next().is_some(),
+        "history": figures.history(),
+    })))
+}

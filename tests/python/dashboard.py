@@ -1,0 +1,94 @@
+"""A server with a dashboard, and the steps that tests of its pages share."""
+
+import contextlib
+import json
+import shlex
+import urllib.request
+
+from proxy import Proxy
+from support import REFEREE, running
+
+AMPLE = {"moveTimeout": "600s"}
+RESULTS = ".results tbody tr"
+
+
+@contextlib.contextmanager
+def dashboard(*flags, web="127.0.0.1:0", env=None):
+    command = [REFEREE, "serve", "--listen", "127.0.0.1:0", "--web", web, "--shutdown-grace", "0", *flags]
+    with running(*command, env=env) as output:
+        output.readline()
+        yield output.readline().split()[-1]
+
+
+@contextlib.contextmanager
+def through_a_proxy(url):
+    with Proxy(url.removeprefix("http://")) as proxy:
+        yield proxy, f"http://{proxy.address}"
+
+
+def shell_bot(name, script):
+    """The flags that give a server this bot."""
+    return ["--bot", f"{name}={shlex.join(['sh', '-c', script])}"]
+
+
+def call(url, method, key=None, **message):
+    headers = {"authorization": f"Bearer {key}"} if key else {}
+    request = urllib.request.Request(f"{url}/api/{method}", json.dumps(message).encode(), headers)
+    with urllib.request.urlopen(request) as response:
+        return json.load(response)
+
+
+class Game:
+    """One between two remote players, who are the test."""
+
+    def __init__(self, url, names=("", ""), **request):
+        self.url, self.ply = url, 0
+        players = {"player1": {"name": names[0]}, "player2": {"name": names[1]}}
+        self.created = call(url, "CreateGame", **{"timeControl": AMPLE, **players, **request})
+        self.id = self.created["game"]["id"]
+        self.path = f"/games/{self.id}"
+
+    def play(self, *moves):
+        for move in moves:
+            token = self.created[f"player{self.ply % 2 + 1}Token"]
+            call(self.url, "SubmitMove", gameId=self.id, seatToken=token, move=move, ply=self.ply)
+            self.ply += 1
+        return self
+
+    def resign(self):
+        call(self.url, "Resign", gameId=self.id, seatToken=self.created["player1Token"])
+        return self
+
+
+def start_tournament(url, agents, **request):
+    """`agents` gives each name's bot. Returns the path of its page."""
+    entries = [{"name": name, "bot": bot} for name, bot in agents.items()]
+    request = {"agents": entries, "format": "TOURNAMENT_FORMAT_ROUND_ROBIN", "timeControl": AMPLE, **request}
+    return "/tournaments/" + call(url, "CreateTournament", **request)["tournament"]["id"]
+
+
+def scattered_moves(count):
+    """For gomoku, with no five in a row."""
+    return [f"{'abcdefghijklmno'[index % 15]}{index // 15 * 2 + 1}" for index in range(count)]
+
+
+def expect_board(page, description):
+    page.expect(f".stage svg[aria-label='Board. {description}']")
+
+
+def fill_in_game(page, url, x="me", o="minimax", rules="tictactoe", **boxes):
+    page.open(url)
+    for name, choice in [("rules", rules), ("x", x), ("o", o)]:
+        page.click(f".new-game select[name={name}] option", choice)
+    for name, text in boxes.items():
+        page.fill(f".new-game input[name={name}]", text)
+
+
+def start_game(page, url, *choices, **boxes):
+    fill_in_game(page, url, *choices, **boxes)
+    page.click("button", "Start game")
+
+
+def pick(page, *points):
+    for point in points:
+        page.click(f".target[aria-label={point}]")

@@ -1,0 +1,129 @@
+"""The home page: its form, its live games, and its results."""
+
+import contextlib
+import datetime
+
+import pytest
+from selenium.webdriver import ActionChains
+from selenium.webdriver.common.keys import Keys
+
+from dashboard import RESULTS, Game, call, dashboard, fill_in_game, start_game
+
+FIRST_NAMES = f"{RESULTS} td:first-child bdi"
+
+
+@pytest.fixture(params=["in memory", "in a store"])
+def any_site(request, tmp_path):
+    with dashboard(*(["--store", tmp_path / "db"] if request.param == "in a store" else [])) as url:
+        yield url
+
+
+def expect_results(page, names):
+    page.until(lambda: page.texts(FIRST_NAMES) == names, f"the results are not {names}")
+
+
+def test_results_are_in_order_of_their_end_with_dates_and_the_whole_row_is_a_link(page, any_site):
+    games = [Game(any_site, (name, "")) for name in ["oldest", "middle", "newest"]]
+    for index in [1, 2, 0]:
+        games[index].resign()
+    page.open(any_site)
+    expect_results(page, ["oldest", "newest", "middle"])
+    assert str(datetime.date.today().year) in page.texts(f"{RESULTS} time")[0]
+    edge = int(page.box(RESULTS)["width"] / 2) - 2
+    page.act(RESULTS, lambda row: ActionChains(page.driver).move_to_element_with_offset(row, edge, 0).click().perform())
+    page.until(lambda: page.driver.current_url.endswith(games[0].path), "the row is no link")
+
+
+def test_a_page_of_results_is_the_same_after_back_and_a_reload_while_more_games_end(page, any_site):
+    for number in range(35):
+        Game(any_site, (f"n{number}", "")).resign()
+    page.open(any_site)
+    page.expect_count(RESULTS, 15)
+    page.click(".pager a", "Older")
+    expect_results(page, [f"n{number}" for number in range(19, 4, -1)])
+    page.click(".pager a", "Older")
+    third = ["n4", "n3", "n2", "n1", "n0"]
+    expect_results(page, third)
+    Game(any_site, ("late", "")).resign()
+    page.click(RESULTS, "n2")
+    page.expect(".result")
+    for step in [page.driver.back, page.driver.refresh]:
+        step()
+        expect_results(page, third)
+        page.expect(".pager", "Page 3")
+    page.click(".pager a", "Newer")
+    page.expect(FIRST_NAMES, "n19")
+    page.click(".pager a", "Newer")
+    page.expect(FIRST_NAMES, "late")
+
+
+def test_the_filter_finds_any_name_in_any_case_and_its_boxes_follow_the_address(page, any_site):
+    for name, rules in [("Émile", "gomoku:size=9"), ("émile", "tictactoe"), ("Zoe", "gomoku")]:
+        Game(any_site, (name, ""), rules=rules).resign()
+    Game(any_site, ("Zoe", ""))
+    page.open(any_site)
+    page.expect_count(RESULTS, 3)
+    suggested = [option.get_attribute("value") for option in page.find("#names option")]
+    assert {"Émile", "Zoe", "minimax", "player2"} <= set(suggested)
+    page.fill(".filter [name=name]", "ÉMILE " + Keys.ENTER)
+    expect_results(page, ["émile", "Émile"])
+    page.expect(".strip", "No game in play matches")
+    page.fill(".filter [name=name]", "")
+    page.fill(".filter [name=rules]", "Gomoku" + Keys.ENTER)
+    expect_results(page, ["Zoe", "Émile"])
+    page.fill(".filter [name=rules]", "chess" + Keys.ENTER)
+    page.expect(".results-card .error", "no rules named")
+
+    for boxes, names in [(["", "Gomoku"], ["Zoe", "Émile"]), (["ÉMILE", ""], ["émile", "Émile"])]:
+        page.driver.back()
+        expect_results(page, names)
+        assert [page.value(f".filter [name={box}]") for box in ["name", "rules"]] == boxes
+
+
+def test_nothing_moves_as_games_come_and_go(page, site):
+    places = "return [...document.querySelectorAll('.card')].map((card) => card.getBoundingClientRect().toJSON())"
+    for device in [page.on_a_phone(), contextlib.nullcontext()]:
+        with device:
+            page.open(site)
+            page.expect(".strip", "No game")
+            before = page.run(places)
+            games = [Game(site, rules=rules) for rules in ["gomoku", "tictactoe", "laskermorris"] * 4]
+            page.expect_count(".strip a", 12)
+            assert page.run(places) == before
+            hrefs = [card.get_attribute("href") for card in page.find(".strip a")]
+            next(game for game in games if hrefs[0].endswith(game.path)).resign()
+            page.expect_count(".strip a", 11)
+            assert [card.get_attribute("href") for card in page.find(".strip a")][1:] == hrefs[1:11]
+            for game in games:
+                game.resign()
+            page.expect(".strip", "No game")
+            assert page.run(places) == before
+
+
+def test_results_hold_still_under_the_pointer_and_what_is_typed_stays(page, site):
+    first = Game(site, ("first", "")).resign()
+    page.open(site)
+    page.type(".filter [name=name]", "half a na")
+    Game(site, ("second", "")).resign()
+    expect_results(page, ["second", "first"])
+    assert page.value(".filter [name=name]") == "half a na"
+
+    page.act(RESULTS, lambda row: ActionChains(page.driver).click_and_hold(row).perform(), "first")
+    Game(site, ("third", "")).resign()
+    ActionChains(page.driver).pause(0.5).release().perform()
+    page.until(lambda: page.driver.current_url.endswith(first.path), "the click was lost")
+
+
+def test_the_form_is_near_the_top_of_a_phone_with_its_errors_and_the_rules_parameters(page, site):
+    with page.on_a_phone():
+        fill_in_game(page, site, rules="gomoku", size="99")
+        page.click("button", "Start game")
+        page.expect(".new-game .error", "size must be")
+        assert page.box(".new-game .error")["bottom"] < 600
+        start_game(page, site, "me", "me", "mnk", width="5", height="4")
+        page.expect("h1", "mnk:width=5,height=4")
+        fill_in_game(page, site, rules="gomoku")
+        page.click("select[name=exact] option", "yes")
+        page.click("button", "Start game")
+        page.expect("h1", "gomoku:exact=true")
+    assert len(call(site, "ListGames")["games"]) == 2

@@ -1,0 +1,89 @@
+"""People who play each other, and their keys."""
+
+from selenium.webdriver.common.keys import Keys
+
+from dashboard import call, dashboard, expect_board, pick, start_game
+
+ORGANIZER, SPECTATOR = "an-organizers-long-key", "a-spectators-long-key"
+KEYS = {"REFEREE_API_KEYS": f"organizer:{ORGANIZER},spectator:{SPECTATOR}"}
+
+
+def sign_in(page, key):
+    page.fill("input[name=key]", key + Keys.ENTER)
+
+
+def test_two_people_play_by_a_link_for_which_the_friend_needs_no_key(page, friend):
+    with dashboard(env=KEYS) as url:
+        page.open(url)
+        sign_in(page, ORGANIZER)
+        page.expect("#role", "organizer")
+        start_game(page, url, "me", "a friend", xName="Ann", oName="Bø")
+        page.expect(".prompt", "Waiting for Bø to join")
+        link = page.value(".invite")
+        assert "token" not in link.split("#")[0]
+        page.open(url)
+        page.expect(".strip a", "Waiting for Bø to join")
+        page.click(".mine a", "Waiting to start")
+
+        friend.open(link[:-1])
+        friend.expect(".error", "may have been cut short")
+        friend.open(link)
+        friend.expect(".prompt", "Ann (X) to move")
+        assert "#" not in friend.driver.current_url
+        assert friend.find(".target") == []
+        pick(page, "a1")
+        pick(friend, "b2")
+        friend.driver.refresh()
+        expect_board(friend, "X: a1. O: b2")
+
+        page.open(url)
+        page.expect(".mine a", "Your move")
+        assert page.box(".mine")["y"] < page.box(".live-card")["y"]
+        friend.click("button", "Resign")
+        friend.click("button", "Yes, resign as O")
+        page.expect(".mine a", "Finished")
+        page.driver.refresh()
+        page.expect(".results a", "Ann")
+        assert page.find(".mine") == []
+
+
+def test_resign_asks_first(page, site):
+    start_game(page, site)
+    page.click("button", "Resign")
+    page.click("button", "Play on")
+    pick(page, "a1")
+    expect_board(page, "X: a1. O: b2")
+    page.type(".resign button", Keys.ENTER)
+    page.type(".danger", Keys.ENTER)
+    page.expect(".result", "resigned")
+    assert page.run("return document.activeElement.tagName") != "BODY"
+
+
+def test_a_bot_keeps_a_limit_against_a_person_who_has_none(page, site):
+    for boxes, limits in [
+        ({}, [{"unlimited": True}, {"moveTimeout": "5s"}]),
+        ({"xSeconds": "90,5"}, [{"moveTimeout": "90.500s"}]),
+    ]:
+        start_game(page, site, **boxes)
+        page.expect(".prompt", "Your move")
+        game = call(site, "GetGame", gameId=page.driver.current_url.rpartition("/")[2])["game"]
+        assert [game["player1"]["timeControl"], game["player2"]["timeControl"]][: len(limits)] == limits
+
+
+def test_a_key_is_taken_in_curly_quotes_shows_its_role_and_can_be_dropped(page):
+    with dashboard(env=KEYS) as url:
+        page.open(url)
+        for wrong, complaint in [("not-this-servers-key", "not one of this server's"), ("ключ", "only ASCII")]:
+            sign_in(page, wrong)
+            page.expect(".error", complaint)
+        sign_in(page, f" \u201c{SPECTATOR}\u201d")
+        page.expect("#role", "spectator")
+        page.expect(".bots a", "minimax")
+        assert page.find(".new-game") == []
+        page.click("button", "Sign out")
+        page.expect("h1", "Sign in")
+
+        for kept in ["a-key-that-was-revoked", "ключ"]:
+            page.run("sessionStorage.setItem('key', arguments[0])", kept)
+            page.driver.refresh()
+            page.expect("h1", "Sign in")
