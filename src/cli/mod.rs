@@ -6,6 +6,7 @@ mod error;
 mod keys;
 mod series;
 mod signals;
+mod stored;
 mod ui;
 mod venue;
 
@@ -40,10 +41,10 @@ enum Command {
     /// Play many games between two bots, and say which is stronger
     Match(matchup::Args),
     /// Run the tournament that a file describes
-    Tournament(tournament::Args),
-    /// Follow a game on a server
+    Tournament(Box<tournament::Args>),
+    /// Follow a game on a server or in a store
     Watch(watch::Args),
-    /// List a server's games, newest first
+    /// List a server's or a store's games, newest first
     Games(games::Args),
     /// List a server's bots
     Bots(bots::Args),
@@ -71,7 +72,7 @@ pub fn run_command_line() -> ExitCode {
         Command::Serve(args) => block_on(serve::run(*args)),
         Command::Play(args) => block_on(play::run(args)),
         Command::Match(args) => block_on(matchup::run(args)),
-        Command::Tournament(args) => block_on(tournament::run(args)),
+        Command::Tournament(args) => block_on(tournament::run(*args)),
         Command::Watch(args) => block_on(watch::run(args)),
         Command::Games(args) => block_on(games::run(args)),
         Command::Bots(args) => block_on(bots::run(args)),

@@ -32,8 +32,8 @@ pub struct Series<'a> {
 
 pub struct Session {
     pub node: Arc<Node>,
-    concurrency: usize,
-    signals: Signals,
+    pub concurrency: usize,
+    pub signals: Signals,
     visual: Visual,
 }
 

@@ -21,6 +21,8 @@ impl Entry {
     pub fn describe(&self) -> String {
         match self {
             Self::BuiltIn(strategy) => strategy.name().into(),
+            // What is in its folder is the student's, and no setting.
+            Self::Program(program) if let Some(submission) = &program.submission => submission.terms.clone(),
             // So that going on from another directory is refused, and does not forfeit its games for good.
             Self::Program(program) if program.absence().is_some() => format!("{}, missing", program.describe()),
             Self::Program(program) => program.describe(),
@@ -36,6 +38,14 @@ impl Entry {
     /// Says why its program cannot be found.
     pub fn absence(&self) -> Option<String> {
         self.program()?.absence()
+    }
+
+    /// Fit for anyone to see: of a command, which may hold a secret, only the names of its program and script.
+    pub fn title(&self) -> String {
+        let Some(Program { command, dir, .. }) = self.program() else { return self.describe() };
+        let script = command.arguments.first().filter(|word| dir.clone().unwrap_or_default().join(word).is_file());
+        let names = [&command.program].into_iter().chain(script).filter_map(|word| word.rsplit('/').next());
+        names.collect::<Vec<_>>().join(" ")
     }
 
     pub fn program(&self) -> Option<&Program> {

@@ -8,9 +8,11 @@ pub mod sandbox;
 pub mod seating;
 pub mod server;
 pub mod settings;
+mod submissions;
 mod toml_file;
 pub mod tournament;
 pub mod values;
+mod variables;
 
 pub type Result<T = ()> = std::result::Result<T, Error>;
 

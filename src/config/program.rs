@@ -2,7 +2,7 @@
 
 use super::sandbox;
 use super::toml_file::{Fields, Item};
-use crate::bots::{EngineOptions, LineEnd, Program, Protocol};
+use crate::bots::{CommandLine, EngineOptions, LineEnd, Program, Protocol};
 use crate::text::is_unprintable;
 
 pub const KEYS: &[&str] = &[
@@ -25,6 +25,12 @@ pub const KEYS: &[&str] = &[
 const MAX_INFO_BYTES: usize = 32 * 1024;
 
 pub fn read(table: &Item<'_>, fields: &Fields<'_>, if_no_command: &str) -> Option<Program> {
+    let command = table.check(fields.get("command").ok_or(if_no_command)).and_then(Item::parsed);
+    read_for(command, fields)
+}
+
+/// With no `command`, the other keys are still checked.
+pub fn read_for(command: Option<CommandLine>, fields: &Fields<'_>) -> Option<Program> {
     let dir = fields.get("dir").and_then(|item| {
         let dir = item.path()?;
         item.check(if dir.is_dir() { Ok(dir) } else { Err(format!("{} is not a directory", dir.display())) })
@@ -37,7 +43,7 @@ pub fn read(table: &Item<'_>, fields: &Fields<'_>, if_no_command: &str) -> Optio
     let info = fields.get("info").and_then(info).unwrap_or_default();
     let sandbox = sandbox::settings(|key| fields.get(key));
 
-    let mut program = Program::new(table.check(fields.get("command").ok_or(if_no_command))?.parsed()?);
+    let mut program = Program::new(command?);
     (program.dir, program.env, program.sandbox) = (dir, env, sandbox);
     program.protocol = protocol.unwrap_or(program.protocol);
     program.startup = startup.unwrap_or(program.startup);

@@ -80,9 +80,12 @@ pub fn confine<'a>(
     let belongings: Vec<_> = programs.iter().map(|(_, program)| program.belongings()).collect();
     let mut problems = Vec::new();
     for ((name, program), own) in programs.iter_mut().zip(&belongings) {
-        if program.sandbox.is_wanted() {
+        if program.sandbox.is_wanted() && program.fault().is_none() {
             match bubblewrap.confine(&program.sandbox, own, &belongings, private) {
                 Ok(sandbox) => program.confinement = Some(Arc::new(sandbox)),
+                Err(why) if let Some(submission) = &mut program.submission => {
+                    submission.fault = Some(format!("its folder cannot be put in a sandbox: {why}"));
+                }
                 Err(why) => problems.push(format!("{} cannot be put in a sandbox: {why}", quoted(name))),
             }
         }

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use super::entry::Entry;
 use super::seating::{self, Seating, TimeKeys};
+use super::submissions::Submissions;
 use super::toml_file::{Fields, Item, TomlFile};
+use super::variables::expand_command;
 use super::{Error, Result, cores, openings, program, sandbox};
 use crate::bots::{Program, SandboxSettings, cs4341};
 use crate::random::fresh_seed;
@@ -13,7 +15,7 @@ use crate::rules::Rules;
 use crate::text::quoted;
 use crate::tournament::{Agent, Format, GroupDraw, Openings, OwnTimeControl, Plan};
 
-const SECTIONS: &[&str] = &["settings", "groups", "agents"];
+const SECTIONS: &[&str] = &["settings", "groups", "agents", "submissions"];
 
 /// Each may stand at the top of the file or under `[settings]`.
 const SETTINGS: &[&str] = &[
@@ -53,6 +55,9 @@ pub struct TournamentFile {
     pub cores: Option<usize>,
     pub is_visual: bool,
     pub port: Option<u16>,
+    pub submissions_dir: Option<PathBuf>,
+    /// In that folder, and so no agents.
+    pub loose_files: Vec<String>,
     /// For all agents.
     sandbox: SandboxSettings,
     openings_file: Option<PathBuf>,
@@ -135,12 +140,23 @@ impl<'a> Settings<'a> {
         parsed.into_iter().collect::<Option<_>>().map(Openings::List)
     }
 
-    /// The agents' entries, with a gauntlet's challenger first.
-    fn agents(&self, root: &Item<'_>, format: Format) -> Vec<Item<'a>> {
-        let mut agents = root
-            .check(self.top.get("agents").ok_or("the file needs an [agents] table"))
-            .map(Item::entries)
-            .unwrap_or_default();
+    /// Those of `[agents]`, and then the submissions, but with a gauntlet's challenger first.
+    fn agents(
+        &self,
+        root: &Item<'_>,
+        kind: Agents,
+        format: Format,
+        submitted: Vec<(String, Program)>,
+    ) -> Vec<Candidate<'a>> {
+        let (table, submissions) = (self.top.get("agents"), self.top.get("submissions"));
+        root.check(table.or(submissions).ok_or("the file needs an [agents] table, or [submissions]"));
+        let mut agents: Vec<_> =
+            table.map(Item::entries).into_iter().flatten().map(|item| Candidate::listed(item, kind)).collect();
+        agents.extend(
+            submitted
+                .into_iter()
+                .filter_map(|(key, program)| Some(Candidate::submitted(submissions?.clone(), key, program))),
+        );
         if let Some((item, name)) = self.get("challenger").and_then(|item| Some((item, item.string()?))) {
             match agents.iter().position(|agent| agent.key == name) {
                 _ if format != Format::Gauntlet => item.problem("only a gauntlet has a challenger"),
@@ -149,6 +165,57 @@ impl<'a> Settings<'a> {
             }
         }
         agents
+    }
+
+    fn submissions(&self, kind: Agents, sandbox: &SandboxSettings) -> Option<Submissions> {
+        let table = self.top.get("submissions")?;
+        table.check(
+            (kind == Agents::Local).then_some(()).ok_or("cannot be had with --server, whose agents are its own bots"),
+        )?;
+        Submissions::read(table, sandbox)
+    }
+}
+
+/// An agent, before the file as a whole has been checked.
+struct Candidate<'a> {
+    /// Where its problems are reported.
+    item: Item<'a>,
+    key: String,
+    bot: String,
+    /// `None` for a server's bot, or after a problem.
+    entry: Option<Entry>,
+    seating: Seating,
+}
+
+impl<'a> Candidate<'a> {
+    fn listed(item: Item<'a>, kind: Agents) -> Self {
+        let (entry, seating) = if kind == Agents::Local { entry(&item) } else { Default::default() };
+        let bot = match kind {
+            Agents::Local => entry.as_ref().map(Entry::describe),
+            Agents::Served if item.is_table() => {
+                item.refuse_table("must be the name of one of the server's bots, since --server is given");
+                None
+            }
+            Agents::Served => item.string().map(Into::into),
+        };
+        Self { key: item.key.into(), item, bot: bot.unwrap_or_default(), entry, seating }
+    }
+
+    fn submitted(item: Item<'a>, key: String, program: Program) -> Self {
+        let entry = Entry::Program(program.into());
+        Self { item, key, bot: entry.describe(), entry: Some(entry), seating: Seating::default() }
+    }
+
+    fn name(&self) -> String {
+        self.seating.name.clone().unwrap_or_else(|| self.key.clone())
+    }
+
+    fn check_fit(&mut self, plan: &Plan) {
+        let Some(why) = self.entry.as_ref().and_then(|entry| entry.check(plan).err()) else { return };
+        match self.entry.as_mut().and_then(Entry::program_mut).and_then(|program| program.submission.as_mut()) {
+            Some(submission) => _ = submission.fault.get_or_insert(format!("it {why}")),
+            None => self.item.problem(why),
+        }
     }
 }
 
@@ -173,24 +240,13 @@ impl TournamentFile {
     fn interpret(root: &Item<'_>, kind: Agents, default_name: &str) -> Option<Self> {
         let settings = Settings::new(root);
         let (rules, format) = (settings.rules(root), settings.format().unwrap_or(Format::Groups));
-        let agent_items = settings.agents(root, format);
-        let (entries, seatings): (Vec<_>, Vec<_>) =
-            agent_items.iter().filter(|_| kind == Agents::Local).map(entry).unzip();
+        let sandbox = sandbox::settings(|key| settings.get(key));
+        let submissions = settings.submissions(kind, &sandbox).unwrap_or_default();
+        let mut agents = settings.agents(root, kind, format, submissions.agents);
         let time = settings.time(rules.as_ref().map_or(Duration::ZERO, |&(_, margin)| margin));
         // Groups may go by an agent's key, even if it has a `name`.
-        let name_of = |key: &str| {
-            let seating = agent_items.iter().zip(&seatings).find(|(item, _)| item.key == key);
-            seating.and_then(|(_, seating)| seating.name.clone()).unwrap_or_else(|| key.into())
-        };
-        let bot = |index: usize| match entries.get(index) {
-            Some(entry) => entry.as_ref().map(Entry::describe),
-            None if agent_items[index].is_table() => {
-                agent_items[index]
-                    .refuse_table("must be the name of one of the server's bots, since --server is given");
-                None
-            }
-            None => agent_items[index].string().map(Into::into),
-        };
+        let name_of =
+            |key: &str| agents.iter().find(|agent| agent.key == key).map_or_else(|| key.into(), Candidate::name);
         let group_items = settings.top.get("groups").map(Item::entries).unwrap_or_default();
         let seed = settings.get("seed").and_then(|item| item.number(0..=u64::MAX));
         let is_visual = settings.get("visual").and_then(Item::flag).unwrap_or(false);
@@ -201,13 +257,16 @@ impl TournamentFile {
         let plan = Plan {
             name: settings.get("name").and_then(Item::string).unwrap_or(default_name).into(),
             format,
-            agents: agent_items
+            agents: agents
                 .iter()
-                .enumerate()
-                .map(|(index, item)| Agent {
-                    name: seatings.get(index).and_then(|own| own.name.clone()).unwrap_or_else(|| item.key.into()),
-                    bot: bot(index).unwrap_or_default(),
-                    time_control: seatings.get(index).and_then(|own| own.time_control(time)).map(OwnTimeControl),
+                .map(|agent| Agent {
+                    name: agent.name(),
+                    bot: agent.bot.clone(),
+                    time_control: agent
+                        .seating
+                        .time_control(time)
+                        .filter(|_| agent.entry.is_some())
+                        .map(OwnTimeControl),
                 })
                 .collect(),
             groups: group_items
@@ -227,18 +286,15 @@ impl TournamentFile {
         };
         for problem in plan.problems() {
             let item = match (problem.field, problem.index) {
-                ("agents", Some(index)) => agent_items.get(index),
+                ("agents", Some(index)) => agents.get(index).map(|agent| &agent.item),
                 ("groups", Some(index)) => group_items.get(index),
                 ("random_opening_plies", _) => settings.get("random_opening"),
                 (key, _) => settings.get(key),
             };
             item.unwrap_or(root).problem(problem.why);
         }
-        for (item, entry) in agent_items.iter().zip(&entries).filter(|_| rules.is_some()) {
-            entry.iter().for_each(|entry| _ = item.check(entry.check(&plan)));
-        }
+        agents.iter_mut().filter(|_| rules.is_some()).for_each(|agent| agent.check_fit(&plan));
         let concurrency = settings.get("concurrency").and_then(|item| item.number(1..=1_000_000));
-        let sandbox = sandbox::settings(|key| settings.get(key));
         let switches = [("sandbox", sandbox.is_wanted()), ("pause", sandbox.pause == Some(true))];
         let switched_on = switches.into_iter().filter_map(|(key, is_on)| is_on.then_some(key));
         for key in switched_on.chain([cores::KEY, "total_memory", "processes"]).filter(|_| kind == Agents::Served) {
@@ -251,7 +307,13 @@ impl TournamentFile {
             sandbox,
             openings_file: settings.get("openings").filter(|item| item.is_string()).and_then(Item::path),
             is_seed_given: seed.is_some(),
-            entries: entries.into_iter().collect::<Option<_>>()?,
+            entries: agents
+                .into_iter()
+                .filter(|_| kind == Agents::Local)
+                .map(|agent| agent.entry)
+                .collect::<Option<_>>()?,
+            submissions_dir: submissions.dir,
+            loose_files: submissions.loose_files,
             concurrency,
             cores: settings.get(cores::KEY).and_then(cores::read),
             is_visual,
@@ -276,31 +338,4 @@ fn entry(item: &Item<'_>) -> (Option<Entry>, Seating) {
 fn expanded(item: &Item<'_>, mut entry: Entry) -> Option<Entry> {
     entry.program_mut().map_or(Some(()), |program| item.check(expand_command(program)))?;
     Some(entry)
-}
-
-/// After the splitting into words, so that a value with spaces stays one word.
-fn expand_command(program: &mut Program) -> std::result::Result<(), String> {
-    let command = &mut program.command;
-    [&mut command.program]
-        .into_iter()
-        .chain(&mut command.arguments)
-        .try_for_each(|word| expand(word).map(|expanded| *word = expanded))
-}
-
-/// Replaces each `${NAME}` with that environment variable.
-fn expand(word: &str) -> std::result::Result<String, String> {
-    let mut pieces = word.split("${");
-    let start = pieces.next().unwrap_or_default().to_owned();
-    pieces.try_fold(start, |done, piece| {
-        let is_name = |name: &str| {
-            name.starts_with(|c: char| !c.is_ascii_digit())
-                && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-        };
-        // Anything else, such as `${1:-x}`, is for a shell that the command runs.
-        let Some((name, rest)) = piece.split_once('}').filter(|(name, _)| is_name(name)) else {
-            return Ok(format!("{done}${{{piece}"));
-        };
-        let value = std::env::var(name).map_err(|_| format!("the environment variable {name} is not set"))?;
-        Ok(format!("{done}{value}{rest}"))
-    })
 }

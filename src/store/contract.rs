@@ -29,6 +29,7 @@ macro_rules! suite {
             games_are_found_by_their_end_whether_a_filter_is_rare_or_common,
             pruning_takes_only_games_that_ended_early_enough,
             a_tournament_has_the_games_that_count_and_keeps_them_from_pruning,
+            a_tournament_that_is_refilled_has_only_those_games_and_the_others_stay,
             a_large_tournament_goes_at_once_and_its_games_a_few_at_a_time,
             bots_are_kept_until_the_secret_changes
         );
@@ -369,6 +370,17 @@ pub fn a_tournament_has_the_games_that_count_and_keeps_them_from_pruning(site: &
     prune(&*store, 20);
     assert_eq!(kept(), [false, false, false, true]);
     assert_eq!(store.find_tournaments(Which::Page { before: None, count: 9 }), Ok(vec![newer]));
+}
+
+pub fn a_tournament_that_is_refilled_has_only_those_games_and_the_others_stay(site: &impl Site) {
+    let id = TournamentId(uuid::Uuid::now_v7());
+    let games: Vec<_> = (0..3).map(|number| Played::in_slot(Slot { tournament: id, number }).resigned_at(5)).collect();
+    let (store, slots) = (filled(site, &games), [(0, games[2].id()), (7, games[0].id())]);
+    let saved = SavedTournament { id, request_id: None, ended: None, record: "revised".into() };
+    store.refill_tournament(&saved, &slots).unwrap();
+    assert_eq!(store.tournament_games(id, 0, 9).unwrap(), slots);
+    assert_eq!(store.load_tournament(id).unwrap(), Some(saved));
+    assert_eq!(store.load(games[1].id()).unwrap(), Some(games[1].record()));
 }
 
 pub fn a_large_tournament_goes_at_once_and_its_games_a_few_at_a_time(site: &impl Site) {

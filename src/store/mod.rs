@@ -15,7 +15,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use handle::StoreHandle;
-pub use sqlite::{Reader, Sqlite};
+pub use sqlite::{Reader, Sqlite, Walk, is_in_use};
 
 use crate::game::{Event, Filter, GameId, Record, Setup, TournamentId, WallTime};
 use crate::text::printable;
@@ -50,6 +50,9 @@ pub trait Store: Send + Sync {
 
     /// Replaces any with the same id.
     fn save_tournament(&self, tournament: &SavedTournament) -> Result<(), Error>;
+
+    /// Saves it, and at the same moment makes these the only games that fill its slots. The others stay in the store.
+    fn refill_tournament(&self, tournament: &SavedTournament, slots: &[(u32, GameId)]) -> Result<(), Error>;
 
     /// Newest first.
     fn find_tournaments(&self, which: Which) -> Result<Vec<TournamentId>, Error>;

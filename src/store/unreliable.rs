@@ -106,6 +106,7 @@ impl Store for Unreliable {
         find_finished(search: &mut Search) -> (), through searches;
         find_by_end(search: &mut SearchByEnd) -> (), through searches;
         prune(time: WallTime) -> bool;
+        refill_tournament(tournament: &SavedTournament, slots: &[(u32, GameId)]) -> ();
         find_tournaments(which: Which) -> Vec<TournamentId>;
         load_tournament(tournament: TournamentId) -> Option<SavedTournament>, through tournament_loads;
         tournament_games(tournament: TournamentId, from: u32, count: usize) -> Vec<(u32, GameId)>;

@@ -8,6 +8,7 @@ use super::progress::Progress;
 use super::record::Header;
 use super::report;
 use super::result::GameResult;
+use super::revision::Revision;
 use super::state::Tournament;
 use crate::error::Error;
 use crate::game::{TournamentId, WallTime};
@@ -53,6 +54,17 @@ impl Archive {
 
     pub async fn save(&self, id: TournamentId, header: Header, now: WallTime) -> Result<(), Error> {
         self.store.write(move |store| store.save_tournament(&header.to_saved(id, now)?)).await
+    }
+
+    /// All at once, or not at all. The tournament is no longer over.
+    pub async fn revise(&self, id: TournamentId, revision: Revision, now: WallTime) -> Result<(), Error> {
+        let mut header = self.header(id).await?;
+        let revise = move |store: &dyn Store| {
+            let slots = revision.carry_over(header.plan, &store.tournament_games(id, 0, u32::MAX as usize)?);
+            (header.plan, header.end, header.ledger) = (revision.plan, None, Some(revision.ledger.into()));
+            store.refill_tournament(&header.to_saved(id, now)?, &slots)
+        };
+        self.store.write(revise).await
     }
 
     pub async fn header(&self, id: TournamentId) -> Result<Header, Error> {
@@ -112,7 +124,10 @@ impl Archive {
             page.next = slots.get(wanted).map(|&(number, _)| number);
             slots.truncate(wanted);
             let loaded = self.store.load_as(slots.iter().map(|&(_, game)| game).collect(), GameResult::of).await?;
-            let results: Vec<_> = loaded.into_iter().flatten().collect();
+            // A revision gives games other numbers than those that they were played under.
+            let numbers: BTreeMap<_, _> = slots.iter().map(|&(number, game)| (game, number)).collect();
+            let renumbered = |result: GameResult| Some(GameResult { number: *numbers.get(&result.id)?, ..result });
+            let results: Vec<_> = loaded.into_iter().flatten().filter_map(renumbered).collect();
             page.lost += slots.len() - results.len();
             page.results.extend(results);
         }

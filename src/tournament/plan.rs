@@ -144,7 +144,7 @@ impl Plan {
     }
 
     /// Unless the list is shuffled, that of each pairing's games `2 * index` and `2 * index + 1`.
-    pub(super) fn opening(&self, index: u32) -> Vec<String> {
+    pub fn opening(&self, index: u32) -> Vec<String> {
         match &self.openings {
             Openings::None => None,
             Openings::List(list) => list.get(index as usize % list.len().max(1)).cloned(),

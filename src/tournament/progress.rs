@@ -40,7 +40,7 @@ impl Progress {
     /// A result that is known already, or comes after the end or before its round is drawn, changes nothing.
     pub fn add(&mut self, result: GameResult) {
         let is_news = !self.has_result(result.number) && !self.is_over();
-        let Some(fixture) = self.board.fixture(result.number).filter(|_| is_news) else { return };
+        let Some(fixture) = self.board.fixture_of(&result).filter(|_| is_news) else { return };
         // Where an SPRT stops must not depend on which game ended first, so a match counts in order.
         if self.duel.is_none() {
             self.board.count(fixture, &result);

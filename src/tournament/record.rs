@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::Plan;
+use super::{Ledger, Plan};
 use crate::game::{Receipt, TournamentId, WallTime};
 use crate::store::{self, SavedTournament};
 
@@ -22,6 +22,9 @@ pub(super) struct Header {
     /// The keyed hashes of the request's id and of the request.
     receipt: Option<[Uuid; 2]>,
     pub end: Option<End>,
+    /// Of a command line's tournament.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ledger: Option<Arc<Ledger>>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -41,7 +44,7 @@ pub(super) enum EndState {
 impl Header {
     pub fn new(plan: Arc<Plan>, concurrency: Option<usize>, receipt: Option<Receipt>, created: WallTime) -> Self {
         let receipt = receipt.map(|receipt| [receipt.request_id, receipt.request].map(Uuid::from_bytes));
-        Self { v: HEADER_VERSION, plan, created_us: created.0.0, concurrency, receipt, end: None }
+        Self { v: HEADER_VERSION, plan, created_us: created.0.0, concurrency, receipt, end: None, ledger: None }
     }
 
     pub fn receipt(&self) -> Option<Receipt> {

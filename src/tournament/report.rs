@@ -164,7 +164,7 @@ fn standings(plan: &Plan, places: Vec<Place>, ratings: &[Option<stats::Rating>])
 }
 
 pub(super) fn game(board: &Scoreboard, result: &GameResult) -> Option<pb::TournamentGame> {
-    let fixture = board.fixture(result.number)?;
+    let fixture = board.fixture_of(result)?;
     let round = &board.stages[fixture.stage].round;
     let [player1, player2] = fixture.pairing.agents.map(|agent| board.plan.agents[agent].name.clone());
     Some(pb::TournamentGame {

@@ -10,6 +10,8 @@ use crate::rules::{BySide, Side};
 pub(super) struct GameResult {
     pub number: u32,
     pub id: GameId,
+    /// The name of the agent that had X.
+    pub first: Box<str>,
     pub outcome: Outcome,
     pub thinking: BySide<Thinking>,
     pub usage: BySide<Option<Box<Usage>>>,
@@ -56,6 +58,15 @@ impl GameResult {
             _ => finish.stderr_tails[outcome.winner().map_or(Side::X, |winner| !winner)].clone(),
         };
         let usage = finish.usage.clone();
-        Some(Self { number, id: record.setup.id, outcome, thinking, usage, fingerprint: hasher.finish(), stderr_tail })
+        Some(Self {
+            number,
+            id: record.setup.id,
+            first: record.setup.entrants.x.name.as_str().into(),
+            outcome,
+            thinking,
+            usage,
+            fingerprint: hasher.finish(),
+            stderr_tail,
+        })
     }
 }

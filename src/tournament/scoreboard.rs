@@ -87,6 +87,15 @@ impl Scoreboard {
         })
     }
 
+    /// With the sides that it was played with, which after a revision may not be those that its slot has.
+    pub fn fixture_of(&self, result: &GameResult) -> Option<Fixture> {
+        let mut fixture = self.fixture(result.number)?;
+        if *self.plan.agents[fixture.pairing.agents[1]].name == *result.first {
+            fixture.pairing.agents.reverse();
+        }
+        Some(fixture)
+    }
+
     pub fn ranking(&self, stage: usize, group: usize) -> Vec<Place> {
         let Stage { round, tables, .. } = &self.stages[stage];
         tables[group].rank(&self.plan, &round.groups[group].members, |agent| self.score_before(stage, agent).points())

@@ -43,6 +43,7 @@ fn result(number: u32, ending: Ending, reason: EndReason) -> GameResult {
         obstacle: None,
     };
     GameResult {
+        first: "".into(),
         usage: Default::default(),
         number,
         id: GameId(uuid::Uuid::nil()),

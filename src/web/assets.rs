@@ -12,6 +12,7 @@ macro_rules! files {
 const FILES: &[(&str, &str)] = files![
     "app.js",
     "board/board.js",
+    "board/keys.js",
     "board/lines.js",
     "board/points.js",
     "board/style.css",
@@ -53,15 +54,22 @@ const FILES: &[(&str, &str)] = files![
     "net/seats.js",
     "net/session.js",
     "net/stream.js",
+    "report/replay.js",
+    "report/style.css",
     "sign-in.js",
     "style.css",
     "tournament/cross-table.js",
     "tournament/list.js",
     "tournament/page.js",
+    "tournament/places.js",
     "tournament/standings.js",
     "tournament/style.css",
     "tournament/summary.js",
 ];
+
+pub fn contents(path: &str) -> Option<&'static str> {
+    FILES.iter().find(|(known, _)| *known == path).map(|&(_, contents)| contents)
+}
 
 /// Every page is this one, whose script reads the address. It holds no user's text.
 pub async fn page() -> Html<&'static str> {
@@ -74,8 +82,8 @@ pub async fn file(Path(name): Path<String>) -> Response {
         Some("svg") => "image/svg+xml",
         _ => "text/javascript; charset=utf-8",
     };
-    match FILES.iter().find(|(path, _)| *path == name) {
-        Some(&(_, contents)) => ([(header::CONTENT_TYPE, kind)], contents).into_response(),
+    match contents(&name) {
+        Some(contents) => ([(header::CONTENT_TYPE, kind)], contents).into_response(),
         None => StatusCode::NOT_FOUND.into_response(),
     }
 }

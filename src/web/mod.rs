@@ -6,6 +6,7 @@ mod game_state;
 mod guard;
 mod page;
 mod replies;
+pub mod standalone;
 
 use std::pin::pin;
 use std::sync::Arc;

@@ -3,6 +3,7 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
 mod cli;
+mod course;
 mod layout;
 #[cfg(target_os = "linux")]
 mod machine;

@@ -21,21 +21,27 @@ class Proxy(socketserver.ThreadingTCPServer):
         self.delay = 0.0
         # The answer to the next request that has these bytes is lost, with its connection.
         self.loses_answer_to = None
+        # Set each of these, and its connection passes no more answers, with no sign of it.
+        self.stream_mutes = []
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def finish_request(self, client, _address):
         self.clients.append(client)
         if self.is_down:
             return
-        is_doomed = threading.Event()
+        is_doomed, is_mute, never = threading.Event(), threading.Event(), threading.Event()
 
         def passes_request(data):
             if self.loses_answer_to and self.loses_answer_to in data:
                 self.loses_answer_to = None
                 is_doomed.set()
+            if b"/events " in data:
+                self.stream_mutes.append(is_mute)
             return True
 
         def passes_answer(_data):
+            if is_mute.is_set():
+                never.wait()
             time.sleep(self.delay)
             return not is_doomed.is_set()
 

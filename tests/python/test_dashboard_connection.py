@@ -75,3 +75,24 @@ def test_a_page_says_when_it_is_offline_and_recovers_from_a_restart(page, tmp_pa
         expect_board(page, "X: b2. O: a1")
         page.expect("#connection", "Live")
         page.expect_count(".moves li", 2)
+
+
+def test_a_stream_that_falls_silent_is_renewed_after_a_move(page, site):
+    with through_a_proxy(site) as (proxy, url):
+        start_game(page, url, xSeconds="12")
+        page.expect(".prompt", "Your move")
+        for mute in proxy.stream_mutes:
+            mute.set()
+        pick(page, "a1", "a2", "b3")
+        page.expect(".result", "3 in a row")
+
+
+def test_a_click_that_comes_before_the_legal_moves_is_played(page, site):
+    with through_a_proxy(site) as (proxy, url):
+        start_game(page, url)
+        page.expect(".prompt", "Your move")
+        proxy.delay = 0.7
+        pick(page, "a1")
+        page.expect(".moves", "b2")
+        page.click(".point[aria-label=a2]")
+        expect_board(page, "X: a2 a1. O: a3 b2")

@@ -46,7 +46,7 @@ def test_text_has_contrast_and_no_page_is_wider_than_a_phone(page, scheme):
         for path, selector in [
             ("/", RESULTS),
             (f"{game.path}?ply=1", ".prompt.past"),
-            (cup, ".champion"),
+            (cup, ".news bdi"),
             ("/tournaments/", ".list a"),
         ]:
             page.open(url + path)

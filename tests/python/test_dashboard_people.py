@@ -1,6 +1,7 @@
 """People who play each other, and their keys."""
 
 from selenium.webdriver.common.keys import Keys
+from selenium.webdriver.support.expected_conditions import alert_is_present
 
 from dashboard import call, dashboard, expect_board, pick, start_game
 
@@ -22,18 +23,20 @@ def test_two_people_play_by_a_link_for_which_the_friend_needs_no_key(page, frien
         link = page.value(".invite")
         assert "token" not in link.split("#")[0]
         page.open(url)
-        page.expect(".strip a", "Waiting for Bø to join")
-        page.click(".mine a", "Waiting to start")
+        page.expect(".strip a", "Bø to join")
 
         friend.open(link[:-1])
         friend.expect(".error", "may have been cut short")
         friend.open(link)
+        friend.expect(".prompt", "Waiting for Ann to join")
+        page.click(".mine a", "Waiting to start")
         friend.expect(".prompt", "Ann (X) to move")
         assert "#" not in friend.driver.current_url
         assert friend.find(".target") == []
         pick(page, "a1")
         pick(friend, "b2")
-        friend.driver.refresh()
+        friend.open(url)
+        friend.click(".mine a", "Their move")
         expect_board(friend, "X: a1. O: b2")
 
         page.open(url)
@@ -87,3 +90,26 @@ def test_a_key_is_taken_in_curly_quotes_shows_its_role_and_can_be_dropped(page):
             page.run("sessionStorage.setItem('key', arguments[0])", kept)
             page.driver.refresh()
             page.expect("h1", "Sign in")
+
+
+def test_my_name_stays_mine_and_my_own_invitation_takes_no_seat_unasked(page, site):
+    start_game(page, site, xName="Ann")
+    page.expect(".prompt", "Your move")
+    start_game(page, site, "a friend", "me")
+    page.expect(".prompt", "Waiting for Friend to join")
+    page.expect(".seats", "Ann")
+    link = page.value(".invite")
+    page.open(site)
+    page.run("location.assign(arguments[0])", link)
+    page.until(lambda: alert_is_present()(page.driver), "it did not ask")
+    page.driver.switch_to.alert.dismiss()
+    page.expect(".prompt", "Waiting for Friend to join")
+    page.run("localStorage.removeItem('name')")
+
+
+def test_a_large_board_is_one_tab_stop_in_which_the_arrows_move(page, site):
+    start_game(page, site, "me", "me", "gomoku")
+    page.expect_count(".point[tabindex='0']", 1)
+    page.type(".point[tabindex='0']", Keys.ARROW_LEFT)
+    page.driver.switch_to.active_element.send_keys(Keys.ARROW_UP, Keys.ENTER)
+    expect_board(page, "X: g9. O: none")

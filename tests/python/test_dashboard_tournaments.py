@@ -52,15 +52,15 @@ def test_scroll_focus_and_selection_outlive_a_tournaments_updates(page, live):
         assert before[1].startswith("team")
 
 
-def test_a_tournament_names_its_winner_and_shows_forfeits_and_what_decided_the_order(page):
+def test_a_tournament_shows_who_is_level_and_shows_forfeits_and_what_decided_the_order(page):
     with dashboard(*shell_bot("broken", "exit 1")) as url:
         agents = {"ann": "minimax", "bob": "minimax", "cy": "broken"}
         page.open(url + start_tournament(url, agents, name="Cup", gamesPerPair=4) + "/")
         page.expect(".heading", "12 of 12 games")
-        page.expect(".news", "Winner: ")
-        assert page.texts(".champion") == page.texts(".standings a")[:1]
+        page.expect(".news", "No single winner")
+        assert page.texts(".standings td:first-child") == ["1=", "1=", "3"]
         assert page.texts(".standings td:nth-child(8)") == ["0", "0", "8"]
-        assert page.texts(".standings td:nth-child(9)") == ["", "drawing of lots", "points"]
+        assert page.texts(".standings td:nth-child(9)") == ["", "", "points"]
         page.click("[title='ann against cy']")
         page.expect_count(RESULTS, 4)
         page.click(".chip", "agent cy")
@@ -115,3 +115,14 @@ def test_a_match_has_the_terminals_figures_its_commands_and_plots(page):
         page.click("a", "See the games")
         page.expect_count(RESULTS, 15)
         assert page.find(".new-game") == []
+
+
+def test_rows_hold_still_under_the_pointer_in_a_live_tournament_of_64(page):
+    with dashboard(*shell_bot("slow", f"sleep 0.02; {RANDOM}")) as url:
+        agents = {f"team {number}": "slow" for number in range(64)}
+        page.open(url + start_tournament(url, agents, gamesPerPair=8, concurrency=1))
+        page.expect_count(".cross tbody tr", 64)
+        page.run("document.querySelector('.standings a').focus({ focusVisible: true })")
+        order = page.texts(".standings a")
+        page.expect_change(".standings tbody", times=4)
+        assert page.texts(".standings a") == order

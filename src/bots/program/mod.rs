@@ -3,7 +3,9 @@
 mod cores;
 mod departures;
 mod driver;
+mod folder;
 mod idle;
+pub mod inventory;
 mod kernel;
 mod lateness;
 mod launch;
@@ -19,5 +21,5 @@ pub use cores::divide_cores;
 pub use launch::variables;
 pub use process::{CommandLine, Direction, Party, Tracer, raise_limits};
 pub use sandbox::{Bubblewrap, SandboxSettings};
-pub use spec::Program;
+pub use spec::{Program, Submission};
 pub use warden::Caps;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::departures::Departures;
+use super::folder;
 use super::idle::IdleEngines;
 use super::lateness::LateMoves;
 use super::process::{CommandLine, Party, Process, SpawnError, Tracer, why_not_found};
@@ -32,7 +33,19 @@ pub struct Program {
     pub must_start: bool,
     /// If set, a move that loses on time is waited for a little longer, and counted here.
     pub late_moves: Option<Arc<LateMoves>>,
+    /// Set for a student's, whose faults must stop nothing but its own games.
+    pub submission: Option<Submission>,
     pub(super) departures: Arc<Departures>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Submission {
+    /// How the staff have all of them run.
+    pub terms: String,
+    /// Its command is the student's own text.
+    pub has_own_command: bool,
+    /// Why it cannot be run, as the rest of "since ...".
+    pub fault: Option<String>,
 }
 
 impl Program {
@@ -51,6 +64,7 @@ impl Program {
             options: EngineOptions::default(),
             must_start: false,
             late_moves: None,
+            submission: None,
             departures: Arc::default(),
         }
     }
@@ -65,8 +79,15 @@ impl Program {
         path.is_none_or(|path| std::env::split_paths(&path).any(|entry| dir.join(entry).join(name).is_file()))
     }
 
-    /// Says so if there is no file for its program, or else for the script that it is given first.
+    pub fn fault(&self) -> Option<&String> {
+        self.submission.as_ref()?.fault.as_ref()
+    }
+
+    /// Says so if it is a submission with a fault, or there is no file for its program or for the script that it is given first.
     pub fn absence(&self) -> Option<String> {
+        if let Some(fault) = self.fault() {
+            return Some(fault.clone());
+        }
         const SCRIPTS: [&str; 7] = [".py", ".js", ".rb", ".pl", ".sh", ".lua", ".jar"];
         let is_script =
             |word: &&String| !word.contains(char::is_whitespace) && SCRIPTS.iter().any(|ending| word.ends_with(ending));
@@ -75,12 +96,21 @@ impl Program {
         let missing = if self.exists() { missing_script? } else { &self.command.program };
         Some(match self.why_not_found().filter(|_| *missing == self.command.program) {
             Some(why) => why,
-            None => format!("there is no {}", quoted(missing)),
+            None => {
+                let namesake =
+                    self.submission.as_ref().and(self.dir.as_deref()).and_then(|dir| folder::namesake(dir, missing));
+                let hint = namesake.map(|path| format!(", although there is {}", quoted(&path))).unwrap_or_default();
+                format!("there is no {}{hint}", quoted(missing))
+            }
         })
     }
 
     pub fn why_not_found(&self) -> Option<String> {
-        why_not_found(&self.command.program, &self.dir.clone().unwrap_or_default())
+        let dir = self.dir.clone().unwrap_or_default();
+        // The answer tells of the file, which for a submission must be its own.
+        let is_inside =
+            || Some(dir.join(&self.command.program).canonicalize().ok()?.starts_with(dir.canonicalize().ok()?));
+        why_not_found(&self.command.program, &dir).filter(|_| self.submission.is_none() || is_inside() == Some(true))
     }
 
     /// Changes whenever the way in which it is run does. Variables may be secret, so only a hash of them shows.
@@ -138,6 +168,7 @@ impl Program {
             dir: self.dir.as_deref(),
             readable: &self.sandbox.readable,
             sets_path: self.env.contains_key("PATH"),
+            is_trusted: self.submission.as_ref().is_none_or(|submission| !submission.has_own_command),
         })
     }
 }

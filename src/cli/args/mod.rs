@@ -4,6 +4,7 @@ pub mod confinement;
 pub mod logging;
 pub mod players;
 pub mod remote;
+pub mod selection;
 pub mod storage;
 pub mod terms;
 pub mod visual;

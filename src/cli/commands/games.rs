@@ -1,95 +1,85 @@
 //! `referee games`.
 
-use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 
+use crate::cli::Result;
 use crate::cli::args::remote;
+use crate::cli::args::selection::Selection;
+use crate::cli::stored::Stored;
 use crate::cli::ui::console::Console;
 use crate::cli::ui::table;
-use crate::cli::{Error, Result};
-use crate::text::quoted;
-use crate::wire::{pb, to_json};
+use crate::store::Walk;
+use crate::wire::{encode, pb, to_json};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only games in this state
-    #[arg(long)]
-    state: Option<State>,
-    /// Only games that this bot plays
-    #[arg(long, value_name = "NAME")]
-    bot: Option<String>,
-    /// Only games under these rules; name:* matches any parameters
-    #[arg(long, value_name = "SPEC")]
-    rules: Option<String>,
-    /// Only games with this label; may be repeated
-    #[arg(long = "label", value_name = "KEY=VALUE", value_parser = label)]
-    labels: Vec<(String, String)>,
+    #[command(flatten)]
+    selection: Selection,
     /// The most games to list
     #[arg(long, value_name = "N", default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..))]
     limit: u32,
     /// Print each game as one line of proto3 JSON
     #[arg(long)]
     json: bool,
+    /// Read this store in place of a server; a tournament may be running on it
+    #[arg(long, value_name = "FILE")]
+    store: Option<PathBuf>,
     #[command(flatten)]
     server: remote::Server,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum State {
-    Waiting,
-    Running,
-    Finished,
+/// Lines of JSON go out as they come, and a table once its columns are known.
+struct Listing {
+    is_json: bool,
+    rows: Vec<[String; 5]>,
 }
 
-fn label(text: &str) -> std::result::Result<(String, String), &'static str> {
-    text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("it must be KEY=VALUE")
+impl Listing {
+    /// Returns what to print now.
+    fn add(&mut self, game: &pb::Game) -> Result<String> {
+        if self.is_json {
+            return Ok(to_json(game)? + "\n");
+        }
+        self.rows.push(row(game));
+        Ok(String::new())
+    }
 }
 
 pub async fn run(args: Args) -> Result {
-    let mut labels = BTreeMap::new();
-    for (key, value) in args.labels {
-        if labels.insert(key.clone(), value).is_some() {
-            return Err(Error::Usage(format!(
-                "the label {} is given twice; a game has one value for it",
-                quoted(&key)
-            )));
-        }
+    let mut listing = Listing { is_json: args.json, rows: Vec::new() };
+    let has_more = match &args.store {
+        Some(path) => from_store(&args, path, &mut listing),
+        None => from_server(&args, &mut listing).await,
+    };
+    if !args.json && (has_more.is_ok() || !listing.rows.is_empty()) {
+        Console::Stdout.print(table::render(["ID", "RULES", "X", "O", "STATE"], listing.rows.into_iter())).await?;
     }
+    if has_more? && !args.json {
+        Console::Stderr.print("There are more games; raise --limit to see them.\n".into()).await?;
+    }
+    Ok(())
+}
+
+fn from_store(args: &Args, path: &Path, listing: &mut Listing) -> Result<bool> {
+    let (filter, phase) = args.selection.checked()?;
+    Stored::open(path)?.each_game(Walk::newest_first(filter, phase), args.limit.into(), |record| {
+        Ok(std::io::stdout().write_all(listing.add(&encode::listed_game(record))?.as_bytes())?)
+    })
+}
+
+async fn from_server(args: &Args, listing: &mut Listing) -> Result<bool> {
+    let mut request = pb::ListGamesRequest { page_size: args.limit, ..args.selection.to_request()? };
     let mut client = args.server.connect().await?;
-    let state = match args.state {
-        None => pb::GameState::Unspecified,
-        Some(State::Waiting) => pb::GameState::Waiting,
-        Some(State::Running) => pb::GameState::Running,
-        Some(State::Finished) => pb::GameState::Finished,
-    };
-    let filter = pb::GameFilter { bot: args.bot.unwrap_or_default(), rules: args.rules.unwrap_or_default(), labels };
-    let mut request = pb::ListGamesRequest {
-        filter: Some(filter),
-        state: state.into(),
-        page_size: args.limit,
-        page_token: String::new(),
-    };
-    let mut rows = Vec::new();
     loop {
         let page = client.list_games(request.clone()).await?.into_inner();
-        if args.json {
-            let lines = page.games.iter().map(|game| Ok(to_json(game)? + "\n")).collect::<Result<String>>()?;
-            Console::Stdout.print(lines).await?;
-        } else {
-            rows.extend(page.games.iter().map(row));
-        }
+        Console::Stdout.print(page.games.iter().map(|game| listing.add(game)).collect::<Result<String>>()?).await?;
         request.page_size = request.page_size.saturating_sub(page.games.len().try_into().unwrap_or(u32::MAX));
         request.page_token = page.next_page_token;
         if request.page_size == 0 || request.page_token.is_empty() {
-            break;
+            return Ok(!request.page_token.is_empty());
         }
     }
-    if !args.json {
-        Console::Stdout.print(table::render(["ID", "RULES", "X", "O", "STATE"], rows.into_iter())).await?;
-        if !request.page_token.is_empty() {
-            Console::Stderr.print("There are more games; raise --limit to see them.\n".into()).await?;
-        }
-    }
-    Ok(())
 }
 
 fn row(game: &pb::Game) -> [String; 5] {

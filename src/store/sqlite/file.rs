@@ -61,6 +61,12 @@ fn holds_a_store(path: &Path) -> Result<bool, Error> {
     }
 }
 
+/// Whether a referee has the store open to write.
+pub fn is_in_use(path: &Path) -> bool {
+    let lock = resolve(path).ok().and_then(|path| File::open(beside(&path, ".lock")).ok());
+    lock.is_some_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
 /// Returns the lock, and a connection to write with.
 pub fn open_to_write(path: &Path) -> Result<(File, Connection), Error> {
     let path = &resolve(path)?;

@@ -4,6 +4,7 @@ mod by_end;
 mod file;
 mod games;
 mod pruning;
+mod reader;
 mod schema;
 mod search;
 mod tournaments;
@@ -15,6 +16,9 @@ use std::path::Path;
 use parking_lot::{Mutex, MutexGuard};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior};
+
+pub use file::is_in_use;
+pub use reader::{Reader, Walk};
 
 use super::{Commit, Epoch, Error, Salvage, SavedBot, SavedTournament, Search, SearchByEnd, Store, Which};
 use crate::game::{GameId, Record, TournamentId, WallTime};
@@ -31,12 +35,6 @@ pub struct Sqlite {
     writer: Mutex<Option<Connection>>,
     _lock: File,
 }
-
-/// A game, which may be damaged by itself.
-type Entry = (GameId, Result<Record, Error>);
-
-/// A store that is open only for reading, perhaps while a server writes to it.
-pub struct Reader(Connection);
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
@@ -149,6 +147,10 @@ impl Store for Sqlite {
         self.write(|connection| tournaments::save(connection, tournament))
     }
 
+    fn refill_tournament(&self, tournament: &SavedTournament, slots: &[(u32, GameId)]) -> Result<(), Error> {
+        self.write(|connection| tournaments::refill(connection, tournament, slots))
+    }
+
     fn find_tournaments(&self, which: Which) -> Result<Vec<TournamentId>, Error> {
         self.read(|connection| tournaments::find(connection, which))
     }
@@ -207,20 +209,6 @@ impl Store for Sqlite {
         if let Some(writer) = self.writer.lock().take() {
             let _ = writer.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false);
         }
-    }
-}
-
-impl Reader {
-    pub fn open(path: &Path) -> Result<Self, Error> {
-        file::open_to_read(path).map(Self)
-    }
-
-    /// Up to `count` games newer than `after`, oldest first.
-    pub fn page(&mut self, after: Option<GameId>, count: usize) -> Result<Vec<Entry>, Error> {
-        let snapshot = self.0.transaction()?;
-        let bounds = rusqlite::params![after.map_or([0; 16], |id| id.0.into_bytes()), count as i64];
-        let ids = games::ids(&snapshot, "SELECT id FROM games WHERE id > ? ORDER BY id LIMIT ?", bounds)?;
-        Ok(ids.into_iter().map(|id| (id, games::load_listed(&snapshot, id))).collect())
     }
 }
 

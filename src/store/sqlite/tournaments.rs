@@ -12,6 +12,14 @@ pub fn save(connection: &Connection, saved: &SavedTournament) -> Result<(), Erro
     Ok(connection.execute("INSERT OR REPLACE INTO tournaments VALUES (?, ?, ?, ?)", values).map(drop)?)
 }
 
+pub fn refill(connection: &Connection, saved: &SavedTournament, slots: &[(u32, GameId)]) -> Result<(), Error> {
+    let id = saved.id.0.as_bytes();
+    connection.execute("DELETE FROM tournament_games WHERE tournament = ?", [id])?;
+    let mut insert = connection.prepare("INSERT INTO tournament_games VALUES (?, ?, ?)")?;
+    slots.iter().try_for_each(|(number, game)| insert.execute(params![id, number, game.0.as_bytes()]).map(drop))?;
+    save(connection, saved)
+}
+
 pub fn find(connection: &Connection, which: Which) -> Result<Vec<TournamentId>, Error> {
     let (condition, key, count) = match which {
         Which::RequestId(id) => ("request_id = ?", Uuid::from_bytes(id), 1),

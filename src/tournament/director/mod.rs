@@ -1,6 +1,7 @@
 //! Starts, finds and ends the tournaments of one node.
 
 mod listing;
+mod local;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -81,41 +82,6 @@ impl Director {
         let running = self.registry.lock().older_than(None).filter(|tournament| tournament.is_running()).count();
         Limit::Tournaments.check("running tournaments", running + 1, self.arena.limits.max_tournaments)?;
         self.begin(Header::new(plan, Some(concurrency), receipt, self.arena.clock.now().wall), alone).await
-    }
-
-    /// Registers a tournament that the caller will [`run`](super::run), and then [`Self::finish`].
-    pub async fn create_local(self: &Arc<Self>, plan: Plan) -> Result<Arc<Tournament>, Error> {
-        self.begin(Header::new(plan.into(), None, None, self.arena.clock.now().wall), ()).await
-    }
-
-    /// The store's newest such tournament, and its plan.
-    pub async fn latest_local(&self) -> Result<Option<(TournamentId, Arc<Plan>)>, Error> {
-        let Some(archive) = &self.archive else { return Ok(None) };
-        let mut before = None;
-        while let Some(id) = archive.find(Which::Page { before, count: 1 }).await?.pop() {
-            let header = archive.header(id).await?;
-            if header.concurrency.is_none() {
-                return Ok(Some((id, header.plan)));
-            }
-            before = Some(id);
-        }
-        Ok(None)
-    }
-
-    /// That tournament, with the games that it has played. A match that is given a `longer` plan is no longer over.
-    pub async fn reopen_local(
-        self: &Arc<Self>,
-        id: TournamentId,
-        longer: Option<Plan>,
-    ) -> Result<Arc<Tournament>, Error> {
-        let archive = self.archive.as_ref().ok_or_else(|| Error::TournamentNotFound(id.to_string()))?;
-        let mut header = archive.header(id).await?;
-        if let Some(plan) = longer {
-            (header.plan, header.end) = (plan.into(), None);
-            self.save(id, header.clone()).await?;
-        }
-        let tournament = archive.restore(id, header, true).await;
-        self.welcome(id, async { tournament }, ()).wait().await
     }
 
     /// Goes on with a server's unfinished tournaments. Call it once their games have been given to [`Arena::resume`].

@@ -1,5 +1,6 @@
 // The page that asks for an API key.
 
+import { MyGames } from "./home/my-games.js";
 import { h } from "./lib/dom.js";
 import { redraw } from "./lib/screen.js";
 import { bound, card, errorLine, field } from "./lib/widgets.js";
@@ -22,8 +23,10 @@ async function signIn(pasted) {
   location.reload();
 }
 
-/** @type {(session: Session) => Page} */
-export function signInPage({ role }) {
+/** @type {(session: Session) => Promise<Page>} */
+export async function signInPage({ role }) {
+  const mine = new MyGames();
+  await mine.load();
   const values = { key: "" };
   let error = "";
 
@@ -36,7 +39,7 @@ export function signInPage({ role }) {
     });
   };
   const reason = role ? `A ${role} key cannot read games.` : "This server shows its games only with a key.";
-  const view = () =>
+  const form = () =>
     card(
       "narrow",
       h("h1", {}, "Sign in"),
@@ -53,5 +56,5 @@ export function signInPage({ role }) {
       ),
       errorLine(error),
     );
-  return { view, title: () => "Sign in" };
+  return { view: () => [mine.view(), form()], title: () => "Sign in" };
 }

@@ -91,6 +91,7 @@
  * @property {number} [elo]
  * @property {number} [eloMargin]
  * @property {string} [behindOn]
+ * @property {boolean} [byLot]
  */
 
 /** @typedef {{ agent: string, opponent: string, wins?: number, draws?: number, losses?: number }} Meeting */

@@ -28,14 +28,16 @@ pub struct Invocation<'a> {
     pub readable: &'a [PathBuf],
     /// It is given a `PATH` of its own.
     pub sets_path: bool,
+    /// If not, its command makes no file of the machine's visible.
+    pub is_trusted: bool,
 }
 
 /// A program's own files. Links are resolved in directories only: a submission's `player.py` may
 /// be a link to anywhere, and must gain nothing by it.
 pub struct Belongings {
-    dir: Option<PathBuf>,
+    pub dir: Option<PathBuf>,
     /// The files in `dir` that its command names.
-    named: Vec<PathBuf>,
+    pub named: Vec<PathBuf>,
     /// What it reads but does not own.
     borrowed: Vec<PathBuf>,
     /// Its command, as it must be spelt inside.
@@ -117,7 +119,7 @@ impl Belongings {
         } else {
             find_on(&std::env::var_os("PATH").unwrap_or_default(), name)
         };
-        if let Some(file) = installed {
+        if let Some(file) = installed.filter(|_| program.is_trusted) {
             words[0] = file.clone().into();
             if !is_under(&file, SYSTEM) && !is_under(&file, dir.as_slice()) && !is_under(&file, &borrowed) {
                 borrowed.push(file);

@@ -7,14 +7,11 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use self::table::{COLUMNS, csv_line, row};
-use crate::cli::{Error, Result};
-use crate::node::StartError;
-use crate::store::Reader;
-use crate::text::printable;
+use crate::cli::Result;
+use crate::cli::args::selection::Selection;
+use crate::cli::stored::Stored;
+use crate::store::Walk;
 use crate::wire::{encode, to_json};
-
-/// Each page is one read transaction, so that a slow reader does not keep a server's log from shrinking.
-const PAGE_SIZE: usize = 256;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,6 +21,11 @@ pub struct Args {
     /// jsonl gives each game as one line of proto3 JSON, and sgf gives the games of gomoku
     #[arg(long, default_value = "jsonl")]
     format: Format,
+    #[command(flatten)]
+    selection: Selection,
+    /// The most games to take, from the oldest
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    limit: Option<u64>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -34,36 +36,23 @@ enum Format {
 }
 
 pub fn run(args: Args) -> Result {
-    let refuse = |error| StartError::Store(args.store.clone(), error);
-    let mut reader = Reader::open(&args.store).map_err(refuse)?;
+    let ((filter, phase), stored) = (args.selection.checked()?, Stored::open(&args.store)?);
     let mut output = BufWriter::new(io::stdout().lock());
     if args.format == Format::Csv {
         output.write_all(&csv_line(COLUMNS)?)?;
     }
-    let (mut after, mut skipped, mut other_games) = (None, 0_u64, 0_u64);
-    while let page = reader.page(after, PAGE_SIZE).map_err(refuse)?
-        && let Some(&(last, _)) = page.last()
-    {
-        after = Some(last);
-        for (id, record) in page {
-            match (record, args.format) {
-                (Ok(record), Format::Jsonl) => writeln!(output, "{}", to_json(&encode::game(&record, true))?)?,
-                (Ok(record), Format::Csv) => output.write_all(&csv_line(row(&record)?)?)?,
-                (Ok(record), Format::Sgf) => match sgf::game(&record) {
-                    Some(game) => writeln!(output, "{game}")?,
-                    None => other_games += 1,
-                },
-                (Err(error), _) => {
-                    skipped += 1;
-                    let _ = writeln!(
-                        io::stderr(),
-                        "warning: game {id} is left out, since the store {}",
-                        printable(&error.to_string())
-                    );
-                }
-            }
+    let mut other_games = 0_u64;
+    let written = stored.each_game(Walk::oldest_first(filter, phase), args.limit.unwrap_or(u64::MAX), |record| {
+        match args.format {
+            Format::Jsonl => writeln!(output, "{}", to_json(&encode::game(record, true))?)?,
+            Format::Csv => output.write_all(&csv_line(row(record)?)?)?,
+            Format::Sgf => match sgf::game(record) {
+                Some(game) => writeln!(output, "{game}")?,
+                None => other_games += 1,
+            },
         }
-    }
+        Ok(())
+    });
     output.flush()?;
     if other_games > 0 {
         let _ = writeln!(
@@ -71,5 +60,5 @@ pub fn run(args: Args) -> Result {
             "warning: SGF is for gomoku, so games under other rules are left out: {other_games}"
         );
     }
-    if skipped == 0 { Ok(()) } else { Err(Error::Failed(format!("{skipped} of the games could not be read"))) }
+    written.map(drop)
 }

@@ -182,7 +182,7 @@ impl Args {
         let time = self.terms.time();
         let agent = |index: usize| {
             let seating = settings[index].seating().map_err(Error::usage)?;
-            let title = seating.name.clone().unwrap_or_else(|| settings[index].word().into());
+            let title = seating.name.clone().unwrap_or_else(|| entries[index].title());
             let time_control = seating.time_control(time).map(OwnTimeControl);
             let name = seating.name.unwrap_or_else(|| LABELS[index].into());
             Ok::<_, Error>((title, Agent { name, bot: entries[index].describe(), time_control }))

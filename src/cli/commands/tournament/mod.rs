@@ -1,22 +1,22 @@
 //! `referee tournament`.
 
+mod changes;
+mod check;
+mod here;
 mod output;
+mod places;
+mod report;
 mod served;
 
 use std::path::{Path, PathBuf};
 
-use self::output::{Csv, Existing};
 use self::served::Job;
 use crate::cli::args::remote;
 use crate::cli::args::visual::VisualArgs;
-use crate::cli::series::{Played, Series, Session};
 use crate::cli::ui::console::Console;
 use crate::cli::{Error, Result};
-use crate::config::entry::Entry;
 use crate::config::tournament::{Agents, TournamentFile};
 use crate::config::values;
-use crate::text::quoted;
-use crate::tournament::Meetings;
 use crate::wire::{pb, to_json};
 
 const GAMES_PER_PAGE: usize = 500;
@@ -41,6 +41,15 @@ pub struct Args {
     /// Give each game this many cores of its own, and pause each command off its turn
     #[arg(long, value_name = "N", conflicts_with = "server", value_parser = values::at_least_one())]
     cores: Option<usize>,
+    /// Give each agent a short trial against random, and say who works; nothing is stored
+    #[arg(long, conflicts_with_all = ["server", "replay", "report", "fresh", "visual"])]
+    check: bool,
+    /// Play this agent's games again, in a round-robin or a gauntlet; may be repeated
+    #[arg(long, value_name = "AGENT", conflicts_with_all = ["server", "fresh"])]
+    replay: Vec<String>,
+    /// Write the standings, and a page for each agent, in this folder
+    #[arg(long, value_name = "DIR", conflicts_with = "server")]
+    report: Option<PathBuf>,
     /// Print only the final tournament, as proto3 JSON
     #[arg(long)]
     json: bool,
@@ -68,7 +77,7 @@ pub async fn run(args: Args) -> Result {
     }
     let path = args.file.as_ref().ok_or(Error::usage("name the tournament's file"));
     let read = |agents| Ok::<_, Error>(TournamentFile::read(path?, agents)?);
-    let Some(url) = &args.server else { return run_here(&args, read(Agents::Local)?).await };
+    let Some(url) = &args.server else { return here::run(&args, read(Agents::Local)?).await };
     let job = match &args.attach {
         Some(id) => Job::Follow(id),
         None => Job::Start(&read(Agents::Served)?),
@@ -99,64 +108,4 @@ impl Args {
             self.csv.display()
         )))
     }
-}
-
-async fn run_here(args: &Args, mut file: TournamentFile) -> Result {
-    let store = args.store.clone().unwrap_or_else(|| args.csv.with_extension("db"));
-    if place_of(&store) == place_of(&args.csv) {
-        return Err(Error::usage("the CSV and the store must be different files"));
-    }
-    if !store.exists() {
-        args.check_csv_is_free()?;
-    }
-    file.confine(args.file.iter().chain([&args.csv, &store]).cloned().collect())?;
-    for (agent, missing) in file.plan.agents.iter().zip(file.entries.iter().map(Entry::absence)) {
-        if let Some(missing) = missing {
-            Console::Stderr
-                .print(format!("warning: the agent {} will forfeit its games, since {missing}\n", quoted(&agent.name)))
-                .await?;
-        }
-    }
-    let series = Series {
-        plan: file.plan.clone(),
-        is_seed_given: file.is_seed_given,
-        entries: &file.entries,
-        store: Some(&store),
-        is_fresh: args.fresh,
-        concurrency: args.concurrency.or(file.concurrency),
-        cores: args.cores.or(file.cores),
-    };
-    let mut session = series.open(
-        VisualArgs { visual: args.visual.visual || file.is_visual, port: args.visual.port.or(file.port) }
-            .bind()
-            .await?,
-    )?;
-    let played = play(args, &series, &mut session).await;
-    session.close(played.and_then(|tournament| args.report(&tournament))).await
-}
-
-async fn play(args: &Args, series: &Series<'_>, session: &mut Session) -> Result<pb::Tournament> {
-    let interrupted = series.interrupted(session).await?;
-    if interrupted.is_none() || !output::holds_results(&args.csv) {
-        args.check_csv_is_free()?;
-    }
-    let was_finished = interrupted.as_ref().is_some_and(|stored| !stored.is_running());
-    Csv::check_writable(&args.csv)?;
-    let Played { tournament, shortfall } = series.play(session, interrupted).await?;
-    let report = tournament.report(Meetings::unless_omitted(!args.json));
-    let report = session.node.readers.heavy.run(|| Ok(report())).await?;
-    if let Some(shortfall) = shortfall {
-        args.print_so_far(&report).await;
-        return Err(shortfall);
-    }
-    let (mut csv, mut from) = (Csv::create(&args.csv)?, Some(0));
-    while let Some(number) = from {
-        let (games, next) =
-            session.node.director.games(&tournament, number, GAMES_PER_PAGE, |games, next| (games, next)).await?;
-        csv.add(&games)?;
-        from = next;
-    }
-    // An unfinished run after --fresh leaves the earlier CSV, which this one was meant to replace.
-    csv.finish(if was_finished { Existing::KeepIfChanged } else { Existing::Replace })?;
-    Ok(report)
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
+use super::places::{self, Place, WHAT_LEVEL_MEANS, places};
 use crate::cli::ui::{narrator, table};
 use crate::cli::{Error, Result};
 use crate::draft;
@@ -91,11 +92,10 @@ pub fn standings(tournament: &pb::Tournament) -> String {
     let mut text = String::new();
     for round in tournament.rounds.iter().filter(|_| tournament.rounds.len() > 1) {
         for group in &round.groups {
-            let places: Vec<_> = group
-                .standings
-                .iter()
-                .map(|place| format!("{} {}{}", place.agent, place.points, if place.by_lot { "*" } else { "" }))
-                .collect();
+            let entry = |Place { standing, is_shared, .. }| {
+                format!("{} {}{}", standing.agent, standing.points, if is_shared { "=" } else { "" })
+            };
+            let places: Vec<_> = places(&group.standings).map(entry).collect();
             text += &format!("{}\n", printable(&format!("{}, {}: {}", round.name, group.name, places.join(", "))));
         }
         text += "\n";
@@ -103,7 +103,8 @@ pub fn standings(tournament: &pb::Tournament) -> String {
     let has_ratings = tournament.standings.iter().any(|place| place.elo.is_some());
     let usage: HashMap<_, _> = tournament.usage.iter().filter_map(|used| Some((&used.agent, used.usage?))).collect();
     let has_usage = !usage.is_empty();
-    let rows = tournament.standings.iter().map(|place| {
+    let rows = places(&tournament.standings).map(|shown| {
+        let place = shown.standing;
         let [played, wins, draws, losses, forfeits, points] =
             [place.played, place.wins, place.draws, place.losses, place.forfeits, place.points]
                 .map(|count| count.to_string());
@@ -114,19 +115,7 @@ pub fn standings(tournament: &pb::Tournament) -> String {
             .unwrap_or_default();
         let [cpu_time, memory] =
             if has_usage { narrator::usage_cells(usage.get(&place.agent).copied()) } else { Default::default() };
-        [
-            format!("{}{}", place.rank, if place.by_lot { "*" } else { "" }),
-            place.agent.clone(),
-            played,
-            wins,
-            draws,
-            losses,
-            forfeits,
-            points,
-            elo,
-            cpu_time,
-            memory,
-        ]
+        [shown.label(), place.agent.clone(), played, wins, draws, losses, forfeits, points, elo, cpu_time, memory]
     });
     text += &table::render(
         [
@@ -146,7 +135,8 @@ pub fn standings(tournament: &pb::Tournament) -> String {
     );
     let groups = tournament.rounds.iter().flat_map(|round| &round.groups);
     if groups.flat_map(|group| &group.standings).chain(&tournament.standings).any(|place| place.by_lot) {
-        text += "* Level with the agent before it on every count, and placed by lot.\n";
+        let in_groups = if tournament.rounds.len() > 1 { " Where only one could go on, lots decided." } else { "" };
+        text += &format!("{WHAT_LEVEL_MEANS}{in_groups}\n");
     }
     if !tournament.warning.is_empty() {
         text += &format!("\nWarning: {}.\n", printable(&tournament.warning));
@@ -156,13 +146,9 @@ pub fn standings(tournament: &pb::Tournament) -> String {
 
 pub fn tables(tournament: &pb::Tournament, csv: &Path) -> String {
     let text = standings(tournament);
-    let winner = tournament
-        .standings
-        .first()
-        .filter(|place| place.points > 0)
-        .map_or("nobody, since no game had a result".into(), |place| printable(&place.agent));
+    let verdict = places::verdict(&tournament.standings);
     format!(
-        "{text}\n{} games (seed {}); the results are in {}.\nWinner: {winner}\n",
+        "{text}\n{} games (seed {}); the results are in {}.\n{verdict}\n",
         tournament.games_played,
         tournament.seed(),
         csv.display()

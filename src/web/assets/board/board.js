@@ -1,6 +1,7 @@
 // Draws any board as SVG, with one unit to a point.
 
 import { h } from "../lib/dom.js";
+import { arrowKeys, entryPoint } from "./keys.js";
 import { centreOf, letterOf, pointsOf } from "./points.js";
 
 /** @import { Child, View } from "../lib/dom.js" */
@@ -15,12 +16,13 @@ import { centreOf, letterOf, pointsOf } from "./points.js";
  * @property {string[]} [winning]
  * @property {string[]} [tentative] Stones of a move that has yet to be made.
  * @property {string[]} [targets] The points that can be picked now.
- * @property {(point: string, event: Event) => void} [onPick]
+ * @property {(point: string, event: Event) => void} [onPick] Called for any point, target or not.
  * @property {boolean} [hasLabels]
  */
 
 // With more targets than this, rings on all of them would hide the stones.
 const MAX_RINGS = 30;
+const MAX_TAB_STOPS = 30;
 
 /** @type {(board: Board, from: string, to: string) => string} */
 const segment = (board, from, to) => `M${centreOf(board, from)}L${centreOf(board, to)}`;
@@ -48,10 +50,10 @@ function stone({ name, mark, x, y }, isDisc, isTentative) {
 
 /**
  * Every point keeps its button, so that the focus stays where it was after a move.
- * @type {(point: Point, isTarget: boolean, onPick: (point: string, event: Event) => void) => View}
+ * @type {(point: Point, isTarget: boolean, isStop: boolean, onPick: (point: string, event: Event) => void) => View}
  */
-function pointButton({ name, x, y }, isTarget, onPick) {
-  const pick = (/** @type {Event} */ event) => void (isTarget && onPick(name, event));
+function pointButton({ name, x, y }, isTarget, isStop, onPick) {
+  const pick = (/** @type {Event} */ event) => void onPick(name, event);
   const onkeydown = (/** @type {KeyboardEvent} */ event) => {
     if (event.key !== "Enter" && event.key !== " ") return;
     event.preventDefault();
@@ -59,7 +61,7 @@ function pointButton({ name, x, y }, isTarget, onPick) {
   };
   const state = {
     class: isTarget ? "point target" : "point",
-    tabindex: isTarget ? 0 : -1,
+    tabindex: isStop ? 0 : -1,
     "aria-disabled": String(!isTarget),
   };
   return h(
@@ -104,12 +106,15 @@ export function drawBoard(
   const points = pointsOf(board);
   const stones = points.filter(({ mark }) => mark !== ".");
   const targetSet = new Set(targets);
+  const isLarge = points.length > MAX_TAB_STOPS;
+  const stops = isLarge ? new Set([entryPoint(targets)]) : targetSet;
   const hasLines = lines.length > 0;
   const frame = {
     class: targets.length > MAX_RINGS ? "board crowded" : "board",
     viewBox: `${-margin} 0 ${width + margin} ${height + margin}`,
     role: onPick ? "group" : "img",
     "aria-label": describe(points),
+    ...(isLarge && onPick && arrowKeys(points)),
   };
   const highlight = h("path", {
     class: "marked",
@@ -127,6 +132,6 @@ export function drawBoard(
     stones.map((point) => stone(point, hasLines, tentative.includes(point.name))),
     winning.length > 0 && h("path", { class: "winning", d: segment(board, winning[0], winning[winning.length - 1]) }),
     hasLabels && labels(board, margin),
-    onPick && points.map((point) => pointButton(point, targetSet.has(point.name), onPick)),
+    onPick && points.map((point) => pointButton(point, targetSet.has(point.name), stops.has(point.name), onPick)),
   );
 }

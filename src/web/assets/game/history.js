@@ -50,7 +50,8 @@ export class History {
     /** @type {Record<string, number | undefined>} */
     const steps = { ArrowLeft: this.ply - 1, ArrowRight: this.ply + 1, Home: 0, End: Infinity };
     const ply = steps[event.key];
-    const isForAnother = event.target instanceof Element && event.target.matches("input, pre");
+    const isForAnother =
+      event.defaultPrevented || (event.target instanceof Element && event.target.matches("input, pre"));
     if (ply === undefined || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey || isForAnother) return;
     event.preventDefault();
     this.goTo(ply);

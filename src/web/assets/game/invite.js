@@ -27,6 +27,8 @@ export async function takeOfferedSeat(gameId) {
     throw isTheTokens ? new Error("this link gives no seat; it may have been cut short, so ask for it again") : error;
   }
   const { tokens, notes } = holdingIn(gameId);
+  const isOwnInvitation = notes.invites?.[offer.side] === offer.token;
+  if (isOwnInvitation && !confirm("This is the link for your friend. Play that seat yourself?")) return clearInvite();
   const others = Object.entries(tokens).filter(([side]) => side !== offer.side);
   hold(gameId, Object.fromEntries([[offer.side, offer.token], ...others]), notes);
   clearInvite();

@@ -3,8 +3,8 @@
 import { markAt, pointsNamedBy, withMark } from "../board/points.js";
 import { markOf } from "../lib/format.js";
 import { redraw } from "../lib/screen.js";
-import { call } from "../net/calls.js";
 import { describeError, Refusal } from "../net/connection.js";
+import { callAndListen } from "../net/stream.js";
 
 /** @import { Board, Side } from "../types.js" */
 /** @typedef {{ gameId: string, seatToken: string, side: Side, ply: number, board: Board }} Turn */
@@ -14,7 +14,7 @@ const SMALL_FOR_A_FINGER = 40;
 const SMALL_FOR_A_MOUSE = 24;
 
 /** @type {(event: Event) => boolean} */
-function mayHaveSlipped(event) {
+export function mayHaveSlipped(event) {
   if (!(event instanceof MouseEvent && event.currentTarget instanceof Element)) return false;
   const isTouch =
     event instanceof PointerEvent ? event.pointerType === "touch" : matchMedia("(pointer: coarse)").matches;
@@ -76,15 +76,16 @@ export class Mover {
     return withMark(emptied, landing, markOf(side));
   }
 
-  /** @param {string} point @param {Event} event */
-  pick(point, event) {
+  /** @param {string} point @param {boolean} needsConfirming */
+  pick(point, needsConfirming) {
+    if (!this.targets.includes(point)) return;
     this.error = "";
     if (this.stage === "confirming" && point === this.picks.at(-1)) return this.send();
     if (this.picks.includes(point)) return this.goBack();
     if (this.stage === "confirming") this.picks.pop();
     this.picks.push(point);
     this.stage = this.chosen ? "confirming" : "picking";
-    if (this.chosen && !mayHaveSlipped(event)) this.send();
+    if (this.chosen && !needsConfirming) this.send();
   }
 
   goBack() {
@@ -96,7 +97,7 @@ export class Mover {
     const { gameId, seatToken, ply } = this.turn;
     this.stage = "sending";
     // With its ply, a move that is sent twice is played once.
-    call("SubmitMove", { gameId, seatToken, ply, move: this.chosen }).catch((error) => {
+    callAndListen("SubmitMove", { gameId, seatToken, ply, move: this.chosen }).catch((error) => {
       if (error instanceof Refusal && error.reason === "GAME_OVER") return;
       this.goBack();
       this.error = describeError(error);

@@ -7,14 +7,14 @@ import { h } from "../lib/dom.js";
 import { seatsOf } from "../lib/format.js";
 import { redraw } from "../lib/screen.js";
 import { card, cardHead } from "../lib/widgets.js";
-import { Refusal } from "../net/connection.js";
-import { hold, holdingIn, latestToken, noteEnd } from "../net/seats.js";
+import { announceRecovery, Refusal } from "../net/connection.js";
+import { hold, holdingIn, latestToken, noteEnd, SIDES } from "../net/seats.js";
 import { follow } from "../net/stream.js";
 import { seatPanels } from "./clocks.js";
 import { HintSource } from "./hints.js";
 import { History } from "./history.js";
 import { inviteLinks, takeOfferedSeat } from "./invite.js";
-import { Mover } from "./mover.js";
+import { Mover, mayHaveSlipped } from "./mover.js";
 import { promptBar } from "./prompt.js";
 import { GameRecord } from "./record.js";
 import { Resignation } from "./resign.js";
@@ -22,7 +22,7 @@ import { verdictCard } from "./verdict.js";
 
 /** @import { Page } from "../app.js" */
 /** @import { Lines } from "../board/lines.js" */
-/** @import { GameEvent, Session } from "../types.js" */
+/** @import { Awaited, GameEvent, Session } from "../types.js" */
 
 const CLOCK_TICK_MS = 100;
 
@@ -32,6 +32,16 @@ class GamePage {
   #history;
   /** @type {Mover | undefined} */
   #mover;
+  /**
+   * A click that came before the turn's legal moves did.
+   * @type {{ ply: number, point: string, needsConfirming: boolean } | undefined}
+   */
+  #earlyPick;
+  /**
+   * To follow a game with a token joins its seat.
+   * @type {Record<string, string>}
+   */
+  #streamHeaders = {};
 
   /** @param {string} id @param {Session} session */
   constructor(id, session) {
@@ -43,6 +53,8 @@ class GamePage {
     this.invites = notes.invites ?? {};
     /** @type {Record<string, string>} */
     this.headers = token ? { "seat-token": token } : {};
+    const hasInvited = session.mayRead && Object.keys(this.invites).length > 0;
+    if (!hasInvited) Object.assign(this.#streamHeaders, this.headers);
     this.hints = new HintSource(id, this.headers);
     this.resignation = new Resignation(id, tokens);
     this.work = this.#follow();
@@ -52,7 +64,7 @@ class GamePage {
   async #follow() {
     try {
       await follow(`/api/games/${this.id}/events`, ({ event }) => event && this.#apply(event), {
-        headers: this.headers,
+        headers: this.#streamHeaders,
       });
       noteEnd(this.id);
     } catch (error) {
@@ -71,6 +83,33 @@ class GamePage {
   }
 
   /**
+   * One who has invited a friend may be away, sending the link. So that seat joins last, and while its page is in sight.
+   * @param {GameRecord} record
+   */
+  #joinIfAwaited({ isWaiting }) {
+    const isAlone = (this.hints.latest?.awaited.length ?? 2) > 1;
+    if ((isWaiting && isAlone) || this.#streamHeaders["seat-token"] === this.headers["seat-token"]) return;
+    Object.assign(this.#streamHeaders, this.headers);
+    announceRecovery("call");
+  }
+
+  /**
+   * Those whom the game waits for, but for a seat that this page holds back.
+   * @returns {Awaited[]}
+   */
+  get #awaited() {
+    const awaited = this.hints.latest?.awaited ?? [];
+    return awaited.length > 1 ? awaited.filter((_, index) => !this.tokens[SIDES[index]]) : awaited;
+  }
+
+  /** @param {History} history @param {string} point @param {boolean} needsConfirming */
+  #pick({ record, ply, isLatest }, point, needsConfirming) {
+    if (!isLatest || !record.turn || !this.tokens[record.turn.side]) return;
+    if (this.#mover) this.#mover.pick(point, needsConfirming);
+    else this.#earlyPick = { ply, point, needsConfirming };
+  }
+
+  /**
    * There is a mover while it is this browser's turn, once the legal moves are known.
    * @param {GameRecord} record
    */
@@ -85,11 +124,13 @@ class GamePage {
         { gameId: this.id, seatToken, side: turn.side, ply, board: boards[ply] },
         hints.legalMoves,
       );
+      if (this.#earlyPick?.ply === ply) this.#mover.pick(this.#earlyPick.point, this.#earlyPick.needsConfirming);
     }
   }
 
   /** @param {History} history @param {Lines} lines */
-  #board({ record, ply, isLatest }, lines) {
+  #board(history, lines) {
+    const { record, ply, isLatest } = history;
     const mover = isLatest ? this.#mover : undefined;
     const board = record.boards[ply];
     const lastMove = ply > 0 ? pointsNamedBy(board, record.moves[ply - 1].notation) : [];
@@ -100,7 +141,9 @@ class GamePage {
       tentative: mover?.picks,
       targets: mover?.targets,
       winning: isLatest ? record.finish?.outcome.winningLine : [],
-      onPick: latestToken(this.tokens) ? (point, event) => mover?.pick(point, event) : undefined,
+      onPick: latestToken(this.tokens)
+        ? (point, event) => this.#pick(history, point, mayHaveSlipped(event))
+        : undefined,
     });
   }
 
@@ -108,10 +151,14 @@ class GamePage {
   #boardCard(history, lines) {
     const { record } = history;
     const links = record.isWaiting ? inviteLinks(record.game, this.invites) : [];
-    const advice = h("p", {}, "Whoever opens a link takes its seat. The game starts once both players are here.");
+    const advice = h(
+      "p",
+      {},
+      "Whoever opens a link takes its seat. You may leave to send it: the game waits until you are back.",
+    );
     return card(
       "board-card",
-      promptBar(history, this.#mover, this.hints.latest?.awaited ?? []),
+      promptBar(history, this.#mover, this.#awaited),
       h(
         "div",
         { class: history.isLatest ? "stage" : "stage past" },
@@ -145,6 +192,7 @@ class GamePage {
   view() {
     const history = this.#history;
     if (!history) return undefined;
+    this.#joinIfAwaited(history.record);
     this.#keepUpWith(history.record);
     const lines = linesFor(history.record.game.rules);
     if (!lines) return undefined;

@@ -33,7 +33,7 @@ function forMover(mover) {
   }
   if (mover.stage === "confirming") {
     const action = button(`Play ${mover.chosen}`, () => mover.send(), { class: "primary" });
-    return { text: "Tap it again to play it, or tap another.", kind: "yours", action };
+    return { text: "Pick it again to play it, or pick another.", kind: "yours", action };
   }
   const action = mover.picks.length > 0 ? button("Go back", () => mover.goBack()) : undefined;
   return { text: STEPS[mover.step], kind: "yours", action };

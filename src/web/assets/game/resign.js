@@ -4,9 +4,9 @@ import { h } from "../lib/dom.js";
 import { markOf } from "../lib/format.js";
 import { redraw } from "../lib/screen.js";
 import { button, errorLine } from "../lib/widgets.js";
-import { call } from "../net/calls.js";
 import { describeError } from "../net/connection.js";
 import { SIDES } from "../net/seats.js";
+import { callAndListen } from "../net/stream.js";
 
 /** @import { View } from "../lib/dom.js" */
 /** @import { Tokens } from "../net/seats.js" */
@@ -38,7 +38,7 @@ export class Resignation {
   #send(side) {
     this.#asking = undefined;
     this.#isSent = true;
-    call("Resign", { gameId: this.gameId, seatToken: this.tokens[side] }).catch((error) => {
+    callAndListen("Resign", { gameId: this.gameId, seatToken: this.tokens[side] }).catch((error) => {
       this.#isSent = false;
       this.#error = describeError(error);
       redraw();

@@ -19,8 +19,8 @@ const POLL_MS = 2000;
  */
 async function fetchGame(gameId, tokens) {
   const request = { gameId, seatToken: latestToken(tokens) };
-  const { game } = await call("GetGame", request).catch(() => ({}));
-  if (!game || game.outcome) noteEnd(gameId);
+  const { game, reason } = await call("GetGame", request).catch((refusal) => refusal);
+  if (game?.outcome || ["GAME_NOT_FOUND", "BAD_SEAT_TOKEN"].includes(reason)) noteEnd(gameId);
   return game;
 }
 

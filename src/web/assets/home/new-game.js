@@ -24,14 +24,20 @@ const newRequestId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
 /** The fields of one seat, as "x", "xName" and "xSeconds". */
 class SeatFields {
+  #named = "";
+
   /** @param {Side} side @param {string} who */
   constructor(side, who) {
     this.side = side;
     this.prefix = markOf(side).toLowerCase();
-    this.values = {
-      [this.prefix]: who,
-      [`${this.prefix}Name`]: who === ME ? (localStorage.getItem("name") ?? "") : "",
-    };
+    this.values = { [this.prefix]: who };
+  }
+
+  /** A name belongs to the person, so it starts afresh when another takes the seat. */
+  #keepUpWithWho() {
+    if (this.#named === this.who) return;
+    this.#named = this.who;
+    this.values[`${this.prefix}Name`] = this.who === ME ? (localStorage.getItem("name") ?? "") : "";
   }
 
   get who() {
@@ -70,6 +76,7 @@ class SeatFields {
 
   /** @type {(bots: Bot[]) => View} */
   view(bots) {
+    this.#keepUpWithWho();
     const { values, prefix } = this;
     const options = bots.map(({ name }) => h("option", { key: name, value: BOT + name }, name));
     const people = [h("option", { value: ME }, "me"), h("option", { value: FRIEND }, "a friend")];
@@ -121,13 +128,14 @@ export class NewGame {
     const { game, player1Token, player2Token } = await call("CreateGame", this.#request(), {
       takesNoForAnAnswer: true,
     });
-    /** @type {(role: string) => Tokens} */
-    const tokensOf = (role) =>
-      Object.fromEntries(
-        SIDES.map((side, index) => [side, [player1Token, player2Token][index]]).filter(
-          (_, index) => roles[index] === role,
-        ),
-      );
+    const seats = [player1Token, player2Token].map((token, index) => ({
+      side: SIDES[index],
+      role: roles[index],
+      token,
+    }));
+    /** @type {(wanted: string) => Tokens} */
+    const tokensOf = (wanted) =>
+      Object.fromEntries(seats.filter(({ role }) => role === wanted).map(({ side, token }) => [side, token]));
     if (player1Token || player2Token) hold(game.id, tokensOf(ME), { invites: tokensOf(FRIEND) });
     if (myName) localStorage.setItem("name", myName);
     location.assign(`/games/${game.id}`);

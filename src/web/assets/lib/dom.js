@@ -19,6 +19,12 @@ const PROPERTIES = new Set(["value", "checked"]);
 /** @type {WeakMap<Element, Map<string, Shown>>} */
 const shownIn = new WeakMap();
 
+/**
+ * What is selected or else focused. It is found once for a patch, since to ask for a selection lays the page out.
+ * @type {Node | null}
+ */
+let attended = null;
+
 /** @type {(tag: string, props?: Props, ...children: Child[]) => View} */
 export const h = (tag, props = {}, ...children) => ({ tag, props, children });
 
@@ -26,7 +32,8 @@ export const h = (tag, props = {}, ...children) => ({ tag, props, children });
 export function patch(root, content) {
   /** @type {(() => void)[]} */
   const callbacks = [];
-  const focused = document.activeElement;
+  const [focused, selection] = [document.activeElement, getSelection()];
+  attended = selection?.type === "Range" ? selection.anchorNode : focused;
   const refuges = [...document.querySelectorAll("[data-refuge]")].filter((element) => element.contains(focused));
   patchChildren(root, [content], callbacks);
   const refuge = refuges.findLast((element) => element.isConnected);
@@ -107,15 +114,8 @@ function arrange(parent, nodes) {
   /** @type {ChildNode | null} */
   let next = null;
   for (const node of nodes.toReversed()) {
-    const isInPlace = node.parentNode === parent && (node.nextSibling === next || hasAttention(node));
+    const isInPlace = node.parentNode === parent && (node.nextSibling === next || node.contains(attended));
     if (!isInPlace) parent.insertBefore(node, next);
     next = node;
   }
-}
-
-/** @type {(node: Node) => boolean} */
-function hasAttention(node) {
-  const selection = getSelection();
-  const isSelecting = selection?.type === "Range";
-  return node.contains(isSelecting ? selection.anchorNode : document.activeElement);
 }

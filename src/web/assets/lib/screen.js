@@ -9,6 +9,8 @@ const LONGEST_PRESS_MS = 2000;
 // After a tap, the click comes a little later than the finger's lifting.
 const CLICK_DELAY_MS = 60;
 const FRAME_MS = 16;
+// So that a large page leaves time for its reader, it rests for this many times as long as it took to draw.
+const REST_FACTOR = 4;
 // A pointer that has rested for longer is no longer aiming at anything.
 const AIMING_MS = 2500;
 
@@ -16,6 +18,7 @@ const AIMING_MS = 2500;
 let draw = () => {};
 let timer = 0;
 let heldUntil = 0;
+let drawingTime = 0;
 const pointer = { target: /** @type {EventTarget | null} */ (null), time: 0 };
 
 /** @type {(delay: number) => void} */
@@ -30,12 +33,18 @@ function drawIn(delay) {
 
 /** Call it after any change that does not come straight from a click or a key. */
 export function redraw() {
-  if (!timer) drawIn(FRAME_MS);
+  if (!timer) drawIn(Math.max(FRAME_MS, REST_FACTOR * drawingTime));
 }
 
 /** @type {(root: Element, view: () => Child) => void} */
 export function mount(root, view) {
-  draw = () => patch(root, view());
+  draw = () => {
+    const start = performance.now();
+    patch(root, view());
+    // This lays the page out, which is part of the cost.
+    root.getBoundingClientRect();
+    drawingTime = performance.now() - start;
+  };
   root.replaceChildren();
   for (const type of ["click", "input", "submit", "keydown"]) {
     addEventListener(type, () => {

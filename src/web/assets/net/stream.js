@@ -1,7 +1,7 @@
 // Server-sent events, across any number of broken connections. EventSource cannot send a key.
 
 import { redraw } from "../lib/screen.js";
-import { send, untilVisible } from "./calls.js";
+import { call, send, untilVisible } from "./calls.js";
 import { announceRecovery, backOff, onRecovery, Refusal, report } from "./connection.js";
 
 /** @typedef {{ headers?: Record<string, string>, signal?: AbortSignal }} Options */
@@ -11,6 +11,9 @@ const CONNECTING_MS = 8000;
 const SILENCE_MS = 15000;
 // The reason for an abort that is this page's own choice, and no sign of trouble.
 const BY_CHOICE = "by choice";
+const ECHO_MS = 1000;
+
+let messagesHeard = 0;
 
 /**
  * @param {ReadableStream<Uint8Array<ArrayBuffer>>} body
@@ -92,6 +95,7 @@ class Follower {
       // Whether it lasts shows when the stream is asked for again.
       if (event === "refusal") throw new Refusal(JSON.parse(data), true);
       this.failures = 0;
+      messagesHeard++;
       this.lastId = id ?? this.lastId;
       this.onMessage(JSON.parse(data));
       redraw();
@@ -111,4 +115,14 @@ export async function follow(url, onMessage, options = {}) {
   } finally {
     report(follower);
   }
+}
+
+/**
+ * A call that the stream must tell of. If it has not done so soon after the answer, it is dead, and is renewed.
+ * @type {(method: string, message: object) => Promise<void>}
+ */
+export async function callAndListen(method, message) {
+  const heardBefore = messagesHeard;
+  await call(method, message);
+  setTimeout(() => messagesHeard === heardBefore && announceRecovery("call"), ECHO_MS);
 }

@@ -2,11 +2,13 @@
 
 import { h } from "../lib/dom.js";
 import { card, cardHead } from "../lib/widgets.js";
+import { steadyPlaces } from "./places.js";
 import { criterionOf } from "./standings.js";
 import { gamesOf } from "./summary.js";
 
 /** @import { Child, View } from "../lib/dom.js" */
-/** @import { Group, Meeting, Round, Standing, Tournament } from "../types.js" */
+/** @import { Group, Meeting, Round, Tournament } from "../types.js" */
+/** @import { Place } from "./places.js" */
 
 // Beyond this a cross-table is too large to read, and the server leaves it out.
 const MAX_CROSS_TABLE = 64;
@@ -25,7 +27,8 @@ function scoresOf(meetings) {
 /** @type {(tournament: Tournament, round: Round, group: Group) => View} */
 function crossTable(tournament, round, { name, standings, meetings = [] }) {
   const scoreOf = scoresOf(meetings);
-  const opponents = standings.length > MAX_CROSS_TABLE ? [] : standings;
+  const places = steadyPlaces(`${round.name}/${name}`, ".cross tbody", standings);
+  const opponents = places.length > MAX_CROSS_TABLE ? [] : places;
 
   /** @type {(agent: string, opponent: string) => Child} */
   function cell(agent, opponent) {
@@ -36,28 +39,28 @@ function crossTable(tournament, round, { name, standings, meetings = [] }) {
     return h("a", { href, class: kind, title: `${agent} against ${opponent}` }, score.join(":"));
   }
 
-  /** @type {(place: Standing) => View} */
-  function agentRow(place) {
+  /** @type {(place: Place) => View} */
+  function agentRow({ standing: place, label }) {
     const criterion = criterionOf(tournament, place);
     return h(
       "tr",
       { key: place.agent },
-      h("td", { title: criterion && `Behind on ${criterion}` }, place.rank),
+      h("td", { title: criterion && `Behind on ${criterion}` }, label),
       h("td", { title: place.agent }, h("bdi", {}, place.agent)),
       h("td", {}, h("b", {}, place.points ?? 0)),
-      opponents.map(({ agent }) => h("td", { key: agent }, cell(place.agent, agent))),
+      opponents.map(({ standing: { agent } }) => h("td", { key: agent }, cell(place.agent, agent))),
     );
   }
 
   const headings = [
     ["#", "Agent", "Points"].map((text) => h("th", { scope: "col" }, text)),
-    opponents.map(({ agent, rank }) => h("th", { key: agent, scope: "col", title: agent }, rank)),
+    opponents.map(({ standing: { agent }, label }) => h("th", { key: agent, scope: "col", title: agent }, label)),
   ];
   const table = h(
     "table",
     { class: "cross" },
     h("thead", {}, h("tr", {}, headings)),
-    h("tbody", {}, standings.map(agentRow)),
+    h("tbody", {}, places.map(agentRow)),
   );
   return h(
     "div",

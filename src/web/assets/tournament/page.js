@@ -6,6 +6,7 @@ import { redraw } from "../lib/screen.js";
 import { get, rest } from "../net/calls.js";
 import { follow } from "../net/stream.js";
 import { roundCard } from "./cross-table.js";
+import { placesOf } from "./places.js";
 import { standingsCard } from "./standings.js";
 import { heading, isRunning, nameOf, warningCard } from "./summary.js";
 
@@ -17,13 +18,13 @@ const POLL_MS = 1500;
 
 /** @type {(tournament: Tournament, awaited: string[]) => Child} */
 function news(tournament, awaited) {
-  const first = tournament.standings?.[0];
   if (isRunning(tournament) && awaited.length > 0) return `${waitingFor(awaited)} to connect.`;
-  if (tournament.state !== "TOURNAMENT_STATE_FINISHED")
-    return Boolean(first?.points) && ["In the lead: ", h("bdi", {}, first?.agent)];
-  return first?.points
-    ? ["Winner: ", h("bdi", { class: "champion" }, first.agent)]
-    : "No winner, since no game had a result.";
+  const top = placesOf(tournament.standings ?? []).filter(({ rank, standing }) => rank === 1 && standing.points);
+  const kind = top.length === 1 && tournament.state === "TOURNAMENT_STATE_FINISHED" && "champion";
+  const names = top.map(({ standing }, index) => [index > 0 && ", ", h("bdi", { class: kind }, standing.agent)]);
+  if (tournament.state !== "TOURNAMENT_STATE_FINISHED") return top.length > 0 && ["In the lead: ", names];
+  if (top.length === 0) return "No winner, since no game had a result.";
+  return [top.length === 1 ? "Winner: " : "No single winner. Level on every count: ", names];
 }
 
 /** @type {(id: string) => Page} */

@@ -3,10 +3,12 @@
 import { h } from "../lib/dom.js";
 import { duration, mebibytes, secondsOf } from "../lib/format.js";
 import { card, cardHead, row, table } from "../lib/widgets.js";
+import { steadyPlaces } from "./places.js";
 import { gamesOf } from "./summary.js";
 
 /** @import { View } from "../lib/dom.js" */
 /** @import { Standing, Tournament } from "../types.js" */
+/** @import { Place } from "./places.js" */
 
 /** @type {Record<string, string>} */
 const CRITERIA = {
@@ -17,16 +19,15 @@ const CRITERIA = {
   CRITERION_WINS: "wins",
   CRITERION_FORFEITS: "forfeits",
   CRITERION_EARLIER_POINTS: "earlier rounds",
-  CRITERION_LOT: "drawing of lots",
 };
 
 const TIES = "the games among those who are level, wins, fewest forfeits";
 
 /** @type {Record<string, string>} */
 const ORDERS = {
-  TOURNAMENT_FORMAT_GROUPS: `The order goes by the round reached, and then by the place in that round's group. Within a group it goes by points, ${TIES}, points in earlier rounds, and last by lot.`,
-  TOURNAMENT_FORMAT_ROUND_ROBIN: `The order goes by points, ${TIES}, and last by lot.`,
-  TOURNAMENT_FORMAT_GAUNTLET: `The order goes by points a game, ${TIES}, and last by lot.`,
+  TOURNAMENT_FORMAT_GROUPS: `The order goes by the round reached, and then by the place in that round's group. Within a group it goes by points, ${TIES}, and points in earlier rounds. Where only one of those who are level could go on, lots decided.`,
+  TOURNAMENT_FORMAT_ROUND_ROBIN: `The order goes by points, ${TIES}.`,
+  TOURNAMENT_FORMAT_GAUNTLET: `The order goes by points a game, ${TIES}.`,
 };
 
 /** @type {(tournament: Tournament, place: Standing) => string} */
@@ -47,14 +48,14 @@ export function standingsCard(tournament) {
   const isInGroups = format === "TOURNAMENT_FORMAT_GROUPS";
   const used = new Map(usage.map((entry) => [entry.agent, entry.usage]));
 
-  /** @type {(place: Standing, index: number) => View} */
-  function standingRow(place, index) {
-    const { agent, rank, points, played, wins, draws, losses, forfeits } = place;
+  /** @type {(place: Place) => View} */
+  function standingRow({ standing: place, above, label }) {
+    const { agent, points, played, wins, draws, losses, forfeits } = place;
     const own = used.get(agent);
     const criterion = criterionOf(tournament, place);
-    const hasMoreInAll = criterion === "points" && (points ?? 0) >= (standings[index - 1]?.points ?? 0);
+    const hasMoreInAll = criterion === "points" && (points ?? 0) >= (above?.points ?? 0);
     return row(agent, [
-      rank,
+      label,
       h("a", { href: gamesOf(tournament, { [`agent:${agent}`]: "" }), title: agent }, h("bdi", {}, agent)),
       h("b", {}, points ?? 0),
       ...[played, wins, draws, losses, forfeits].map((count) => count ?? 0),
@@ -67,14 +68,15 @@ export function standingsCard(tournament) {
 
   const counts = ["Points", "Played", "Won", "Drawn", "Lost", "Forfeits"];
   const headings = ["#", "Agent", ...counts, "Behind on", !isInGroups && "Elo (95%)", "CPU time", "Memory"];
+  const rows = steadyPlaces("", ".standings tbody", standings).map(standingRow);
   return card(
     "",
     cardHead("Standings"),
-    h("div", { class: "scroll", tabindex: 0 }, table(headings, standings.map(standingRow), "standings")),
+    h("div", { class: "scroll", tabindex: 0 }, table(headings, rows, "standings")),
     h(
       "small",
       {},
-      `A win is 2 points and a draw 1. ${ORDERS[format] ?? ""} A forfeit is a loss that was not on the board.`,
+      `A win is 2 points and a draw 1. ${ORDERS[format] ?? ""} Those with "=" are level on every count. A forfeit is a loss that was not on the board.`,
     ),
   );
 }

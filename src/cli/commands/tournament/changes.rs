@@ -1,0 +1,185 @@
+//! What has become of the agents since their stored games: new ones, gone ones, and other programs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use unicode_normalization::UnicodeNormalization;
+
+use crate::bots::inventory::{self, Inventory};
+use crate::cli::series::Series;
+use crate::cli::ui::console::Console;
+use crate::cli::{Error, Result};
+use crate::text::{printable, quoted};
+use crate::tournament::{Agent, Director, Format, Ledger, Plan, Revision, Tournament};
+
+const FILES_NAMED: usize = 3;
+
+const WHY_NOT_IN_GROUPS: &str = "in groups, who meets whom depends on all the agents and on their earlier results, \
+    so none can be added, removed or replayed alone";
+
+/// Keeps the ledger of one run.
+pub struct Registrar<'a> {
+    series: &'a Series<'a>,
+    private: &'a [PathBuf],
+    inventories: BTreeMap<&'a str, Inventory>,
+    ledger: Ledger,
+}
+
+/// The agents that `--replay` names. A shell completes a folder's path, and macOS spells accents in its own way.
+pub fn agents_named(words: &[String], plan: &Plan) -> Result<BTreeSet<String>> {
+    let find = |word: &String| {
+        let folder = Path::new(word).file_name().map(|name| name.to_string_lossy()).unwrap_or_default();
+        let called = |name: &str| plan.agents.iter().find(|agent| agent.name.nfc().eq(name.nfc()));
+        let exactly = plan.agents.iter().find(|agent| agent.name == *word);
+        exactly.or_else(|| called(word)).or_else(|| called(&folder)).map(|agent| agent.name.clone()).ok_or_else(|| {
+            let nearest = plan.agents.iter().min_by_key(|agent| strsim::damerau_levenshtein(&agent.name, word));
+            let nearest = nearest.map(|agent| quoted(&agent.name)).unwrap_or_default();
+            Error::Usage(format!("--replay {}: there is no such agent; the nearest is {nearest}", quoted(word)))
+        })
+    };
+    words.iter().map(find).collect()
+}
+
+fn named<'p>(plan: &'p Plan, name: &str) -> Option<&'p Agent> {
+    plan.agents.iter().find(|agent| agent.name == name)
+}
+
+fn only_in<'p>(plan: &'p Plan, other: &Plan) -> Vec<&'p str> {
+    plan.agents.iter().map(|agent| agent.name.as_str()).filter(|name| named(other, name).is_none()).collect()
+}
+
+/// Why the games of `earlier` cannot count in `plan`, if they cannot, with the differences that are the cause.
+fn obstacle(plan: &Plan, earlier: &Plan, replayed: &BTreeSet<String>) -> Option<(Vec<String>, &'static str)> {
+    if earlier.format == Format::Groups {
+        let has_other_agents = !(only_in(plan, earlier).is_empty() && only_in(earlier, plan).is_empty());
+        return (has_other_agents || !replayed.is_empty()).then(|| (plan.changes_since(earlier), WHY_NOT_IN_GROUPS));
+    }
+    if earlier.format == Format::Gauntlet && plan.agents[0].name != earlier.agents[0].name {
+        return Some((Vec::new(), "the gauntlet had another challenger"));
+    }
+    let as_it_played = |agent: &Agent| {
+        named(earlier, &agent.name).filter(|_| !replayed.contains(&agent.name)).unwrap_or(agent).clone()
+    };
+    let changes =
+        plan.changes_since(&Plan { agents: plan.agents.iter().map(as_it_played).collect(), ..earlier.clone() });
+    (!changes.is_empty()).then_some((changes, "put those back to go on, or --replay each agent that differs"))
+}
+
+impl<'a> Registrar<'a> {
+    pub fn new(series: &'a Series<'a>, private: &'a [PathBuf]) -> Self {
+        let mut registrar = Self { series, private, inventories: BTreeMap::new(), ledger: Ledger::default() };
+        registrar.take_stock();
+        registrar
+    }
+
+    fn take_stock(&mut self) {
+        let agents = self.series.plan.agents.iter().zip(self.series.entries);
+        let (names, programs): (Vec<_>, Vec<_>) =
+            agents.filter_map(|(agent, entry)| Some((&*agent.name, entry.program()?))).unzip();
+        self.inventories = names.into_iter().zip(inventory::take(&programs, self.private)).collect();
+    }
+
+    fn settle(&mut self) {
+        self.inventories.iter().for_each(|(agent, inventory)| self.ledger.settle(agent, inventory));
+    }
+
+    fn changed_files(&self, agent: &str) -> BTreeSet<String> {
+        self.inventories.get(agent).map(|inventory| self.ledger.changes(agent, inventory)).unwrap_or_default()
+    }
+
+    /// Brings the stored tournament, if there is one to go on with, into line with the file's agents.
+    pub async fn reconcile(&mut self, director: &Director, store: &Path, mut replayed: BTreeSet<String>) -> Result {
+        let Some((id, earlier)) = (if self.series.is_fresh { None } else { director.latest_local().await? }) else {
+            return Ok(());
+        };
+        let seed = if self.series.is_seed_given { self.series.plan.seed } else { earlier.seed };
+        let plan = Plan { seed, ..self.series.plan.clone() };
+        self.ledger = director.ledger(id).await?;
+        self.settle();
+        let is_under_way = |name: &String| {
+            self.ledger.replaying.contains(name)
+                && self.changed_files(name).is_empty()
+                && named(&plan, name) == named(&earlier, name)
+        };
+        replayed.retain(|name| !is_under_way(name) && named(&earlier, name).is_some());
+        if let Some((changes, why)) = obstacle(&plan, &earlier, &replayed) {
+            let changes: String = changes.iter().map(|change| format!("\n  {change}")).collect();
+            let what = if changes.is_empty() {
+                "that cannot be kept".into()
+            } else {
+                format!("that were played under other settings:{changes}")
+            };
+            return Err(Error::Failed(format!(
+                "{} holds games {what}\n{why}; pass --fresh to start again",
+                store.display()
+            )));
+        }
+        if plan.format == Format::Groups || (plan.agents == earlier.agents && replayed.is_empty()) {
+            return Ok(());
+        }
+
+        let added = only_in(&plan, &earlier).into_iter().map(|name| (name, "is new, and plays its own games"));
+        let removed = only_in(&earlier, &plan).into_iter().map(|name| (name, "is gone, so its games no longer count"));
+        let again = replayed.iter().map(|name| (name.as_str(), "plays its games again"));
+        let news = added
+            .chain(removed)
+            .chain(again)
+            .map(|(name, news)| format!("The agent {} {news}.\n", quoted(name)))
+            .collect();
+        self.ledger.keep_only(|name| named(&plan, name).is_some());
+        self.ledger.replaying.extend(replayed.clone());
+        self.enter(|name| replayed.contains(name));
+        director.revise(id, Revision { plan: plan.into(), replayed, ledger: self.ledger.clone() }).await?;
+        Ok(Console::Stderr.print(news).await?)
+    }
+
+    /// Enters these agents' programs, and those that have yet to be.
+    fn enter(&mut self, is_renewed: impl Fn(&str) -> bool) {
+        for (agent, inventory) in &self.inventories {
+            if is_renewed(agent) || !self.ledger.knows(agent) {
+                self.ledger.enter(agent, inventory);
+            }
+        }
+    }
+
+    pub async fn before_play(&mut self, director: &Director, tournament: &Tournament) -> Result {
+        self.enter(|_| false);
+        Console::Stderr.print(self.warnings()).await?;
+        for (agent, entry) in self.series.plan.agents.iter().zip(self.series.entries) {
+            if tournament.is_running()
+                && entry.program().is_some_and(|program| program.confinement.is_none() && program.absence().is_none())
+            {
+                self.ledger.unsettle(&agent.name);
+            }
+        }
+        Ok(director.keep_ledger(tournament, &self.ledger).await?)
+    }
+
+    /// Call it once the bots are gone. It warns of a program that changed meanwhile.
+    pub async fn after_play(&mut self, director: &Director, tournament: &Tournament) -> Result {
+        let known = self.warnings();
+        self.take_stock();
+        self.settle();
+        let news = self.warnings().split_inclusive('\n').filter(|line| !known.contains(line)).collect();
+        Console::Stderr.print(news).await?;
+        Ok(director.keep_ledger(tournament, &self.ledger).await?)
+    }
+
+    fn warnings(&self) -> String {
+        let warning = |agent: &&str| {
+            let files: Vec<_> = self.changed_files(agent).into_iter().collect();
+            let more = if files.len() > FILES_NAMED { ", ..." } else { "" };
+            let cure = match self.series.plan.format {
+                Format::Groups => "only --fresh plays them again, since in groups later rounds depend on them".into(),
+                _ => format!("--replay {} plays them again", shlex::try_quote(agent).ok()?),
+            };
+            let listed = files.get(..FILES_NAMED).unwrap_or(&files).join(", ");
+            let line = format!(
+                "the agent {} has changed since its games ({listed}{more}), which still count; {cure}",
+                quoted(agent)
+            );
+            (!files.is_empty()).then(|| format!("warning: {}\n", printable(&line)))
+        };
+        self.inventories.keys().filter_map(warning).collect()
+    }
+}

@@ -1,0 +1,107 @@
+//! `--check`: a short trial of each agent against `random`.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde_json::json;
+
+use crate::arena::{Arena, GameRequest, Player};
+use crate::bots::{BuiltIn, Strategy};
+use crate::cli::series::{Series, Session};
+use crate::cli::ui::{console, narrator};
+use crate::cli::{Error, Result};
+use crate::config::entry::Entry;
+use crate::game::{EndReason, Finish};
+use crate::rules::Side;
+use crate::text::printable;
+use crate::tournament::{Agent, Plan};
+use crate::wire::to_json;
+
+/// An agent that has made this many moves in a game has shown that it can.
+const MOVES: u32 = 12;
+
+/// The first game that an agent forfeited.
+struct Fault {
+    side: Side,
+    finish: Arc<Finish>,
+}
+
+/// Returns what to print.
+pub async fn run(series: &Series<'_>, session: &mut Session, is_json: bool) -> Result<String> {
+    let (arena, plan, bar) =
+        (session.node.arena.clone(), &series.plan, console::progress_bar(series.entries.len() as u64));
+    let trials =
+        stream::iter(plan.agents.iter().zip(series.entries)).map(|(agent, entry)| trial(&arena, plan, agent, entry));
+    // One that runs out of time must not hold the others up.
+    let numbered = trials.enumerate().map(async |(index, trial)| Ok::<_, Error>((index, trial.await?)));
+    let all = numbered.buffer_unordered(session.concurrency).inspect(|_| bar.inc(1)).try_collect::<Vec<_>>();
+    let faults = tokio::select! {
+        faults = all => faults,
+        () = session.signals.next() => Err(Error::failed("interrupted; the check is incomplete")),
+    };
+    bar.finish_and_clear();
+    let mut faults = faults?;
+    faults.sort_by_key(|&(index, _)| index);
+    let findings: Vec<_> =
+        plan.agents.iter().zip(faults).map(|(agent, (_, fault))| (agent.name.as_str(), fault)).collect();
+    Ok(if is_json { as_json(&findings)? } else { as_text(&findings) })
+}
+
+async fn trial(arena: &Arc<Arena>, plan: &Plan, agent: &Agent, entry: &Entry) -> Result<Option<Fault>> {
+    for side in Side::BOTH {
+        let own = Player {
+            time_control: agent.time_control.map(|own| own.0),
+            ..Player::driven_by(&agent.name, entry.to_driver())
+        };
+        let random = Player::driven_by(Strategy::Random.name(), Arc::new(BuiltIn::new(Strategy::Random)));
+        let opening = plan.opening(0);
+        let enough = opening.len() as u32 + 2 * MOVES;
+        let game = arena.open(GameRequest {
+            rules: plan.rules.clone(),
+            players: if side == Side::X { [own, random] } else { [random, own] },
+            time_control: plan.time_control,
+            opening,
+            seed: Some(plan.seed),
+            ..GameRequest::default()
+        })?;
+        let mut watch = game.watch(0, None)?;
+        while watch.next().await.is_some() && watch.state().ply() < enough {}
+        let has_played_enough = watch.state().finish.is_none();
+        let _ = game.abort("organizer", "the trial is over").await;
+        let Some(finish) = game.finished().await?.state().finish else { continue };
+        match finish.outcome.reason {
+            EndReason::Rules => {}
+            EndReason::Aborted if has_played_enough => {}
+            EndReason::Aborted => {
+                return Err(Error::Failed(format!("the trial of {} was {}", agent.name, finish.outcome.message)));
+            }
+            _ => return Ok(Some(Fault { side, finish })),
+        }
+    }
+    Ok(None)
+}
+
+fn as_text(findings: &[(&str, Option<Fault>)]) -> String {
+    let mut text = String::new();
+    for (name, _) in findings.iter().filter(|(_, fault)| fault.is_none()) {
+        let _ = writeln!(text, "works  {}", printable(name));
+    }
+    for (name, Fault { side, finish }) in findings.iter().filter_map(|(name, fault)| Some((name, fault.as_ref()?))) {
+        let _ = writeln!(text, "FAILS  {} ({}): {}", printable(name), finish.outcome.detail, finish.outcome.message);
+        text.extend(narrator::last_lines(&finish.stderr_tails[*side]).map(|line| format!("       | {line}\n")));
+    }
+    let working = findings.iter().filter(|(_, fault)| fault.is_none()).count();
+    format!("{text}\n{working} of the {} agents passed their trial.\n", findings.len())
+}
+
+fn as_json(findings: &[(&str, Option<Fault>)]) -> Result<String> {
+    let describe = |Fault { side, finish }: &Fault| {
+        let (outcome, stderr) = (&finish.outcome, &finish.stderr_tails[*side]);
+        json!({ "side": side.to_string(), "detail": outcome.detail, "message": outcome.message, "stderrTail": stderr })
+    };
+    let agents = findings
+        .iter()
+        .map(|(name, fault)| json!({ "agent": name, "works": fault.is_none(), "fault": fault.as_ref().map(describe) }));
+    Ok(to_json(&json!({ "agents": Vec::from_iter(agents) }))? + "\n")
+}

@@ -1,0 +1,63 @@
+//! The standings as CSV.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::folders::Folders;
+use crate::cli::commands::tournament::places::places;
+use crate::text::spreadsheet_cell;
+use crate::tournament::Dossier;
+use crate::wire::decode;
+
+/// Each has its column even if nobody forfeited so, for the sake of formulas that go by position.
+const CAUSES: [&str; 13] = [
+    "cannot_start",
+    "crashed",
+    "exited",
+    "closed_output",
+    "move_timeout",
+    "clock",
+    "illegal",
+    "malformed",
+    "line_too_long",
+    "out_of_memory",
+    "too_many_processes",
+    "start_timeout",
+    "engine_error",
+];
+
+fn seconds(span: Duration) -> String {
+    format!("{:.3}", span.as_secs_f64())
+}
+
+pub fn csv(dossier: &Dossier, folders: &Folders) -> csv::Result<Vec<u8>> {
+    let seen = dossier.agents.values().flat_map(|file| file.forfeits.keys()).map(String::as_str);
+    let others: BTreeSet<_> = seen.filter(|cause| !CAUSES.contains(cause)).collect();
+    let causes: Vec<_> = CAUSES.into_iter().chain(others).collect();
+
+    let mut writer = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(Vec::new());
+    let counts = ["rank", "agent", "points", "played", "wins", "draws", "losses", "forfeits"].map(String::from);
+    let used = ["think_seconds", "longest_move_seconds", "cpu_seconds", "peak_memory_mib", "folder"].map(String::from);
+    writer
+        .write_record(counts.into_iter().chain(used).chain(causes.iter().map(|cause| format!("forfeits_{cause}"))))?;
+    for place in places(&dossier.tournament.standings) {
+        let own = place.standing;
+        let Some(file) = dossier.agents.get(&own.agent) else { continue };
+        let usage = dossier.tournament.usage.iter().find(|used| used.agent == own.agent).and_then(|used| used.usage);
+        let mut row = vec![place.rank.to_string(), spreadsheet_cell(&own.agent)];
+        row.extend(
+            [own.points, own.played, own.wins, own.draws, own.losses, own.forfeits].map(|count| count.to_string()),
+        );
+        row.extend([file.thinking.total, file.thinking.longest].map(seconds));
+        row.push(usage.and_then(|usage| decode::span(usage.cpu_time?)).map(seconds).unwrap_or_default());
+        row.push(
+            usage
+                .map(|usage| format!("{:.1}", usage.peak_memory_bytes as f64 / f64::from(1 << 20)))
+                .unwrap_or_default(),
+        );
+        row.push(spreadsheet_cell(folders.of(&own.agent)));
+        row.extend(causes.iter().map(|&cause| file.forfeits.get(cause).copied().unwrap_or(0).to_string()));
+        writer.write_record(row)?;
+    }
+    writer.into_inner().map_err(|error| error.into_error().into())
+}

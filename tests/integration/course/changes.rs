@@ -1,0 +1,77 @@
+//! Resubmissions, late teams and withdrawals.
+
+use super::*;
+
+#[test]
+fn a_resubmission_is_noticed_and_replayed_and_the_old_games_stay_in_the_store() {
+    let course = Course::of("round-robin", &["ann", "bob"]);
+    course.submit("cy d", CRASHES);
+    assert_eq!(course.play(&[]).0["cy d"], (4, 4));
+
+    course.submit("cy d", PLAYER);
+    let (results, said) = course.play(&[]);
+    assert_eq!(results["cy d"], (4, 4));
+    assert_has(&said, "has changed since its games (player.sh)");
+    assert_has(&said, "--replay 'cy d'");
+    course.run(&["--replay", "cyd"]).assert_fails(2, "the nearest is");
+
+    assert_eq!(course.play(&["--replay", "subs/cy d/"]).0["cy d"], (4, 0));
+    assert!(!course.play(&[]).1.contains("has changed"));
+    assert_eq!(course.stored_games(&[]).len(), 6 + 4);
+    assert!(!course.0.read("tournament_results.csv").contains("KeyError"));
+}
+
+#[test]
+fn files_that_a_bot_wrote_itself_are_no_change() {
+    let course = Course::of("round-robin", &["ann"]);
+    course.submit("bob", &format!("echo $$ >> debug.txt; echo $$ >> weights.dat\n{PLAYER}"));
+    course.0.write("subs/bob/weights.dat", "");
+    course.0.write("subs/bob/book.dat", "");
+    for args in [&[][..], &[], &["--check"], &[]] {
+        assert!(!course.run(args).success().stderr.contains("has changed"));
+    }
+    course.0.write("subs/bob/book.dat", "b2");
+    assert_has(&course.play(&[]).1, "has changed since its games (book.dat)");
+}
+
+#[test]
+fn an_added_agent_plays_only_its_own_games_and_a_removed_ones_stop_counting() {
+    for (format, games_with_four) in [("'round-robin'", 12), ("'gauntlet'\nchallenger = 'bob'", 6)] {
+        let course = Course::with_settings(&format!("sandbox = false\nformat = {format}"), &["bob", "cy", "di"]);
+        course.play(&[]);
+        course.submit("ann", PLAYER);
+        assert_eq!(course.play(&[]).0["bob"], (6, 0));
+        assert_eq!(course.stored_games(&[]).len(), games_with_four);
+
+        std::fs::remove_dir_all(course.0.path("subs/cy")).unwrap();
+        let (results, said) = course.play(&[]);
+        assert_eq!((results.len(), results["bob"]), (3, (4, 0)));
+        assert_has(&said, "no longer count");
+        assert_eq!(course.stored_games(&[]).len(), games_with_four);
+    }
+}
+
+#[test]
+fn groups_need_a_fresh_start_and_say_why() {
+    let course = Course::of("groups", &["ann", "bob", "cy"]);
+    course.play(&[]);
+    course.run(&["--replay", "ann"]).assert_fails(1, "who meets whom depends on");
+    course.submit("di", PLAYER);
+    course.run(&[]).assert_fails(1, "pass --fresh");
+    assert_eq!(course.play(&["--fresh"]).0.len(), 4);
+}
+
+#[tokio::test]
+async fn an_interrupted_replay_goes_on_with_or_without_its_flag() {
+    for args in [&["--replay", "cy"][..], &[]] {
+        let course = Course::of("round-robin", &["ann", "bob"]);
+        course.submit("cy", CRASHES);
+        course.play(&[]);
+        drop(course.start_held_up("cy", &["--replay", "cy"]).await);
+
+        course.0.write("go", "");
+        let (results, said) = course.play(args);
+        assert_eq!(results["cy"], (4, 0));
+        assert!(!said.contains("plays its games again") && !said.contains("has changed"), "{said}");
+    }
+}

@@ -1,0 +1,73 @@
+//! Which folders are agents, and what their `bot.toml` may say.
+
+use std::os::unix::fs::symlink;
+
+use super::*;
+
+#[test]
+fn each_visible_folder_is_an_agent_beside_the_house_bots_and_a_check_stores_nothing() {
+    let course = Course::of("round-robin", &["José y Ana", "v1.2", ".git", "__MACOSX"]);
+    course.0.write("course.toml", course.0.read("course.toml") + "[agents]\nhouse = 'minimax'");
+    course.0.write("subs/late.zip", "");
+    course.submit("broken", CRASHES);
+
+    let run = course.run(&["--check"]).success();
+    for words in ["works  José y Ana\n", "works  v1.2\n", "works  house\n", "FAILS  broken (crashed)", "| KeyError: 7"]
+    {
+        assert_has(&run.stdout, words);
+    }
+    assert_eq!(run.last_line(), "3 of the 4 agents passed their trial.");
+    assert_has(&run.stderr, "late.zip");
+    assert_eq!(course.0.file_names().len(), 2);
+}
+
+#[test]
+fn a_check_tries_both_sides() {
+    let course = Course::of("round-robin", &["ann"]);
+    course.submit("only blue", &PLAYER.replace("&& read move && take $move", "&& exit 3"));
+    assert_has(&course.check()["only blue"], r#""side":"O""#);
+}
+
+#[test]
+fn a_bot_toml_reads_the_same_however_windows_saved_it() {
+    let text = "# ours\r\ncommand = \"sh own.sh\"\r\nprotocol = \"cs4341\"\r\n";
+    let utf16: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let course = Course::of("round-robin", &[]);
+    for (file, contents) in [
+        ("crlf/bot.toml", text.into()),
+        ("marked/bot.toml", format!("\u{feff}{text}").into_bytes()),
+        ("utf16/bot.toml", utf16),
+        ("notepad/Bot.toml.txt", text.into()),
+    ] {
+        course.0.write(&format!("subs/{file}"), contents);
+        course.0.write(&format!("subs/{}/own.sh", file.split('/').next().unwrap()), PLAYER);
+    }
+    assert_eq!(Vec::from_iter(course.check().into_values()), [""; 4]);
+}
+
+#[test]
+fn a_bad_bot_toml_or_a_link_costs_only_its_own_agent() {
+    let cases = [
+        ("broken", "command = ", "bot.toml cannot be used"),
+        ("greedy", "command = 'sh player.sh'\nsandbox = false", "sandbox"),
+        ("built-in", "command = 'minimax'", "cannot_start"),
+        ("variable", "command = 'sh ${SHELL_SCRIPT}.sh'", "SHELL_SCRIPT"),
+        ("huge", &"#".repeat(20_000), "at most 16384 bytes"),
+    ];
+    let course = Course::of("round-robin", &["ann", "linked file"]);
+    for (team, text, _) in cases {
+        course.submit(team, PLAYER);
+        course.0.write(&format!("subs/{team}/bot.toml"), text);
+    }
+    symlink("ann", course.0.path("subs/linked folder")).unwrap();
+    symlink("../../course.toml", course.0.path("subs/linked file/bot.toml")).unwrap();
+
+    let faults = course.check();
+    let links = [("linked file", "", "symbolic link"), ("linked folder", "", "symbolic link")];
+    let (results, _) = course.play(&[]);
+    for (team, _, why) in cases.into_iter().chain(links) {
+        assert_has(&faults[team], why);
+        assert!(results[team].1 >= 2, "{team}: {results:?}");
+    }
+    assert_eq!(results["ann"], (14, 0));
+}

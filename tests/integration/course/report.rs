@@ -1,0 +1,52 @@
+//! What staff hand out.
+
+use super::*;
+
+#[test]
+fn a_page_has_its_own_agents_words_as_text_and_nobody_elses() {
+    let course = Course::of("round-robin", &["ann"]);
+    course.submit("bob", "echo '</pre><img src=bobs-log>' >&2; echo '<i>bobs-move'; sleep 30");
+    course.run(&["--report", "out"]).success();
+
+    let own = course.0.read("out/bob/index.html");
+    assert_has(&own, "&lt;img src=bobs-log&gt;");
+    assert_has(&own, "&lt;i&gt;bobs-move");
+    assert!(!own.contains("<img") && !own.contains("<i>"));
+    for page in ["out/ann/index.html", "out/index.html"].map(|path| course.0.read(path)) {
+        assert!(page.contains("bob") && !page.contains("bobs-"), "{page}");
+    }
+    let grades = course.grades();
+    assert_eq!(
+        ["rank", "points", "losses", "forfeits_malformed"].map(|column| &grades["bob"][column]),
+        ["2", "0", "2", "2"]
+    );
+}
+
+#[test]
+fn teams_that_are_level_share_a_place_but_not_a_rank_in_the_api() {
+    let course = Course::of("round-robin", &["ann", "bob"]);
+    course.submit("cy", CRASHES);
+    let run = course.run(&["--report", "out"]).success();
+    assert_has(run.last_line(), "No single winner");
+    assert_has(&course.0.read("out/index.html"), "No single winner");
+    assert_eq!(Vec::from_iter(course.grades().values().map(|row| row["rank"].clone())), ["1", "1", "3"]);
+
+    let tournament: Tournament = serde_json::from_str(&course.run(&["--json"]).success().stdout).unwrap();
+    assert_eq!(Vec::from_iter(tournament.standings.iter().map(|place| place.rank)), [1, 2, 3]);
+}
+
+#[test]
+fn no_name_leads_outside_and_a_removed_agents_page_goes() {
+    let course = Course::of("round-robin", &["ann", "bob"]);
+    course
+        .0
+        .write("course.toml", course.0.read("course.toml") + "[agents]\n'../up' = 'random'\n'index.html' = 'random'");
+    course.run(&["--report", "out"]).success();
+    assert!(!course.0.path("up").exists());
+    assert_has(&course.0.read("out/_._up/index.html"), "../up");
+
+    std::fs::remove_dir_all(course.0.path("subs/bob")).unwrap();
+    course.run(&["--report", "out"]).success();
+    assert!(course.0.path("out/ann").exists() && !course.0.path("out/bob").exists());
+    course.run(&["--report", "subs/out"]).assert_fails(2, "among the submissions");
+}
