@@ -71,8 +71,11 @@ impl Submissions {
     }
 }
 
+/// A name that is not UTF-8, as from some archives, or that is blank, is spelt with escapes.
 fn name_of(entry: &DirEntry) -> String {
-    entry.file_name().to_string_lossy().into()
+    let name = entry.file_name();
+    let escaped = || name.as_encoded_bytes().escape_ascii().to_string().replace(' ', r"\x20");
+    name.to_str().filter(|name| !name.trim().is_empty()).map_or_else(escaped, Into::into)
 }
 
 impl Template {

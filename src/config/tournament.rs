@@ -152,9 +152,20 @@ impl<'a> Settings<'a> {
         root.check(table.or(submissions).ok_or("the file needs an [agents] table, or [submissions]"));
         let mut agents: Vec<_> =
             table.map(Item::entries).into_iter().flatten().map(|item| Candidate::listed(item, kind)).collect();
+        if let Some(submissions) = submissions
+            && format == Format::Gauntlet
+            && agents.is_empty()
+            && self.get("challenger").is_none()
+        {
+            submissions.problem("a gauntlet needs a `challenger`, or a house bot under [agents] to be that");
+        }
+        let listed: Vec<_> = agents.iter().map(Candidate::name).collect();
         agents.extend(
             submitted
                 .into_iter()
+                .map(|(key, program)| {
+                    (if listed.contains(&key) { format!("{key} (submission)") } else { key }, program)
+                })
                 .filter_map(|(key, program)| Some(Candidate::submitted(submissions?.clone(), key, program))),
         );
         if let Some((item, name)) = self.get("challenger").and_then(|item| Some((item, item.string()?))) {

@@ -11,6 +11,15 @@ use super::schedule::{self, Pairing, Round};
 use super::standings::{self, Criterion, CrossTable, Place, Score};
 use crate::rules::Side;
 
+/// How far an agent got. Less is better.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Reach {
+    /// Its last stage; and in the final round its group, of which the Championship is the first.
+    round: (Reverse<usize>, usize),
+    rank: usize,
+    points: Reverse<u32>,
+}
+
 /// A clone costs a step for each agent, and none for each game or meeting.
 #[derive(Clone)]
 pub(super) struct Scoreboard {
@@ -118,31 +127,33 @@ impl Scoreboard {
         let mut furthest = BTreeMap::new();
         for (index, stage) in self.stages.iter().enumerate() {
             for group in 0..stage.tables.len() {
+                let mut above_in_group = None;
                 for (rank, place) in self.ranking(index, group).into_iter().enumerate() {
                     let score = self.score_before(self.stages.len(), place.agent);
                     let final_group = if stage.round.is_last { group } else { 0 };
-                    furthest.insert(
-                        place.agent,
-                        ((Reverse(index), final_group, rank, Reverse(score.points())), Place { score, ..place }),
-                    );
+                    let reach = Reach { round: (Reverse(index), final_group), rank, points: Reverse(score.points()) };
+                    furthest
+                        .insert(place.agent, (reach, Place { score, ..place }, above_in_group.replace(place.agent)));
                 }
             }
         }
         let mut keyed: Vec<_> = furthest.into_values().collect();
-        keyed.sort_by_cached_key(|(key, place)| (*key, standings::lot(&self.plan, place.agent)));
+        keyed.sort_by_cached_key(|(reach, place, _)| (*reach, standings::lot(&self.plan, place.agent)));
         let place = |index: usize| {
-            let (key, place) = keyed[index];
-            let (stage, final_group, rank, points) = key;
-            let behind = |(stage_above, group_above, rank_above, points_above)| {
+            let (reach, place, above_in_group) = keyed[index];
+            let behind = |(reach_above, above, _): (Reach, Place, _)| {
                 // Places in different groups are not compared by what decided them in their own.
-                let is_one_group = self.stages[stage.0].tables.len() == 1 || self.stages[stage.0].round.is_last;
+                let (Reverse(stage), _) = reach.round;
+                let is_one_group = self.stages[stage].tables.len() == 1 || self.stages[stage].round.is_last;
+                let in_group = place.behind_on.filter(|_| is_one_group);
                 Criterion::first_of([
-                    (Criterion::RoundReached, (stage, final_group) != (stage_above, group_above)),
-                    (place.behind_on.filter(|_| is_one_group).unwrap_or(Criterion::PlaceInGroup), rank != rank_above),
-                    (Criterion::Points, points != points_above),
+                    (Criterion::Lot, in_group == Some(Criterion::Lot) && above_in_group == Some(above.agent)),
+                    (Criterion::RoundReached, reach.round != reach_above.round),
+                    (in_group.unwrap_or(Criterion::PlaceInGroup), reach.rank != reach_above.rank),
+                    (Criterion::Points, reach.points != reach_above.points),
                 ])
             };
-            Place { behind_on: index.checked_sub(1).map(|above| behind(keyed[above].0)), ..place }
+            Place { behind_on: index.checked_sub(1).map(|above| behind(keyed[above])), ..place }
         };
         (0..keyed.len()).map(place).collect()
     }

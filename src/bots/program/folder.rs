@@ -4,24 +4,35 @@ use std::collections::{BTreeMap, VecDeque};
 use std::fs::FileType;
 use std::path::{Path, PathBuf};
 
-/// Of one program's directory, the nearest to its top first.
+/// Of one program's directory, the nearest to its top first, and those in `is_bulk` folders last.
 const MAX_ENTRIES: usize = 1000;
 const MAX_LISTING: usize = 100 * MAX_ENTRIES;
 
 /// Tools make these, and they change with no change in the program.
 const LEFT_OUT: [&str; 5] = ["__pycache__", "__MACOSX", ".git", ".DS_Store", "Thumbs.db"];
 
+/// Such a folder may hold thousands of files that tools put there.
+fn is_bulk(dir: &Path) -> bool {
+    let name = dir.file_name().unwrap_or_default().to_string_lossy();
+    name.starts_with('.') || ["venv", "env", "node_modules", "target", "build"].contains(&&*name)
+}
+
 /// It follows no link.
 pub fn files_in(dir: &Path) -> Vec<PathBuf> {
     let (mut files, mut dirs, mut room) = (Vec::new(), VecDeque::from([dir.to_owned()]), MAX_ENTRIES);
-    while let Some(dir) = dirs.pop_front().filter(|_| room > 0) {
+    let mut bulk = VecDeque::new();
+    while let Some(dir) = dirs.pop_front().or_else(|| bulk.pop_front()).filter(|_| room > 0) {
         let listed = dir.read_dir().into_iter().flatten().flatten().take(MAX_LISTING);
         let kept = listed.filter(|entry| LEFT_OUT.iter().all(|name| entry.file_name() != *name));
         let entries: BTreeMap<PathBuf, FileType> =
             kept.filter_map(|entry| Some((entry.path(), entry.file_type().ok()?))).collect();
         for (path, kind) in entries.into_iter().take(room) {
             room -= 1;
-            if kind.is_dir() { dirs.push_back(path) } else { files.push(path) }
+            match kind.is_dir() {
+                true if is_bulk(&path) => bulk.push_back(path),
+                true => dirs.push_back(path),
+                false => files.push(path),
+            }
         }
     }
     files

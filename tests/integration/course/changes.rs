@@ -75,3 +75,23 @@ async fn an_interrupted_replay_goes_on_with_or_without_its_flag() {
         assert!(!said.contains("plays its games again") && !said.contains("has changed"), "{said}");
     }
 }
+
+#[tokio::test]
+async fn a_change_is_noticed_after_an_interruption_and_beside_a_virtual_environment() {
+    let course = Course::of("round-robin", &["ann"]);
+    (0..1100).for_each(|number| _ = course.0.write(&format!("subs/ann/.venv/{number}"), ""));
+    course.0.write("subs/ann/data/weights.json", "1");
+    course.start_held_up("bob", &[]).await.interrupt().await.assert_fails(1, "interrupted");
+
+    course.0.write("go", "");
+    course.0.write("subs/ann/data/weights.json", "2");
+    assert_has(&course.play(&[]).1, "has changed since its games (data/weights.json)");
+}
+
+#[test]
+fn a_replay_is_no_cure_for_a_changed_setting() {
+    let course = Course::of("round-robin", &["ann", "bob"]);
+    course.play(&[]);
+    course.0.write("course.toml", course.0.read("course.toml").replace("timeout = 30", "timeout = 31"));
+    course.run(&["--replay", "ann"]).assert_fails(1, "put those back to go on; pass --fresh");
+}

@@ -71,3 +71,21 @@ fn a_bad_bot_toml_or_a_link_costs_only_its_own_agent() {
     }
     assert_eq!(results["ann"], (14, 0));
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn no_folders_name_stops_the_class() {
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
+
+    let course = Course::of("round-robin", &["house", " "]);
+    course.0.write("course.toml", course.0.read("course.toml") + "[agents]\nhouse = 'minimax'");
+    for name in [b"Jos\xe9", b"Jos\xe8"] {
+        course.submit("draft", PLAYER);
+        std::fs::rename(course.0.path("subs/draft"), course.0.path("subs").join(OsStr::from_bytes(name))).unwrap();
+    }
+    let faults = course.check();
+    assert_eq!(Vec::from_iter(faults.keys()), [r"Jos\xe8", r"Jos\xe9", r"\x20", "house", "house (submission)"]);
+    assert!(faults.values().all(String::is_empty), "{faults:?}");
+    Course::of("gauntlet", &["ann", "bob"]).run(&[]).assert_fails(1, "a gauntlet needs a `challenger`");
+}

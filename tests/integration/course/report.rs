@@ -48,5 +48,8 @@ fn no_name_leads_outside_and_a_removed_agents_page_goes() {
     std::fs::remove_dir_all(course.0.path("subs/bob")).unwrap();
     course.run(&["--report", "out"]).success();
     assert!(course.0.path("out/ann").exists() && !course.0.path("out/bob").exists());
-    course.run(&["--report", "subs/out"]).assert_fails(2, "among the submissions");
+    course.submit("subs", PLAYER);
+    for dir in ["subs/out", "subs/new/out", "new/../subs/ann", "."] {
+        course.run(&["--report", dir]).assert_fails(2, "among the submissions");
+    }
 }

@@ -29,6 +29,7 @@ fn export_takes_the_filters_of_games() {
     for (filters, count) in [
         (&["--label", "agent:ann="][..], 4),
         (&["--label", "agent:ann=", "--label", "agent:cy="], 2),
+        (&["--bot", "bob"], 4),
         (&["--state", "running"], 0),
         (&["--rules", "gomoku:*"], 0),
         (&["--state", "finished", "--limit", "5"], 5),

@@ -1,5 +1,6 @@
 //! `referee match`.
 
+use referee::proto::ListTournamentsRequest;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -77,4 +78,14 @@ fn what_cannot_be_played_is_refused_up_front() {
     refusal(&["random", "--random-opening", "9"]).assert_fails(2, "end too soon");
     refusal(&["random", "--sprt", "5,5"]).assert_fails(2, "--sprt");
     refusal(&["./no-such-bot"]).assert_fails(1, "cannot be started");
+}
+
+#[tokio::test]
+async fn a_matchs_name_holds_no_argument_but_a_script() {
+    let site = Site::with_file("bots/mine.sh", format!("exec {}", referee_bot("random")));
+    site.run(&["match", "/bin/sh bots/mine.sh --password hunter2", "random", "--games", "2", "--store", STORE])
+        .success();
+    let server = site.serve(&[]);
+    let listed = server.client().await.tournaments().list_tournaments(ListTournamentsRequest::default()).await;
+    assert_eq!(listed.unwrap().into_inner().tournaments[0].name, "sh mine.sh against random");
 }

@@ -13,6 +13,7 @@ use crate::text::{printable, quoted};
 use crate::tournament::{Agent, Director, Format, Ledger, Plan, Revision, Tournament};
 
 const FILES_NAMED: usize = 3;
+const CHANGES_NAMED: usize = 10;
 
 const WHY_NOT_IN_GROUPS: &str = "in groups, who meets whom depends on all the agents and on their earlier results, \
     so none can be added, removed or replayed alone";
@@ -49,20 +50,23 @@ fn only_in<'p>(plan: &'p Plan, other: &Plan) -> Vec<&'p str> {
 }
 
 /// Why the games of `earlier` cannot count in `plan`, if they cannot, with the differences that are the cause.
-fn obstacle(plan: &Plan, earlier: &Plan, replayed: &BTreeSet<String>) -> Option<(Vec<String>, &'static str)> {
+fn obstacle(plan: &Plan, earlier: &Plan, replayed: &BTreeSet<String>) -> Option<(Vec<String>, String)> {
     if earlier.format == Format::Groups {
         let has_other_agents = !(only_in(plan, earlier).is_empty() && only_in(earlier, plan).is_empty());
-        return (has_other_agents || !replayed.is_empty()).then(|| (plan.changes_since(earlier), WHY_NOT_IN_GROUPS));
+        return (has_other_agents || !replayed.is_empty())
+            .then(|| (plan.changes_since(earlier), WHY_NOT_IN_GROUPS.into()));
     }
     if earlier.format == Format::Gauntlet && plan.agents[0].name != earlier.agents[0].name {
-        return Some((Vec::new(), "the gauntlet had another challenger"));
+        return Some((Vec::new(), format!("the gauntlet's `challenger` was {}", quoted(&earlier.agents[0].name))));
     }
     let as_it_played = |agent: &Agent| {
         named(earlier, &agent.name).filter(|_| !replayed.contains(&agent.name)).unwrap_or(agent).clone()
     };
-    let changes =
-        plan.changes_since(&Plan { agents: plan.agents.iter().map(as_it_played).collect(), ..earlier.clone() });
-    (!changes.is_empty()).then_some((changes, "put those back to go on, or --replay each agent that differs"))
+    let as_played = Plan { agents: plan.agents.iter().map(as_it_played).collect(), ..earlier.clone() };
+    let changes = plan.changes_since(&as_played);
+    let is_the_agents = plan.changes_since(&Plan { agents: plan.agents.clone(), ..as_played }).is_empty();
+    let other_cure = if is_the_agents { ", or --replay each agent that differs" } else { "" };
+    (!changes.is_empty()).then(|| (changes, format!("put those back to go on{other_cure}")))
 }
 
 impl<'a> Registrar<'a> {
@@ -103,7 +107,9 @@ impl<'a> Registrar<'a> {
         };
         replayed.retain(|name| !is_under_way(name) && named(&earlier, name).is_some());
         if let Some((changes, why)) = obstacle(&plan, &earlier, &replayed) {
-            let changes: String = changes.iter().map(|change| format!("\n  {change}")).collect();
+            let more = changes.len().checked_sub(CHANGES_NAMED + 1).map(|rest| format!("and {} more", rest + 1));
+            let named = changes.into_iter().take(CHANGES_NAMED).chain(more);
+            let changes: String = named.map(|change| format!("\n  {change}")).collect();
             let what = if changes.is_empty() {
                 "that cannot be kept".into()
             } else {

@@ -30,9 +30,14 @@ pub async fn run(args: &Args, mut file: TournamentFile) -> Result {
     if !args.check {
         check_paths(args, &file, &store)?;
     }
-    if let Some(dir) = args.report.as_ref().filter(|_| replayed.is_empty() && !args.fresh && store::is_in_use(&store)) {
+    if let Some(dir) = args.report.as_ref().filter(|_| store::is_in_use(&store)) {
         let written = report::write(&store, dir)?;
-        return Ok(Console::Stderr.print(format!("Another referee is using {}. {written}", store.display())).await?);
+        let news = format!("another referee is using {}, so this one has played nothing", store.display());
+        Console::Stderr.print(written).await?;
+        if args.fresh || !replayed.is_empty() || args.json {
+            return Err(Error::Failed(news));
+        }
+        return Ok(Console::Stderr.print(format!("note: {news}\n")).await?);
     }
     let private: Vec<_> = args.file.iter().chain([&args.csv, &store]).chain(&args.report).cloned().collect();
     file.confine(private.clone())?;
@@ -65,7 +70,11 @@ fn check_paths(args: &Args, file: &TournamentFile, store: &Path) -> Result {
         args.check_csv_is_free()?;
     }
     let Some(dir) = &args.report else { return Ok(()) };
-    if file.submissions_dir.as_ref().is_some_and(|submissions| place_of(dir).starts_with(place_of(submissions))) {
+    let mut agents = file.plan.agents.iter();
+    let is_in = |submissions: PathBuf| {
+        place_of(dir).starts_with(&submissions) || agents.any(|agent| place_of(&dir.join(&agent.name)) == submissions)
+    };
+    if file.submissions_dir.as_deref().map(place_of).is_some_and(is_in) {
         return Err(Error::usage("the report would lie among the submissions; choose another --report"));
     }
     report::prepare(dir)
@@ -103,14 +112,15 @@ impl Run<'_> {
         let Played { tournament, shortfall } = series.play(session, Some(tournament)).await?;
         let standings = tournament.report(Meetings::unless_omitted(!args.json));
         let standings = node.readers.heavy.run(|| Ok(standings())).await?;
+        node.arena.shut_down().await;
+        let settled = registrar.after_play(&node.director, &tournament).await;
         if let Some(shortfall) = shortfall {
             args.print_so_far(&standings).await;
             // The cause of the stop is what must be told.
             let _ = self.write_report().await;
             return Err(shortfall);
         }
-        node.arena.shut_down().await;
-        registrar.after_play(&node.director, &tournament).await?;
+        settled?;
         self.write_report().await?;
         // An unfinished run after --fresh leaves the earlier CSV, which this one was meant to replace.
         self.write_csv(session, &tournament, if was_finished { Existing::KeepIfChanged } else { Existing::Replace })

@@ -8,7 +8,7 @@ mod places;
 mod report;
 mod served;
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use self::served::Job;
 use crate::cli::args::remote;
@@ -67,8 +67,11 @@ pub struct Args {
 
 /// The same for two spellings of a path, whether or not its file exists yet.
 fn place_of(path: &Path) -> PathBuf {
-    let in_directory = || Some(Path::new(".").join(path).parent()?.canonicalize().ok()?.join(path.file_name()?));
-    path.canonicalize().ok().or_else(in_directory).unwrap_or_else(|| path.into())
+    let step = |place: PathBuf, part: Component<'_>| match part {
+        Component::ParentDir => place.parent().unwrap_or(&place).into(),
+        _ => place.join(part).canonicalize().unwrap_or_else(|_| place.join(part)),
+    };
+    path.components().fold(std::env::current_dir().unwrap_or_default(), step)
 }
 
 pub async fn run(args: Args) -> Result {

@@ -60,7 +60,7 @@ fn summary(dossier: &Dossier, agent: &str, file: &AgentFile) -> Markup {
 fn verdict(finish: &Finish, side: Side) -> (&'static str, &'static str, String) {
     let outcome = &finish.outcome;
     match outcome.ending {
-        None => ("No result", "level", "both players failed before the game began".into()),
+        None => ("No result", "level", "both players failed to start; its other games say why".into()),
         Some(Ending::Draw) => ("Drew", "level", outcome.message.clone()),
         Some(Ending::Win(winner)) if winner != side => ("Lost", "behind", outcome.message.clone()),
         Some(_) if outcome.reason == EndReason::Rules => ("Won", "ahead", outcome.message.clone()),

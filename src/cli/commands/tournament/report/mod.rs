@@ -38,7 +38,7 @@ pub fn write(store: &Path, dir: &Path) -> Result<String> {
     put(&dir.join(STANDINGS), &table::csv(&dossier, &folders).map_err(Error::failed)?)?;
     put(&dir.join(INDEX), overview::page(&dossier).as_bytes())?;
     let (played, total) = (dossier.tournament.games_played, dossier.tournament.games_total);
-    Ok(format!("The report of {played} of the {total} games is in {}.\n", dir.display()))
+    Ok(format!("The report of {played} of the {total} games is in {}\n", dir.display()))
 }
 
 fn put(path: &Path, contents: &[u8]) -> Result {

@@ -36,7 +36,8 @@ pub fn csv(dossier: &Dossier, folders: &Folders) -> csv::Result<Vec<u8>> {
     let causes: Vec<_> = CAUSES.into_iter().chain(others).collect();
 
     let mut writer = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(Vec::new());
-    let counts = ["rank", "agent", "points", "played", "wins", "draws", "losses", "forfeits"].map(String::from);
+    let counts =
+        ["rank", "agent", "points", "played", "wins", "draws", "losses", "no_result", "forfeits"].map(String::from);
     let used = ["think_seconds", "longest_move_seconds", "cpu_seconds", "peak_memory_mib", "folder"].map(String::from);
     writer
         .write_record(counts.into_iter().chain(used).chain(causes.iter().map(|cause| format!("forfeits_{cause}"))))?;
@@ -44,9 +45,11 @@ pub fn csv(dossier: &Dossier, folders: &Folders) -> csv::Result<Vec<u8>> {
         let own = place.standing;
         let Some(file) = dossier.agents.get(&own.agent) else { continue };
         let usage = dossier.tournament.usage.iter().find(|used| used.agent == own.agent).and_then(|used| used.usage);
+        let no_result = own.played - own.wins - own.draws - own.losses;
         let mut row = vec![place.rank.to_string(), spreadsheet_cell(&own.agent)];
         row.extend(
-            [own.points, own.played, own.wins, own.draws, own.losses, own.forfeits].map(|count| count.to_string()),
+            [own.points, own.played, own.wins, own.draws, own.losses, no_result, own.forfeits]
+                .map(|count| count.to_string()),
         );
         row.extend([file.thinking.total, file.thinking.longest].map(seconds));
         row.push(usage.and_then(|usage| decode::span(usage.cpu_time?)).map(seconds).unwrap_or_default());
