@@ -52,9 +52,8 @@ fn a_class_of_forty_goes_through_check_run_resubmission_and_report() {
 #[test]
 fn a_folder_that_the_sandbox_refuses_costs_only_its_own_agent() {
     let course = Course::with_settings("format = 'round-robin'", &["ann", "bob", "cy"]);
-    // Too many to show one by one, as they must be beside a private file.
-    (0..600).for_each(|number| _ = course.0.write(&format!("subs/cy/{number}"), ""));
-    let (results, said) = course.play(&["--csv", "subs/cy/results.csv"]);
+    // Its script would be hidden with the store's companions.
+    let (results, said) = course.play(&["--store", "subs/cy/player"]);
     assert_eq!([results["ann"], results["cy"]], [(4, 0), (4, 4)]);
     assert_has(&said, "its folder cannot be put in a sandbox");
 }
