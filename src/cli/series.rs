@@ -10,11 +10,12 @@ use super::ui::console::{self, Console};
 use super::ui::progress::{self, Progress};
 use super::{Error, Result};
 use crate::arena::{Limits, Player};
-use crate::bots;
+use crate::bots::{self, Program};
 use crate::config::cores;
 use crate::config::entry::Entry;
+use crate::game::TournamentId;
 use crate::node::Node;
-use crate::tournament::{self, Duel, Plan, Stop, Tournament};
+use crate::tournament::{self, Director, Duel, Plan, Stop, Tournament};
 
 const NO_MOVE: &str = "a player made no move";
 
@@ -43,14 +44,34 @@ pub struct Played {
     pub shortfall: Option<Error>,
 }
 
+/// The store's newest tournament, which a series would go on with.
+pub struct Earlier {
+    pub id: TournamentId,
+    pub plan: Arc<Plan>,
+    /// The series' own plan, but with the stored seed unless one was given.
+    pub continuation: Plan,
+}
+
 impl Series<'_> {
+    /// Each with its agent's name.
+    pub fn programs(&self) -> impl Iterator<Item = (&str, &Program)> {
+        let agents = self.plan.agents.iter().zip(self.entries);
+        agents.filter_map(|(agent, entry)| Some((&*agent.name, entry.program()?)))
+    }
+
+    pub async fn earlier(&self, director: &Director) -> Result<Option<Earlier>> {
+        let latest = if self.is_fresh { None } else { director.latest_local().await? };
+        Ok(latest.map(|(id, plan)| {
+            let seed = if self.is_seed_given { self.plan.seed } else { plan.seed };
+            Earlier { id, plan, continuation: Plan { seed, ..self.plan.clone() } }
+        }))
+    }
+
     /// Call [`Session::close`] afterwards, whatever happens.
     pub fn open(&self, visual: Visual) -> Result<Session> {
         let signals = Signals::catch()?;
         console::show_warnings();
-        let agents = self.plan.agents.iter().zip(self.entries);
-        let cores =
-            cores::divide(self.cores, agents.filter_map(|(agent, entry)| Some((&*agent.name, entry.program()?))))?;
+        let cores = cores::divide(self.cores, self.programs())?;
         let concurrency =
             self.concurrency.unwrap_or_else(|| tournament::default_concurrency(&cores)).min(bots::raise_limits() / 2);
         // A bot that is slow to exit keeps its place, and so cannot starve the next game's.
@@ -69,16 +90,14 @@ impl Series<'_> {
     /// The stored tournament to go on with, if there is one.
     pub async fn interrupted(&self, session: &Session) -> Result<Option<Arc<Tournament>>> {
         let director = &session.node.director;
-        let Some((path, (id, earlier))) =
-            self.store.zip(if self.is_fresh { None } else { director.latest_local().await? })
+        let Some((path, Earlier { id, plan: earlier, continuation })) = self.store.zip(self.earlier(director).await?)
         else {
             return Ok(None);
         };
-        let seed = if self.is_seed_given { self.plan.seed } else { earlier.seed };
         let is_longer = self.plan.is_match() && self.plan.games_per_pair > earlier.games_per_pair;
         let games_per_pair = if is_longer { earlier.games_per_pair } else { self.plan.games_per_pair };
-        let changes = Plan { seed, games_per_pair, ..self.plan.clone() }.changes_since(&earlier);
-        let longer = (is_longer && changes.is_empty()).then(|| Plan { seed, ..self.plan.clone() });
+        let changes = Plan { games_per_pair, ..continuation.clone() }.changes_since(&earlier);
+        let longer = (is_longer && changes.is_empty()).then_some(continuation);
         let stored = director.reopen_local(id, longer).await?;
         let path = path.display();
 
@@ -108,13 +127,17 @@ impl Series<'_> {
         Ok(Some(stored))
     }
 
+    /// The `interrupted` tournament, or else a new one.
+    pub async fn begin(&self, session: &Session, interrupted: Option<Arc<Tournament>>) -> Result<Arc<Tournament>> {
+        match interrupted {
+            Some(tournament) => Ok(tournament),
+            None => Ok(session.node.director.create_local(self.plan.clone()).await?),
+        }
+    }
+
     /// Plays it as far as it will go.
-    pub async fn play(&self, session: &mut Session, interrupted: Option<Arc<Tournament>>) -> Result<Played> {
+    pub async fn play(&self, session: &mut Session, tournament: Arc<Tournament>) -> Result<Played> {
         let (arena, director) = (&session.node.arena, &session.node.director);
-        let tournament = match interrupted {
-            Some(tournament) => tournament,
-            None => director.create_local(self.plan.clone()).await?,
-        };
         let agents = self.plan.agents.iter().zip(self.entries);
         let players: Vec<_> = agents.map(|(agent, entry)| Player::driven_by(&agent.name, entry.to_driver())).collect();
         session.visual.show(&session.node, &format!("/tournaments/{}", tournament.id), None).await?;

@@ -5,21 +5,9 @@ use super::toml_file::{Fields, Item};
 use crate::bots::{CommandLine, EngineOptions, LineEnd, Program, Protocol};
 use crate::text::is_unprintable;
 
-pub const KEYS: &[&str] = &[
-    "command",
-    "dir",
-    "protocol",
-    "startup",
-    "env",
-    "info",
-    "line_end",
-    "sandbox",
-    "pause",
-    "memory",
-    "total_memory",
-    "processes",
-    "readable",
-];
+pub fn keys() -> Vec<&'static str> {
+    [&["command", "dir", "protocol", "startup", "env", "info", "line_end"], sandbox::KEYS].concat()
+}
 
 /// All of an engine's `INFO` lines must fit its pipe.
 const MAX_INFO_BYTES: usize = 32 * 1024;

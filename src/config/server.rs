@@ -105,7 +105,7 @@ fn checked_name(name: &str) -> std::result::Result<String, String> {
 
 fn named_bot(table: &Item<'_>) -> Option<NamedBot> {
     let name = table.check(checked_name(table.key));
-    let fields = table.fields(&[program::KEYS, ENDPOINT_KEYS].concat());
+    let fields = table.fields(&[&program::keys(), ENDPOINT_KEYS].concat());
     match fields.get("address") {
         Some(address) => {
             Some(NamedBot { driver: Driver::Endpoint(Arc::new(endpoint(address, &fields)?)), name: name? })
@@ -127,7 +127,7 @@ fn add_key(keys: &mut Keys, table: &Item<'_>) -> Option<()> {
 }
 
 fn endpoint(address: &Item<'_>, fields: &Fields<'_>) -> Option<Endpoint> {
-    fields.forbid(program::KEYS, "is for a bot with a `command`, and this one has an `address`");
+    fields.forbid(&program::keys(), "is for a bot with a `command`, and this one has an `address`");
     let certificate = match fields.get("ca_cert") {
         Some(item) => {
             Some(item.check(std::fs::read(item.path()?).map_err(|error| format!("cannot be read: {error}")))?)

@@ -116,7 +116,7 @@ impl<'a> PlayerSettings<'a> {
     /// Refuses the keys of a command, if they were given for this player alone.
     pub fn check_needs_no_command(&self) -> Result {
         let is_misplaced = |setting: &&&Setting| {
-            setting.player.is_some() && setting.key != "command" && program::KEYS.contains(&setting.key.as_str())
+            setting.player.is_some() && setting.key != "command" && program::keys().contains(&setting.key.as_str())
         };
         self.settings.iter().find(is_misplaced).map_or(Ok(()), |setting| {
             let (prefix, word) = (PREFIXES[self.index], quoted(self.word));
@@ -144,7 +144,7 @@ impl<'a> PlayerSettings<'a> {
         (1..).zip(&self.settings).for_each(|(order, setting)| setting.put_in(&mut table, order));
         let flag = format!("--set for {}: ", quoted(self.word));
         TomlFile::read_flag(&flag, table, |root| {
-            interpret(&root, &root.fields(&[program::KEYS, seating::KEYS].concat()))
+            interpret(&root, &root.fields(&[&program::keys(), seating::KEYS].concat()))
         })
     }
 }

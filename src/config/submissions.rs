@@ -80,7 +80,7 @@ fn name_of(entry: &DirEntry) -> String {
 
 impl Template {
     fn read(table: &Item<'_>, all: &SandboxSettings) -> Option<Self> {
-        let fields = table.fields(program::KEYS);
+        let fields = table.fields(&program::keys());
         table.check(fields.get("dir").ok_or("needs a `dir`, the folder of the submissions"))?;
         let command = fields.get("command").map_or(NO_COMMAND.parse().ok(), Item::parsed);
         let mut program = program::read_for(command, &fields)?;

@@ -17,7 +17,6 @@ use crate::tournament::{Agent, Format, GroupDraw, Openings, OwnTimeControl, Plan
 
 const SECTIONS: &[&str] = &["settings", "groups", "agents", "submissions"];
 
-/// Each may stand at the top of the file or under `[settings]`.
 const SETTINGS: &[&str] = &[
     "game",
     "rules",
@@ -35,16 +34,9 @@ const SETTINGS: &[&str] = &[
     "seed",
     "concurrency",
     "cores",
-    "sandbox",
-    "pause",
-    "memory",
-    "total_memory",
-    "processes",
-    "readable",
-    "visual",
-    "port",
-    "debug",
 ];
+
+const DISPLAY_SETTINGS: &[&str] = &["visual", "port", "debug"];
 
 pub struct TournamentFile {
     pub plan: Plan,
@@ -78,9 +70,11 @@ struct Settings<'a> {
 
 impl<'a> Settings<'a> {
     fn new(root: &Item<'a>) -> Self {
-        let top = root.fields(&[SETTINGS, SECTIONS].concat());
-        let section = top.get("settings").map(|section| section.fields(SETTINGS));
-        let doubled: Vec<_> = SETTINGS.iter().copied().filter(|key| top.get(key).is_some()).collect();
+        // Each may stand at the top of the file or under `[settings]`.
+        let keys = [SETTINGS, sandbox::KEYS, DISPLAY_SETTINGS].concat();
+        let top = root.fields(&[&keys, SECTIONS].concat());
+        let section = top.get("settings").map(|section| section.fields(&keys));
+        let doubled: Vec<_> = keys.iter().copied().filter(|key| top.get(key).is_some()).collect();
         section.iter().for_each(|section| section.forbid(&doubled, "is also given at the top of the file"));
         Self { top, section }
     }
@@ -337,8 +331,8 @@ fn entry(item: &Item<'_>) -> (Option<Entry>, Seating) {
     if !item.is_table() {
         return (item.string().and_then(|word| expanded(item, item.check(Entry::parse(word))?)), Seating::default());
     }
-    let fields = item.fields(&[program::KEYS, seating::KEYS].concat());
-    let has_only_a_command = program::KEYS.iter().all(|&key| fields.get(key).is_some() == (key == "command"));
+    let fields = item.fields(&[&program::keys(), seating::KEYS].concat());
+    let has_only_a_command = program::keys().iter().all(|&key| fields.get(key).is_some() == (key == "command"));
     let entry = match fields.get("command").filter(|_| has_only_a_command) {
         Some(command) => command.string().and_then(|word| command.check(Entry::parse(word))),
         None => program::read(item, &fields, "needs a `command`").map(|program| Entry::Program(program.into())),

@@ -102,7 +102,8 @@ impl Duel {
         self.fingerprints.len() < MAX_FINGERPRINTS
     }
 
-    /// Each agent that has failed and has yet to make a move, with its first failure. The games then say nothing of its play.
+    /// Each agent that has failed and has yet to make a move, with its first failure. The games then say nothing
+    /// of its play.
     pub fn duds(&self) -> impl Iterator<Item = (usize, &Forfeits)> {
         let unmoved = self.contestants.iter().enumerate().filter(|(_, contestant)| contestant.thinking.moves == 0);
         unmoved.filter_map(|(agent, contestant)| {

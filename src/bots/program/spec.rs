@@ -83,7 +83,8 @@ impl Program {
         self.submission.as_ref()?.fault.as_ref()
     }
 
-    /// Says so if it is a submission with a fault, or there is no file for its program or for the script that it is given first.
+    /// Says so if it is a submission with a fault, or there is no file for its program or for the script
+    /// that it is given first.
     pub fn absence(&self) -> Option<String> {
         if let Some(fault) = self.fault() {
             return Some(fault.clone());

@@ -43,7 +43,8 @@ pub fn admit(family: Arc<Family>, origin: Origin, caps: Caps) -> io::Result<Arc<
     Ok(ward)
 }
 
-/// Of a process with one thread. Fails where the kernel does not list children, without which no program can be followed.
+/// Of a process with one thread. Fails where the kernel does not list children, without which no program can
+/// be followed.
 pub fn first_child(parent: Pid) -> io::Result<Pid> {
     let child = procfs::children(parent, parent, 1).first().copied();
     child.ok_or_else(|| io::Error::other("/proc lists no children of its first process"))

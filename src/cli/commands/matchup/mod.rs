@@ -121,8 +121,8 @@ pub async fn run(mut args: Args) -> Result {
     };
     let mut session = series.open(args.visual.bind().await?)?;
     let played = async {
-        let interrupted = series.interrupted(&session).await?;
-        series.play(&mut session, interrupted).await
+        let tournament = series.begin(&session, series.interrupted(&session).await?).await?;
+        series.play(&mut session, tournament).await
     };
     let played = played.await;
     // The last late move is counted only once its bot has been cleared away.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::bots::inventory::{self, Inventory};
-use crate::cli::series::Series;
+use crate::cli::series::{Earlier, Series};
 use crate::cli::ui::console::Console;
 use crate::cli::{Error, Result};
 use crate::text::{printable, quoted};
@@ -77,9 +77,7 @@ impl<'a> Registrar<'a> {
     }
 
     fn take_stock(&mut self) {
-        let agents = self.series.plan.agents.iter().zip(self.series.entries);
-        let (names, programs): (Vec<_>, Vec<_>) =
-            agents.filter_map(|(agent, entry)| Some((&*agent.name, entry.program()?))).unzip();
+        let (names, programs): (Vec<_>, Vec<_>) = self.series.programs().unzip();
         self.inventories = names.into_iter().zip(inventory::take(&programs, self.private)).collect();
     }
 
@@ -93,11 +91,9 @@ impl<'a> Registrar<'a> {
 
     /// Brings the stored tournament, if there is one to go on with, into line with the file's agents.
     pub async fn reconcile(&mut self, director: &Director, store: &Path, mut replayed: BTreeSet<String>) -> Result {
-        let Some((id, earlier)) = (if self.series.is_fresh { None } else { director.latest_local().await? }) else {
+        let Some(Earlier { id, plan: earlier, continuation: plan }) = self.series.earlier(director).await? else {
             return Ok(());
         };
-        let seed = if self.series.is_seed_given { self.series.plan.seed } else { earlier.seed };
-        let plan = Plan { seed, ..self.series.plan.clone() };
         self.ledger = director.ledger(id).await?;
         self.settle();
         let is_under_way = |name: &String| {
@@ -151,11 +147,9 @@ impl<'a> Registrar<'a> {
     pub async fn before_play(&mut self, director: &Director, tournament: &Tournament) -> Result {
         self.enter(|_| false);
         Console::Stderr.print(self.warnings()).await?;
-        for (agent, entry) in self.series.plan.agents.iter().zip(self.series.entries) {
-            if tournament.is_running()
-                && entry.program().is_some_and(|program| program.confinement.is_none() && program.absence().is_none())
-            {
-                self.ledger.unsettle(&agent.name);
+        for (agent, program) in self.series.programs() {
+            if tournament.is_running() && program.confinement.is_none() && program.absence().is_none() {
+                self.ledger.unsettle(agent);
             }
         }
         Ok(director.keep_ledger(tournament, &self.ledger).await?)

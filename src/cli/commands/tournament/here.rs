@@ -103,13 +103,10 @@ impl Run<'_> {
         if interrupted.is_none() || !output::holds_results(&args.csv) {
             args.check_csv_is_free()?;
         }
-        let tournament = match interrupted {
-            Some(tournament) => tournament,
-            None => node.director.create_local(series.plan.clone()).await?,
-        };
+        let tournament = series.begin(session, interrupted).await?;
         let was_finished = !tournament.is_running();
         registrar.before_play(&node.director, &tournament).await?;
-        let Played { tournament, shortfall } = series.play(session, Some(tournament)).await?;
+        let Played { tournament, shortfall } = series.play(session, tournament).await?;
         let standings = tournament.report(Meetings::unless_omitted(!args.json));
         let standings = node.readers.heavy.run(|| Ok(standings())).await?;
         node.arena.shut_down().await;

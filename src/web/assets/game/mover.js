@@ -50,7 +50,10 @@ export class Mover {
     return this.#movesAfter(this.picks).find(({ clicks }) => clicks.length === this.picks.length)?.notation;
   }
 
-  /** A point that has been picked can be picked again, to go back. While confirming, another can take the last one's place. */
+  /**
+   * A point that has been picked can be picked again, to go back.
+   * While confirming, another can take the last one's place.
+   */
   get targets() {
     if (this.stage === "sending") return [];
     return [...this.picks, ...this.#pointsAfter(this.stage === "confirming" ? this.picks.slice(0, -1) : this.picks)];

@@ -83,7 +83,8 @@ class GamePage {
   }
 
   /**
-   * One who has invited a friend may be away, sending the link. So that seat joins last, and while its page is in sight.
+   * One who has invited a friend may be away, sending the link.
+   * So that seat joins last, and while its page is in sight.
    * @param {GameRecord} record
    */
   #joinIfAwaited({ isWaiting }) {

@@ -25,7 +25,11 @@ const TIES = "the games among those who are level, wins, fewest forfeits";
 
 /** @type {Record<string, string>} */
 const ORDERS = {
-  TOURNAMENT_FORMAT_GROUPS: `The order goes by the round reached, and then by the place in that round's group. Within a group it goes by points, ${TIES}, and points in earlier rounds. Where only one of those who are level could go on, lots decided.`,
+  TOURNAMENT_FORMAT_GROUPS: [
+    "The order goes by the round reached, and then by the place in that round's group.",
+    `Within a group it goes by points, ${TIES}, and points in earlier rounds.`,
+    "Where only one of those who are level could go on, lots decided.",
+  ].join(" "),
   TOURNAMENT_FORMAT_ROUND_ROBIN: `The order goes by points, ${TIES}.`,
   TOURNAMENT_FORMAT_GAUNTLET: `The order goes by points a game, ${TIES}.`,
 };
@@ -76,7 +80,8 @@ export function standingsCard(tournament) {
     h(
       "small",
       {},
-      `A win is 2 points and a draw 1. ${ORDERS[format] ?? ""} Those with "=" are level on every count. A forfeit is a loss that was not on the board.`,
+      `A win is 2 points and a draw 1. ${ORDERS[format] ?? ""} `,
+      'Those with "=" are level on every count. A forfeit is a loss that was not on the board.',
     ),
   );
 }
