@@ -22,6 +22,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         .btree_map(".")
         // Inline, it would double the size of every event.
         .boxed(".referee.v1.GameCreated.game")
+        // Most boards have none.
+        .boxed(".referee.v1.Board.drawing")
         .enum_attribute(".", "#[non_exhaustive]")
         .codec_path("crate::wire::codec::SmallBufferCodec")
         .compile_fds(compiler.file_descriptor_set())?;

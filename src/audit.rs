@@ -10,7 +10,7 @@ use crate::arena::{Arena, GameRequest, Player, WatchUpdate};
 use crate::error::Error;
 use crate::game::{EndReason, Finish, TimeControl};
 use crate::rules::solve::can_force_win;
-use crate::rules::{BySide, Compiled, CompiledPosition, Move, Side};
+use crate::rules::{Compiled, CompiledPosition, Move, Side, SidePair};
 
 /// The opponent's moves, as indices into the legal moves. After the last, the opponent plays the first legal move.
 /// Indices, unlike moves, make sense however the bot answers.
@@ -56,7 +56,7 @@ pub struct Inconsistency {
 /// The results of an audit.
 #[derive(Default)]
 pub struct AuditFindings {
-    pub tallies: BySide<AuditTally>,
+    pub tallies: SidePair<AuditTally>,
     pub shortest_loss: Option<AuditLine>,
     pub shortest_forfeit: Option<AuditLine>,
     pub inconsistency: Option<Inconsistency>,
@@ -102,13 +102,13 @@ impl Audit {
     ) -> Result<(AuditLine, Vec<OpponentChoices>), Error> {
         let opponent =
             Player { name: "the audit".into(), time_control: Some(TimeControl::UNLIMITED), ..Player::default() };
-        let BySide { x, o } = BySide::starting_with(side, [self.bot.clone(), opponent]);
-        let game = arena.open(GameRequest { players: [x, o], ..self.template.clone() }).await?;
+        let players = if side == Side::X { vec![self.bot.clone(), opponent] } else { vec![opponent, self.bot.clone()] };
+        let game = arena.open(GameRequest { players, ..self.template.clone() }).await?;
         let mut watch = game.watch(0, Some(!side))?;
 
         let mut branches = Vec::new();
         loop {
-            let is_turn = matches!(watch.next().await, Some(WatchUpdate::Turn));
+            let is_turn = matches!(watch.next().await, Some(WatchUpdate::Turn(_)));
             let state = watch.state();
             if let Some(finish) = state.finish.clone() {
                 return Ok((AuditLine { side, moves: state.position.compiled_moves().into(), finish }, branches));
@@ -130,7 +130,7 @@ impl Audit {
 
 impl AuditFindings {
     pub fn total(&self, count: impl Fn(&AuditTally) -> u32) -> u32 {
-        self.tallies.iter().map(count).sum()
+        count(&self.tallies.x) + count(&self.tallies.o)
     }
 
     fn add(&mut self, rules: &Compiled, line: AuditLine) {

@@ -9,14 +9,14 @@ use crate::auth::StderrAccess;
 use crate::bots;
 use crate::game::TimeControl;
 use crate::node::Node;
-use crate::rules::Catalogue;
+use crate::rules::{Catalogue, Viewer};
 use crate::wire::{encode, pb};
 
-/// A game between two local players, as `referee play` runs it.
+/// A game between local players, as `referee play` runs it.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct LocalGame {
-    players: [String; 2],
+    players: Vec<String>,
     rules: String,
     move_timeout: Option<Duration>,
     clock: Option<(Duration, Duration)>,
@@ -34,9 +34,13 @@ impl LocalGame {
     /// Each player is `random`, `minimax` or a command, which is split into words as a shell would.
     /// The first plays X. The game is 3×3 tic-tac-toe with five seconds a move, unless changed.
     pub fn new(player1: impl Into<String>, player2: impl Into<String>) -> Self {
-        let players = [player1.into(), player2.into()];
+        Self::between([player1.into(), player2.into()])
+    }
+
+    /// Like [`Self::new`], for as many players as the [rules](Self::rules) take. They play X, O, A and so on.
+    pub fn between(players: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self {
-            players,
+            players: players.into_iter().map(Into::into).collect(),
             rules: "tictactoe".into(),
             move_timeout: None,
             clock: None,
@@ -67,7 +71,7 @@ impl LocalGame {
         Self { opening: moves.into_iter().map(Into::into).collect(), ..self }
     }
 
-    /// Fixes the built-in bots' random choices.
+    /// Fixes the built-in bots' random choices, and the game's dice and cards.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed: Some(seed), ..self }
     }
@@ -87,11 +91,10 @@ impl LocalGame {
     }
 
     async fn play(self) -> Result<pb::Game, Box<dyn Error + Send + Sync>> {
-        let [first, second] =
-            self.players.map(|word| bots::player_from(&word, |program| program.sandbox.pause = self.pause));
+        let player = |word: &String| bots::player_from(word, |program| program.sandbox.pause = self.pause);
         let request = GameRequest {
             rules: Catalogue::default().look_up_or_read(&self.rules, Path::new(""))?,
-            players: [first?, second?],
+            players: self.players.iter().map(player).collect::<Result<_, _>>()?,
             time_control: TimeControl::from_limits(self.move_timeout, self.clock)?,
             opening: self.opening,
             seed: self.seed,
@@ -102,7 +105,7 @@ impl LocalGame {
         node.arena.shutdown.run().await;
         match record.outcome().and_then(|outcome| outcome.run_error.as_deref()) {
             Some(cause) => Err(cause.into()),
-            None => Ok(encode::game(&record, &StderrAccess::All)),
+            None => Ok(encode::game(&record, Viewer::Public, &StderrAccess::All)),
         }
     }
 }

@@ -71,6 +71,19 @@ pub fn cut(text: &str, max_bytes: usize) -> &str {
     &text[..text.floor_char_boundary(max_bytes)]
 }
 
+/// A game's points, to at most three decimals.
+pub fn points(points: f64) -> String {
+    // Adding zero turns -0 into 0.
+    ((points * 1000.0).round() / 1000.0 + 0.0).to_string()
+}
+
+/// Joins the items as in "a, b and c".
+pub fn listed(items: impl IntoIterator<Item = impl Into<String>>) -> String {
+    let mut items: Vec<String> = items.into_iter().map(Into::into).collect();
+    let last = items.pop().unwrap_or_default();
+    if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) }
+}
+
 /// `text` in quotes, escaped, and short enough for a message.
 pub fn quoted(text: &str) -> String {
     let start = cut(text, 120);

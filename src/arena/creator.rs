@@ -19,7 +19,7 @@ use crate::error::Error;
 use crate::game::{Game, GameId, Phase, Record, Setup, WallTime};
 use crate::random::{Rng, fresh_seed};
 use crate::rules::script::ScriptError;
-use crate::rules::{BySide, Opening, OpeningError, Position, Side};
+use crate::rules::{BySide, Deal, Opening, OpeningError, Position};
 use crate::store::WriterId;
 
 /// The detail of a game that was aborted since it could not go on after a restart.
@@ -39,6 +39,7 @@ pub struct GameCreator {
 /// A request whose opening has been played.
 pub(super) struct PreparedRequest {
     request: GameRequest,
+    seed: u64,
     /// The outer error refuses the request, unless it proves to be a retry: that gets its game whatever has changed.
     /// The inner one is a script's. Its game is created all the same, and aborted.
     start: Result<Result<Position, ScriptError>, Error>,
@@ -47,12 +48,13 @@ pub(super) struct PreparedRequest {
 impl GameCreator {
     /// Does the part of creation that may have to wait for a script.
     pub(super) async fn prepare(&self, request: GameRequest) -> PreparedRequest {
-        PreparedRequest { start: self.play_opening(&request).await, request }
+        let seed = request.seed.unwrap_or_else(fresh_seed);
+        PreparedRequest { start: self.play_opening(&request, seed).await, request, seed }
     }
 
     /// Creates the game, or finds the one in memory that a copy of the request made.
     pub(super) fn create(&self, prepared: PreparedRequest) -> Result<GameHandle, Error> {
-        let PreparedRequest { request, start } = prepared;
+        let PreparedRequest { request, seed, start } = prepared;
         let updater = &self.updater;
         if let Some(key) = request.idempotency_key
             && let Some(existing) = updater.games.find_by_request(key)?
@@ -64,12 +66,12 @@ impl GameCreator {
         let now = updater.clock.command_time();
         let opening = match &start {
             Ok(position) => Opening::from(position),
-            Err(_) => Opening::blank(),
+            Err(_) => Opening::blank(request.players.len(), request.rules.kind()),
         };
         let key_limit = request.key_limit;
         let away_for = request.away_for;
         let shares = request.shares.clone();
-        let (setup, bots) = self.set_up(request, opening, now.wall)?;
+        let (setup, bots) = self.set_up(request, seed, opening, now.wall)?;
         let payer = if setup.challenger().is_some() { shares } else { None };
 
         players::check_challenge(&setup, &bots)?;
@@ -85,7 +87,7 @@ impl GameCreator {
 
         let attendance = players::attendance(&setup, &bots, updater.clock.tick());
         let mut game = Game::new(Arc::new(setup), attendance, self.limits.idle_timeout, now);
-        game.apply_script_result(start, now);
+        game.set_first_position(start, now);
         let live_game = LiveGame::new(game, 0);
         live_game.lock().payer = payer;
         updater.games.insert_new(live_game.clone())?;
@@ -101,29 +103,32 @@ impl GameCreator {
         let stored = record.events.len();
         let phase = Phase::after(&record.events);
         let has_started = phase != Phase::Waiting;
-        let bots = players::bots_to_resume(&self.roster, &record.setup, has_started);
 
         let mut game = Game::restore(record, self.limits.idle_timeout);
+        let bots = players::bots_to_resume(&self.roster, game.setup(), has_started, game.state().left());
         match &bots {
-            Ok(_) if has_started => game.restart_turn(grace, now),
+            Ok(_) if has_started => game.restart_turns(grace, now),
             Ok(bots) => game.reopen_lobby(players::attendance(game.setup(), bots, clock.tick() + grace), now),
             Err(why) => {
                 let _ = game.abort(UNRESUMABLE, &format!("the referee was restarted, and {why}"), now);
             }
         }
+        let bots = bots.unwrap_or_else(|_| game.setup().entrants.map(|_| None));
         let live_game = LiveGame::new(game, stored);
         self.updater.games.insert_restored(&live_game, phase);
-        self.start(&live_game, bots.unwrap_or_default(), Duration::ZERO);
+        self.start(&live_game, bots, Duration::ZERO);
     }
 
-    async fn play_opening(&self, request: &GameRequest) -> Result<Result<Position, ScriptError>, Error> {
+    async fn play_opening(&self, request: &GameRequest, seed: u64) -> Result<Result<Position, ScriptError>, Error> {
+        request.check_side_count()?;
         request.check_sizes(&self.limits)?;
         let played = match request.rules.script() {
             None => Opening::play(&request.rules, &request.opening),
             Some(script) => {
                 // A request with a bad player must not take the script's time.
                 players::resolve(&self.roster, request)?;
-                Box::pin(opening::play_scripted(script, request, self.limits.max_jobs)).await?
+                let deal = request.deal.unwrap_or_else(|| Deal::new(seed, 0));
+                Box::pin(opening::play_scripted(script, request, deal, self.limits.max_jobs)).await?
             }
         };
         match played {
@@ -136,14 +141,15 @@ impl GameCreator {
     fn set_up(
         &self,
         request: GameRequest,
+        seed: u64,
         opening: Opening,
         created: WallTime,
     ) -> Result<(Setup, players::Bots), Error> {
-        let [first, second] = players::resolve(&self.roster, &request)?;
-        let seed = request.seed.unwrap_or_else(fresh_seed);
-        let is_swapped = request.random_assignment && Rng::new(seed, ASSIGNMENT_STREAM).coin();
-        let player1_side = if is_swapped { Side::O } else { Side::X };
-        let bots = BySide::starting_with(player1_side, [first.bot, second.bot]);
+        let mut by_side = players::resolve(&self.roster, &request)?;
+        if request.random_assignment {
+            assign_at_random(&mut by_side, seed);
+        }
+        let bots: BySide<_> = by_side.iter_mut().map(|player| player.bot.take()).collect();
         // A tournament was checked at its start. If its bot has shrunk since, the game ends as a no-show.
         if request.slot.is_none() {
             players::check_capacity(&self.bot_runner.queue, &self.limits, &players::pools(&bots), "player2.bot")?;
@@ -151,8 +157,7 @@ impl GameCreator {
         let setup = Setup {
             id: self.new_game_id(),
             rules: request.rules,
-            entrants: BySide::starting_with(player1_side, [first.entrant, second.entrant]),
-            player1_side,
+            entrants: by_side.into_iter().map(|player| player.entrant).collect(),
             time_control: request.time_control,
             join_timeout: request.join_timeout,
             illegal_moves_allowed: request.illegal_moves_allowed,
@@ -177,12 +182,23 @@ impl GameCreator {
 
     /// Starts a game that has just been put in the map.
     fn start(&self, live_game: &Arc<LiveGame>, bots: players::Bots, away_for: Duration) {
-        live_game.set_connected_bots(BySide::from_fn(|side| bots[side].as_ref().is_some_and(|bot| bot.is_connected())));
+        let is_connected = |&side: &_| bots[side].as_ref().is_some_and(|bot| bot.is_connected());
+        live_game.set_connected_bots(bots.sides().filter(is_connected).collect());
         // An empty command commits the game's first events, and sets its alarm.
         self.updater.update(live_game, |_| ());
         if bots.iter().any(Option::is_some) {
             self.bot_runner.spawn(live_game.clone(), bots, away_for);
         }
+    }
+}
+
+fn assign_at_random<T>(players: &mut [T], seed: u64) {
+    let mut rng = Rng::new(seed, ASSIGNMENT_STREAM);
+    if players.len() != 2 {
+        rng.shuffle(players);
+    } else if rng.coin() {
+        // A shuffle would swap on the other side of the coin, and so change what each seed means.
+        players.reverse();
     }
 }
 

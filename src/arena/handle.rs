@@ -10,7 +10,7 @@ use super::time::clock::Stamp;
 use super::updater::GameUpdater;
 use super::watch::Watch;
 use crate::error::Error;
-use crate::game::{Attendance, Finish, Game, Record, Refusal, Setup, State, Tick};
+use crate::game::{Attendance, Finish, Game, Record, Setup, State, Tick};
 use crate::rules::{Board, Position, Side};
 
 /// How long creation waits for a bot to start up, so that its remote opponent can move at once.
@@ -34,7 +34,7 @@ pub struct PlayedMove {
 #[derive(Debug, PartialEq)]
 pub struct GameEnd {
     pub finish: Arc<Finish>,
-    pub player1_side: Side,
+    pub setup: Arc<Setup>,
 }
 
 /// A player that a game is waiting for, before it starts.
@@ -102,6 +102,11 @@ impl GameHandle {
         self.live_game.read(|state| state.game.is_finished() && state.game.log().len() as u64 == sequence)
     }
 
+    /// Whether callers can see the game's end.
+    pub fn has_ended(&self) -> bool {
+        self.live_game.read(|state| state.game.is_finished() && state.is_fully_published())
+    }
+
     /// Whether the game has yet to start.
     pub fn is_in_lobby(&self) -> bool {
         self.live_game.read(|state| state.game.is_in_lobby())
@@ -111,7 +116,7 @@ impl GameHandle {
     /// started until they arrive.
     pub fn awaited(&self) -> Vec<AwaitedPlayer> {
         let mut awaited = Vec::new();
-        for side in Side::BOTH {
+        for side in self.setup().sides() {
             let is_away = match self.live_game.lock().game.attendance(side) {
                 Some(Attendance::Absent { .. }) => true,
                 Some(Attendance::Preparing) => false,
@@ -130,8 +135,9 @@ impl GameHandle {
         self.once_committed(self.run(|_| Ok(()))).await?;
 
         let live_game = &self.live_game;
-        let is_starting_up = |game: &Game| game.is_in_lobby() && !Side::BOTH.iter().any(|&side| is_absent(game, side));
-        let has_remote_seat = Side::BOTH.into_iter().any(|side| live_game.setup.is_remote(side));
+        let is_starting_up =
+            |game: &Game| game.is_in_lobby() && !game.setup().sides().any(|side| is_absent(game, side));
+        let has_remote_seat = live_game.setup.sides().any(|side| live_game.setup.is_remote(side));
         if has_remote_seat && live_game.read(|state| is_starting_up(&state.game)) {
             let has_started = |state: &LiveState| state.is_fully_published() && !is_starting_up(&state.game);
             let started = live_game.wait_for(|state| has_started(state).then_some(()));
@@ -150,32 +156,38 @@ impl GameHandle {
         stamp: Stamp<'_>,
     ) -> impl Future<Output = Result<PlayedMove, Error>> + use<'a> {
         let submit = move |game: &mut Game, now| match game.submit(side, text, ply, now) {
-            Ok(ply) if game.is_awaiting_script() => Submitted::AwaitingScript { ply },
-            Ok(ply) => Submitted::Judged(self.played(game, ply)),
+            Ok(ply) if game.is_awaiting_script(side) => Submitted::AwaitingScript { ply },
+            Ok(ply) => Submitted::Judged(self.played(game, side, ply)),
             Err(refusal) => Submitted::Judged(Err(refusal.into())),
         };
-        let first_try = self.run_if_ready(stamp.now().tick, |game| submit(game, stamp.now()));
+        let first_try = self.run_if_ready(side, stamp.now().tick, |game| submit(game, stamp.now()));
         async move {
             let submitted = match first_try {
                 Some(submitted) => submitted,
-                // No clock runs during this wait, so a later time costs the player nothing.
-                None => Box::pin(self.run_when_ready(|game| submit(game, self.updater.clock.command_time()))).await?,
+                // The side's clock does not run during this wait, so a later time costs the player nothing.
+                None => {
+                    Box::pin(self.run_when_ready(side, |game| submit(game, self.updater.clock.command_time()))).await?
+                }
             };
             let judged = match submitted.answer {
                 Submitted::Judged(answer) => Uncommitted { answer, events: submitted.events },
-                Submitted::AwaitingScript { ply } => Box::pin(self.until_judged(ply)).await?,
+                Submitted::AwaitingScript { ply } => Box::pin(self.until_judged(side, text, ply)).await?,
             };
             self.once_committed(judged).await
         }
     }
 
-    pub fn resign(&self, side: Side) -> impl Future<Output = Result<GameEnd, Error>> {
-        let resign = move |game: &mut Game| Ok(self.ended(game.resign(side, self.updater.clock.command_time())?));
-        let first_try = self.run_if_ready(self.updater.clock.tick(), resign);
+    /// `None` if the other sides go on.
+    pub fn resign(&self, side: Side) -> impl Future<Output = Result<Option<GameEnd>, Error>> {
+        let resign = move |game: &mut Game| {
+            let finish = game.resign(side, self.updater.clock.command_time())?;
+            Ok(finish.map(|finish| self.ended(finish)))
+        };
+        let first_try = self.run_if_ready(side, self.updater.clock.tick(), resign);
         async move {
             let resigned = match first_try {
                 Some(resigned) => resigned,
-                None => Box::pin(self.run_when_ready(resign)).await?,
+                None => Box::pin(self.run_when_ready(side, resign)).await?,
             };
             self.once_committed(resigned).await
         }
@@ -230,21 +242,22 @@ impl GameHandle {
         self.updater.update(&self.live_game, |game| Uncommitted { answer: command(game), events: game.log().len() })
     }
 
-    /// `None` while the game is waiting for its script, or to learn whether another node delayed a late move.
-    fn run_if_ready<T>(&self, now: Tick, command: impl FnOnce(&mut Game) -> T) -> Option<Uncommitted<T>> {
+    /// `None` while `side` is waiting for the script, or to learn whether another node delayed its late move.
+    fn run_if_ready<T>(&self, side: Side, now: Tick, command: impl FnOnce(&mut Game) -> T) -> Option<Uncommitted<T>> {
         self.updater.update(&self.live_game, |game| {
-            if game.is_awaiting_script() || game.is_timeout_deferred(now) {
+            if game.is_awaiting_script(side) || game.is_timeout_deferred(side, now) {
                 return None;
             }
             Some(Uncommitted { answer: command(game), events: game.log().len() })
         })
     }
 
-    async fn run_when_ready<T>(&self, command: impl Fn(&mut Game) -> T) -> Result<Uncommitted<T>, Error> {
+    async fn run_when_ready<T>(&self, side: Side, command: impl Fn(&mut Game) -> T) -> Result<Uncommitted<T>, Error> {
         loop {
-            let script_has_answered = self.live_game.wait_for(|state| (!state.game.is_awaiting_script()).then_some(()));
+            let script_has_answered =
+                self.live_game.wait_for(|state| (!state.game.is_awaiting_script(side)).then_some(()));
             script_has_answered.await.ok_or(Error::ShuttingDown)?;
-            if let Some(done) = self.run_if_ready(self.updater.clock.tick(), &command) {
+            if let Some(done) = self.run_if_ready(side, self.updater.clock.tick(), &command) {
                 return Ok(done);
             }
             if self.live_game.has_stopped_storing() {
@@ -254,11 +267,20 @@ impl GameHandle {
         }
     }
 
-    /// Waits until the script has accepted the move at `ply`, or the game has ended without it.
-    async fn until_judged(&self, ply: u32) -> Result<Uncommitted<Result<PlayedMove, Error>>, Error> {
+    /// Waits until the script has taken or rejected the side's move at `ply`, or the game has gone on without it.
+    async fn until_judged(
+        &self,
+        side: Side,
+        text: &str,
+        ply: u32,
+    ) -> Result<Uncommitted<Result<PlayedMove, Error>>, Error> {
         let judged = |LiveState { game, .. }: &LiveState| {
-            let is_judged = game.state().ply() > ply || game.is_finished();
-            is_judged.then(|| Uncommitted { answer: self.played(game, ply), events: game.log().len() })
+            let answer = match game.earlier_result(side, text, ply) {
+                Some(Err(refusal)) => Err(refusal.into()),
+                _ if game.state().ply() > ply || !game.is_awaiting_script(side) => self.played(game, side, ply),
+                _ => return None,
+            };
+            Some(Uncommitted { answer, events: game.log().len() })
         };
         self.live_game.wait_for(judged).await.ok_or(Error::ShuttingDown)
     }
@@ -268,17 +290,12 @@ impl GameHandle {
         uncommitted.answer
     }
 
-    fn played(&self, game: &Game, ply: u32) -> Result<PlayedMove, Error> {
-        if let Some(finish) = &game.state().finish
-            && game.state().ply() <= ply
-        {
-            return Err(Refusal::GameOver(finish.clone()).into());
-        }
-        let (board, finish) = game.result_of(ply);
+    fn played(&self, game: &Game, side: Side, ply: u32) -> Result<PlayedMove, Error> {
+        let (board, finish) = game.result_of(side, ply)?;
         Ok(PlayedMove { ply, board, end: finish.map(|finish| self.ended(finish)) })
     }
 
     fn ended(&self, finish: Arc<Finish>) -> GameEnd {
-        GameEnd { finish, player1_side: self.setup().player1_side }
+        GameEnd { finish, setup: self.setup().clone() }
     }
 }

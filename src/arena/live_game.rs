@@ -12,7 +12,7 @@ use super::script_faults::ScriptFaults;
 use crate::auth::CallerShares;
 use crate::compute::{BatchNotify, BatchWaiter};
 use crate::game::{Event, Game, Phase, Record, Setup, Tick};
-use crate::rules::BySide;
+use crate::rules::{Side, SideSet};
 
 /// A few milliseconds of work, and enough for each connection to write many messages at once.
 const SPECTATORS_PER_BATCH: usize = 512;
@@ -46,15 +46,16 @@ pub(super) struct LiveState {
     pub alarm: Option<Tick>,
     /// The alarm is set for a moment from now, which may be after the deadline.
     pub is_alarm_postponed: bool,
-    /// The sequence at which a remote player was last given its turn.
+    /// The latest event that asked a remote player to move, and whose turn has been sent.
     pub last_queued_turn: u64,
     pub feed_cache: FeedCache,
     /// Whose share of the disk the game's events take.
     pub payer: Option<Arc<CallerShares>>,
     /// Set by the game's ladder or tournament.
     pub script_faults: Option<Arc<ScriptFaults>>,
-    is_connected_bot: BySide<bool>,
-    is_holding_late_move: bool,
+    connected_bots: SideSet,
+    /// The sides that have a move held until it is known whether it is late.
+    holding_late_moves: SideSet,
 }
 
 impl LiveState {
@@ -77,10 +78,15 @@ impl LiveState {
         Record { setup: self.game.setup().clone(), events: self.events().into() }
     }
 
-    /// Whether what the game waits for may have to pass through another node.
-    pub fn may_await_a_networked_player(&self) -> bool {
-        let to_move = self.game.state().to_move();
-        self.game.is_in_lobby() || self.is_connected_bot[to_move] || self.game.setup().is_remote(to_move)
+    /// The sides that are to move, and whose moves may have to pass through another node.
+    pub fn networked_movers(&self) -> SideSet {
+        let is_networked = |&side: &Side| self.connected_bots.contains(side) || self.game.setup().is_remote(side);
+        self.game.awaited_movers().iter().filter(is_networked).collect()
+    }
+
+    /// The sequence of the event that asked `side` for the move that it may now make, once callers can see it.
+    pub fn asked_at(&self, side: Side) -> Option<u64> {
+        self.game.asked_at(side).filter(|&sequence| sequence <= self.published as u64)
     }
 
     /// Whether callers can see the game as it stands.
@@ -113,8 +119,8 @@ impl LiveGame {
                 feed_cache: FeedCache::default(),
                 payer: None,
                 script_faults: None,
-                is_connected_bot: BySide::default(),
-                is_holding_late_move: false,
+                connected_bots: SideSet::EMPTY,
+                holding_late_moves: SideSet::EMPTY,
             }),
             changed: Notify::new(),
             may_have_ended: Notify::new(),
@@ -200,12 +206,17 @@ impl LiveGame {
         self.wait_for_end(|_| Some(())).await;
     }
 
-    pub fn set_connected_bots(&self, is_connected_bot: BySide<bool>) {
-        self.state.lock().is_connected_bot = is_connected_bot;
+    /// Like [`Self::finished`], but also returns once `side` has left.
+    pub async fn over_for(&self, side: Side) {
+        self.wait_on(&self.may_have_ended, |state| state.game.is_over_for(side).then_some(())).await;
+    }
+
+    pub fn set_connected_bots(&self, sides: SideSet) {
+        self.state.lock().connected_bots = sides;
     }
 
     pub fn has_connected_bot(&self) -> bool {
-        self.state.lock().is_connected_bot != BySide::default()
+        !self.state.lock().connected_bots.is_empty()
     }
 
     pub fn set_script_faults(&self, script_faults: Arc<ScriptFaults>) {
@@ -213,10 +224,16 @@ impl LiveGame {
         self.changed.notify_waiters();
     }
 
-    /// Returns whether that is a change.
-    pub fn set_holding_late_move(&self, is_holding: bool) -> bool {
-        let was_holding = std::mem::replace(&mut self.state.lock().is_holding_late_move, is_holding);
-        was_holding != is_holding
+    /// Returns false if a move of this side is being held already.
+    pub fn hold_late_move(&self, side: Side) -> bool {
+        let holding = &mut self.state.lock().holding_late_moves;
+        let is_first = !holding.contains(side);
+        holding.insert(side);
+        is_first
+    }
+
+    pub fn release_late_move(&self, side: Side) {
+        self.state.lock().holding_late_moves.remove(side);
     }
 
     pub fn has_stopped_storing(&self) -> bool {

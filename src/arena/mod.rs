@@ -43,7 +43,7 @@ pub use game_map::GameMap;
 pub use handle::{GameEnd, GameHandle, PlayedMove};
 pub use limits::Limits;
 pub use players::check_capacity;
-pub use request::{GameRequest, Player, check_fit};
+pub use request::{GameRequest, Player, check_fit, player_field};
 pub use script_faults::ScriptFaults;
 pub use search::{FoundGame, GameQuery, search, search_by_end};
 pub use seating::bot::{Bot, BotConnections, BotKind, BotTerms};

@@ -7,7 +7,7 @@ use super::request::GameRequest;
 use crate::auth::CallerShares;
 use crate::error::{Error, Limit};
 use crate::rules::script::{Script, cpu_time};
-use crate::rules::{Opening, OpeningError, Position, Rules};
+use crate::rules::{Deal, Opening, OpeningError, Position, Rules};
 
 /// After this much CPU time, an opening lets other callers' openings have the thread.
 const TIME_SLICE: Duration = Duration::from_millis(5);
@@ -15,6 +15,8 @@ const TIME_SLICE: Duration = Duration::from_millis(5);
 /// An opening that a script plays, a slice at a time.
 struct ScriptedOpening {
     rules: Rules,
+    side_count: usize,
+    deal: Deal,
     moves: Vec<String>,
     payer: Option<Arc<CallerShares>>,
 }
@@ -22,6 +24,7 @@ struct ScriptedOpening {
 pub(super) async fn play_scripted(
     script: &Script,
     request: &GameRequest,
+    deal: Deal,
     max_jobs: usize,
 ) -> Result<Result<Position, OpeningError>, Error> {
     // The start alone costs what a move does, and must not wait for anyone's long opening.
@@ -33,6 +36,8 @@ pub(super) async fn play_scripted(
     };
     let opening = Arc::new(ScriptedOpening {
         rules: request.rules.clone(),
+        side_count: request.players.len(),
+        deal,
         moves: request.opening.clone(),
         payer: request.shares.clone(),
     });
@@ -60,10 +65,10 @@ impl ScriptedOpening {
     fn play_until(&self, so_far: Option<Position>, end: Duration) -> Result<Position, OpeningError> {
         let mut position = match so_far {
             Some(position) => position,
-            None => Position::start(&self.rules)?,
+            None => Position::deal(&self.rules, self.side_count, self.deal)?,
         };
-        for text in self.moves.iter().skip(position.ply() as usize) {
-            Opening::play_move(&mut position, text)?;
+        while (position.ply() as usize) < self.moves.len() {
+            Opening::play_step(&mut position, &self.moves)?;
             if cpu_time() >= end {
                 break;
             }

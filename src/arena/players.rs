@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::limits::Limits;
-use super::request::{GameRequest, check_fit};
+use super::request::{GameRequest, check_fit, player_field};
 use super::seating::bot::{Bot, BotKind};
-use super::seating::queue::{Pool, Pools, SeatQueue};
+use super::seating::queue::{Pool, Pools, SeatQueue, seats_in};
 use super::seating::roster::Roster;
 use crate::error::{Error, Limit};
 use crate::game::{Absence, Attendance, Entrant, Setup, Tick};
-use crate::rules::{BySide, Side};
+use crate::rules::{BySide, Side, SideSet};
 use crate::text::{printable, quoted};
 
 /// `None` for a remote player.
@@ -22,16 +22,19 @@ pub(super) struct ResolvedPlayer {
 }
 
 /// In the request's order. Refuses a bot that is unknown, or that cannot play such a game.
-pub(super) fn resolve(roster: &Roster, request: &GameRequest) -> Result<[ResolvedPlayer; 2], Error> {
-    Ok([resolve_one(roster, request, 0)?, resolve_one(roster, request, 1)?])
+pub(super) fn resolve(roster: &Roster, request: &GameRequest) -> Result<Vec<ResolvedPlayer>, Error> {
+    (0..request.players.len()).map(|index| resolve_one(roster, request, index)).collect()
 }
 
 fn resolve_one(roster: &Roster, request: &GameRequest, index: usize) -> Result<ResolvedPlayer, Error> {
     let player = &request.players[index];
-    let field = ["player1", "player2"][index];
-    let name = if player.name.is_empty() { player.bot.as_deref().unwrap_or(field) } else { &player.name };
+    let name = match &player.bot {
+        _ if !player.name.is_empty() => player.name.clone(),
+        Some(bot) => bot.clone(),
+        None => format!("player{}", index + 1),
+    };
     let time_control = player.time_control.map(Box::new);
-    let remote = Entrant { name: name.into(), takes_back: true, time_control, ..Entrant::default() };
+    let remote = Entrant { name, player_index: index as u8, takes_back: true, time_control, ..Entrant::default() };
     let Some(bot_name) = &player.bot else { return Ok(ResolvedPlayer { entrant: remote, bot: None }) };
 
     let bot = match &player.driver {
@@ -41,7 +44,7 @@ fn resolve_one(roster: &Roster, request: &GameRequest, index: usize) -> Result<R
     // A connected bot may change what it plays at any moment. That forfeits a rated game, and must not stop it.
     let must_play = request.is_rated() && bot.is_connected();
     if !must_play && let Err(why) = check_fit(&*bot, request) {
-        return Err(Error::invalid(format!("{field}.bot"), format!("{} {why}", quoted(bot_name))));
+        return Err(Error::invalid(player_field(index) + ".bot", format!("{} {why}", quoted(bot_name))));
     }
     let terms = bot.terms();
     let entrant =
@@ -49,14 +52,13 @@ fn resolve_one(roster: &Roster, request: &GameRequest, index: usize) -> Result<R
     Ok(ResolvedPlayer { entrant, bot: Some(bot) })
 }
 
-/// The bots of a stored game, or why it cannot go on after a restart.
-pub(super) fn bots_to_resume(roster: &Roster, setup: &Setup, has_started: bool) -> Result<Bots, String> {
+/// The bots of a stored game, or why it cannot go on after a restart. A side that has `left` needs none.
+pub(super) fn bots_to_resume(roster: &Roster, setup: &Setup, has_started: bool, left: SideSet) -> Result<Bots, String> {
     if setup.is_in_local_series() {
         return Err("its tournament plays the game again".into());
     }
-    let x = bot_to_resume(roster, setup, Side::X, has_started)?;
-    let o = bot_to_resume(roster, setup, Side::O, has_started)?;
-    Ok(BySide { x, o })
+    let bot_of = |side| if left.contains(side) { Ok(None) } else { bot_to_resume(roster, setup, side, has_started) };
+    setup.sides().map(bot_of).collect()
 }
 
 fn bot_to_resume(
@@ -72,42 +74,47 @@ fn bot_to_resume(
         return Ok(Some(bot));
     }
     let needs_position = (has_started && matches!(bot.kind(), BotKind::Process)) || !setup.opening.is_empty();
-    if needs_position && !bot.terms().takes_opening {
+    if needs_position && !bot.takes_opening(&setup.rules) {
         return Err(format!("{} cannot be given a position", setup.who(side)));
     }
     bot.check(&setup.rules).map_err(|why| format!("{} {why}", setup.who(side)))?;
     Ok(Some(bot))
 }
 
-/// Refuses a team's challenge, unless its opponent accepts challenges.
+/// Refuses a team's challenge, unless each opponent accepts challenges.
 pub(super) fn check_challenge(setup: &Setup, bots: &Bots) -> Result<(), Error> {
     let Some(team) = setup.challenger() else { return Ok(()) };
-    let opponent = if setup.entrants.x.bot.as_deref() == Some(team) { Side::O } else { Side::X };
-    if bots[opponent].as_ref().is_some_and(|bot| bot.accepts_challenges()) {
-        return Ok(());
-    }
+    let own_side = setup.sides().find(|&side| setup.entrants[side].bot.as_deref() == Some(team));
+    let refuses =
+        |&side: &Side| Some(side) != own_side && !bots[side].as_ref().is_some_and(|bot| bot.accepts_challenges());
+    let Some(opponent) = setup.sides().find(refuses) else { return Ok(()) };
     let why = "is away, or does not accept challenges; `referee bots` and ListBots say which bots do";
     Err(Error::ChallengeRefused { bot: setup.entrants[opponent].name.clone(), why })
 }
 
 /// Refuses a game that would wait for its seats for ever. `field` is the one to blame.
 pub fn check_capacity(queue: &SeatQueue, limits: &Limits, pools: &Pools, field: &str) -> Result<(), Error> {
-    if let Some(pool @ Pool::Bot(name)) = &pools.x
-        && pools.x == pools.o
-        && queue.capacity(pool) == 1
-    {
-        let problem = format!("{} takes one seat at a time, so it cannot play itself", quoted(name));
+    for pool in pools.iter().flatten() {
+        let Pool::Bot(name) = pool else { continue };
+        let needed = seats_in(pools, pool);
+        let problem = match queue.capacity(pool) {
+            1 if needed > 1 => format!("{} takes one seat at a time, so it cannot play itself", quoted(name)),
+            seats @ 2.. if needed > seats => {
+                format!("{} takes {seats} seats at a time, and not {needed}", quoted(name))
+            }
+            _ => continue,
+        };
         return Err(Error::invalid(field, problem));
     }
     Limit::Processes.check("processes for one game", count_processes(pools), limits.max_processes)
 }
 
 pub(super) fn pools(bots: &Bots) -> Pools {
-    BySide::from_fn(|side| bots[side].as_ref().and_then(|bot| bot.terms().pool))
+    bots.map(|bot| bot.as_ref()?.terms().pool)
 }
 
 pub(super) fn count_processes(pools: &Pools) -> usize {
-    pools.iter().filter(|pool| **pool == Some(Pool::Processes)).count()
+    seats_in(pools, &Pool::Processes)
 }
 
 pub(super) fn are_instant(bots: &Bots) -> bool {
@@ -116,7 +123,7 @@ pub(super) fn are_instant(bots: &Bots) -> bool {
 
 /// Whom a new game waits for. The time to join counts from `since`.
 pub(super) fn attendance(setup: &Setup, bots: &Bots, since: Tick) -> BySide<Attendance> {
-    BySide::from_fn(|side| match (&bots[side], setup.join_timeout) {
+    bots.map(|bot| match (bot, setup.join_timeout) {
         (Some(bot), _) if bot.terms().pool.is_some() => Attendance::Preparing,
         (None, Some(patience)) => Attendance::Absent { kind: Absence::Away, since, timeout: patience },
         _ => Attendance::Ready,

@@ -8,14 +8,15 @@ use super::seating::bot::Bot;
 use crate::auth::CallerShares;
 use crate::error::{Error, Limit};
 use crate::game::{IdempotencyKey, Labels, Origin, Slot, TimeControl};
-use crate::rules::Rules;
+use crate::rules::{Deal, Rules};
 use crate::text;
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct GameRequest {
     pub idempotency_key: Option<IdempotencyKey>,
     pub rules: Rules,
-    pub players: [Player; 2],
+    /// In the order of the sides, unless `random_assignment` is set.
+    pub players: Vec<Player>,
     pub random_assignment: bool,
     pub time_control: TimeControl,
     pub join_timeout: Option<Duration>,
@@ -24,6 +25,8 @@ pub struct GameRequest {
     pub illegal_moves_allowed: u32,
     pub opening: Vec<String>,
     pub seed: Option<u64>,
+    /// For a duplicate deal. By default the draws follow from the seed. No request can give one.
+    pub deal: Option<Deal>,
     pub labels: Labels,
     /// Only a tournament sets it.
     pub slot: Option<Slot>,
@@ -32,6 +35,30 @@ pub struct GameRequest {
     pub key_limit: Option<u32>,
     /// The caller's shares, which pay for the opening and, in a challenge, for the events.
     pub shares: Option<Arc<CallerShares>>,
+}
+
+impl Default for GameRequest {
+    /// Tic-tac-toe between two remote players.
+    fn default() -> Self {
+        Self {
+            idempotency_key: None,
+            rules: Rules::default(),
+            players: vec![Player::default(); 2],
+            random_assignment: false,
+            time_control: TimeControl::default(),
+            join_timeout: None,
+            away_for: Duration::ZERO,
+            illegal_moves_allowed: 0,
+            opening: Vec::new(),
+            seed: None,
+            deal: None,
+            labels: Labels::new(),
+            slot: None,
+            origin: None,
+            key_limit: None,
+            shares: None,
+        }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -52,9 +79,17 @@ impl Player {
     }
 }
 
+/// The request's field for the player with this index.
+pub fn player_field(index: usize) -> String {
+    match index {
+        0 | 1 => format!("player{}", index + 1),
+        _ => format!("more_players[{}]", index - 2),
+    }
+}
+
 /// Says why a bot cannot play such a game, as the rest of the sentence "the bot ...".
 pub fn check_fit(bot: &dyn Bot, request: &GameRequest) -> Result<(), String> {
-    if !request.opening.is_empty() && !bot.terms().takes_opening {
+    if !request.opening.is_empty() && !bot.takes_opening(&request.rules) {
         return Err(bot.why_no_opening().into());
     }
     bot.check(&request.rules)
@@ -63,6 +98,12 @@ pub fn check_fit(bot: &dyn Bot, request: &GameRequest) -> Result<(), String> {
 impl GameRequest {
     pub(super) fn is_rated(&self) -> bool {
         self.slot.is_some() || matches!(self.origin.as_deref(), Some(Origin::Ladder(_)))
+    }
+
+    pub fn check_side_count(&self) -> Result<(), Error> {
+        let field =
+            if self.players.len() == 2 && self.rules.kind().max_sides == 1 { "player2" } else { "more_players" };
+        self.rules.check_side_count(self.players.len()).map_err(|why| Error::invalid(field, why))
     }
 
     pub fn check_sizes(&self, limits: &Limits) -> Result<(), Error> {
@@ -74,9 +115,9 @@ impl GameRequest {
         let illegal_moves = self.illegal_moves_allowed as usize;
         Limit::IllegalMoves.check("illegal_moves_allowed", illegal_moves, limits.max_illegal_moves)?;
         check_durations(limits, "", self.time_control)?;
-        for (prefix, player) in ["player1.", "player2."].into_iter().zip(&self.players) {
+        for (index, player) in self.players.iter().enumerate() {
             if let Some(time_control) = player.time_control {
-                check_durations(limits, prefix, time_control)?;
+                check_durations(limits, &format!("{}.", player_field(index)), time_control)?;
             }
         }
         if self.join_timeout > Some(limits.max_duration) {

@@ -149,6 +149,8 @@ impl Shutdown {
             return false;
         }
         let has_started = live_game.read(|state| !state.game.is_in_lobby());
-        !self.updater.commits.has_store || players::bots_to_resume(&self.roster, &live_game.setup, has_started).is_err()
+        let left = live_game.read(|state| state.game.state().left());
+        !self.updater.commits.has_store
+            || players::bots_to_resume(&self.roster, &live_game.setup, has_started, left).is_err()
     }
 }

@@ -50,7 +50,7 @@ async fn an_outage_shows_nothing_uncommitted_stops_every_clock_and_doubles_no_mo
     }
 
     store.is_out.store(false, Ordering::SeqCst);
-    while !matches!(opponent.next().await, Some(WatchUpdate::Turn)) {}
+    while !matches!(opponent.next().await, Some(WatchUpdate::Turn(_))) {}
     let recovered = Instant::now();
     assert_eq!(play_b2(&arena, &moved).await, Ok(0));
     for (game, had_left) in [(&idle, 600), (&moved, 1000)] {

@@ -132,10 +132,11 @@ impl GameUpdater {
         command: impl FnOnce(&mut LiveState) -> T,
     ) -> T {
         let mut state = live_game.lock();
-        if let Some(cluster_clock) = &self.cluster_clock
-            && state.may_await_a_networked_player()
-        {
-            cluster_clock.excuse_delays(&mut state.game);
+        if let Some(cluster_clock) = &self.cluster_clock {
+            let networked = state.networked_movers();
+            if state.game.is_in_lobby() || !networked.is_empty() {
+                cluster_clock.excuse_delays(&mut state.game, networked);
+            }
         }
         let answer = command(&mut state);
 
@@ -158,11 +159,12 @@ impl GameUpdater {
         let finish =
             if has_new_events && state.is_fully_published() { state.game.state().finish.clone() } else { None };
         let new_phase = state.phase();
-        let may_have_ended = state.game.is_finished() || state.has_stopped_storing;
-        let script_task = state.game.take_script_task();
+        let has_departures = !state.game.state().departures().is_empty();
+        let may_have_ended = state.game.is_finished() || has_departures || state.has_stopped_storing;
+        let script_tasks: Vec<_> = std::iter::from_fn(|| state.game.take_script_task()).collect();
         drop(state);
 
-        if let Some(script_task) = script_task {
+        for script_task in script_tasks {
             self.call_script(live_game, script_task);
         }
         if let Some(phase) = new_phase
@@ -203,16 +205,19 @@ impl GameUpdater {
         self.commits.push(live_game.clone(), Commit { setup: live_game.setup.clone(), offset, events: events.into() });
     }
 
-    /// Stops the game's clock while a commit is under way, and keeps its alarm no later than its deadline.
+    /// Stops a side's clock while its turn is being committed, and keeps the game's alarm no later than its deadline.
     fn update_timing(&self, live_game: &Arc<LiveGame>, state: &mut LiveState) {
-        let to_move = state.game.state().to_move();
-        let sequence = state.game.state().sequence;
-        let is_remote_turn = live_game.setup.is_remote(to_move) && state.game.is_turn_of(to_move);
         if !state.is_fully_published() {
-            state.game.stop_clock_for_commit(self.clock.earliest_arrival());
-        } else if is_remote_turn && state.last_queued_turn != sequence {
-            state.last_queued_turn = sequence;
-            self.unsent_turns.add(live_game.clone(), sequence);
+            state.game.stop_clocks_for_commit(state.published, self.clock.earliest_arrival());
+        }
+        let already_queued = state.last_queued_turn;
+        for side in state.game.awaited_movers().iter().filter(|&side| live_game.setup.is_remote(side)) {
+            if let Some(asked_at) = state.asked_at(side)
+                && asked_at > already_queued
+            {
+                state.last_queued_turn = state.last_queued_turn.max(asked_at);
+                self.unsent_turns.add(live_game.clone(), side, asked_at);
+            }
         }
 
         let may_set_alarm = state.published > 0 && !state.is_alarm_postponed && !state.has_stopped_storing;
@@ -234,7 +239,7 @@ impl GameUpdater {
         self.activity.announce();
     }
 
-    /// A game has one script call at a time, so the number of games bounds the script's queue.
+    /// A game has at most one script call for each side at a time, so the number of games bounds the script's queue.
     fn call_script(&self, live_game: &Arc<LiveGame>, script_task: ScriptTask) {
         let updater = self.this.clone();
         let live_game = live_game.clone();
@@ -250,13 +255,15 @@ impl GameUpdater {
         });
     }
 
-    fn apply_script_answer(&self, live_game: &Arc<LiveGame>, answer: Result<ScriptAnswer, Error>) {
+    fn apply_script_answer(&self, live_game: &Arc<LiveGame>, answer: Result<(ScriptTask, ScriptAnswer), Error>) {
         let now = self.clock.command_time();
         let has_added_events = self.update(live_game, |game| {
             let events_before = game.log().len();
             match answer {
-                Ok(ScriptAnswer::Position(position)) => game.apply_script_result(position, now),
-                Ok(ScriptAnswer::Forfeit { ply, error }) => game.forfeit_for_rules_error(ply, &error, now),
+                Ok((task, ScriptAnswer::Result(result))) => game.apply_script_result(&task, result, now),
+                Ok((task, ScriptAnswer::Forfeit { blame, error })) => {
+                    game.forfeit_for_rules_error(&task, blame, &error, now);
+                }
                 Err(error) => {
                     let _ = game.abort(NO_RESOURCES, &format!("its script could not be run: {error}"), now);
                 }

@@ -16,15 +16,15 @@ pub struct Watch {
     seat: Option<Side>,
     /// Set if there is no seat.
     spectator: Option<BatchWaiter>,
-    /// The sequence at which the seat was last told to move.
+    /// The latest event that asked the seat to move, and whose turn has been returned.
     last_turn_at: u64,
 }
 
 pub enum WatchUpdate {
     /// [`Watch::state`] includes it.
     Event(Event),
-    /// The seat has caught up, and is to move.
-    Turn,
+    /// The seat, which plays this side, has caught up and is to move.
+    Turn(Side),
 }
 
 impl Watch {
@@ -44,18 +44,14 @@ impl Watch {
         self.live_game.read(|live| live.events().len()).saturating_sub(self.state.sequence as usize)
     }
 
-    /// For the turn that is now running, if it has a limit.
+    /// For the seat's turn, if it has a limit.
     pub fn time_left(&self) -> Option<Duration> {
-        self.live_game.read(|live| live.game.time_left(self.updater.clock.tick()))
+        self.live_game.read(|live| live.game.time_left(self.seat?, self.updater.clock.tick()))
     }
 
     /// Whether the turn that was last returned is still the seat's to answer.
     pub(super) fn is_turn_open(&self) -> bool {
-        self.live_game.read(|live| {
-            live.is_fully_published()
-                && !live.game.is_awaiting_script()
-                && self.last_turn_at == live.game.state().sequence
-        })
+        self.seat.is_some_and(|side| self.live_game.read(|live| live.asked_at(side)) == Some(self.last_turn_at))
     }
 
     /// `None` once no event is left: the game has finished, or has been left for the next server.
@@ -76,13 +72,12 @@ impl Watch {
             if self.state.finish.is_some() {
                 return Some(None);
             }
-            let is_due = self.last_turn_at < self.state.sequence
-                && live.is_fully_published()
-                && live.game.is_turn_of(self.seat?);
-            is_due.then(|| {
-                self.last_turn_at = self.state.sequence;
+            let side = self.seat?;
+            let asked_at = live.asked_at(side)?;
+            (self.last_turn_at < asked_at).then(|| {
+                self.last_turn_at = asked_at;
                 self.state.position.copy_script_state_from(&live.game.state().position);
-                Some(WatchUpdate::Turn)
+                Some(WatchUpdate::Turn(side))
             })
         });
         update.await.flatten()

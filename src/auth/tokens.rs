@@ -49,7 +49,7 @@ impl Secret {
         let given = blake3::Hash::from_hex(token).map_err(|_| Error::BadSeatToken)?;
         // Equality of BLAKE3 hashes takes constant time.
         let is_granted = |&side: &Side| given == self.token_hash(TokenGrant::Seat(game, side));
-        Side::BOTH.into_iter().find(is_granted).ok_or(Error::BadSeatToken)
+        Side::ALL.into_iter().find(is_granted).ok_or(Error::BadSeatToken)
     }
 
     /// `token` is `None` for a caller who needs none.
@@ -63,8 +63,7 @@ impl Secret {
 
     fn token_hash(&self, grant: TokenGrant) -> blake3::Hash {
         let (purpose, id) = match grant {
-            TokenGrant::Seat(game, Side::X) => (b'x', game.0),
-            TokenGrant::Seat(game, Side::O) => (b'o', game.0),
+            TokenGrant::Seat(game, side) => (b"xoABCDEF"[side.index()], game.0),
             TokenGrant::Organizer(game) => (b'g', game.0),
             TokenGrant::Tournament(tournament) => (b't', tournament.0),
         };

@@ -57,8 +57,9 @@ impl Endpoint {
         let mut last_error = String::new();
         loop {
             let time_left = seat.start_clock_once_sent();
-            let mut request =
-                Request::new(pb::ChooseMoveRequest { turn: Some(encode::turn(seat.state(), time_left, false)) });
+            let mut request = Request::new(pb::ChooseMoveRequest {
+                turn: Some(encode::turn(seat.state(), seat.side(), time_left, false)),
+            });
             if let Some(header) = &self.authorization {
                 request.metadata_mut().insert("authorization", header.clone());
             }
@@ -72,7 +73,7 @@ impl Endpoint {
             let status = match reply.map(tonic::Response::into_inner) {
                 Ok(answer) if answer.resign => return seat.resign(),
                 Ok(answer) => {
-                    let _ = seat.submit(&answer.r#move, seat.state().ply(), stamp);
+                    let _ = seat.submit(&answer.r#move, seat.ply(), stamp);
                     return;
                 }
                 Err(status) => status,

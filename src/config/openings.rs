@@ -5,6 +5,7 @@ use std::path::Path;
 use super::toml_file::TomlItem;
 use super::{Result, values};
 use crate::bots::gomocup;
+use crate::rules::Viewer;
 use crate::rules::{Mnk, Move, Opening, Point, Position, Rules};
 use crate::runner::Openings;
 
@@ -74,14 +75,14 @@ fn points_in(word: &str) -> Vec<String> {
 
 /// Commas and semicolons separate moves. So do spaces, once the words before them make up a move.
 fn listed_moves(rules: &Rules, list: &str) -> std::result::Result<Vec<String>, String> {
-    if matches!(rules, Rules::Unknown(_)) {
-        // The legal moves are not known, so split only at semicolons, or failing that commas, or failing that spaces.
+    if matches!(rules, Rules::Unknown(_)) || !rules.kind().is_classic() {
+        // The legal moves are not known, or depend on the deal and the players. So split only at semicolons, or failing that commas, or failing that spaces.
         let separator = [';', ','].into_iter().find(|&separator| list.contains(separator)).unwrap_or(' ');
         return Ok(list.split(separator).map(str::trim).filter(|text| !text.is_empty()).map(Into::into).collect());
     }
 
     let mut position = Position::start(rules).map_err(|error| error.to_string())?;
-    let words_in_move = position.legal_moves().first().map_or(1, |first| first.split(' ').count());
+    let words_in_move = position.legal_moves(position.to_move()).first().map_or(1, |first| first.split(' ').count());
     let mut rest = list.trim_matches(is_gap);
     let mut moves = Vec::new();
     if rules.script().is_some() {
@@ -120,7 +121,9 @@ pub fn parse(rules: &Rules, line: &str) -> std::result::Result<Vec<String>, Stri
     if matches!(rules, Rules::Unknown(_)) {
         return Ok(moves);
     }
-    Opening::play(rules, &moves).map(|position| position.history()).map_err(|error| error.to_string())
+    Opening::play(rules, &moves)
+        .map(|position| position.history(Viewer::Replay(None)))
+        .map_err(|error| error.to_string())
 }
 
 /// Reads a file with one opening on each line; `#` starts a comment. The error lists every bad line.

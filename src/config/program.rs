@@ -38,16 +38,16 @@ pub fn read_for(command: Option<CommandLine>, fields: &TomlFields<'_>) -> Option
     program.dir = dir;
     program.env = env;
     program.sandbox = sandbox;
-    program.protocol = protocol.unwrap_or(program.protocol);
+    program.protocol = protocol;
     program.startup = startup.unwrap_or(program.startup);
-    if program.protocol == Protocol::Gomocup {
+    if program.classic_protocol() == Protocol::Gomocup {
         program.options = EngineOptions { info, line_end: line_end.unwrap_or_default() };
     } else {
         let keys: &[_] = if line_end == Some(LineEnd::CrLf) { &["info", "line_end"] } else { &["info"] };
-        let protocol = program.protocol.name();
+        let protocol = program.classic_protocol().name();
         fields.forbid(keys, &format!("is for the gomocup protocol, and this bot's `protocol` is {protocol}"));
     }
-    if program.protocol == Protocol::Cs4341 && reuse == Some(true) {
+    if program.classic_protocol() == Protocol::Cs4341 && reuse == Some(true) {
         fields.forbid(&["reuse"], "is for the json and gomocup protocols, and this bot's `protocol` is cs4341");
     }
     program.reuse = reuse;

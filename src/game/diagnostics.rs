@@ -25,6 +25,7 @@ struct NotesInner {
     advice: Advice,
     usage_source: Option<Arc<dyn UsageSource>>,
     version: Option<Arc<str>>,
+    timed_out_while: Option<Activity>,
 }
 
 /// Hints for the messages that a bot's author reads.
@@ -107,12 +108,20 @@ impl Notes {
         Some(Usage {
             cpu_time: Micros::from(usage.cpu_time).into(),
             core_wait: Micros::from(usage.core_wait).into(),
+            timed_out_while: self.0.lock().timed_out_while.or(usage.timed_out_while),
             ..usage
         })
     }
 
     pub fn activity(&self) -> Option<Activity> {
         self.usage_source()?.activity()
+    }
+
+    /// Call it when the bot has run out of time. Returns what it was doing, and keeps that for its usage.
+    pub(super) fn record_timeout(&self) -> Option<Activity> {
+        let activity = self.activity();
+        self.0.lock().timed_out_while = activity;
+        activity
     }
 
     fn usage_source(&self) -> Option<Arc<dyn UsageSource>> {

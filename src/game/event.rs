@@ -1,9 +1,9 @@
-//! The entries of a game's log. Plies, sides, boards and clocks are derived by [`State`](super::State).
+//! The entries of a game's log. Plies, boards and clocks are derived by [`State`](super::State).
 
 use std::sync::Arc;
 
-use super::{Micros, Outcome, Usage, WallTime};
-use crate::rules::{BySide, MoveFault, Ply};
+use super::{Departure, Micros, Outcome, Usage, WallTime};
+use crate::rules::{BySide, MoveFault, Ply, Side};
 
 /// One entry of a game's log. Its sequence number is its position in the log, counted from 1.
 #[derive(Clone, Debug, PartialEq)]
@@ -23,6 +23,8 @@ impl Event {
             EventKind::TurnStarted { .. } => SMALL_EVENT_BYTES,
             EventKind::OpeningMove(played) => SMALL_EVENT_BYTES + view_bytes(played),
             EventKind::MovePlayed { played, .. } => ROW_BYTES + view_bytes(played),
+            EventKind::MoveSealed(sealed) => ROW_BYTES + escaped_bytes(&sealed.text),
+            EventKind::SideLeft(departure) => ROW_BYTES + escaped_bytes(&departure.cause),
             EventKind::MoveRejected(rejection) => {
                 ROW_BYTES + escaped_bytes(&rejection.text) + escaped_bytes(&rejection.message)
             }
@@ -57,21 +59,35 @@ pub enum EventKind {
     OpeningMove(Ply),
     /// `extra` is time beyond the time control, which is not charged to the clock.
     TurnStarted {
+        side: Side,
         extra: Micros,
     },
+    /// One of several moves that are made at once. All are played together, once they are in.
+    MoveSealed(Arc<AcceptedMove>),
     MovePlayed {
         played: Ply,
         think_time: Micros,
     },
     MoveRejected(Arc<Rejection>),
+    SideLeft(Arc<Departure>),
     Finished(Arc<Finish>),
+}
+
+/// A legal move that the rules have yet to play.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AcceptedMove {
+    pub side: Side,
+    /// In canonical form.
+    pub text: Box<str>,
+    pub think_time: Micros,
 }
 
 /// An illegal or malformed move.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rejection {
+    pub side: Side,
     pub fault: MoveFault,
-    /// What the side sent, cut to [`Self::MAX_TEXT_BYTES`].
+    /// What the side sent, cut to [`Self::MAX_TEXT_BYTES`]. Free text is kept whole, to tell a retry from a correction.
     pub text: String,
     /// What was wrong, and whether it lost the game.
     pub message: String,
@@ -82,7 +98,7 @@ impl Rejection {
 }
 
 /// A game's outcome, with what is known of each bot at the end.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Finish {
     pub outcome: Outcome,
     pub stderr_tails: BySide<String>,

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::{EndReason, Outcome, PlayerFailure, Setup, Tick};
-use crate::rules::{BySide, Side};
+use super::{EndReason, PlayerFailure, Tick};
+use crate::rules::{BySide, Side, SideSet};
 use crate::text;
 
 /// The state of a seat before the game starts.
@@ -15,12 +15,14 @@ pub enum Attendance {
         since: Tick,
         timeout: Duration,
     },
-    /// The player was absent for longer than this timeout. Whether it loses may still depend on the other seat.
+    /// The player was absent for longer than this timeout. Whether it loses may still depend on the other seats.
     Missed(Duration),
     /// A bot that is waiting in the seat queue or starting up. No clock runs.
     Preparing,
     Ready,
     Failed(PlayerFailure),
+    /// The player has resigned, and the game goes on without it.
+    Left,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,21 +43,24 @@ pub(super) struct Lobby {
     horizon: Option<Tick>,
 }
 
-pub(super) enum LobbyDecision {
-    Wait,
-    Start,
-    End(Outcome),
+/// A seat that will not play.
+pub(super) struct LobbyFailure {
+    pub side: Side,
+    pub reason: EndReason,
+    pub failure: PlayerFailure,
 }
 
 impl Lobby {
     pub fn new(seats: BySide<Attendance>) -> Self {
-        Self { seats, earlier_absences: BySide::default(), excused: BySide::default(), horizon: None }
+        let earlier_absences = seats.map(|_| [Duration::ZERO; 2]);
+        let excused = seats.map(|_| Duration::ZERO);
+        Self { seats, earlier_absences, excused, horizon: None }
     }
 
-    /// Does nothing for a seat that has already missed its deadline.
+    /// Does nothing for a seat that has already missed its deadline, or left.
     pub fn set(&mut self, side: Side, attendance: Attendance, now: Tick) {
         match self.seats[side] {
-            Attendance::Missed(_) => return,
+            Attendance::Missed(_) | Attendance::Left => return,
             Attendance::Absent { kind, since, .. } => {
                 let excused = std::mem::take(&mut self.excused[side]);
                 self.earlier_absences[side][kind as usize] += now.since(since).saturating_sub(excused);
@@ -70,7 +75,7 @@ impl Lobby {
     }
 
     pub fn deadline(&self) -> Option<Tick> {
-        Side::BOTH.into_iter().filter_map(|side| self.deadline_of(side)).min()
+        self.seats.sides().filter_map(|side| self.deadline_of(side)).min()
     }
 
     fn deadline_of(&self, side: Side) -> Option<Tick> {
@@ -78,9 +83,9 @@ impl Lobby {
         Some(since + timeout.saturating_sub(self.earlier_absences[side][kind as usize]) + self.excused[side])
     }
 
-    /// See [`Game::excuse_outages`](super::Game::allow_for).
+    /// See [`Game::excuse_outages`](super::Game::excuse_outages).
     pub fn excuse_outages(&mut self, excused_since: impl Fn(Tick) -> Duration, horizon: Tick) {
-        for side in Side::BOTH {
+        for side in self.seats.sides() {
             if let Attendance::Absent { since, .. } = self.seats[side] {
                 self.excused[side] = excused_since(since);
             }
@@ -89,16 +94,27 @@ impl Lobby {
     }
 
     pub fn restart_clock(&mut self, now: Tick) {
-        for side in Side::BOTH {
+        for side in self.seats.sides() {
             if let Attendance::Absent { since, .. } = &mut self.seats[side] {
                 *since = now;
             }
         }
     }
 
-    pub fn decide(&mut self, setup: &Setup, now: Tick) -> LobbyDecision {
+    /// The seats that will not play.
+    pub fn failures(&self) -> impl Iterator<Item = LobbyFailure> {
+        self.seats.sides().filter_map(|side| self.failure(side))
+    }
+
+    pub fn no_shows(&self) -> SideSet {
+        let missed = self.seats.entries().filter(|(_, seat)| matches!(seat, Attendance::Missed(_)));
+        missed.map(|(side, _)| side).collect()
+    }
+
+    /// Whether the wait is over. `can_go_on_without` says whether the game can be played without some sides.
+    pub fn is_decided(&mut self, can_go_on_without: impl Fn(SideSet) -> bool, now: Tick) -> bool {
         let now = self.horizon.map_or(now, |horizon| horizon.min(now));
-        for side in Side::BOTH {
+        for side in self.seats.sides() {
             if let Attendance::Absent { timeout, .. } = self.seats[side]
                 && self.deadline_of(side).is_some_and(|deadline| now > deadline)
             {
@@ -106,36 +122,24 @@ impl Lobby {
             }
         }
 
-        // One seat's failure waits for the other seat, so that two failures give no winner. But no bot is started up
-        // for an opponent who never came.
-        let has_no_show = self.seats.iter().any(|seat| matches!(seat, Attendance::Missed(_)));
+        // One seat's failure waits for the other seats, so that if all fail there is no winner. But no bot is started
+        // up for a game that a no-show has already ended.
+        let no_shows = self.no_shows();
+        let is_lost = !no_shows.is_empty() && !can_go_on_without(no_shows);
         let is_preparing = self.seats.iter().any(|seat| *seat == Attendance::Preparing);
-        if self.deadline().is_some() || (is_preparing && !has_no_show) {
-            return LobbyDecision::Wait;
-        }
-
-        let forfeit = |loser, reason, failure: PlayerFailure| {
-            Outcome::forfeit(setup, loser, reason, failure.detail, &failure.why)
-        };
-        match (self.failure(Side::X), self.failure(Side::O)) {
-            (None, None) => LobbyDecision::Start,
-            (Some((reason, failure)), None) => LobbyDecision::End(forfeit(Side::X, reason, failure)),
-            (None, Some((reason, failure))) => LobbyDecision::End(forfeit(Side::O, reason, failure)),
-            (Some((reason, x)), Some((_, o))) => {
-                let cause = format!("{} {}, and {} {}", setup.who(Side::X), x.why, setup.who(Side::O), o.why);
-                LobbyDecision::End(Outcome::no_result(reason, x.detail, &cause))
-            }
-        }
+        self.deadline().is_none() && (!is_preparing || is_lost)
     }
 
-    fn failure(&self, side: Side) -> Option<(EndReason, PlayerFailure)> {
+    fn failure(&self, side: Side) -> Option<LobbyFailure> {
         match &self.seats[side] {
             Attendance::Missed(timeout) => {
                 let why = format!("did not join within {}", text::duration(*timeout));
-                Some((EndReason::NoShow, PlayerFailure::new("join_timeout", why)))
+                Some(LobbyFailure { side, reason: EndReason::NoShow, failure: PlayerFailure::new("join_timeout", why) })
             }
-            Attendance::Failed(failure) => Some((EndReason::PlayerFailed, failure.clone())),
-            Attendance::Absent { .. } | Attendance::Preparing | Attendance::Ready => None,
+            Attendance::Failed(failure) => {
+                Some(LobbyFailure { side, reason: EndReason::PlayerFailed, failure: failure.clone() })
+            }
+            Attendance::Absent { .. } | Attendance::Preparing | Attendance::Ready | Attendance::Left => None,
         }
     }
 }

@@ -1,50 +1,40 @@
 //! The state machine of one game, and the commands that change it.
+//!
+//! A game advances in steps. Each side that the rules name gets a turn and a stopwatch of its own. Once all have moved
+//! or left, the rules play the step and name the next sides.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::lobby::{Lobby, LobbyDecision};
-use super::script_task::{PendingScript, ScriptTask};
-use super::time::Stopwatch;
+use super::lobby::{Lobby, LobbyFailure};
+use super::movers::{Mover, Movers, UncheckedMove};
+use super::rejections::{Rejections, Ruling};
+use super::script_task::{Blame, PendingScript, ScriptResult, ScriptTask, ScriptWork};
 use super::{
-    Advice, Attendance, EndReason, Event, EventKind, Finish, Micros, Notes, Now, Outcome, PlayerFailure, RULES_ERROR,
-    Record, Refusal, Rejection, Setup, State, Tick,
+    AcceptedMove, Advice, Attendance, Departure, DepartureTime, EndReason, Event, EventKind, Finish, Micros, Notes,
+    Now, Outcome, PlayerFailure, RULES_ERROR, Record, Refusal, Setup, State, Tick,
 };
 use crate::rules::script::ScriptError;
-use crate::rules::{Board, BySide, MoveError, MoveFault, Ply, Position, Side};
+use crate::rules::{Board, BySide, MoveError, ParsedMove, Ply, Position, Side, SideSet, Step, Viewer};
 use crate::text;
 
-/// In a challenge, a side whose rejected moves take this many bytes in a store gets no more takebacks.
-const MAX_REJECTED_BYTES: usize = 40 * 1024;
-
-/// One game: its event log, the state that follows from the log, and the clock of the current turn.
+/// One game: its event log, the state that follows from the log, and the clocks of the current turns.
 pub struct Game {
     state: State,
     log: Vec<Event>,
     /// Present until the first turn.
     lobby: Option<Box<Lobby>>,
-    /// Present while the game waits for its script.
+    /// Present while the game waits for its script's next position.
     pending: Option<Box<PendingScript>>,
-    stopwatch: Stopwatch,
-    /// The ply at which play started or resumed. Each side's first turn from here on gets extra time.
-    start_ply: u32,
+    movers: Movers,
+    /// The sides that have moved since play started or resumed. The others get extra time for their turn.
+    has_moved: SideSet,
     /// The extra time for reconnecting after a resume, which is added to the side's start-up time.
     resume_grace: Micros,
     /// How long a turn with no limit may last before the game is aborted.
-    idle_limit: Duration,
-    rejected: BySide<Option<Box<RejectedMoves>>>,
+    idle_limit: Micros,
+    rejections: Rejections,
     notes: BySide<Option<Notes>>,
-}
-
-/// A side's rejected moves.
-struct RejectedMoves {
-    count: u32,
-    /// Their total size in a store.
-    bytes: usize,
-    latest_ply: u32,
-    /// Whether more than one move was rejected at `latest_ply`.
-    is_repeated: bool,
-    latest: Arc<Rejection>,
 }
 
 impl Game {
@@ -59,19 +49,19 @@ impl Game {
     }
 
     /// The game that `record` describes, with no clock running. If it is unfinished, continue with
-    /// [`Self::restart_turn`] or, if it had not started, [`Self::reopen_lobby`].
+    /// [`Self::restart_turns`] or, if it had not started, [`Self::reopen_lobby`].
     pub fn restore(record: Record, idle_limit: Duration) -> Self {
         let mut game = Self {
-            start_ply: record.setup.opening.len() as u32,
-            resume_grace: Micros(0),
+            notes: record.setup.entrants.map(|_| None),
             state: State::new(record.setup),
             log: Vec::with_capacity(record.events.len()),
             lobby: None,
             pending: None,
-            stopwatch: Stopwatch::default(),
-            idle_limit,
-            rejected: BySide::default(),
-            notes: BySide::default(),
+            movers: Movers::default(),
+            has_moved: SideSet::EMPTY,
+            resume_grace: Micros(0),
+            idle_limit: idle_limit.into(),
+            rejections: Rejections::default(),
         };
         for event in record.events {
             game.apply(event);
@@ -82,16 +72,19 @@ impl Game {
         game
     }
 
-    pub fn reopen_lobby(&mut self, attendance: BySide<Attendance>, now: Now) {
+    pub fn reopen_lobby(&mut self, mut attendance: BySide<Attendance>, now: Now) {
+        for side in self.state.left().iter() {
+            attendance[side] = Attendance::Left;
+        }
         self.lobby = Some(Box::new(Lobby::new(attendance)));
         self.check_lobby(now);
     }
 
-    /// Restarts the current turn. This turn and the next get `grace`, since both sides must reconnect.
-    pub fn restart_turn(&mut self, grace: Duration, now: Now) {
-        self.start_ply = self.state.ply();
+    /// Restarts the turns that are open. Each side's next turn gets `grace`, since all must reconnect.
+    pub fn restart_turns(&mut self, grace: Duration, now: Now) {
+        self.has_moved = SideSet::EMPTY;
         self.resume_grace = grace.into();
-        self.start_turn(now);
+        self.start_step(now);
     }
 
     /// Counts the time to join from `now`.
@@ -117,6 +110,11 @@ impl Game {
         self.state.finish.is_some()
     }
 
+    /// Whether the game has finished, or `side` has left it.
+    pub fn is_over_for(&self, side: Side) -> bool {
+        self.is_finished() || self.state.departure_of(side).is_some()
+    }
+
     pub fn is_in_lobby(&self) -> bool {
         self.lobby.is_some()
     }
@@ -128,6 +126,12 @@ impl Game {
     /// `None` once the game has started or ended.
     pub fn attendance(&self, side: Side) -> Option<&Attendance> {
         self.lobby.as_ref().map(|lobby| &lobby.seats[side])
+    }
+
+    /// The sides that the game is being played without: those that have left, and no-shows that it can spare.
+    pub fn absentees(&self) -> SideSet {
+        let no_shows = self.lobby.as_ref().map_or(SideSet::EMPTY, |lobby| lobby.no_shows());
+        if can_go_on_without(&self.state, no_shows) { self.state.left() | no_shows } else { self.state.left() }
     }
 
     /// Updates a seat, which may start or end the game. Does nothing once the game has started.
@@ -146,88 +150,112 @@ impl Game {
         }
     }
 
-    /// Starts the clock, if it is `side`'s turn and the clock is not already running.
+    /// Starts the side's clock, if it is the side's turn and the clock is not already running.
     pub fn start_clock(&mut self, side: Side, now: Tick) {
-        if self.is_turn_of(side) {
-            self.stopwatch.start(now);
+        if self.is_turn_of(side)
+            && let Some(mover) = self.movers.get_mut(side)
+        {
+            mover.stopwatch.start(now);
         }
     }
 
-    /// Stops `side`'s clock, until the next [`Self::start_clock`].
+    /// Stops the side's clock, until the next [`Self::start_clock`].
     pub fn stop_clock(&mut self, side: Side, now: Tick) {
-        if self.is_turn_of(side) {
-            self.stopwatch.stop(now);
+        if let Some(mover) = self.movers.get_mut(side) {
+            mover.stopwatch.stop(now);
         }
     }
 
-    /// Stops the clock while events are stored, except from the second rejected move in a turn. A player could
-    /// otherwise gain time with each.
-    pub fn stop_clock_for_commit(&mut self, now: Tick) {
-        if !self.has_repeated_rejections() {
-            self.stop_clock(self.state.to_move(), now);
+    /// Stops the clock of each side whose prompt is not among the first `committed` events, except from its second
+    /// rejected move in a turn. A player could otherwise gain time with each.
+    pub fn stop_clocks_for_commit(&mut self, committed: usize, now: Tick) {
+        for mover in self.movers.iter_mut().filter(|mover| mover.asked_at as usize > committed) {
+            if !self.rejections.are_repeated(mover.side, self.state.position.ply_of(mover.side)) {
+                mover.stopwatch.stop(now);
+            }
         }
     }
 
-    fn has_repeated_rejections(&self) -> bool {
-        let rejected = self.rejected[self.state.to_move()].as_ref();
-        rejected.is_some_and(|rejected| rejected.is_repeated && rejected.latest_ply == self.state.ply())
+    pub fn is_clock_running(&self, side: Side) -> bool {
+        self.movers.get(side).is_some_and(|mover| mover.stopwatch.is_running())
     }
 
-    pub fn is_clock_running(&self) -> bool {
-        self.stopwatch.is_running()
+    /// The sides that have yet to move in this step.
+    pub fn awaited_movers(&self) -> SideSet {
+        self.movers.sides()
     }
 
     pub fn is_turn_of(&self, side: Side) -> bool {
-        self.state.turn.is_some() && self.pending.is_none() && self.state.to_move() == side
+        self.asked_at(side).is_some()
     }
 
-    /// The time left for the current turn, without the margin. `None` if the turn has no limit.
-    pub fn time_left(&self, now: Tick) -> Option<Duration> {
-        Some(self.state.turn_limit()?.saturating_sub(self.stopwatch.elapsed(now)))
+    /// The sequence of the event that asked `side` for the move that it may now make. `None` if it may make none.
+    pub fn asked_at(&self, side: Side) -> Option<u64> {
+        let mover = self.movers.get(side)?;
+        (self.pending.is_none() && mover.unchecked.is_none()).then_some(mover.asked_at.into())
     }
 
-    /// The last moment that is still in time. Call [`Self::expire`] once it has passed.
+    /// The time left for the side's turn, without the margin. `None` if it has no limit, or no turn.
+    pub fn time_left(&self, side: Side, now: Tick) -> Option<Duration> {
+        Some(self.state.turn_limit(side)?.saturating_sub(self.movers.get(side)?.stopwatch.elapsed(now)))
+    }
+
+    /// The last moment at which every side is still in time. Call [`Self::expire`] once it has passed.
     pub fn deadline(&self) -> Option<Tick> {
-        if let Some(lobby) = &self.lobby {
-            return lobby.deadline();
+        match &self.lobby {
+            Some(lobby) => lobby.deadline(),
+            None => self.movers.iter().filter_map(|mover| self.deadline_of(mover)).min(),
         }
-        let margin = self.setup().time_control_of(self.state.to_move()).margin;
-        let limit = match self.state.turn_limit() {
-            Some(limit) => limit.saturating_add(margin),
-            None => self.idle_limit,
+    }
+
+    fn deadline_of(&self, mover: &Mover) -> Option<Tick> {
+        let limit = match self.state.turn_limit(mover.side) {
+            Some(limit) => limit.saturating_add(self.setup().time_control_of(mover.side).margin),
+            None => self.idle_limit.into(),
         };
-        self.stopwatch.reaches(limit)
+        mover.stopwatch.reaches(limit)
     }
 
-    /// Leaves outages uncharged. `excused_since` gives the outage time since the start of the turn, or of a seat's
-    /// absence. Outages are known only up to `horizon`, so a later deadline is not enforced yet.
-    pub fn excuse_outages(&mut self, excused_since: impl Fn(Tick) -> Duration, horizon: Tick) {
+    /// Leaves outages uncharged, in the lobby and for the turns of `sides`. `excused_since` gives the outage time since
+    /// the start of a turn or an absence. Outages are known only up to `horizon`, so no later deadline is enforced yet.
+    pub fn excuse_outages(&mut self, sides: SideSet, excused_since: impl Fn(Tick) -> Duration, horizon: Tick) {
         if let Some(lobby) = &mut self.lobby {
-            lobby.excuse_outages(excused_since, horizon);
-        } else if let Some(began) = self.stopwatch.began {
-            self.stopwatch.excused = excused_since(began).into();
-            self.stopwatch.horizon = Some(horizon);
+            return lobby.excuse_outages(excused_since, horizon);
+        }
+        for Mover { stopwatch, .. } in self.movers.iter_mut().filter(|mover| sides.contains(mover.side)) {
+            if let Some(began) = stopwatch.began {
+                stopwatch.excused = excused_since(began).into();
+                stopwatch.horizon = Some(horizon);
+            }
         }
     }
 
-    /// Whether the deadline has passed, but may still be extended for an outage. Submit no move meanwhile.
-    pub fn is_timeout_deferred(&self, now: Tick) -> bool {
-        let Some(horizon) = self.stopwatch.horizon else { return false };
-        self.deadline().is_some_and(|deadline| horizon <= deadline && deadline < now)
+    /// Whether the side's deadline has passed, but may still be extended for an outage. Submit no move of its meanwhile.
+    pub fn is_timeout_deferred(&self, side: Side, now: Tick) -> bool {
+        let Some(mover) = self.movers.get(side) else { return false };
+        let Some(horizon) = mover.stopwatch.horizon else { return false };
+        self.deadline_of(mover).is_some_and(|deadline| horizon <= deadline && deadline < now)
     }
 
-    /// Ends the game if its deadline has passed.
+    /// Rules on each deadline that has passed.
     pub fn expire(&mut self, now: Now) {
-        if self.deadline().is_none_or(|deadline| now.tick <= deadline) || self.is_timeout_deferred(now.tick) {
+        self.check_lobby(now);
+        for side in self.movers.sides().iter() {
+            self.expire_turn_of(side, now);
+        }
+    }
+
+    fn expire_turn_of(&mut self, side: Side, now: Now) {
+        let deadline = self.movers.get(side).and_then(|mover| self.deadline_of(mover));
+        if deadline.is_none_or(|deadline| now.tick <= deadline) || self.is_timeout_deferred(side, now.tick) {
             return;
         }
-        if self.lobby.is_some() {
-            self.check_lobby(now);
-        } else if let Some(limit) = self.state.turn_limit() {
-            self.time_out(limit, now);
-        } else {
-            let why = format!("nobody moved for {}", text::duration(self.idle_limit));
-            let _ = self.abort("idle", &why, now);
+        match self.state.turn_limit(side) {
+            Some(limit) => self.time_out(side, limit, now),
+            None => {
+                let why = format!("nobody moved for {}", text::duration(self.idle_limit.into()));
+                let _ = self.abort("idle", &why, now);
+            }
         }
     }
 
@@ -241,74 +269,28 @@ impl Game {
         self.play_move(side, text, ply, stamp)
     }
 
-    /// Plays a move that was read at `stamp`, and returns its ply. Under a script the move is recorded later, by
-    /// [`Self::apply_script_result`].
+    /// Takes a move that was read at `stamp`, and returns its ply. Under a script the move is played later, and free
+    /// text may yet be rejected: see [`Self::apply_script_result`].
     pub fn play_move(&mut self, side: Side, text: &str, ply: Option<u32>, stamp: Now) -> Result<u32, Refusal> {
         let current = self.check_turn(side, ply, stamp)?;
-        let legal = self.state.position.parse(text).map_err(|error| self.reject(side, text, error, stamp))?;
-        let think_time = self.stopwatch.elapsed(stamp.tick).into();
-        if self.setup().rules.compiled().is_some() {
-            self.record(EventKind::MovePlayed { played: Ply::Compiled(legal), think_time }, stamp);
-            self.continue_after_move(stamp);
-        } else {
-            self.stopwatch.stop(stamp.tick);
-            self.pending = Some(PendingScript::new(Some((legal, think_time))));
+        let parsed = self.state.position.parse_for(side, text);
+        let parsed = parsed.map_err(|error| self.reject(side, text, error, stamp))?;
+        let Some(mover) = self.movers.get_mut(side) else { return Ok(current) };
+        let think_time = mover.stopwatch.elapsed(stamp.tick).into();
+        match parsed {
+            ParsedMove::Compiled(legal) => {
+                self.has_moved.insert(side);
+                self.record(EventKind::MovePlayed { played: Ply::Compiled(legal), think_time }, stamp);
+                self.continue_after_step(stamp);
+            }
+            ParsedMove::Listed(text) => self.accept(Arc::new(AcceptedMove { side, text, think_time }), stamp),
+            ParsedMove::Unchecked(text) => {
+                let accepted = Arc::new(AcceptedMove { side, text, think_time });
+                mover.stopwatch.stop(stamp.tick);
+                mover.unchecked = Some(Box::new(UncheckedMove { accepted, arrived: stamp.tick, is_task_taken: false }));
+            }
         }
         Ok(current)
-    }
-
-    /// Whether the game is waiting for its script. It is nobody's turn meanwhile.
-    pub fn is_awaiting_script(&self) -> bool {
-        self.pending.is_some()
-    }
-
-    /// The script work that the game is waiting for. Each task is returned only once.
-    pub fn take_script_task(&mut self) -> Option<ScriptTask> {
-        let pending = self.pending.as_mut().filter(|pending| !pending.is_task_taken)?;
-        pending.is_task_taken = true;
-        let played = pending.played.map(|(legal, _)| legal);
-        Some(ScriptTask { rules: self.setup().rules.clone(), position: self.state.position.clone(), played })
-    }
-
-    /// Applies the position that the script has computed. Does nothing if the game has ended meanwhile.
-    pub fn apply_script_result(&mut self, result: Result<Position, ScriptError>, now: Now) {
-        let Some(pending) = self.pending.take() else { return };
-        match (result, pending.played) {
-            (Ok(position), None) => self.state.position.copy_script_state_from(&position),
-            (Ok(position), Some((_, think_time))) => {
-                if let Some(played) = position.last_ply() {
-                    self.record(EventKind::MovePlayed { played, think_time }, now);
-                }
-                self.state.position = position;
-                self.continue_after_move(now);
-            }
-            (Err(error), None) => {
-                let _ = self.abort(RULES_ERROR, &format!("the rules failed: {error}"), now);
-            }
-            (Err(error), Some((legal, _))) => {
-                let mover = self.state.to_move();
-                let played = self.state.position.notation(legal);
-                let _ = self.abort(RULES_ERROR, &format!("the rules failed at {mover}'s move {played}: {error}"), now);
-            }
-        }
-
-        if let Some((side, reason, failure)) = pending.forfeit
-            && !self.is_finished()
-        {
-            self.forfeit(side, reason, failure.detail, &failure.why, now);
-        }
-    }
-
-    /// Called instead of [`Self::apply_script_result`]: the player of the move at `ply` loses, since that move
-    /// broke the script.
-    pub fn forfeit_for_rules_error(&mut self, ply: u32, error: &ScriptError, now: Now) {
-        let Some((legal, _)) = self.pending.take().and_then(|pending| pending.played) else { return };
-        let position = &self.state.position;
-        let played =
-            if ply == position.ply() { Some(position.notation(legal)) } else { position.at(ply + 1).last_move() };
-        let played = text::printable(played.as_deref().unwrap_or_default()).into_owned();
-        let action = format!("played {played}, which broke the rules' script, and not for the first time: {error}");
-        self.forfeit(Side::at_ply(ply), EndReason::PlayerFailed, RULES_ERROR, &action, now);
     }
 
     /// Rejects `text`, which the bot's protocol has already found to be an invalid move.
@@ -318,32 +300,114 @@ impl Game {
         }
     }
 
-    /// The board after the move at `ply`, and the game's end if that move ended the game.
-    pub fn result_of(&self, ply: u32) -> (Board, Option<Arc<Finish>>) {
-        if ply + 1 != self.state.ply() {
-            return (self.state.position.at(ply + 1).board(), None);
+    /// What became of the move that `side` sent for `ply`: the side's view after it, and the game's end if the move
+    /// ended the game. Ask once the side [awaits no script](Self::is_awaiting_script).
+    pub fn result_of(&self, side: Side, ply: u32) -> Result<(Board, Option<Arc<Finish>>), Refusal> {
+        let position = &self.state.position;
+        let viewer = Viewer::Seat(side);
+        let end_by_rules = || self.state.finish.clone().filter(|finish| finish.outcome.reason == EndReason::Rules);
+        let is_a_move = position.has_move_at(ply);
+        if is_a_move && ply + 1 == position.ply() {
+            return Ok((position.board(viewer), end_by_rules()));
         }
-        let finish = self.state.finish.clone().filter(|finish| finish.outcome.reason == EndReason::Rules);
-        (self.state.position.board(), finish)
+        if is_a_move {
+            let after = position.after_step_with(ply);
+            return Ok((after.board(viewer), end_by_rules().filter(|_| after.ply() == position.ply())));
+        }
+        if self.state.sealed_move_of(side).is_some() && position.ply_of(side) == ply {
+            return Ok((position.board(viewer), None));
+        }
+        Err(self.why_not_to_move(side))
     }
 
-    /// Like [`Self::resign`], but if a move is waiting for the script, the resignation takes effect after that move.
+    /// Whether the game is waiting for its script's next position, or for its check of the side's move. That side
+    /// cannot move meanwhile, and its clock does not run.
+    pub fn is_awaiting_script(&self, side: Side) -> bool {
+        self.pending.is_some() || self.movers.get(side).is_some_and(|mover| mover.unchecked.is_some())
+    }
+
+    /// Script work that the game is waiting for. Each task is returned only once.
+    pub fn take_script_task(&mut self) -> Option<ScriptTask> {
+        let work = match &mut self.pending {
+            Some(pending) if pending.is_task_taken => return None,
+            Some(pending) => {
+                pending.is_task_taken = true;
+                pending.moves.as_ref().map_or(ScriptWork::Replay, |moves| {
+                    ScriptWork::Play(Step {
+                        moves: moves.iter().map(|accepted| (accepted.side, accepted.text.clone())).collect(),
+                        leavers: self.state.left() - self.state.position.left(),
+                    })
+                })
+            }
+            None => {
+                let mut sent = self.movers.iter_mut().filter_map(|mover| mover.unchecked.as_mut());
+                let unchecked = sent.find(|unchecked| !unchecked.is_task_taken)?;
+                unchecked.is_task_taken = true;
+                ScriptWork::Check(unchecked.accepted.clone())
+            }
+        };
+        Some(ScriptTask { rules: self.setup().rules.clone(), position: self.state.position.clone(), work })
+    }
+
+    /// Gives a new game the position after its opening, so that the opening need not be replayed.
+    pub fn set_first_position(&mut self, position: Result<Position, ScriptError>, now: Now) {
+        match position {
+            _ if self.pending.is_none() => {}
+            Ok(position) => self.apply_position(position, now),
+            Err(error) => {
+                let _ = self.abort(RULES_ERROR, &format!("the rules failed: {error}"), now);
+            }
+        }
+    }
+
+    /// Applies what the script has made of `task`. Does nothing if the game no longer waits for that.
+    pub fn apply_script_result(&mut self, task: &ScriptTask, result: Result<ScriptResult, ScriptError>, now: Now) {
+        if !self.is_awaiting(task) {
+            return;
+        }
+        match (result, &task.work) {
+            (Ok(ScriptResult::Position(position)), _) => self.apply_position(position, now),
+            (Ok(ScriptResult::Checked(judgement)), ScriptWork::Check(sent)) => self.apply_check(sent, judgement, now),
+            (Ok(ScriptResult::Checked(_)), _) => {}
+            (Err(error), work) => {
+                let why = format!("the rules failed{}: {error}", task.place());
+                // Otherwise a side could undo the game by leaving it, under a script whose `leave` has a fault.
+                if !matches!(work, ScriptWork::Replay) && !self.state.departures().is_empty() {
+                    self.finish_by_departures(Some(&why), now);
+                } else {
+                    let _ = self.abort(RULES_ERROR, &why, now);
+                }
+            }
+        }
+    }
+
+    /// Called instead of [`Self::apply_script_result`]: the game ends, and the side that broke the script loses.
+    pub fn forfeit_for_rules_error(&mut self, task: &ScriptTask, blame: Blame, error: &ScriptError, now: Now) {
+        if self.is_awaiting(task) {
+            let played = text::printable(text::cut(&blame.text, 256));
+            let action = format!("played {played}, which broke the rules' script, and not for the first time: {error}");
+            let departure = self.departure(blame.side, EndReason::PlayerFailed, RULES_ERROR, &action);
+            self.finish(Outcome::by_forfeits(self.setup(), &self.departures(), &departure), now);
+        }
+    }
+
+    /// Like [`Self::resign`], but if a step is waiting for the script, the resignation takes effect after that step.
     pub fn resign_or_defer(&mut self, side: Side, now: Now) {
         if !self.defer_forfeit(side, EndReason::Resigned, &PlayerFailure::new("resigned", "resigned")) {
             let _ = self.resign(side, now);
         }
     }
 
-    pub fn resign(&mut self, side: Side, now: Now) -> Result<Arc<Finish>, Refusal> {
-        if self.is_turn_of(side) {
-            self.expire(now);
+    /// Returns the game's end, or `None` if the others go on. A retry changes nothing.
+    pub fn resign(&mut self, side: Side, now: Now) -> Result<Option<Arc<Finish>>, Refusal> {
+        self.expire_turn_of(side, now);
+        if !self.is_over_for(side) {
+            self.forfeit(side, EndReason::Resigned, "resigned", "resigned", now);
         }
-        match &self.state.finish {
-            Some(finish) if finish.outcome.reason == EndReason::Resigned && finish.outcome.winner() == Some(!side) => {
-                Ok(finish.clone())
-            }
-            Some(finish) => Err(Refusal::GameOver(finish.clone())),
-            None => Ok(self.forfeit(side, EndReason::Resigned, "resigned", "resigned", now)),
+        let earlier_reason = self.state.departure_of(side).map(|departure| departure.reason);
+        match earlier_reason.or_else(|| self.state.outcome()?.forfeit_of(side)) {
+            Some(EndReason::Resigned) => Ok(self.state.finish.clone()),
+            _ => Err(self.why_not_to_move(side)),
         }
     }
 
@@ -360,143 +424,185 @@ impl Game {
     pub fn fail(&mut self, side: Side, failure: PlayerFailure, now: Now) {
         if self.lobby.is_some() {
             self.set_attendance(side, Attendance::Failed(failure), now);
-        } else if !self.is_finished() && !self.defer_forfeit(side, EndReason::PlayerFailed, &failure) {
+        } else if !self.defer_forfeit(side, EndReason::PlayerFailed, &failure) {
             self.forfeit(side, EndReason::PlayerFailed, failure.detail, &failure.why, now);
         }
     }
 
-    /// If a move is waiting for the script, keeps the forfeit until that move is applied, and returns true.
+    /// If a step is waiting for the script, keeps the forfeit until that step is applied, and returns true.
     fn defer_forfeit(&mut self, side: Side, reason: EndReason, failure: &PlayerFailure) -> bool {
-        let Some(pending) = &mut self.pending else { return false };
-        if pending.played.is_none() {
-            return false;
+        let Some(pending) = self.pending.as_mut().filter(|pending| pending.moves.is_some()) else { return false };
+        if pending.forfeits.iter().all(|(other, ..)| *other != side) {
+            pending.forfeits.push((side, reason, failure.clone()));
         }
-        pending.forfeit.get_or_insert_with(|| (side, reason, failure.clone()));
         true
     }
 
-    fn continue_after_move(&mut self, now: Now) {
-        match self.state.position.verdict() {
-            Some(verdict) => {
-                self.finish(Outcome::by_rules(self.setup(), verdict), now);
-            }
-            None => self.start_turn(now),
-        }
-    }
-
-    /// Returns the current ply, if `side` may move now.
+    /// Returns the ply of the side's move, if it may move now.
     fn check_turn(&mut self, side: Side, ply: Option<u32>, stamp: Now) -> Result<u32, Refusal> {
         // Only the mover's own stamp proves that the mover is late, since a timely move may still be on its way.
-        if self.is_turn_of(side) {
-            self.expire(stamp);
+        self.expire_turn_of(side, stamp);
+        if self.is_over_for(side) || self.is_in_lobby() {
+            return Err(self.why_not_to_move(side));
         }
-        if let Some(finish) = &self.state.finish {
-            return Err(Refusal::GameOver(finish.clone()));
-        }
-        if self.is_in_lobby() {
-            return Err(Refusal::NotStarted);
-        }
-        let has_pending_move = self.pending.as_ref().is_some_and(|pending| pending.played.is_some());
-        let current = self.state.ply() + u32::from(has_pending_move);
+        let position = &self.state.position;
+        let current = match &self.pending {
+            Some(pending) if pending.moves.is_some() => position.ply() + position.movers().len() as u32,
+            _ if position.movers().contains(side) => position.ply_of(side),
+            _ => position.ply(),
+        };
         if let Some(given) = ply
             && given != current
         {
             return Err(Refusal::PlyMismatch { given, current });
         }
-        if !self.is_turn_of(side) {
-            return Err(Refusal::NotYourTurn { to_move: !side });
+        if self.is_turn_of(side) { Ok(current) } else { Err(self.why_not_to_move(side)) }
+    }
+
+    fn why_not_to_move(&self, side: Side) -> Refusal {
+        if let Some(finish) = &self.state.finish {
+            Refusal::GameOver(finish.clone())
+        } else if let Some(departure) = self.state.departure_of(side) {
+            Refusal::HasLeft(departure.clone())
+        } else if self.is_in_lobby() {
+            Refusal::NotStarted
+        } else {
+            Refusal::NotYourTurn { to_move: self.movers.sides() - side.into(), seat: side }
         }
-        Ok(current)
     }
 
     /// The result of the first attempt, if this submission is a retry.
-    fn earlier_result(&self, side: Side, text: &str, ply: u32) -> Option<Result<u32, Refusal>> {
+    pub fn earlier_result(&self, side: Side, text: &str, ply: u32) -> Option<Result<u32, Refusal>> {
         let position = &self.state.position;
-        if Side::at_ply(ply) == side && position.has_played(ply, text) {
+        let is_sealed = self
+            .state
+            .sealed_move_of(side)
+            .is_some_and(|sealed| position.ply_of(side) == ply && position.is_spelling_of(text, &sealed.text));
+        if is_sealed || position.has_played(side, ply, text) {
             return Some(Ok(ply));
         }
-
-        let rejected = self.rejected[side].as_ref()?;
-        let stored_text = text::cut(text, Rejection::MAX_TEXT_BYTES).trim();
-        let is_same = rejected.latest_ply == ply && rejected.latest.text.trim().eq_ignore_ascii_case(stored_text);
-        // Cutting can make the overlong text that was rejected look like a legal move.
-        if is_same && position.at(ply).parse(text).is_err() {
-            return Some(Err(Refusal::BadMove(rejected.latest.clone())));
-        }
-        None
+        let rejection = self.rejections.of_same_move(position, side, text, ply)?;
+        Some(Err(Refusal::BadMove(rejection.clone())))
     }
 
-    /// Records a rejected move, which loses the game unless `side` has a takeback left.
-    fn reject(&mut self, side: Side, sent: &str, error: MoveError, now: Now) -> Refusal {
-        let (detail, mut action) = match error.fault {
-            MoveFault::Illegal => {
-                let start = text::cut(sent.trim_start(), Rejection::MAX_TEXT_BYTES);
-                let canonical = start.to_ascii_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
-                ("illegal", format!("played {}, {}", text::printable(&canonical), error.why))
-            }
-            MoveFault::Malformed => {
-                let advice = self.advice(side).on_malformed.map(|advice| format!("; {advice}")).unwrap_or_default();
-                ("malformed", format!("sent {}, {}{advice}", text::quoted(sent), error.why))
-            }
-        };
-
-        let mut takebacks = self.setup().takebacks(side);
-        if let Some(earlier) = &self.rejected[side] {
-            takebacks = takebacks.saturating_sub(earlier.count);
-            if self.setup().challenger().is_some() && earlier.bytes >= MAX_REJECTED_BYTES {
-                takebacks = 0;
-                action += "; a challenge has no room for more illegal moves";
-            }
+    fn accept(&mut self, accepted: Arc<AcceptedMove>, now: Now) {
+        self.has_moved.insert(accepted.side);
+        self.movers.remove(accepted.side);
+        if self.state.is_simultaneous_step() {
+            self.record(EventKind::MoveSealed(accepted), now);
+            self.end_step_if_complete(now);
+        } else {
+            self.pending = Some(PendingScript::new(Some(vec![accepted])));
         }
+    }
 
-        let consequence = match takebacks {
-            0 => "this loses the game".into(),
-            1 => "try again, but the next illegal move loses".into(),
-            _ => format!("try again ({} more may be taken back)", takebacks - 1),
-        };
-        let rejection = Arc::new(Rejection {
-            fault: error.fault,
-            text: text::cut(sent, Rejection::MAX_TEXT_BYTES).to_owned(),
-            message: format!("{} {action}; {consequence}", self.setup().who(side)),
-        });
+    /// Records a rejected move, which is a forfeit unless `side` has a takeback left. `sent` arrived at `now`.
+    fn reject(&mut self, side: Side, sent: &str, error: MoveError, now: Now) -> Refusal {
+        let Ruling { rejection, forfeit } = self.rejections.rule_on(self.setup(), side, sent, error, self.advice(side));
         self.record(EventKind::MoveRejected(rejection.clone()), now);
-
-        if takebacks == 0 {
+        if let Some((detail, action)) = forfeit {
             self.forfeit(side, EndReason::IllegalMove, detail, &action, now);
-        } else if self.has_repeated_rejections() {
-            self.stopwatch.start(now.tick);
+        } else if let Some(mover) = self.movers.get_mut(side) {
+            mover.asked_at = self.log.len() as u32;
+            if self.rejections.are_repeated(side, self.state.position.ply_of(side)) {
+                mover.stopwatch.start(now.tick);
+            }
         }
         Refusal::BadMove(rejection)
     }
 
-    fn time_out(&mut self, limit: Duration, now: Now) {
-        let side = self.state.to_move();
+    fn is_awaiting(&self, task: &ScriptTask) -> bool {
+        let ScriptWork::Check(sent) = &task.work else { return self.pending.is_some() };
+        let unchecked = self.movers.get(sent.side).and_then(|mover| mover.unchecked.as_ref());
+        unchecked.is_some_and(|unchecked| Arc::ptr_eq(&unchecked.accepted, sent))
+    }
+
+    fn apply_check(&mut self, sent: &Arc<AcceptedMove>, judgement: Result<(), MoveError>, now: Now) {
+        let Some(unchecked) = self.movers.get_mut(sent.side).and_then(|mover| mover.unchecked.take()) else { return };
+        match judgement {
+            Ok(()) => self.accept(unchecked.accepted, now),
+            Err(error) => {
+                self.reject(sent.side, &sent.text, error, Now { tick: unchecked.arrived, ..now });
+            }
+        }
+    }
+
+    /// Takes in the position after a replay, or after the pending step.
+    fn apply_position(&mut self, position: Position, now: Now) {
+        let Some(pending) = self.pending.take() else { return };
+        let Some(moves) = pending.moves else {
+            self.state.position.copy_script_state_from(&position);
+            return self.end_step_if_complete(now);
+        };
+        let movers = self.state.position.movers();
+        for (side, played) in movers.iter().zip(position.plies_since(self.state.ply() as usize)) {
+            let think_time = moves.iter().find(|accepted| accepted.side == side).map(|accepted| accepted.think_time);
+            self.record(EventKind::MovePlayed { played, think_time: think_time.unwrap_or_default() }, now);
+        }
+        self.state.position = position;
+        self.continue_after_step(now);
+        for (side, reason, failure) in pending.forfeits {
+            self.forfeit(side, reason, failure.detail, &failure.why, now);
+        }
+    }
+
+    fn continue_after_step(&mut self, now: Now) {
+        match self.state.position.verdict() {
+            Some(verdict) => {
+                self.finish(Outcome::by_rules(self.setup(), verdict, &self.departures()), now);
+            }
+            None => self.start_step(now),
+        }
+    }
+
+    /// Gives a turn to each side that has yet to move.
+    fn start_step(&mut self, now: Now) {
+        self.movers.clear();
+        for side in (self.state.position.movers() - self.state.left()).iter() {
+            if self.state.sealed_move_of(side).is_some() {
+                continue;
+            }
+            let extra = if self.has_moved.contains(side) {
+                Duration::ZERO
+            } else {
+                self.setup().entrants[side].startup.saturating_add(self.resume_grace.into())
+            };
+            self.record(EventKind::TurnStarted { side, extra: extra.into() }, now);
+            self.movers.add(side, self.log.len() as u32);
+        }
+        self.end_step_if_complete(now);
+    }
+
+    /// Once every side of the step has sealed a move or left, has the script play the step.
+    fn end_step_if_complete(&mut self, now: Now) {
+        if !self.movers.is_empty() || self.is_in_lobby() || self.is_finished() {
+            return;
+        }
+        if !can_go_on_without(&self.state, SideSet::EMPTY) {
+            self.finish_by_departures(None, now);
+        } else if self.pending.is_none() {
+            let mut moves = self.state.sealed().to_vec();
+            moves.sort_by_key(|sealed| sealed.side);
+            self.pending = Some(PendingScript::new(Some(moves)));
+        }
+    }
+
+    fn time_out(&mut self, side: Side, limit: Duration, now: Now) {
         let per_move = self.setup().time_control_of(side).move_timeout;
         let ran_out_of_clock = self.state.clocks[side].is_some_and(|clock| per_move.is_none_or(|limit| clock < limit));
         let (detail, scope) =
             if ran_out_of_clock { ("clock", " left on its clock") } else { ("move_timeout", " allowed") };
 
         let advice = self.advice(side);
-        let activity = self.notes[side].as_ref().and_then(Notes::activity);
-        let explanation = advice.explain_timeout(activity, !self.is_first_turn_of_mover());
+        let activity = self.notes[side].as_ref().and_then(Notes::record_timeout);
+        let explanation = advice.explain_timeout(activity, self.has_moved.contains(side));
         let no_move = format!("no move in the {}{scope}{explanation}", text::duration(limit));
-        let (reason, detail, action) = match advice.reported_error {
+        match advice.reported_error {
             Some(PlayerFailure { detail, why }) => {
-                (EndReason::PlayerFailed, detail, format!("{why}, and then made {no_move}"))
+                self.forfeit(side, EndReason::PlayerFailed, detail, &format!("{why}, and then made {no_move}"), now);
             }
-            None => (EndReason::Timeout, detail, format!("ran out of time, with {no_move}")),
-        };
-
-        let mut finish = self.build_finish(Outcome::forfeit(self.setup(), side, reason, detail, &action));
-        if let Some(usage) = &mut finish.usage[side] {
-            usage.timed_out_while = activity;
+            None => self.forfeit(side, EndReason::Timeout, detail, &format!("ran out of time, with {no_move}"), now),
         }
-        self.record_finish(finish, now);
-    }
-
-    /// Whether the side to move has made no move since play started or resumed.
-    fn is_first_turn_of_mover(&self) -> bool {
-        self.state.ply() < self.start_ply + 2
     }
 
     fn advice(&self, side: Side) -> Advice {
@@ -505,54 +611,96 @@ impl Game {
 
     /// Starts or ends the game, if the lobby has come to a decision.
     fn check_lobby(&mut self, now: Now) {
-        let Some(lobby) = &mut self.lobby else { return };
-        match lobby.decide(&self.state.setup, now.tick) {
-            LobbyDecision::Wait => {}
-            LobbyDecision::End(outcome) => {
-                self.finish(outcome, now);
+        let state = &self.state;
+        let is_decided = |lobby: &mut Box<Lobby>| lobby.is_decided(|sides| can_go_on_without(state, sides), now.tick);
+        let Some(lobby) = self.lobby.take_if(is_decided) else { return };
+        let before_the_start = |LobbyFailure { side, reason, failure }| Departure {
+            when: DepartureTime::default(),
+            ..self.departure(side, reason, failure.detail, &failure.why)
+        };
+        let failures: Vec<_> = lobby.failures().map(before_the_start).collect();
+        let failed: SideSet = failures.iter().map(|failure| failure.side).collect();
+
+        let outcome = match &failures[..] {
+            [first, others @ ..] if failed == self.setup().terms().sides() => Outcome::no_result(first, others),
+            [others @ .., last] if !can_go_on_without(&self.state, failed) => {
+                let earlier: Vec<_> = self.departures().into_iter().chain(others).collect();
+                Outcome::by_forfeits(self.setup(), &earlier, last)
             }
-            LobbyDecision::Start => {
-                self.lobby = None;
-                self.start_turn(now);
+            _ => {
+                for departure in failures {
+                    self.record(EventKind::SideLeft(Arc::new(departure)), now);
+                }
+                return self.start_step(now);
             }
+        };
+        self.finish(outcome, now);
+    }
+
+    /// Takes `side` out of the game, which ends unless the others can go on. `action` continues "alice (X) ...".
+    fn forfeit(&mut self, side: Side, reason: EndReason, detail: &'static str, action: &str, now: Now) {
+        if self.is_over_for(side) {
+            return;
+        }
+        let departure = self.departure(side, reason, detail, action);
+        self.movers.remove(side);
+
+        // Those who move at once with the side finish their turns, since they may forfeit too. A resignation that
+        // leaves only one side need not wait for that.
+        let stayers = self.setup().terms().sides() - self.state.left() - side.into();
+        let concedes = reason == EndReason::Resigned && stayers.len() < 2;
+        let waits_for_others = self.state.is_simultaneous_step() && !self.movers.is_empty() && !concedes;
+        if !waits_for_others && !can_go_on_without(&self.state, side.into()) {
+            self.finish(Outcome::by_forfeits(self.setup(), &self.departures(), &departure), now);
+            return;
+        }
+
+        self.record(EventKind::SideLeft(Arc::new(departure)), now);
+        match self.lobby {
+            Some(_) => self.set_attendance(side, Attendance::Left, now),
+            None => self.end_step_if_complete(now),
         }
     }
 
-    fn start_turn(&mut self, now: Now) {
-        let startup = self.setup().entrants[self.state.to_move()].startup;
-        let extra = if self.is_first_turn_of_mover() {
-            startup.saturating_add(self.resume_grace.into())
+    fn departure(&self, side: Side, reason: EndReason, detail: &'static str, action: &str) -> Departure {
+        let ply = self.state.ply();
+        let when = if self.is_in_lobby() {
+            DepartureTime::default()
+        } else if self.state.is_simultaneous_step() {
+            DepartureTime { ply, order: 1 }
         } else {
-            Duration::ZERO
+            DepartureTime { ply, order: 1 + self.state.departures().len() as u8 }
         };
-        self.stopwatch = Stopwatch::default();
-        self.record(EventKind::TurnStarted { extra: extra.into() }, now);
+        Departure { side, reason, detail: detail.into(), cause: format!("{} {action}", self.setup().who(side)), when }
     }
 
-    fn forfeit(&mut self, loser: Side, reason: EndReason, detail: &'static str, action: &str, now: Now) -> Arc<Finish> {
-        self.finish(Outcome::forfeit(self.setup(), loser, reason, detail, action), now)
+    fn departures(&self) -> Vec<&Departure> {
+        self.state.departures().iter().map(|departure| &**departure).collect()
+    }
+
+    /// Ends a game that some side has left. `note` may be untrusted text.
+    fn finish_by_departures(&mut self, note: Option<&str>, now: Now) {
+        let departures = self.departures();
+        let Some((last, earlier)) = departures.split_last() else { return };
+        let mut outcome = Outcome::by_forfeits(self.setup(), earlier, last);
+        if let Some(note) = note {
+            outcome.message += &format!("; then {}", text::printable(note));
+        }
+        self.finish(outcome, now);
     }
 
     fn finish(&mut self, outcome: Outcome, now: Now) -> Arc<Finish> {
-        let finish = self.build_finish(outcome);
-        self.record_finish(finish, now)
-    }
-
-    fn build_finish(&mut self, outcome: Outcome) -> Finish {
-        let notes = std::mem::take(&mut self.notes);
-        Finish {
+        let no_notes = self.notes.map(|_| None);
+        let notes = std::mem::replace(&mut self.notes, no_notes);
+        let finish = Arc::new(Finish {
             outcome,
-            stderr_tails: BySide::from_fn(|side| notes[side].as_ref().map(Notes::stderr_tail).unwrap_or_default()),
-            versions: BySide::from_fn(|side| notes[side].as_ref()?.version()),
-            usage: BySide::from_fn(|side| notes[side].as_ref()?.usage().map(Box::new)),
-        }
-    }
-
-    fn record_finish(&mut self, finish: Finish, now: Now) -> Arc<Finish> {
-        let finish = Arc::new(finish);
+            stderr_tails: notes.map(|notes| notes.as_ref().map(Notes::stderr_tail).unwrap_or_default()),
+            versions: notes.map(|notes| notes.as_ref()?.version()),
+            usage: notes.map(|notes| notes.as_ref()?.usage().map(Box::new)),
+        });
         self.lobby = None;
         self.pending = None;
-        self.stopwatch = Stopwatch::default();
+        self.movers.clear();
         self.record(EventKind::Finished(finish.clone()), now);
         finish
     }
@@ -563,18 +711,16 @@ impl Game {
 
     fn apply(&mut self, event: Event) {
         if let EventKind::MoveRejected(rejection) = &event.kind {
-            let ply = self.state.ply();
-            let rejected = &mut self.rejected[self.state.to_move()];
-            let earlier = rejected.as_deref();
-            *rejected = Some(Box::new(RejectedMoves {
-                count: earlier.map_or(0, |earlier| earlier.count) + 1,
-                bytes: earlier.map_or(0, |earlier| earlier.bytes) + event.stored_bytes(),
-                latest_ply: ply,
-                is_repeated: earlier.is_some_and(|earlier| earlier.latest_ply == ply),
-                latest: rejection.clone(),
-            }));
+            self.rejections.add(rejection.clone(), self.state.position.ply_of(rejection.side), event.stored_bytes());
         }
         self.state.apply(&event);
         self.log.push(event);
     }
+}
+
+/// Whether the game can be played on once `sides` have left too.
+fn can_go_on_without(state: &State, sides: SideSet) -> bool {
+    let gone = state.left() | sides;
+    let terms = state.setup.terms();
+    gone.is_empty() || (terms.kind.survives_forfeits && terms.side_count - gone.len() >= 2)
 }

@@ -1,14 +1,19 @@
 //! One game as a synchronous state machine: a command and the time go in; events and the next
 //! deadline come out. Knows nothing of tokio, protobuf or I/O.
 
+mod departure;
 mod diagnostics;
 mod event;
 mod filter;
 mod lobby;
 mod machine;
+mod movers;
 mod outcome;
 mod phase;
+mod places;
+mod record;
 mod refusal;
+mod rejections;
 mod script_task;
 mod setup;
 mod state;
@@ -17,18 +22,21 @@ mod tests;
 mod time;
 mod usage;
 
+pub use departure::{Departure, DepartureTime};
 pub use diagnostics::{Advice, Notes};
-pub use event::{Event, EventKind, Finish, Rejection};
+pub use event::{AcceptedMove, Event, EventKind, Finish, Rejection};
 pub use filter::Filter;
 pub use lobby::{Absence, Attendance};
 pub use machine::Game;
 pub use outcome::{BY_ORGANIZER, EndReason, Outcome, PlayerFailure, RULES_ERROR, SHUTDOWN, run_error};
 pub use phase::Phase;
+pub use places::Place;
+pub use record::Record;
 pub use refusal::Refusal;
-pub use script_task::ScriptTask;
+pub use script_task::{Blame, ScriptResult, ScriptTask};
 pub use setup::{Entrant, GameId, IdempotencyKey, Labels, Origin, Setup, Slot, TournamentId};
 #[cfg(test)]
 pub use state::EVENTS_APPLIED;
-pub use state::{Record, State};
+pub use state::{State, Turn};
 pub use time::{Micros, Now, Tick, TimeControl, WallTime};
 pub use usage::{Activity, ReportedUsage, Usage, UsageSource};

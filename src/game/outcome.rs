@@ -2,15 +2,16 @@
 
 use std::borrow::Cow;
 
-use super::Setup;
-use crate::rules::{Ending, Point, Side, Verdict};
-use crate::text::printable;
+use super::{Departure, Place, Setup, places};
+use crate::rules::{BySide, Point, Side, SideSet, Verdict};
+use crate::text::{self, printable};
 
-/// Who won a game, and why.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// How each side did in a game, and why it ended.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Outcome {
     /// `None` for a game with no result.
-    pub ending: Option<Ending>,
+    pub places: Option<BySide<Place>>,
+    /// If forfeits ended the game, this is the reason for the last of them.
     pub reason: EndReason,
     /// A stable code that narrows `reason`.
     pub detail: Cow<'static, str>,
@@ -77,20 +78,40 @@ impl Outcome {
         self.reason == EndReason::Aborted && self.detail == RULES_ERROR
     }
 
-    pub fn winner(&self) -> Option<Side> {
-        match self.ending? {
-            Ending::Win(side) => Some(side),
-            Ending::Draw => None,
-        }
+    /// `None` for a game with no result.
+    pub fn place_of(&self, side: Side) -> Option<&Place> {
+        self.places.as_ref()?.get(side)
     }
 
-    pub(super) fn by_rules(setup: &Setup, verdict: Verdict) -> Self {
-        let message = match verdict.ending {
-            Ending::Win(side) => format!("{} wins: {}", setup.who(side), verdict.why),
-            Ending::Draw => format!("a draw: {}", verdict.why),
-        };
+    /// The side that alone has rank 1.
+    pub fn winner(&self) -> Option<Side> {
+        let first = first_places(self.places.as_ref()?);
+        if first.len() == 1 { first.first() } else { None }
+    }
+
+    /// Whether all of several sides have rank 1.
+    pub fn is_draw(&self) -> bool {
+        self.places.as_ref().is_some_and(|places| places.side_count() > 1 && places.iter().all(|place| place.rank == 1))
+    }
+
+    /// Why `side` forfeited, if it did.
+    pub fn forfeit_of(&self, side: Side) -> Option<EndReason> {
+        self.place_of(side)?.forfeit
+    }
+
+    pub(super) fn by_rules(setup: &Setup, verdict: Verdict, departures: &[&Departure]) -> Self {
+        let places = places::by_rules(setup.terms(), &verdict, departures);
+        let mut message = format!("{}: {}", headline(setup, &places), verdict.why);
+        if verdict.points.is_some() && places.side_count() > 1 {
+            let each =
+                places.entries().filter_map(|(side, place)| Some(format!("{side} {}", text::points(place.points?))));
+            message += &format!(" (points: {})", each.collect::<Vec<_>>().join(", "));
+        }
+        for departure in departures {
+            message += &format!("; {}", departure.cause);
+        }
         Self {
-            ending: Some(verdict.ending),
+            places: Some(places),
             winning_line: verdict.line.into_iter().map(Point::name).collect(),
             reason: EndReason::Rules,
             detail: verdict.detail,
@@ -99,15 +120,19 @@ impl Outcome {
         }
     }
 
-    /// `action` continues the sentence "alice (X) ...".
-    pub(super) fn forfeit(setup: &Setup, loser: Side, reason: EndReason, detail: &'static str, action: &str) -> Self {
-        let cause = format!("{} {action}", setup.who(loser));
-        let message = format!("{} wins: {cause}", setup.who(!loser));
-        Self { ending: Some(Ending::Win(!loser)), ..Self::new(reason, detail, message, &cause) }
+    /// `last` is the forfeit that ended the game.
+    pub(super) fn by_forfeits(setup: &Setup, earlier: &[&Departure], last: &Departure) -> Self {
+        let departures = [earlier, &[last]].concat();
+        let places = places::by_forfeits(setup.terms(), &departures);
+        let causes: Vec<_> = departures.iter().map(|departure| &*departure.cause).collect();
+        let message = format!("{}: {}", headline(setup, &places), causes.join("; "));
+        Self { places: Some(places), ..Self::new(last.reason, last.detail.clone(), message, &last.cause) }
     }
 
-    pub(super) fn no_result(reason: EndReason, detail: &'static str, cause: &str) -> Self {
-        Self::new(reason, detail, format!("no result: {cause}"), cause)
+    /// For a game in which every side failed before the start. `first` gives the reason.
+    pub(super) fn no_result(first: &Departure, others: &[Departure]) -> Self {
+        let cause = others.iter().fold(first.cause.clone(), |all, other| format!("{all}, and {}", other.cause));
+        Self::new(first.reason, first.detail.clone(), format!("no result: {cause}"), &cause)
     }
 
     /// `why` may be untrusted text.
@@ -115,11 +140,30 @@ impl Outcome {
         let why = printable(why);
         let message = format!("aborted: {why}");
         let cause: &str = if detail == run_error::CANNOT_START { &why } else { &message };
-        Self::new(EndReason::Aborted, detail, message.clone(), cause)
+        Self::new(EndReason::Aborted, detail.into(), message.clone(), cause)
     }
 
-    fn new(reason: EndReason, detail: &'static str, message: String, cause: &str) -> Self {
-        let run_error = run_error::ALL.contains(&detail).then(|| cause.into());
-        Self { ending: None, reason, detail: detail.into(), message, winning_line: Vec::new(), run_error }
+    fn new(reason: EndReason, detail: Cow<'static, str>, message: String, cause: &str) -> Self {
+        let run_error = run_error::ALL.contains(&&*detail).then(|| cause.into());
+        Self { places: None, reason, detail, message, winning_line: Vec::new(), run_error }
+    }
+}
+
+fn first_places(places: &BySide<Place>) -> SideSet {
+    places.entries().filter(|(_, place)| place.rank == 1).map(|(side, _)| side).collect()
+}
+
+/// Such as "alice (X) wins".
+fn headline(setup: &Setup, places: &BySide<Place>) -> String {
+    let first = first_places(places);
+    let names = text::listed(first.iter().map(|side| setup.who(side)));
+    match (first.len(), places.side_count(), places[Side::X].points) {
+        (1, 1, Some(points)) => format!("{names} scores {}", text::points(points)),
+        (1, _, _) => format!("{names} wins"),
+        (0, 1, _) => "a loss".into(),
+        (0, 2, _) => "both lose".into(),
+        (0, _, _) => "nobody wins".into(),
+        (count, side_count, _) if count == side_count => "a draw".into(),
+        _ => format!("{names} share first place"),
     }
 }

@@ -12,7 +12,9 @@ pub enum Phase {
 impl Phase {
     /// The phase of a game whose log is `events`.
     pub fn after(events: &[Event]) -> Self {
-        match events.last().map(|event| &event.kind) {
+        // A side can leave both before and after the start.
+        let mut kinds = events.iter().map(|event| &event.kind);
+        match kinds.rfind(|kind| !matches!(kind, EventKind::SideLeft(_))) {
             None | Some(EventKind::Created | EventKind::OpeningMove(_)) => Self::Waiting,
             Some(EventKind::Finished(_)) => Self::Finished,
             Some(_) => Self::Running,

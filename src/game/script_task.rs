@@ -1,57 +1,122 @@
-//! The work that a game needs from its rules script, and what the game keeps while it waits. No clock runs meanwhile.
+//! The work that a game needs from its rules script, and what the game keeps while it waits.
 
-use super::{EndReason, Micros, PlayerFailure};
+use std::sync::Arc;
+
+use super::{AcceptedMove, EndReason, PlayerFailure};
+use crate::random::Rng;
 use crate::rules::script::ScriptError;
-use crate::rules::{Move, Position, Rules, Side};
-
-/// The state of a game that is waiting for its script.
-pub(super) struct PendingScript {
-    /// The move to be played, and how long its side took. `None` while the earlier moves are being replayed.
-    pub played: Option<(Move, Micros)>,
-    pub is_task_taken: bool,
-    /// A loss that came after the move, and so counts only if the move does not end the game.
-    pub forfeit: Option<(Side, EndReason, PlayerFailure)>,
-}
-
-impl PendingScript {
-    pub fn new(played: Option<(Move, Micros)>) -> Box<Self> {
-        Box::new(Self { played, is_task_taken: false, forfeit: None })
-    }
-}
-
-/// A move for the script to play, or a position for it to rebuild by replaying the moves.
-pub struct ScriptTask {
-    pub(super) rules: Rules,
-    pub(super) position: Position,
-    pub(super) played: Option<Move>,
-}
+use crate::rules::{Move, MoveError, Position, Rules, Side, Step, Viewer};
 
 /// The most moves that are tried, to find the last player who could have avoided a script error.
 const MAX_MOVES_TRIED: usize = 1000;
 
+/// How many other moves of a side are tried for that, if they are free text.
+const SUGGESTIONS_TRIED: u64 = 8;
+
+/// The state of a game that is waiting for its script's next position. No clock runs meanwhile.
+pub(super) struct PendingScript {
+    /// The step's moves, in the order of their sides. `None` while the earlier steps are being replayed.
+    pub moves: Option<Vec<Arc<AcceptedMove>>>,
+    pub is_task_taken: bool,
+    /// Losses that came after the step, and so count only if it does not end the game. At most one for each side.
+    pub forfeits: Vec<(Side, EndReason, PlayerFailure)>,
+}
+
+impl PendingScript {
+    pub fn new(moves: Option<Vec<Arc<AcceptedMove>>>) -> Box<Self> {
+        Box::new(Self { moves, is_task_taken: false, forfeits: Vec::new() })
+    }
+}
+
+pub struct ScriptTask {
+    pub(super) rules: Rules,
+    pub(super) position: Position,
+    pub(super) work: ScriptWork,
+}
+
+pub(super) enum ScriptWork {
+    /// Rebuild the position by playing its moves again.
+    Replay,
+    /// Say whether this free text is legal.
+    Check(Arc<AcceptedMove>),
+    Play(Step),
+}
+
+pub enum ScriptResult {
+    Position(Position),
+    Checked(Result<(), MoveError>),
+}
+
+/// The move that broke a script.
+pub struct Blame {
+    pub side: Side,
+    pub(super) text: String,
+}
+
 impl ScriptTask {
-    /// Runs the script on this thread. Give the result to [`Game::apply_script_result`](super::Game::hear).
-    pub fn run(&self) -> Result<Position, ScriptError> {
-        match self.played {
-            Some(legal) => self.after(legal),
-            None => self.position.replay(&self.rules),
+    /// Runs the script on this thread. Give the result to [`Game::apply_script_result`](super::Game::apply_script_result).
+    pub fn run(&self) -> Result<ScriptResult, ScriptError> {
+        match &self.work {
+            ScriptWork::Replay => self.position.replay(&self.rules).map(ScriptResult::Position),
+            ScriptWork::Check(sent) => Ok(ScriptResult::Checked(self.position.judge(sent.side, &sent.text)?.map(drop))),
+            ScriptWork::Play(step) => self.after(step).map(ScriptResult::Position),
         }
     }
 
-    /// The ply of the move that broke the script, given that [`Self::run`] has failed. It is the last move whose player
-    /// could have avoided the error, so that nobody can set a trap. Runs the script on this thread.
-    pub fn ply_to_blame(&self, opening_plies: u32) -> Option<u32> {
-        self.played?;
-        let failed_ply = self.position.ply();
-        if self.position.moves().into_iter().any(|other| self.after(other).is_ok()) {
-            return Some(failed_ply);
+    /// Says where the script failed, as the rest of the sentence "the rules failed ...".
+    pub(super) fn place(&self) -> String {
+        let describe = |side: Side, text: &str| format!("{side}'s move {}", crate::text::cut(text, 256));
+        match &self.work {
+            ScriptWork::Check(sent) => format!(" at {}", describe(sent.side, &sent.text)),
+            ScriptWork::Play(step) if !step.moves.is_empty() => {
+                format!(" at {}", crate::text::listed(step.moves.iter().map(|(side, text)| describe(*side, text))))
+            }
+            ScriptWork::Replay | ScriptWork::Play(_) => String::new(),
         }
+    }
 
-        // Go back a ply at a time, looking for another move that ends the game or gets past the failed ply.
+    /// The move that broke the script, given that [`Self::run`] has failed. It is the last move whose player could have
+    /// avoided the error, so that nobody can set a trap. Runs the script on this thread.
+    pub fn blame(&self, opening_plies: u32) -> Option<Blame> {
+        match &self.work {
+            ScriptWork::Replay => None,
+            ScriptWork::Check(sent) => Some(Blame { side: sent.side, text: sent.text.to_string() }),
+            // The forfeits decide such a game.
+            ScriptWork::Play(step) if !(step.leavers | self.position.left()).is_empty() => None,
+            ScriptWork::Play(step) => self.blame_within(step).or_else(|| self.blame_earlier(opening_plies)),
+        }
+    }
+
+    fn blame_within(&self, step: &Step) -> Option<Blame> {
+        for (index, (side, text)) in step.moves.iter().enumerate() {
+            let suggest = |seed| self.position.random_move(*side, &mut Rng::new(seed, 0)).ok().flatten();
+            let mut others = self.position.legal_moves(*side);
+            if others.is_empty() {
+                others.extend((0..SUGGESTIONS_TRIED).map_while(suggest));
+            }
+            let mut changed = step.clone();
+            for other in others {
+                changed.moves[index].1 = other.into();
+                if self.after(&changed).is_ok() {
+                    return Some(Blame { side: *side, text: text.to_string() });
+                }
+            }
+        }
+        None
+    }
+
+    /// Goes back a ply at a time, looking for another move that ends the game or gets past the failed ply.
+    fn blame_earlier(&self, opening_plies: u32) -> Option<Blame> {
+        let kind = self.position.terms().kind;
+        if kind.is_simultaneous || kind.has_free_text {
+            return None;
+        }
+        let failed_ply = self.position.ply();
         let mut moves_left = MAX_MOVES_TRIED;
         for ply in (opening_plies..failed_ply).rev() {
+            let played = self.position.at(ply + 1).last_move(Viewer::Replay(None))?;
             let position = self.position.at(ply).replay(&self.rules).ok()?;
-            let is_unplayed = |other: &Move| !self.position.has_played(ply, &position.notation(*other));
+            let is_unplayed = |other: &Move| position.notation(*other) != played.text;
             let others = position.moves().into_iter().filter(is_unplayed);
             let mut to_try: Vec<_> = others.map(|other| (position.clone(), other)).collect();
             while let Some((mut position, next)) = to_try.pop() {
@@ -60,7 +125,7 @@ impl ScriptTask {
                     continue;
                 }
                 if position.ply() > failed_ply || position.ending().is_some() {
-                    return Some(ply);
+                    return Some(Blame { side: played.side, text: played.text });
                 }
                 to_try.extend(position.moves().into_iter().map(|reply| (position.clone(), reply)));
             }
@@ -68,9 +133,9 @@ impl ScriptTask {
         None
     }
 
-    fn after(&self, legal: Move) -> Result<Position, ScriptError> {
+    fn after(&self, step: &Step) -> Result<Position, ScriptError> {
         let mut position = self.position.clone();
-        position.play(legal)?;
+        position.play_step(step)?;
         Ok(position)
     }
 }

@@ -8,7 +8,8 @@ use std::time::Duration;
 use uuid::Uuid;
 
 use super::{TimeControl, WallTime};
-use crate::rules::{BySide, Opening, Rules, Side};
+use crate::rules::script::GameTerms;
+use crate::rules::{BySide, GameKind, Opening, Rules, Side};
 use crate::text::printable;
 
 /// A version 7 UUID, so ids sort by age.
@@ -69,7 +70,6 @@ pub struct Setup {
     pub id: GameId,
     pub rules: Rules,
     pub entrants: BySide<Entrant>,
-    pub player1_side: Side,
     pub time_control: TimeControl,
     pub join_timeout: Option<Duration>,
     pub illegal_moves_allowed: u32,
@@ -94,6 +94,8 @@ pub struct IdempotencyKey {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Entrant {
     pub name: String,
+    /// Its position among the players of the request that made the game, from 0.
+    pub player_index: u8,
     /// `None` for a remote player.
     pub bot: Option<String>,
     /// Extra time for the first move, which is not charged to the whole-game clock.
@@ -105,6 +107,29 @@ pub struct Entrant {
 }
 
 impl Setup {
+    pub fn terms(&self) -> &GameTerms {
+        self.opening.terms()
+    }
+
+    pub fn kind(&self) -> GameKind {
+        self.terms().kind
+    }
+
+    pub fn sides(&self) -> impl ExactSizeIterator<Item = Side> + Clone + use<> {
+        self.entrants.sides()
+    }
+
+    /// The side of player1, then that of player2, and so on.
+    pub fn sides_by_player(&self) -> impl Iterator<Item = Side> {
+        let side_of = |index| self.sides().find(|&side| usize::from(self.entrants[side].player_index) == index);
+        (0..self.entrants.side_count()).filter_map(side_of)
+    }
+
+    /// `None` unless the game has two sides.
+    pub fn opponent_of(&self, side: Side) -> Option<Side> {
+        (self.entrants.side_count() == 2).then_some(!side)
+    }
+
     /// How messages name a player: `alice (O)`.
     pub fn who(&self, side: Side) -> String {
         format!("{} ({side})", printable(&self.entrants[side].name))

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{EndReason, Event, EventKind, Finish, Outcome, Setup, Slot, WallTime};
-use crate::rules::{BySide, Position, Side};
+use smallvec::SmallVec;
+
+use super::{AcceptedMove, Departure, Event, EventKind, Finish, Micros, Outcome, Setup, WallTime};
+use crate::rules::{BySide, Ply, Position, Side, SideSet};
 
 #[cfg(test)]
 thread_local! {
@@ -19,19 +21,28 @@ pub struct State {
     pub position: Position,
     /// Each side's whole-game time after its last move.
     pub clocks: BySide<Option<Duration>>,
-    /// Set while the game is running.
-    pub turn: Option<Turn>,
+    /// The turns that have yet to be answered, in the order of their sides.
+    pub turns: SmallVec<[Turn; 1]>,
+    /// Boxed, since few games have any.
+    sealed_and_left: Option<Box<SealedAndLeft>>,
     pub finish: Option<Arc<Finish>>,
     /// The number of events applied.
     pub sequence: u64,
 }
 
-/// The turn in progress.
+/// A turn in progress.
 #[derive(Clone, Copy, Debug)]
 pub struct Turn {
+    pub side: Side,
     pub announced: WallTime,
     /// Time beyond the time control, which is not charged to the clock.
-    pub extra: Duration,
+    pub extra: Micros,
+}
+
+#[derive(Clone, Default)]
+struct SealedAndLeft {
+    sealed: Vec<Arc<AcceptedMove>>,
+    departures: Vec<Arc<Departure>>,
 }
 
 impl State {
@@ -39,8 +50,9 @@ impl State {
     pub fn new(setup: Arc<Setup>) -> Self {
         Self {
             position: setup.opening.start(),
-            clocks: BySide::from_fn(|side| setup.time_control_of(side).initial),
-            turn: None,
+            clocks: setup.sides().map(|side| setup.time_control_of(side).initial).collect(),
+            turns: SmallVec::new(),
+            sealed_and_left: None,
             finish: None,
             sequence: 0,
             setup,
@@ -62,88 +74,99 @@ impl State {
         match event.kind {
             EventKind::Created | EventKind::MoveRejected(_) => {}
             EventKind::OpeningMove(ref played) => self.position.apply(played),
-            EventKind::TurnStarted { extra } => self.turn = Some(Turn { announced: event.time, extra: extra.into() }),
-            EventKind::MovePlayed { ref played, think_time } => {
-                let extra = self.turn.take().map_or(Duration::ZERO, |turn| turn.extra);
-                let charge = Duration::from(think_time).saturating_sub(extra);
-                let side = self.to_move();
-                if let Some(clock) = &mut self.clocks[side] {
-                    *clock = clock.saturating_sub(charge).saturating_add(self.setup.time_control_of(side).increment);
-                }
-                self.position.apply(played);
+            EventKind::TurnStarted { side, extra } => {
+                self.take_turn(side);
+                let index = self.turns.partition_point(|turn| turn.side < side);
+                self.turns.insert(index, Turn { side, announced: event.time, extra });
+            }
+            EventKind::MoveSealed(ref sealed) => {
+                self.end_turn(sealed.side, sealed.think_time);
+                self.sealed_and_left.get_or_insert_default().sealed.push(sealed.clone());
+            }
+            EventKind::MovePlayed { ref played, think_time } => self.play(played, think_time),
+            EventKind::SideLeft(ref departure) => {
+                self.take_turn(departure.side);
+                self.sealed_and_left.get_or_insert_default().departures.push(departure.clone());
             }
             EventKind::Finished(ref finish) => {
-                self.turn = None;
+                self.turns.clear();
                 self.finish = Some(finish.clone());
             }
         }
+    }
+
+    fn play(&mut self, played: &Ply, think_time: Micros) {
+        let side = self.position.to_move();
+        self.end_turn(side, think_time);
+        if let Some(SealedAndLeft { sealed, .. }) = self.sealed_and_left.as_deref_mut() {
+            sealed.retain(|sealed| sealed.side != side);
+        }
+        self.position.apply(played);
+    }
+
+    /// Charges the side's clock, unless its turn has ended already.
+    fn end_turn(&mut self, side: Side, think_time: Micros) {
+        let Some(turn) = self.take_turn(side) else { return };
+        if let Some(clock) = &mut self.clocks[side] {
+            let charge = Duration::from(think_time).saturating_sub(turn.extra.into());
+            *clock = clock.saturating_sub(charge).saturating_add(self.setup.time_control_of(side).increment);
+        }
+    }
+
+    fn take_turn(&mut self, side: Side) -> Option<Turn> {
+        let index = self.turns.iter().position(|turn| turn.side == side)?;
+        Some(self.turns.remove(index))
     }
 
     pub fn ply(&self) -> u32 {
         self.position.ply()
     }
 
-    pub fn to_move(&self) -> Side {
-        self.position.to_move()
+    /// Whether any side has had a turn.
+    pub fn has_started(&self) -> bool {
+        !self.turns.is_empty() || !self.sealed().is_empty() || self.ply() as usize > self.setup.opening.len()
+    }
+
+    pub fn turn_of(&self, side: Side) -> Option<&Turn> {
+        self.turns.iter().find(|turn| turn.side == side)
+    }
+
+    /// Whether several sides move at once in the current step.
+    pub fn is_simultaneous_step(&self) -> bool {
+        self.position.movers().len() > 1
+    }
+
+    /// The moves that wait for other sides' moves, in the order in which they came. Each is its side's secret.
+    pub fn sealed(&self) -> &[Arc<AcceptedMove>] {
+        self.sealed_and_left.as_ref().map_or(&[], |both| &both.sealed)
+    }
+
+    pub fn sealed_move_of(&self, side: Side) -> Option<&Arc<AcceptedMove>> {
+        self.sealed().iter().find(|sealed| sealed.side == side)
+    }
+
+    /// The forfeits that did not end the game at once, in order.
+    pub fn departures(&self) -> &[Arc<Departure>] {
+        self.sealed_and_left.as_ref().map_or(&[], |both| &both.departures)
+    }
+
+    pub fn departure_of(&self, side: Side) -> Option<&Arc<Departure>> {
+        self.departures().iter().find(|departure| departure.side == side)
+    }
+
+    /// The sides of [`Self::departures`].
+    pub fn left(&self) -> SideSet {
+        self.departures().iter().map(|departure| departure.side).collect()
     }
 
     pub fn outcome(&self) -> Option<&Outcome> {
         self.finish.as_ref().map(|finish| &finish.outcome)
     }
 
-    /// The total time that the current turn may take, without the margin. `None` if the turn has no limit.
-    pub fn turn_limit(&self) -> Option<Duration> {
-        let side = self.to_move();
-        let move_timeout = self.setup.time_control_of(side).move_timeout;
-        let limit = [move_timeout, self.clocks[side]].into_iter().flatten().min()?;
-        Some(limit.saturating_add(self.turn?.extra))
-    }
-}
-
-/// A copy of a game, up to some event.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Record {
-    pub setup: Arc<Setup>,
-    pub events: Vec<Event>,
-}
-
-impl Record {
-    /// The game's tournament slot, if the game has ended with an outcome that counts.
-    pub fn filled_slot(&self) -> Option<Slot> {
-        if self.outcome()?.counts() { self.setup.slot } else { None }
-    }
-
-    pub fn state(&self) -> State {
-        State::after(&self.setup, &self.events)
-    }
-
-    /// A hash of the moves. `None` for a game that did not end on the board, which never counts as a repeat.
-    pub fn fingerprint(&self) -> Option<u64> {
-        if self.outcome()?.reason != EndReason::Rules {
-            return None;
-        }
-        let mut moves = Vec::new();
-        for event in &self.events {
-            if let EventKind::OpeningMove(played) | EventKind::MovePlayed { played, .. } = &event.kind {
-                played.append_to(&mut moves);
-            }
-        }
-        blake3::hash(&moves).as_bytes().first_chunk().copied().map(u64::from_le_bytes)
-    }
-
-    pub fn end_time(&self) -> Option<WallTime> {
-        let last = self.events.last()?;
-        matches!(last.kind, EventKind::Finished(_)).then_some(last.time)
-    }
-
-    pub fn outcome(&self) -> Option<&Outcome> {
-        self.finish().map(|finish| &finish.outcome)
-    }
-
-    pub fn finish(&self) -> Option<&Finish> {
-        match &self.events.last()?.kind {
-            EventKind::Finished(finish) => Some(finish),
-            _ => None,
-        }
+    /// The total time that the side's current turn may take, without the margin. `None` if it has no limit, or no turn.
+    pub fn turn_limit(&self, side: Side) -> Option<Duration> {
+        let extra = self.turn_of(side)?.extra;
+        let limit = self.setup.time_control_of(side).limit_for_move(self.clocks[side])?;
+        Some(limit.saturating_add(extra.into()))
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::*;
-use crate::rules::{BySide, Ending, Opening, Position, Rules, Side};
+use crate::rules::{BySide, Opening, Position, Rules, Side};
 use Side::{O, X};
 
 const IDLE_LIMIT: Duration = Duration::from_secs(60);
@@ -26,8 +26,7 @@ fn setup(time_control: TimeControl) -> Setup {
     Setup {
         id: GameId(uuid::Uuid::nil()),
         rules: Rules::default(),
-        entrants: BySide { x: entrant("alice"), o: entrant("bob") },
-        player1_side: X,
+        entrants: [entrant("alice"), Entrant { player_index: 1, ..entrant("bob") }].into(),
         time_control,
         join_timeout: None,
         illegal_moves_allowed: 0,
@@ -46,17 +45,17 @@ fn one_second() -> Setup {
 }
 
 fn waiting(setup: Setup, x: Attendance, o: Attendance) -> Game {
-    Game::new(Arc::new(setup), BySide { x, o }, IDLE_LIMIT, at(0))
+    Game::new(Arc::new(setup), [x, o].into(), IDLE_LIMIT, at(0))
 }
 
 fn start(setup: Setup) -> Game {
     let mut game = waiting(setup, Attendance::Ready, Attendance::Ready);
-    game.start_clock(game.state().to_move(), at(0).tick);
+    game.start_clock(game.state().position.to_move(), at(0).tick);
     game
 }
 
 fn play(game: &mut Game, text: &str, millis: u64) {
-    let side = game.state().to_move();
+    let side = game.state().position.to_move();
     game.submit(side, text, None, at(millis)).unwrap();
     game.start_clock(!side, at(millis).tick);
 }
@@ -88,7 +87,7 @@ fn a_late_move_loses_before_the_timer_fires() {
 #[test]
 fn a_late_message_from_the_opponent_does_not_time_out_a_timely_move() {
     let mut game = start(one_second());
-    assert_eq!(game.submit(O, "a1", None, at(1001)), Err(Refusal::NotYourTurn { to_move: X }));
+    assert_eq!(game.submit(O, "a1", None, at(1001)), Err(Refusal::NotYourTurn { to_move: X.into(), seat: O }));
     assert_eq!(game.submit(X, "b2", None, at(999)), Ok(0));
 }
 
@@ -105,7 +104,7 @@ fn no_clock_runs_until_the_mover_starts_it() {
 #[test]
 fn the_margin_counts_but_is_not_announced() {
     let mut game = start(setup(TimeControl { margin: ms(500), ..TimeControl::per_move(ms(1000)) }));
-    assert_eq!(game.time_left(at(400).tick), Some(ms(600)));
+    assert_eq!(game.time_left(X, at(400).tick), Some(ms(600)));
     play(&mut game, "b2", 1500);
     game.expire(just_after(3000));
     assert_eq!(verdict(&game).0, Some(X));
@@ -117,7 +116,7 @@ fn a_fischer_clock_is_charged_and_topped_up() {
     let mut game = start(setup(control));
     play(&mut game, "b2", 900);
     play(&mut game, "a1", 1000);
-    assert_eq!(game.state().clocks, BySide { x: Some(ms(700)), o: Some(ms(1500)) });
+    assert_eq!(game.state().clocks, [Some(ms(700)), Some(ms(1500))].into());
     assert_eq!(game.deadline(), Some(at(1700).tick));
     game.expire(just_after(1700));
     assert_eq!(verdict(&game), (Some(O), EndReason::Timeout, "clock"));
@@ -126,7 +125,7 @@ fn a_fischer_clock_is_charged_and_topped_up() {
 #[test]
 fn start_up_time_is_free_and_given_once() {
     let mut setup = setup(TimeControl { initial: Some(ms(1000)), ..TimeControl::UNLIMITED });
-    setup.entrants.o.startup = ms(2000);
+    setup.entrants[O].startup = ms(2000);
     let mut game = start(setup);
     play(&mut game, "b2", 0);
     assert_eq!(game.deadline(), Some(at(3000).tick));
@@ -139,7 +138,7 @@ fn start_up_time_is_free_and_given_once() {
 fn an_unlimited_game_is_aborted_when_idle() {
     let mut game = start(setup(TimeControl::UNLIMITED));
     play(&mut game, "b2", 59_000);
-    assert_eq!(game.time_left(at(59_000).tick), None);
+    assert_eq!(game.time_left(O, at(59_000).tick), None);
     game.expire(just_after(119_000));
     assert_eq!(verdict(&game), (None, EndReason::Aborted, "idle"));
 }
@@ -175,9 +174,9 @@ fn a_retried_move_gets_its_first_answer_even_after_the_end() {
     }
     let events = game.log().len();
     assert_eq!(game.submit(X, "A2 ", Some(2), at(9000)), Ok(2));
-    assert_eq!(game.result_of(2).0.rows, ["...", "X..", "XO."]);
-    assert_eq!(game.result_of(2).1, None);
-    assert_eq!(game.result_of(4).1.unwrap().outcome.ending, Some(Ending::Win(X)));
+    assert_eq!(game.result_of(X, 2).unwrap().0.rows, ["...", "X..", "XO."]);
+    assert_eq!(game.result_of(X, 2).unwrap().1, None);
+    assert_eq!(game.result_of(X, 4).unwrap().1.unwrap().outcome.winner(), Some(X));
     assert!(matches!(game.submit(O, "a2", Some(2), at(9000)), Err(Refusal::GameOver(_))));
     assert_eq!(game.log().len(), events);
 }
@@ -189,7 +188,7 @@ fn the_ply_is_checked_before_the_turn_and_the_move() {
         game.submit(O, "junk", Some(u32::MAX), at(0)),
         Err(Refusal::PlyMismatch { given: u32::MAX, current: 0 })
     );
-    assert_eq!(game.submit(O, "junk", Some(0), at(0)), Err(Refusal::NotYourTurn { to_move: X }));
+    assert_eq!(game.submit(O, "junk", Some(0), at(0)), Err(Refusal::NotYourTurn { to_move: X.into(), seat: O }));
 }
 
 #[test]
@@ -266,10 +265,10 @@ fn a_restored_game_keeps_its_rejected_moves_and_gives_each_side_the_grace_once()
     let mut game = start(Setup { illegal_moves_allowed: 1, ..one_second() });
     let rejected = game.submit(X, "z9", Some(0), at(900));
     let mut game = Game::restore(Record { setup: game.setup().clone(), events: game.log().into() }, IDLE_LIMIT);
-    game.restart_turn(ms(3000), at(0));
+    game.restart_turns(ms(3000), at(0));
     assert_eq!(game.submit(X, "z9", Some(0), at(0)), rejected);
     for (text, limit) in [("a1", 4000), ("b1", 4000), ("a2", 1000), ("b2", 1000)] {
-        assert_eq!(game.time_left(at(0).tick), Some(ms(limit)));
+        assert_eq!(game.time_left(game.state().position.to_move(), at(0).tick), Some(ms(limit)));
         play(&mut game, text, 0);
     }
     assert!(game.submit(X, "z9", Some(4), at(0)).is_err());
@@ -294,15 +293,15 @@ fn scripted() -> Game {
     let rules: Rules = "connect4".parse().unwrap();
     let position = Opening::play(&rules, &["a", "b", "a", "b", "a", "b"].map(Into::into)).unwrap();
     let setup = Setup { rules, opening: Opening::from(&position), ..one_second() };
-    let mut game = Game::new(Arc::new(setup), BySide::from_fn(|_| Attendance::Ready), Duration::MAX, at(0));
-    game.apply_script_result(Ok(position), at(0));
+    let mut game = Game::new(Arc::new(setup), BySide::from_fn(2, |_| Attendance::Ready), Duration::MAX, at(0));
+    game.set_first_position(Ok(position), at(0));
     game.start_clock(Side::X, at(0).tick);
     game
 }
 
 fn run_script(game: &mut Game, now: Now) {
-    let result = game.take_script_task().unwrap().run();
-    game.apply_script_result(result, now);
+    let task = game.take_script_task().unwrap();
+    game.apply_script_result(&task, task.run(), now);
 }
 
 #[test]
@@ -343,7 +342,7 @@ fn a_scripts_result_changes_nothing_in_a_game_that_was_aborted_meanwhile() {
     game.play_move(Side::X, "a", None, at(1)).unwrap();
     let task = game.take_script_task().unwrap();
     let finish = game.abort("organizer", "enough", at(2)).unwrap();
-    game.apply_script_result(task.run(), at(3));
+    game.apply_script_result(&task, task.run(), at(3));
     assert_eq!(game.state().ply(), 6);
     assert_eq!(game.state().finish, Some(finish));
 }

@@ -1,11 +1,13 @@
 //! Instants, durations, the turn's stopwatch, and time controls.
 
+use std::num::NonZero;
 use std::ops::Add;
 use std::time::{Duration, SystemTime};
 
-/// A reading of the monotonic clock that deadlines are kept on.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Tick(u64);
+/// A reading of the monotonic clock that deadlines are kept on, in nanoseconds. It counts from 1, so that an
+/// `Option<Tick>` is no larger.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Tick(NonZero<u64>);
 
 impl Tick {
     /// The smallest step of the clock.
@@ -13,7 +15,13 @@ impl Tick {
 
     /// Zero if `earlier` is in fact later.
     pub fn since(self, earlier: Self) -> Duration {
-        Duration::from_nanos(self.0.saturating_sub(earlier.0))
+        Duration::from_nanos(self.0.get().saturating_sub(earlier.0.get()))
+    }
+}
+
+impl Default for Tick {
+    fn default() -> Self {
+        Self(NonZero::<u64>::MIN)
     }
 }
 
@@ -139,6 +147,11 @@ impl TimeControl {
         }
         let control = Self { move_timeout, initial, increment: increment.unwrap_or_default(), margin: Duration::ZERO };
         Ok(if control.is_unlimited() { Self::default() } else { control })
+    }
+
+    /// The time for one move, given what is left of the whole-game `clock`. `None` if there is no limit.
+    pub fn limit_for_move(&self, clock: Option<Duration>) -> Option<Duration> {
+        [self.move_timeout, clock].into_iter().flatten().min()
     }
 
     pub fn is_unlimited(&self) -> bool {

@@ -12,7 +12,7 @@ use super::settings::LadderSettings;
 use crate::arena::{GameRequest, Player, ScriptFaults};
 use crate::compute::Cost;
 use crate::game::{Origin, Record};
-use crate::rules::{Ending, Side};
+use crate::rules::Side;
 use crate::runner::{AttemptEnd, MAX_FAULTS, Runner, ScheduledGame, request_id};
 use crate::text::{printable, quoted};
 use crate::wire::encode;
@@ -102,7 +102,7 @@ impl LadderGame {
         GameRequest {
             idempotency_key: Some(request_id(attempt.pairing, &[attempt.is_return.into()], attempt.number)),
             rules: settings.rules.clone(),
-            players: self.pairing.seats().map(|name| Player { bot: Some(name.into()), ..Player::default() }),
+            players: self.pairing.seats().map(|name| Player { bot: Some(name.into()), ..Player::default() }).into(),
             time_control: settings.time_control,
             join_timeout,
             opening,
@@ -114,11 +114,11 @@ impl LadderGame {
     fn rated(&self, record: &Record) -> Option<RatedGame> {
         let finish = record.finish()?;
         let outcome = &finish.outcome;
-        let score = |side| match outcome.ending {
-            Some(Ending::Win(winner)) if winner == side => GameScore::Win,
-            Some(Ending::Draw) => GameScore::Draw,
+        let score = |side| match outcome.winner() {
+            Some(winner) if winner == side => GameScore::Win,
+            None if outcome.is_draw() => GameScore::Draw,
             // With no result, both bots were at fault, so both lose.
-            Some(Ending::Win(_)) | None => GameScore::Loss,
+            _ => GameScore::Loss,
         };
         Some(RatedGame {
             attempt: self.pairing.next,

@@ -186,6 +186,7 @@ fn outcome(rated: &RatedGame) -> pb::Outcome {
         detail: rated.detail.clone(),
         message: rated.message.clone(),
         winning_line: Vec::new(),
+        places: Vec::new(),
     }
 }
 

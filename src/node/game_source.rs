@@ -8,6 +8,7 @@ use crate::auth::StderrAccess;
 use crate::compute::{Cost, Executor, ThreadPool};
 use crate::error::Error;
 use crate::game::{Filter, GameId, Phase, Record, WallTime};
+use crate::rules::Viewer;
 use crate::store::{GameSearch, Postgres, SearchByEnd, StoreHandle};
 use crate::wire::{encode, pb};
 
@@ -64,7 +65,7 @@ impl GameDetail {
     pub(super) fn encode(&self, record: &Record) -> pb::Game {
         match self {
             Self::Brief => encode::listed_game(record),
-            Self::Full(stderr) => encode::game(record, stderr),
+            Self::Full(stderr) => encode::game(record, Viewer::Public, stderr),
         }
     }
 

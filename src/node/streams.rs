@@ -17,6 +17,7 @@ use crate::auth::{Caller, StderrAccess, StreamPermit};
 use crate::bots::connected::{OutboundReceiver, PlayReply};
 use crate::compute::{Throttle, WhenWoken, WorkBudget};
 use crate::error::Error;
+use crate::rules::Viewer;
 use crate::wire::pb::{self, play_response, watch_game_response, watch_games_response};
 use crate::wire::{Format, encode};
 
@@ -120,14 +121,18 @@ impl Subscriber {
     }
 }
 
-pub(super) fn of_game(mut watch: Watch, mut subscriber: Subscriber) -> Replies<pb::WatchGameResponse> {
+pub(super) fn of_game(mut watch: Watch, viewer: Viewer, mut subscriber: Subscriber) -> Replies<pb::WatchGameResponse> {
     use watch_game_response::Update as Kind;
     Box::pin(stream! {
         let mut heartbeat_timer = HeartbeatTimer::new();
         loop {
             let update = match heartbeat_timer.or_heartbeat(watch.next()).await {
-                Some(Some(WatchUpdate::Event(event))) => Kind::Event(encode::event(&event, watch.state(), &subscriber.stderr)),
-                Some(Some(WatchUpdate::Turn)) => Kind::Turn(encode::turn(watch.state(), watch.time_left(), false)),
+                Some(Some(WatchUpdate::Event(event))) => {
+                    Kind::Event(encode::event(&event, watch.state(), viewer, &subscriber.stderr))
+                }
+                Some(Some(WatchUpdate::Turn(side))) => {
+                    Kind::Turn(encode::turn(watch.state(), side, watch.time_left(), false))
+                }
                 Some(None) => break,
                 None => Kind::Heartbeat(pb::Heartbeat { last_sequence: watch.state().sequence }),
             };
@@ -159,7 +164,7 @@ pub(super) fn of_all_games(
             subscriber.pay_for(length).await;
             update = match heartbeat_timer.or_heartbeat(next_of_feed(&arena, &mut feed, &mut subscriber.budget)).await {
                 Some(Some(FeedUpdate::Event(entry))) => {
-                    Kind::Event(encode::event(&entry.event, &entry.state, &subscriber.stderr))
+                    Kind::Event(encode::event(&entry.event, &entry.state, Viewer::Public, &subscriber.stderr))
                 }
                 Some(Some(_)) => Kind::FellBehind(pb::FellBehind {}),
                 Some(None) => break,

@@ -1,8 +1,10 @@
 //! Points, and the board as every game presents it for display.
 
 use std::fmt;
+use std::sync::Arc;
 
-use super::BySide;
+use super::drawing::Drawing;
+use super::{BySide, SidePair};
 
 /// A point on a board, counted from 0 at the bottom left, which is written `a1`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,15 +49,16 @@ impl fmt::Display for Point {
 /// What a client needs to draw a position.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Board {
-    /// Top row first: `X`, `O`, `.` for an empty point, and a space where there is no point.
+    /// Top row first: a side's mark, one of the drawing's pieces, `.` for an empty point, or a space for no point.
     pub rows: Vec<String>,
     /// Stones not yet placed, in games that limit them.
-    pub hands: Option<BySide<u32>>,
+    pub hands: Option<SidePair<u32>>,
     /// Short texts to draw at points, even where `rows` has a space.
     pub labels: Vec<(Point, String)>,
     /// Pairs of points to join. Empty for a compiled game, whose lines are fixed in its [`Ruleset`](super::Ruleset).
     pub lines: Vec<(Point, Point)>,
     pub scores: Option<BySide<i32>>,
+    pub drawing: Option<Arc<Drawing>>,
 }
 
 impl Board {

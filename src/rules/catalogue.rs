@@ -6,8 +6,8 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use super::parameter::{self, Parameter, SpecError};
-use super::script::{Script, ScriptError, Scripted, file, shipped};
-use super::{Compiled, Rules, RulesPattern, builtin};
+use super::script::{Script, ScriptError, Scripted, SideStyle, file, shipped};
+use super::{Compiled, GameKind, Rules, RulesPattern, builtin};
 
 /// Longer than any canonical spec.
 const MAX_SPEC_BYTES: usize = 2048;
@@ -34,6 +34,10 @@ pub struct RulesSummary<'a> {
     pub example_spec: &'a str,
     /// A legal first move under `example_spec`.
     pub example_move: &'a str,
+    pub kind: GameKind,
+    /// Empty if the game has none but its name.
+    pub title: &'a str,
+    pub side_styles: &'a [SideStyle],
 }
 
 impl Catalogue {
@@ -133,6 +137,9 @@ impl Catalogue {
             parameters: family.parameters,
             example_spec: family.example_spec,
             example_move: family.example_move,
+            kind: GameKind::CLASSIC,
+            title: "",
+            side_styles: &[],
         });
         let scripted = self.names().filter_map(|name| {
             let (script, _) = self.script(name).ok()?;
@@ -143,6 +150,9 @@ impl Catalogue {
                 parameters: &manifest.parameters,
                 example_spec: name,
                 example_move: &manifest.example_move,
+                kind: manifest.kind,
+                title: &manifest.title,
+                side_styles: &manifest.side_styles,
             })
         });
         compiled.chain(scripted)
@@ -219,7 +229,7 @@ mod tests {
     fn each_example_is_playable() {
         for RulesSummary { example_spec, example_move, .. } in Catalogue::default().summaries() {
             let position = Position::start(&example_spec.parse().unwrap()).unwrap();
-            assert_eq!(position.notation(position.parse(example_move).unwrap()), example_move);
+            assert_eq!(&*position.judge(position.to_move(), example_move).unwrap().unwrap(), example_move);
         }
     }
 }

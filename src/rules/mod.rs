@@ -2,9 +2,13 @@
 
 mod board;
 mod builtin;
+mod by_side;
 mod catalogue;
 mod compiled;
+mod deal;
+pub mod drawing;
 mod family;
+mod kind;
 mod move_list;
 mod opening;
 mod parameter;
@@ -14,20 +18,27 @@ pub mod script;
 mod side;
 pub mod solve;
 mod spec;
+mod step;
+mod viewer;
 
 use std::borrow::Cow;
 
 pub use board::{Board, Point};
 pub use builtin::mnk::Mnk;
+pub use by_side::{BySide, SidePair};
 pub use catalogue::{Catalogue, RulesSummary, is_built_in};
 pub use compiled::Compiled;
-pub use move_list::MoveList;
+pub use deal::{Deal, Draws};
+pub use kind::GameKind;
+pub use move_list::{MAX_FREE_TEXT_BYTES, MoveList};
 pub use opening::{Opening, OpeningError};
 pub use parameter::SpecError;
 pub use pattern::RulesPattern;
-pub use position::{Ply, Position, Transcript};
-pub use side::{BySide, Side};
+pub use position::{Ply, Position, SeenMove, Transcript};
+pub use side::{Side, SideSet};
 pub use spec::Rules;
+pub use step::{ParsedMove, Step};
+pub use viewer::Viewer;
 
 /// One compiled game with its parameters fixed.
 pub trait Ruleset: Send + Sync {
@@ -103,13 +114,16 @@ pub struct Move(u16);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
     Win(Side),
+    /// No side is first alone.
     Draw,
 }
 
 /// An [`Ending`], with its reason.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Verdict {
     pub ending: Ending,
+    /// If the game gives points, they rank the sides. More is better.
+    pub points: Option<BySide<f64>>,
     /// A stable code, such as `line`.
     pub detail: Cow<'static, str>,
     /// For people, such as `3 in a row (a1 b2 c3)`.
@@ -141,5 +155,9 @@ impl MoveError {
 
     fn illegal(why: impl Into<String>) -> Self {
         Self { fault: MoveFault::Illegal, why: why.into() }
+    }
+
+    fn not_legal_here() -> Self {
+        Self::illegal("which is not legal here")
     }
 }

@@ -8,6 +8,9 @@ pub const PASS: &str = "pass";
 
 pub const MAX_MOVE_BYTES: usize = 64;
 
+/// For a move that a script checks, and does not list.
+pub const MAX_FREE_TEXT_BYTES: usize = 4096;
+
 const MOVES_IN_A_MESSAGE: usize = 12;
 
 /// A list of legal moves, in which a [`Move`] is an index.

@@ -3,9 +3,13 @@
 use std::sync::Arc;
 
 use super::move_list::normalize_spaces;
-use super::script::{Frame, ScriptError, ScriptPosition};
+use super::script::{Frame, GameTerms, ScriptError, ScriptPosition};
 use super::solve::{self, Blunder};
-use super::{Board, Compiled, CompiledPosition, Ending, Move, MoveError, Rules, Side, Verdict};
+use super::{
+    Board, Compiled, CompiledPosition, Deal, Ending, Move, MoveError, MoveList, ParsedMove, Rules, Side, SideSet, Step,
+    Verdict, Viewer,
+};
+use crate::random::Rng;
 
 /// A move that has been played, as a game's log holds it. Applying a ply never runs a script.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,14 +23,22 @@ impl Ply {
     pub fn append_to(&self, bytes: &mut Vec<u8>) {
         match self {
             Self::Compiled(played) => bytes.extend(played.0.to_le_bytes()),
-            Self::Scripted(frame) => bytes.extend(frame.text().bytes().chain([b'\n'])),
+            Self::Scripted(frame) => bytes.extend(frame.true_text().bytes().chain([b'\n'])),
         }
     }
 }
 
+/// A move as one viewer may see it. Its text is empty if it is hidden, or if its side left instead of moving.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SeenMove {
+    pub side: Side,
+    pub text: String,
+}
+
 /// A position, with the moves that led to it.
 ///
-/// Only [`Self::start`], [`Self::play`] and [`Self::replay`] run a script, and so may block.
+/// The methods that can fail with a [`ScriptError`] run a script, and so may block. Those that take or return a
+/// [`Move`] are for a position in which one side moves, from a list.
 pub enum Position {
     Compiled {
         rules: Compiled,
@@ -40,7 +52,7 @@ pub enum Position {
     },
 }
 
-/// A game's moves, as texts.
+/// The moves of a classic game, as texts.
 pub trait Transcript {
     /// The moves after the first `known`.
     fn since(&self, known: usize) -> Vec<String>;
@@ -54,10 +66,7 @@ impl Transcript for Vec<String> {
 
 impl Transcript for Position {
     fn since(&self, known: usize) -> Vec<String> {
-        match self {
-            Self::Compiled { rules, moves, .. } => rules.notations(moves.get(known..).unwrap_or_default()),
-            Self::Scripted { frame, .. } => frame.since(known).into_iter().map(|frame| frame.text().into()).collect(),
-        }
+        self.texts_since(known, Viewer::Public)
     }
 }
 
@@ -86,21 +95,45 @@ impl From<&Compiled> for Position {
     }
 }
 
+/// In every compiled game, X and O take turns.
+fn compiled_mover(ply: usize) -> Side {
+    Side::BOTH[ply % 2]
+}
+
 impl Position {
+    /// The start of a game with the usual number of sides, and draws that anyone can predict.
     pub fn start(rules: &Rules) -> Result<Self, ScriptError> {
+        Self::deal(rules, rules.kind().usual_side_count(), Deal::FIXED)
+    }
+
+    /// The start of a game. The rules must take this many sides.
+    pub fn deal(rules: &Rules, side_count: usize, deal: Deal) -> Result<Self, ScriptError> {
         match rules {
             Rules::Compiled(rules) => Ok(rules.into()),
-            Rules::Scripted(rules) => rules.start().map(Self::from),
+            Rules::Scripted(rules) => rules.start(side_count, deal).map(Self::from),
             Rules::Unknown(spec) => Err(ScriptError::missing(spec)),
         }
     }
 
     /// `legal` must have come from this position.
     pub fn play(&mut self, legal: Move) -> Result<(), ScriptError> {
+        if let Self::Compiled { .. } = self {
+            self.apply(&Ply::Compiled(legal));
+            return Ok(());
+        }
+        self.play_step(&Step::single(self.to_move(), &self.notation(legal)))
+    }
+
+    /// Each move of `step` must be legal in this position.
+    pub fn play_step(&mut self, step: &Step) -> Result<(), ScriptError> {
         match self {
-            Self::Compiled { .. } => self.apply(&Ply::Compiled(legal)),
+            Self::Compiled { position, .. } => {
+                if let Some(legal) = step.move_of(position.to_move()).and_then(|text| position.parse(text).ok()) {
+                    self.apply(&Ply::Compiled(legal));
+                }
+            }
             Self::Scripted { frame, script_position: Some(script_position) } => {
-                *self = script_position.play(frame, legal)?.into()
+                *self = script_position.play(frame, step)?.into()
             }
             Self::Scripted { script_position: None, .. } => return Err(ScriptError::missing("this game")),
         }
@@ -148,6 +181,13 @@ impl Position {
         }
     }
 
+    pub fn terms(&self) -> &GameTerms {
+        match self {
+            Self::Compiled { .. } => &GameTerms::CLASSIC,
+            Self::Scripted { frame, .. } => &frame.terms,
+        }
+    }
+
     /// How many moves have been played.
     pub fn ply(&self) -> u32 {
         match self {
@@ -156,26 +196,89 @@ impl Position {
         }
     }
 
+    /// The sides that move in the next step.
+    pub fn movers(&self) -> SideSet {
+        match self {
+            Self::Compiled { moves, .. } => compiled_mover(moves.len()).into(),
+            Self::Scripted { frame, .. } => frame.next,
+        }
+    }
+
+    /// The first of [`Self::movers`].
     pub fn to_move(&self) -> Side {
-        Side::at_ply(self.ply())
+        self.movers().first().unwrap_or(Side::X)
     }
 
-    pub fn last_ply(&self) -> Option<Ply> {
+    /// The ply of the move that `side` makes in the next step. Sides that move at once get consecutive plies.
+    pub fn ply_of(&self, side: Side) -> u32 {
+        self.ply() + self.movers().count_before(side) as u32
+    }
+
+    /// The side whose move is, or is about to be, at `ply`.
+    pub fn side_at(&self, ply: u32) -> Option<Side> {
         match self {
-            Self::Compiled { moves, .. } => moves.last().copied().map(Ply::Compiled),
-            Self::Scripted { frame, .. } => (frame.ply() > 0).then(|| Ply::Scripted(frame.clone())),
+            _ if ply >= self.ply() => self.movers().iter().nth((ply - self.ply()) as usize),
+            Self::Compiled { .. } => Some(compiled_mover(ply as usize)),
+            Self::Scripted { frame, .. } => Some(frame.at(ply + 1).mover),
         }
     }
 
-    pub fn last_move(&self) -> Option<String> {
+    /// The sides that the rules have been told have left.
+    pub fn left(&self) -> SideSet {
         match self {
-            Self::Compiled { rules, moves, .. } => moves.last().map(|&played| rules.notation(played)),
-            Self::Scripted { frame, .. } => (frame.ply() > 0).then(|| frame.text().into()),
+            Self::Compiled { .. } => SideSet::EMPTY,
+            Self::Scripted { frame, .. } => frame.left,
         }
     }
 
-    pub fn history(&self) -> Vec<String> {
-        self.since(0)
+    /// The plies after the first `known`.
+    pub fn plies_since(&self, known: usize) -> Vec<Ply> {
+        match self {
+            Self::Compiled { moves, .. } => moves.iter().skip(known).copied().map(Ply::Compiled).collect(),
+            Self::Scripted { frame, .. } => frame.since(known).into_iter().cloned().map(Ply::Scripted).collect(),
+        }
+    }
+
+    pub fn last_move(&self, viewer: Viewer) -> Option<SeenMove> {
+        match self {
+            Self::Compiled { rules, moves, .. } => {
+                let text = rules.notation(*moves.last()?);
+                Some(SeenMove { side: compiled_mover(moves.len() - 1), text })
+            }
+            Self::Scripted { frame, .. } => (frame.ply() > 0).then(|| frame.seen_move(viewer)),
+        }
+    }
+
+    pub fn history(&self, viewer: Viewer) -> Vec<String> {
+        self.texts_since(0, viewer)
+    }
+
+    fn texts_since(&self, known: usize, viewer: Viewer) -> Vec<String> {
+        match self {
+            Self::Compiled { rules, moves, .. } => rules.notations(moves.get(known..).unwrap_or_default()),
+            Self::Scripted { frame, .. } => frame.since(known).iter().map(|frame| frame.text(viewer).into()).collect(),
+        }
+    }
+
+    /// The moves after the first `known`.
+    pub fn moves_since(&self, known: usize, viewer: Viewer) -> Vec<SeenMove> {
+        match self {
+            Self::Compiled { .. } => {
+                let numbered = (known..).zip(self.texts_since(known, viewer));
+                numbered.map(|(ply, text)| SeenMove { side: compiled_mover(ply), text }).collect()
+            }
+            Self::Scripted { frame, .. } => frame.since(known).iter().map(|frame| frame.seen_move(viewer)).collect(),
+        }
+    }
+
+    /// The ply at which the latest step began in which `side` moved, or 0 if it has not moved.
+    pub fn start_of_last_step_of(&self, side: Side) -> u32 {
+        match self {
+            Self::Compiled { .. } => {
+                (0..self.ply()).rfind(|&ply| compiled_mover(ply as usize) == side).unwrap_or_default()
+            }
+            Self::Scripted { frame, .. } => frame.start_of_last_step_of(side),
+        }
     }
 
     /// The position after the first `ply` moves.
@@ -192,44 +295,71 @@ impl Position {
         }
     }
 
-    /// Whether `text` is a way to write the move that was played at `ply`.
-    pub fn has_played(&self, ply: u32, text: &str) -> bool {
-        if ply >= self.ply() {
+    /// The position after the step that has the move at `ply`, or this position if that step is still to come.
+    pub fn after_step_with(&self, ply: u32) -> Self {
+        match self {
+            Self::Compiled { .. } => self.at(ply.saturating_add(1)),
+            Self::Scripted { frame, .. } => self.at(frame.end_of_step_with(ply)),
+        }
+    }
+
+    /// False for a ply that is still to come, or whose side left instead of moving.
+    pub fn has_move_at(&self, ply: u32) -> bool {
+        match self {
+            _ if ply >= self.ply() => false,
+            Self::Compiled { .. } => true,
+            Self::Scripted { frame, .. } => !frame.at(ply + 1).true_text().is_empty(),
+        }
+    }
+
+    /// Whether `text` is a way to write the move that `side` played at `ply`.
+    pub fn has_played(&self, side: Side, ply: u32, text: &str) -> bool {
+        if ply >= self.ply() || self.side_at(ply) != Some(side) {
             return false;
         }
         match self {
             Self::Compiled { moves, .. } => self.at(ply).parse(text) == Ok(moves[ply as usize]),
-            Self::Scripted { frame, .. } => frame.at(ply + 1).text().eq_ignore_ascii_case(&normalize_spaces(text)),
+            Self::Scripted { frame, .. } => self.is_spelling_of(text, frame.at(ply + 1).true_text()),
         }
     }
 
-    pub fn board(&self) -> Board {
+    /// Whether a player's `text` is a way to write the `canonical` move of a script.
+    pub fn is_spelling_of(&self, text: &str, canonical: &str) -> bool {
+        if canonical.is_empty() {
+            false
+        } else if self.terms().kind.has_free_text {
+            canonical == text.trim()
+        } else {
+            canonical.eq_ignore_ascii_case(&normalize_spaces(text))
+        }
+    }
+
+    pub fn board(&self, viewer: Viewer) -> Board {
         match self {
             Self::Compiled { position, .. } => position.board(),
-            Self::Scripted { frame, .. } => frame.view.board(),
+            Self::Scripted { frame, .. } => frame.view(viewer).board(),
         }
     }
 
     pub fn ending(&self) -> Option<Ending> {
         match self {
             Self::Compiled { position, .. } => position.ending(),
-            Self::Scripted { script_position, .. } => script_position.as_ref()?.ending(),
+            Self::Scripted { .. } => self.script_position()?.ending(),
         }
     }
 
     pub fn verdict(&self) -> Option<Verdict> {
         match self {
             Self::Compiled { position, .. } => position.verdict(),
-            Self::Scripted { script_position, .. } => script_position.as_ref()?.verdict.as_deref().cloned(),
+            Self::Scripted { .. } => self.script_position()?.verdict.as_deref().cloned(),
         }
     }
 
-    /// The legal moves. Empty once the game has ended.
+    /// The legal moves of the side [to move](Self::to_move). Empty once the game has ended.
     pub fn moves(&self) -> Vec<Move> {
         match self {
             Self::Compiled { position, .. } => position.moves(),
-            Self::Scripted { script_position: Some(script_position), .. } => script_position.legal.moves().collect(),
-            Self::Scripted { script_position: None, .. } => Vec::new(),
+            Self::Scripted { .. } => self.listed(self.to_move()).into_iter().flat_map(MoveList::moves).collect(),
         }
     }
 
@@ -237,23 +367,68 @@ impl Position {
     pub fn notation(&self, legal: Move) -> String {
         match self {
             Self::Compiled { rules, .. } => rules.notation(legal),
-            Self::Scripted { script_position: Some(script_position), .. } => script_position.legal.text(legal).into(),
-            Self::Scripted { script_position: None, .. } => String::new(),
+            Self::Scripted { .. } => self.listed(self.to_move()).map_or("", |list| list.text(legal)).into(),
         }
     }
 
-    /// The texts of [`Self::moves`].
-    pub fn legal_moves(&self) -> Vec<String> {
-        self.moves().into_iter().map(|legal| self.notation(legal)).collect()
+    /// Empty if `side` is not to move, or if its move is free text. In a hidden game these are the side's secret.
+    pub fn legal_moves(&self, side: Side) -> Vec<String> {
+        match self {
+            Self::Compiled { rules, position, .. } if side == self.to_move() => rules.notations(&position.moves()),
+            _ => self.listed(side).into_iter().flat_map(MoveList::texts).map(Into::into).collect(),
+        }
     }
 
-    /// Checks a player's text against the rules, ignoring letter case and outer white space.
+    /// What the script tells a side that is to move, as JSON. In a hidden game this is the side's secret.
+    pub fn observation(&self, side: Side) -> Option<&str> {
+        self.script_position()?.options_of(side)?.observation.as_deref()
+    }
+
+    /// Checks the text of the side [to move](Self::to_move), ignoring letter case and outer white space.
     pub fn parse(&self, text: &str) -> Result<Move, MoveError> {
         match self {
             Self::Compiled { position, .. } => position.parse(text),
-            Self::Scripted { script_position: Some(script_position), .. } => script_position.legal.find(text),
-            Self::Scripted { script_position: None, .. } => Err(MoveError::illegal("which is not legal here")),
+            Self::Scripted { .. } => self.listed(self.to_move()).ok_or_else(MoveError::not_legal_here)?.find(text),
         }
+    }
+
+    /// Checks the text of any of the [movers](Self::movers), as far as that needs no script.
+    pub fn parse_for(&self, side: Side, text: &str) -> Result<ParsedMove, MoveError> {
+        match self {
+            Self::Compiled { position, .. } => position.parse(text).map(ParsedMove::Compiled),
+            Self::Scripted { .. } => self.script_position().ok_or_else(MoveError::not_legal_here)?.parse(side, text),
+        }
+    }
+
+    /// Checks the text of any of the [movers](Self::movers) in full, and returns the move in canonical form.
+    pub fn judge(&self, side: Side, text: &str) -> Result<Result<Box<str>, MoveError>, ScriptError> {
+        Ok(match self.parse_for(side, text) {
+            Ok(ParsedMove::Compiled(legal)) => Ok(self.notation(legal).into()),
+            Ok(ParsedMove::Listed(text)) => Ok(text),
+            Ok(ParsedMove::Unchecked(text)) => {
+                let script_position = self.script_position().ok_or_else(|| ScriptError::missing("this game"))?;
+                script_position.check(side, &text)?.map(|()| text)
+            }
+            Err(error) => Err(error),
+        })
+    }
+
+    /// A random move for one of the [movers](Self::movers). Runs the script only if the move is free text.
+    pub fn random_move(&self, side: Side, rng: &mut Rng) -> Result<Option<String>, ScriptError> {
+        match self.script_position() {
+            Some(script_position) => script_position.random_move(side, rng),
+            None => Ok(rng.pick(&self.moves()).map(|&legal| self.notation(legal))),
+        }
+    }
+
+    /// A random move for each of the [movers](Self::movers). `None` once the game has ended.
+    pub fn random_step(&self, rng: &mut Rng) -> Result<Option<Step>, ScriptError> {
+        let mut step = Step::default();
+        for side in self.movers().iter() {
+            let Some(text) = self.random_move(side, rng)? else { return Ok(None) };
+            step.moves.push((side, text.into()));
+        }
+        Ok((!step.moves.is_empty()).then_some(step))
     }
 
     /// The moves played in a compiled game. Empty for a scripted game.
@@ -264,5 +439,13 @@ impl Position {
     /// The loser's last mistake, if the game has finished and is small enough to solve.
     pub fn losing_move(&self) -> Option<Blunder> {
         if let Self::Compiled { rules, moves, .. } = self { solve::losing_move(rules, moves) } else { None }
+    }
+
+    pub fn script_position(&self) -> Option<&Arc<ScriptPosition>> {
+        if let Self::Scripted { script_position, .. } = self { script_position.as_ref() } else { None }
+    }
+
+    fn listed(&self, side: Side) -> Option<&MoveList> {
+        self.script_position()?.listed(side)
     }
 }

@@ -1,96 +1,155 @@
-//! The two sides, and data kept for each.
+//! The sides of a game, and sets of them.
 
 use std::fmt;
-use std::ops::{Index, IndexMut, Not};
+use std::ops::{BitOr, Not, Sub};
 
-/// X (blue) moves first; O (orange) moves second.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+use serde::{Deserialize, Serialize};
+
+/// A game with N sides has the first N of these. In a game of two, X is blue and O is orange.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Side {
     X,
     O,
+    A,
+    B,
+    C,
+    D,
+    E,
+    F,
 }
 
 impl Side {
+    pub const ALL: [Self; 8] = [Self::X, Self::O, Self::A, Self::B, Self::C, Self::D, Self::E, Self::F];
+
+    /// The sides of a game of two.
     pub const BOTH: [Self; 2] = [Self::X, Self::O];
 
-    /// The side that moves once `ply` moves have been played.
-    pub fn at_ply(ply: u32) -> Self {
-        if ply.is_multiple_of(2) { Self::X } else { Self::O }
+    /// The most sides that a game can have.
+    pub const MAX: usize = Self::ALL.len();
+
+    /// The sides of a game that has `count` of them.
+    pub fn first(count: usize) -> impl ExactSizeIterator<Item = Self> + DoubleEndedIterator + Clone {
+        Self::ALL.into_iter().take(count)
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|side| side.name() == name)
+    }
+
+    pub fn index(self) -> usize {
+        self as usize
+    }
+
+    pub fn name(self) -> &'static str {
+        ["X", "O", "A", "B", "C", "D", "E", "F"][self.index()]
     }
 
     pub fn mark(self) -> char {
-        match self {
-            Self::X => 'X',
-            Self::O => 'O',
-        }
+        self.name().as_bytes()[0].into()
     }
 
     pub fn colour(self) -> &'static str {
-        match self {
-            Self::X => "blue",
-            Self::O => "orange",
-        }
+        ["blue", "orange", "green", "purple", "red", "teal", "yellow", "pink"][self.index()]
     }
 }
 
+/// The opponent. Use it only in a game of two sides.
 impl Not for Side {
     type Output = Self;
 
     fn not(self) -> Self {
-        match self {
-            Self::X => Self::O,
-            Self::O => Self::X,
-        }
+        if self == Self::X { Self::O } else { Self::X }
     }
 }
 
 impl fmt::Display for Side {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.mark().fmt(f)
+        self.name().fmt(f)
     }
 }
 
-/// One value for each side.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct BySide<T> {
-    pub x: T,
-    pub o: T,
+/// A set of sides, which is listed in the order of [`Side::ALL`].
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct SideSet(u8);
+
+impl SideSet {
+    pub const EMPTY: Self = Self(0);
+
+    pub fn contains(self, side: Side) -> bool {
+        self.0 & Self::from(side).0 != 0
+    }
+
+    pub fn insert(&mut self, side: Side) {
+        *self = *self | side.into();
+    }
+
+    pub fn remove(&mut self, side: Side) {
+        *self = *self - side.into();
+    }
+
+    pub fn len(self) -> usize {
+        self.0.count_ones() as usize
+    }
+
+    pub fn is_empty(self) -> bool {
+        self == Self::EMPTY
+    }
+
+    pub fn first(self) -> Option<Side> {
+        Side::ALL.get(self.0.trailing_zeros() as usize).copied()
+    }
+
+    /// How many members come before `side`.
+    pub fn count_before(self, side: Side) -> usize {
+        Self(self.0 & (Self::from(side).0 - 1)).len()
+    }
+
+    pub fn iter(mut self) -> impl Iterator<Item = Side> + Clone {
+        std::iter::from_fn(move || {
+            let side = self.first()?;
+            self.remove(side);
+            Some(side)
+        })
+    }
 }
 
-impl<T> BySide<T> {
-    pub fn from_fn(mut value: impl FnMut(Side) -> T) -> Self {
-        Self { x: value(Side::X), o: value(Side::O) }
-    }
-
-    /// Gives `first` to `side`, and `second` to its opponent.
-    pub fn starting_with(side: Side, [first, second]: [T; 2]) -> Self {
-        match side {
-            Side::X => Self { x: first, o: second },
-            Side::O => Self { x: second, o: first },
-        }
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &T> {
-        [&self.x, &self.o].into_iter()
+impl From<Side> for SideSet {
+    fn from(side: Side) -> Self {
+        Self(1 << side.index())
     }
 }
 
-impl<T> Index<Side> for BySide<T> {
-    type Output = T;
-
-    fn index(&self, side: Side) -> &T {
-        match side {
-            Side::X => &self.x,
-            Side::O => &self.o,
-        }
+impl FromIterator<Side> for SideSet {
+    fn from_iter<I: IntoIterator<Item = Side>>(sides: I) -> Self {
+        sides.into_iter().fold(Self::EMPTY, |set, side| set | side.into())
     }
 }
 
-impl<T> IndexMut<Side> for BySide<T> {
-    fn index_mut(&mut self, side: Side) -> &mut T {
-        match side {
-            Side::X => &mut self.x,
-            Side::O => &mut self.o,
-        }
+impl BitOr for SideSet {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl Sub for SideSet {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+}
+
+/// Reads as "X, O and A".
+impl fmt::Display for SideSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        crate::text::listed(self.iter().map(Side::name)).fmt(f)
+    }
+}
+
+impl fmt::Debug for SideSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.iter()).finish()
     }
 }

@@ -6,6 +6,7 @@ use super::{Compiled, CompiledPosition, Ending, Move, Side};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Blunder {
     pub ply: usize,
+    pub side: Side,
     pub played: String,
     /// The moves that would not have lost.
     pub holding: Vec<String>,
@@ -37,7 +38,12 @@ pub fn losing_move(rules: &Compiled, moves: &[Move]) -> Option<Blunder> {
         let mut holding = position.moves();
         holding.retain(|&legal| !can_force_win(&*position.after(legal), winner));
         if !holding.is_empty() {
-            return Some(Blunder { ply, played: rules.notation(moves[ply]), holding: rules.notations(&holding) });
+            return Some(Blunder {
+                ply,
+                side: !winner,
+                played: rules.notation(moves[ply]),
+                holding: rules.notations(&holding),
+            });
         }
     }
     None

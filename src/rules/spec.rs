@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::script::{Script, Scripted};
-use super::{Compiled, Mnk, Point, SpecError, parameter};
+use super::{Compiled, GameKind, Mnk, Point, Side, SpecError, parameter};
 
 /// A checked spec such as `tictactoe:size=4`, and the game that it names. Cheap to clone. Two are equal if their
 /// specs are.
@@ -43,6 +43,20 @@ impl Rules {
 
     pub fn name(&self) -> String {
         parameter::split(self.spec()).0
+    }
+
+    /// The first call for a script runs it. Rules that are unknown, or whose script does not load, count as classic.
+    pub fn kind(&self) -> GameKind {
+        self.script().map_or(GameKind::CLASSIC, |script| script.kind())
+    }
+
+    /// Says what is wrong with a game of this many players, if anything is.
+    pub fn check_side_count(&self, side_count: usize) -> Result<(), String> {
+        let kind = self.kind();
+        if kind.takes(side_count) || (matches!(self, Self::Unknown(_)) && (1..=Side::MAX).contains(&side_count)) {
+            return Ok(());
+        }
+        Err(format!("{} is for {}, not {side_count}", self.name(), kind.describe_players()))
     }
 
     pub fn compiled(&self) -> Option<&Compiled> {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::compute::ThreadPool;
 use crate::random::Rng;
+use crate::rules::Viewer;
 use crate::rules::script::ScriptError;
 use crate::rules::{Opening, OpeningError, Position, Rules};
 
@@ -102,7 +103,7 @@ fn random_opening(rules: &Rules, plies: u32, mut rng: Rng) -> Result<Option<Vec<
             position.play(chosen)?;
         }
         if position.ending().is_none() {
-            return Ok(Some(position.history()));
+            return Ok(Some(position.history(Viewer::Replay(None))));
         }
     }
     Ok(None)

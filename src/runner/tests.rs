@@ -9,7 +9,7 @@ async fn play<F: Future<Output = ()>>(
     attempt: u32,
     until_postponed: impl FnOnce(GameHandle) -> F,
 ) -> AttemptEnd {
-    let players = ["a", "b"].map(|name| Player::driven_by(name, Arc::new(BuiltIn::new(Strategy::Random))));
+    let players = ["a", "b"].map(|name| Player::driven_by(name, Arc::new(BuiltIn::new(Strategy::Random)))).into();
     let request =
         GameRequest { players, idempotency_key: Some(request_id(Uuid::nil(), &[], attempt)), ..Default::default() };
     let game =

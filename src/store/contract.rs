@@ -8,7 +8,7 @@ use crate::game::{
     Attendance, Entrant, Filter, Game, GameId, IdempotencyKey, Labels, Micros, Now, Origin, PlayerFailure, Record,
     Setup, Slot, TimeControl, TournamentId, WallTime,
 };
-use crate::rules::{BySide, Opening, Position, Rules, RulesPattern, Side};
+use crate::rules::{Opening, Position, Rules, RulesPattern, Side};
 
 /// A file or a database for one test. Its store can be closed and opened again.
 pub trait TestStorage {
@@ -75,23 +75,18 @@ impl PlayedGame {
             bot: Some(bot.into()),
             startup: Duration::from_nanos(7),
             time_control: Some(TimeControl::per_move(Duration::from_nanos(9)).into()),
+            player_index: 1,
             ..Entrant::default()
         };
+        let remote =
+            Entrant { takes_back: true, time_control: Some(TimeControl::UNLIMITED.into()), ..Entrant::default() };
         let setup = Setup {
             id: GameId(id),
             opening: Opening::from(
-                &Opening::play(&rules, &Position::start(&rules).unwrap().legal_moves()[..1]).unwrap(),
+                &Opening::play(&rules, &Position::start(&rules).unwrap().legal_moves(Side::X)[..1]).unwrap(),
             ),
             rules,
-            entrants: BySide {
-                x: bot,
-                o: Entrant {
-                    takes_back: true,
-                    time_control: Some(TimeControl::UNLIMITED.into()),
-                    ..Entrant::default()
-                },
-            },
-            player1_side: Side::O,
+            entrants: [bot, remote].into(),
             time_control: TimeControl {
                 initial: Some(Duration::from_secs(9)),
                 increment: Duration::from_millis(2),
@@ -115,14 +110,15 @@ impl PlayedGame {
     }
 
     fn start(setup: Setup) -> Self {
-        let game = Game::new(Arc::new(setup), BySide::from_fn(|_| Attendance::Ready), Duration::MAX, at(1));
+        let attendance = setup.entrants.map(|_| Attendance::Ready);
+        let game = Game::new(Arc::new(setup), attendance, Duration::MAX, at(1));
         Self { game, commits: Vec::new() }.then(|_| ())
     }
 
     fn then<T>(mut self, command: impl FnOnce(&mut Game) -> T) -> Self {
         command(&mut self.game);
-        if let Some(script_task) = self.game.take_script_task() {
-            self.game.apply_script_result(script_task.run(), at(2));
+        while let Some(script_task) = self.game.take_script_task() {
+            self.game.apply_script_result(&script_task, script_task.run(), at(2));
         }
         let offset = self.commits.last().map_or(0, |last| last.offset + last.events.len());
         self.commits.push(Commit {
@@ -135,8 +131,9 @@ impl PlayedGame {
 
     pub fn then_move(self) -> Self {
         self.then(|game| {
-            let text = game.state().position.legal_moves().remove(0);
-            game.submit(game.state().to_move(), &text, None, at(2)).unwrap()
+            let side = game.state().position.to_move();
+            let text = game.state().position.legal_moves(side).remove(0);
+            game.submit(side, &text, None, at(2)).unwrap()
         })
     }
 
@@ -464,6 +461,7 @@ pub fn bots_are_kept_until_the_secret_changes<S: TestStorage>(backend: &S) {
         rules: vec!["gomoku:*".into()],
         takes_opening: true,
         takes_back: false,
+        all_kinds: true,
     };
     let store = backend.open();
     S::take_over(&store);

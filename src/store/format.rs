@@ -2,6 +2,7 @@
 //! types in memory. Records of every version must stay readable, so add to these types only with
 //! `#[serde(default)]`, and rename nothing.
 
+mod finish;
 mod origin;
 mod views;
 
@@ -10,15 +11,16 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use self::finish::{StoredDeparture, StoredFinish};
 use self::origin::StoredOrigin;
 use self::views::StoredView;
 use super::{Commit, Error};
 use crate::game::{
-    Activity, EndReason, Entrant, Event, EventKind, Finish, GameId, IdempotencyKey, Labels, Micros, Outcome, Record,
-    Rejection, Setup, Slot, State, TimeControl, TournamentId, Usage, WallTime,
+    AcceptedMove, Entrant, Event, EventKind, GameId, IdempotencyKey, Labels, Micros, Record, Rejection, Setup, Slot,
+    State, TimeControl, TournamentId, WallTime,
 };
-use crate::rules::script::{Frame, ScriptSource, Scripted};
-use crate::rules::{BySide, Ending, MoveFault, Opening, Ply, Position, Rules, Side};
+use crate::rules::script::{Frame, GameTerms, PointRange, ScriptSource, Scripted};
+use crate::rules::{BySide, Deal, GameKind, MoveFault, Opening, Ply, Position, Rules, Side, Viewer};
 
 /// How a seat with no time limit was once stored. Searching a record for this text is exact, since a quotation mark
 /// inside a JSON string is always escaped.
@@ -30,7 +32,14 @@ pub const UNLIMITED_TIME: &str = concat!(
     r#""increment":{"secs":0,"nanos":0},"margin":{"secs":0,"nanos":0}}"#
 );
 
-const VERSION: u32 = 1;
+/// The version of a classic game with no points. Nodes of the release before can read it.
+const CLASSIC_VERSION: u32 = 1;
+
+/// The version of any other game, which those nodes must not misread.
+const VERSION: u32 = 2;
+
+/// The store holds every secret.
+const SEES_ALL: Viewer = Viewer::Replay(None);
 
 #[derive(Serialize, Deserialize)]
 struct StoredCommit {
@@ -45,8 +54,9 @@ struct StoredCommit {
 #[derive(Serialize, Deserialize)]
 struct StoredSetup {
     rules: String,
-    /// X's, then O's.
-    seats: [StoredSeat; 2],
+    /// In the order of the sides.
+    seats: Vec<StoredSeat>,
+    /// Gives the order of the players, unless `terms` does.
     player1_is_x: bool,
     move_timeout: Option<Duration>,
     initial: Option<Duration>,
@@ -72,6 +82,20 @@ struct StoredSetup {
     views: Vec<StoredView>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     origin: Option<StoredOrigin>,
+    /// Left out for a classic game with no points.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    terms: Option<Box<StoredTerms>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredTerms {
+    kind: GameKind,
+    /// For each side, its position among the request's players.
+    players: Vec<u8>,
+    /// The key of the game's draws.
+    deal: String,
+    /// As text, which JSON readers cannot round.
+    point_range: Option<[String; 2]>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -115,6 +139,14 @@ enum StoredEvent {
     Opening(String),
     Turn {
         extra_us: u64,
+        /// Left out in a classic game.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        side: Option<Side>,
+    },
+    Sealed {
+        side: Side,
+        text: Box<str>,
+        think_us: u64,
     },
     Move {
         text: String,
@@ -127,70 +159,22 @@ enum StoredEvent {
         is_malformed: bool,
         text: String,
         message: String,
+        /// Left out in a classic game.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        side: Option<Side>,
     },
-    Finished {
-        result: String,
-        reason: String,
-        detail: String,
-        message: String,
-        line: Vec<String>,
-        stderr: [String; 2],
-        #[serde(default, skip_serializing_if = "are_all_none")]
-        usage: [Option<Box<StoredUsage>>; 2],
-        #[serde(default, skip_serializing_if = "are_all_none")]
-        versions: [Option<Arc<str>>; 2],
-    },
+    Left(Box<StoredDeparture>),
+    Finished(Box<StoredFinish>),
 }
 
-#[derive(Serialize, Deserialize)]
-struct StoredUsage {
-    cpu_us: u64,
-    peak_bytes: u64,
-    core_wait_us: u64,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    timed_out_while: Option<String>,
-}
-
-fn are_all_none<T>(values: &[Option<T>; 2]) -> bool {
-    values.iter().all(Option::is_none)
-}
-
-const ACTIVITIES: [(Activity, &str); 3] =
-    [(Activity::Computing, "computing"), (Activity::WaitingForCore, "waiting_for_core"), (Activity::Asleep, "asleep")];
-
-const RESULTS: [(Option<Ending>, &str); 4] = [
-    (Some(Ending::Win(Side::X)), "x"),
-    (Some(Ending::Win(Side::O)), "o"),
-    (Some(Ending::Draw), "draw"),
-    (None, "none"),
-];
-
-const REASONS: [(EndReason, &str); 7] = [
-    (EndReason::Rules, "rules"),
-    (EndReason::Timeout, "timeout"),
-    (EndReason::IllegalMove, "illegal_move"),
-    (EndReason::PlayerFailed, "player_failed"),
-    (EndReason::NoShow, "no_show"),
-    (EndReason::Resigned, "resigned"),
-    (EndReason::Aborted, "aborted"),
-];
-
-fn word_for<T: PartialEq>(words: &[(T, &str)], value: T) -> String {
-    words.iter().find(|(known, _)| *known == value).map(|(_, word)| (*word).into()).unwrap_or_default()
-}
-
-fn value_of<T: Copy>(words: &[(T, &str)], word: &str) -> Result<T, String> {
-    words
-        .iter()
-        .find(|(_, known)| *known == word)
-        .map(|(value, _)| *value)
-        .ok_or_else(|| format!("the word {word:?} is unknown"))
+fn is_classic(setup: &Setup) -> bool {
+    *setup.terms() == GameTerms::CLASSIC
 }
 
 pub fn encode(commit: &Commit) -> Result<String, Error> {
-    let events = commit.events.iter().map(|event| (event.time.0.0, encode_event(&commit.setup.opening, &event.kind)));
+    let events = commit.events.iter().map(|event| (event.time.0.0, encode_event(&commit.setup, &event.kind)));
     let stored = StoredCommit {
-        v: VERSION,
+        v: if is_classic(&commit.setup) { CLASSIC_VERSION } else { VERSION },
         setup: (commit.offset == 0).then(|| encode_setup(&commit.setup)),
         events: events.collect(),
     };
@@ -199,22 +183,23 @@ pub fn encode(commit: &Commit) -> Result<String, Error> {
 
 fn encode_setup(setup: &Setup) -> StoredSetup {
     let seat = |side: Side| {
-        let Entrant { name, bot, startup, takes_back, time_control } = setup.entrants[side].clone();
+        let Entrant { name, bot, startup, takes_back, time_control, .. } = setup.entrants[side].clone();
         let time_control = time_control.map(|own| (*own).into());
         StoredSeat { name, bot, startup, takes_back, untimed: false, time_control }
     };
     let TimeControl { move_timeout, initial, increment, margin } = setup.time_control;
     StoredSetup {
         rules: setup.rules.spec().into(),
-        seats: Side::BOTH.map(seat),
-        player1_is_x: setup.player1_side == Side::X,
+        seats: setup.sides().map(seat).collect(),
+        player1_is_x: setup.entrants[Side::X].player_index == 0,
+        terms: (!is_classic(setup)).then(|| Box::new(encode_terms(setup))),
         move_timeout,
         initial,
         increment,
         margin,
         join_timeout: setup.join_timeout,
         illegal_moves_allowed: setup.illegal_moves_allowed,
-        opening: setup.opening.notations(),
+        opening: setup.opening.notations(SEES_ALL),
         script: setup.rules.script().map(|script| script.hash.clone()),
         views: match &setup.opening {
             Opening::Compiled(..) => Vec::new(),
@@ -231,44 +216,39 @@ fn encode_setup(setup: &Setup) -> StoredSetup {
     }
 }
 
-fn encode_event(opening: &Opening, kind: &EventKind) -> StoredEvent {
+fn encode_terms(setup: &Setup) -> StoredTerms {
+    let terms = setup.terms();
+    StoredTerms {
+        kind: terms.kind,
+        players: setup.entrants.iter().map(|entrant| entrant.player_index).collect(),
+        deal: terms.deal.to_hex(),
+        point_range: terms.point_range.map(|range| [range.min.to_string(), range.max.to_string()]),
+    }
+}
+
+fn encode_event(setup: &Setup, kind: &EventKind) -> StoredEvent {
+    let unless_classic = |side: Side| (!is_classic(setup)).then_some(side);
     match kind {
         EventKind::Created => StoredEvent::Created,
-        EventKind::OpeningMove(played) => StoredEvent::Opening(opening.notation(played)),
-        EventKind::TurnStarted { extra } => StoredEvent::Turn { extra_us: extra.0 },
+        EventKind::OpeningMove(played) => StoredEvent::Opening(setup.opening.notation(played, SEES_ALL)),
+        &EventKind::TurnStarted { side, extra } => StoredEvent::Turn { extra_us: extra.0, side: unless_classic(side) },
+        EventKind::MoveSealed(sealed) => {
+            StoredEvent::Sealed { side: sealed.side, text: sealed.text.clone(), think_us: sealed.think_time.0 }
+        }
         EventKind::MovePlayed { played, think_time } => {
             let view = match played {
                 Ply::Scripted(frame) => Some(Box::new(views::encode(frame))),
                 Ply::Compiled(_) => None,
             };
-            StoredEvent::Move { text: opening.notation(played), think_us: think_time.0, view }
+            StoredEvent::Move { text: setup.opening.notation(played, SEES_ALL), think_us: think_time.0, view }
         }
         EventKind::MoveRejected(rejection) => {
-            let Rejection { fault, text, message } = Rejection::clone(rejection);
-            StoredEvent::Rejected { is_malformed: fault == MoveFault::Malformed, text, message }
+            let Rejection { side, fault, text, message } = Rejection::clone(rejection);
+            let is_malformed = fault == MoveFault::Malformed;
+            StoredEvent::Rejected { is_malformed, text, message, side: unless_classic(side) }
         }
-        EventKind::Finished(finish) => {
-            let Finish { outcome, stderr_tails, versions, usage } = Finish::clone(finish);
-            StoredEvent::Finished {
-                result: word_for(&RESULTS, outcome.ending),
-                reason: word_for(&REASONS, outcome.reason),
-                detail: outcome.detail.into(),
-                message: outcome.message,
-                line: outcome.winning_line,
-                stderr: [stderr_tails.x, stderr_tails.o],
-                versions: [versions.x, versions.o],
-                usage: Side::BOTH.map(|side| usage[side].as_deref().map(encode_usage).map(Box::new)),
-            }
-        }
-    }
-}
-
-fn encode_usage(usage: &Usage) -> StoredUsage {
-    StoredUsage {
-        cpu_us: Micros::from(usage.cpu_time).0,
-        peak_bytes: usage.peak_memory_bytes,
-        core_wait_us: Micros::from(usage.core_wait).0,
-        timed_out_while: usage.timed_out_while.map(|activity| word_for(&ACTIVITIES, activity)),
+        EventKind::SideLeft(departure) => StoredEvent::Left(Box::new(finish::encode_departure(departure))),
+        EventKind::Finished(ended) => StoredEvent::Finished(Box::new(finish::encode(ended))),
     }
 }
 
@@ -280,7 +260,7 @@ pub fn names(record: &str) -> Vec<String> {
     }
     #[derive(Deserialize)]
     struct SeatsOnly {
-        seats: [StoredSeat; 2],
+        seats: Vec<StoredSeat>,
     }
 
     let Ok(first) = serde_json::from_str::<FirstRecord>(record) else { return Vec::new() };
@@ -303,7 +283,7 @@ pub fn decode(
     let mut events = Vec::new();
     for (offset, text) in records {
         let stored: StoredCommit = serde_json::from_str(&text).map_err(|error| error.to_string())?;
-        if stored.v != VERSION {
+        if !(CLASSIC_VERSION..=VERSION).contains(&stored.v) {
             return Err(format!("a record has version {}", stored.v));
         }
         if offset != events.len() {
@@ -327,6 +307,13 @@ pub fn decode(
 }
 
 fn decode_setup(id: GameId, stored: StoredSetup, source: Option<ScriptSource>) -> Result<Setup, String> {
+    let (terms, players) = match stored.terms {
+        Some(terms) => decode_terms(*terms)?,
+        None => (GameTerms::CLASSIC, if stored.player1_is_x { vec![0, 1] } else { vec![1, 0] }),
+    };
+    if stored.seats.len() != terms.side_count || (stored.views.is_empty() && terms != GameTerms::CLASSIC) {
+        return Err("the seats do not fit the rules".into());
+    }
     let (rules, opening) = if stored.views.is_empty() {
         let rules = Rules::Compiled(stored.rules.parse().map_err(|error: crate::rules::SpecError| error.to_string())?);
         let position = Opening::play(&rules, &stored.opening).map_err(|error| error.to_string())?;
@@ -336,7 +323,7 @@ fn decode_setup(id: GameId, stored: StoredSetup, source: Option<ScriptSource>) -
             Some(source) => Rules::Scripted(Scripted::stored(source, stored.rules)),
             None => Rules::Unknown(stored.rules.into()),
         };
-        (rules, Opening::Scripted(decode_frames(&stored.opening, stored.views)?))
+        (rules, Opening::Scripted(decode_frames(terms, &stored.opening, stored.views)?))
     };
 
     let StoredSetup { move_timeout, initial, increment, margin, .. } = stored;
@@ -344,8 +331,7 @@ fn decode_setup(id: GameId, stored: StoredSetup, source: Option<ScriptSource>) -
         id,
         opening,
         rules,
-        entrants: BySide::starting_with(Side::X, stored.seats.map(decode_seat)),
-        player1_side: if stored.player1_is_x { Side::X } else { Side::O },
+        entrants: stored.seats.into_iter().zip(players).map(decode_seat).collect::<BySide<_>>(),
         time_control: TimeControl { move_timeout, initial, increment, margin },
         join_timeout: stored.join_timeout,
         illegal_moves_allowed: stored.illegal_moves_allowed,
@@ -360,17 +346,31 @@ fn decode_setup(id: GameId, stored: StoredSetup, source: Option<ScriptSource>) -
     })
 }
 
-fn decode_seat(seat: StoredSeat) -> Entrant {
-    let StoredSeat { name, bot, startup, takes_back, time_control, .. } = seat;
-    Entrant { name, bot, startup, takes_back, time_control: time_control.map(|own| Box::new(own.into())) }
+/// Also returns each side's position among the request's players.
+fn decode_terms(StoredTerms { kind, players, deal, point_range }: StoredTerms) -> Result<(GameTerms, Vec<u8>), String> {
+    let side_count = players.len();
+    if !(1..=Side::MAX).contains(&side_count) || !(0..side_count as u8).all(|index| players.contains(&index)) {
+        return Err("the order of the players is damaged".into());
+    }
+    let point_range = match point_range {
+        Some([min, max]) => Some(PointRange { min: finish::decode_points(&min)?, max: finish::decode_points(&max)? }),
+        None => None,
+    };
+    let deal = Deal::from_hex(&deal).ok_or("the deal is damaged")?;
+    Ok((GameTerms { side_count, kind, deal, point_range }, players))
 }
 
-fn decode_frames(moves: &[String], views: Vec<StoredView>) -> Result<Arc<Frame>, String> {
+fn decode_seat((seat, player_index): (StoredSeat, u8)) -> Entrant {
+    let StoredSeat { name, bot, startup, takes_back, time_control, .. } = seat;
+    Entrant { name, player_index, bot, startup, takes_back, time_control: time_control.map(|own| Box::new(own.into())) }
+}
+
+fn decode_frames(terms: GameTerms, moves: &[String], views: Vec<StoredView>) -> Result<Arc<Frame>, String> {
     let mut views = views.into_iter();
-    let mut next_view = |before: Option<&Frame>| views::decode(views.next().ok_or("a view is missing")?, before);
-    let mut frame = Frame::first(next_view(None)?);
+    let mut next_view = || views.next().ok_or("a view is missing");
+    let mut frame = views::decode_first(next_view()?, terms)?;
     for text in moves {
-        frame = frame.then(text, next_view(Some(&frame))?);
+        frame = views::decode_next(next_view()?, &frame, text)?;
     }
     Ok(frame)
 }
@@ -378,7 +378,7 @@ fn decode_frames(moves: &[String], views: Vec<StoredView>) -> Result<Arc<Frame>,
 fn decode_move(state: &State, text: &str, view: Option<Box<StoredView>>) -> Result<Ply, String> {
     let ply = match (&state.position, view, &state.setup.opening) {
         (Position::Scripted { frame, .. }, Some(view), _) => {
-            Some(Ply::Scripted(frame.then(text, views::decode(*view, Some(frame))?)))
+            Some(Ply::Scripted(views::decode_next(*view, frame, text)?))
         }
         // An opening move's view is stored in the setup.
         (Position::Scripted { frame, .. }, None, Opening::Scripted(opening)) => {
@@ -395,37 +395,35 @@ fn decode_event(state: &State, stored: StoredEvent) -> Result<EventKind, String>
     if state.finish.is_some() {
         return Err("an event follows the game's end".into());
     }
+    let movers = state.position.movers();
+    let mover = |side: Option<Side>| {
+        let side = side.or(movers.first()).filter(|&side| movers.contains(side));
+        side.ok_or("an event is about a side that is not to move")
+    };
     Ok(match stored {
         StoredEvent::Created => EventKind::Created,
         StoredEvent::Opening(text) => EventKind::OpeningMove(decode_move(state, &text, None)?),
-        StoredEvent::Turn { extra_us } => EventKind::TurnStarted { extra: Micros(extra_us) },
+        StoredEvent::Turn { extra_us, side } => EventKind::TurnStarted { side: mover(side)?, extra: Micros(extra_us) },
+        StoredEvent::Sealed { side, text, think_us } => EventKind::MoveSealed(Arc::new(AcceptedMove {
+            side: mover(Some(side))?,
+            text,
+            think_time: Micros(think_us),
+        })),
         StoredEvent::Move { text, think_us, view } => {
             EventKind::MovePlayed { played: decode_move(state, &text, view)?, think_time: Micros(think_us) }
         }
-        StoredEvent::Rejected { is_malformed, text, message } => {
+        StoredEvent::Rejected { is_malformed, text, message, side } => {
             let fault = if is_malformed { MoveFault::Malformed } else { MoveFault::Illegal };
-            EventKind::MoveRejected(Arc::new(Rejection { fault, text, message }))
+            EventKind::MoveRejected(Arc::new(Rejection { side: mover(side)?, fault, text, message }))
         }
-        StoredEvent::Finished { result, reason, detail, message, line, stderr, usage, versions } => {
-            let ending = value_of(&RESULTS, &result)?;
-            let reason = value_of(&REASONS, &reason)?;
-            let outcome =
-                Outcome { ending, reason, detail: detail.into(), message, winning_line: line, run_error: None };
-            let [x, o] = usage;
-            let usage = BySide { x: decode_usage(x)?, o: decode_usage(o)? };
-            let stderr_tails = BySide::starting_with(Side::X, stderr);
-            let versions = BySide::starting_with(Side::X, versions);
-            EventKind::Finished(Arc::new(Finish { outcome, stderr_tails, versions, usage }))
+        StoredEvent::Left(departure) => {
+            if !(state.setup.terms().sides() - state.left()).contains(departure.side) {
+                return Err("a side leaves that is not in the game".into());
+            }
+            EventKind::SideLeft(Arc::new(finish::decode_departure(*departure)?))
+        }
+        StoredEvent::Finished(ended) => {
+            EventKind::Finished(Arc::new(finish::decode(*ended, state.setup.terms().side_count)?))
         }
     })
-}
-
-fn decode_usage(stored: Option<Box<StoredUsage>>) -> Result<Option<Box<Usage>>, String> {
-    let Some(stored) = stored else { return Ok(None) };
-    Ok(Some(Box::new(Usage {
-        cpu_time: Micros(stored.cpu_us).into(),
-        peak_memory_bytes: stored.peak_bytes,
-        core_wait: Micros(stored.core_wait_us).into(),
-        timed_out_while: stored.timed_out_while.map(|word| value_of(&ACTIVITIES, &word)).transpose()?,
-    })))
 }

@@ -301,6 +301,8 @@ pub struct SavedBot {
     pub owner: [u8; 16],
     pub is_owned_by_key: bool,
     pub rules: Vec<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub all_kinds: bool,
     pub takes_opening: bool,
     pub takes_back: bool,
 }

@@ -43,7 +43,7 @@ pub(super) fn check_playable(arena: &Arena, plan: &Plan) -> Result<bool, Error> 
         let pool = bot.terms().pool;
         let mut opponents = pools.iter().take(if plan.format == TournamentFormat::Gauntlet { 1 } else { index });
         if opponents.any(|other| *other == pool) {
-            crate::arena::check_capacity(&arena.queue, &arena.limits, &BySide::from_fn(|_| pool.clone()), &field)?;
+            crate::arena::check_capacity(&arena.queue, &arena.limits, &BySide::from_fn(2, |_| pool.clone()), &field)?;
         }
         pools.push(pool);
     }

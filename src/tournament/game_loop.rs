@@ -18,6 +18,7 @@ use crate::compute::Cost;
 use crate::error::Error;
 use crate::game::run_error::CANNOT_START;
 use crate::game::{EndReason, IdempotencyKey, Outcome, Record, Setup, Slot};
+use crate::rules::Viewer;
 use crate::runner::{AttemptEnd, MAX_FAULTS, Runner, ScheduledGame, request_id};
 
 /// The cost of creating a game, not counting its opening moves.
@@ -122,7 +123,10 @@ impl TournamentRun<'_> {
                 (0..MAX_ATTEMPTS).find(|&attempt| self.request_id(number, attempt) == setup.idempotency_key)?;
             let entry = self.entry(number).ok()?;
             let permit = self.scheduler.readmit(number, attempt)?;
-            Some(DueGame { permit, request: self.request(number, entry, setup.opening.notations()) })
+            Some(DueGame {
+                permit,
+                request: self.request(number, entry, setup.opening.notations(Viewer::Replay(None))),
+            })
         };
         let unfinished = self.runner.arena.games.unfinished_games_of(self.tournament.id);
         unfinished.into_iter().filter_map(resume).collect()
@@ -203,7 +207,7 @@ impl TournamentRun<'_> {
         };
         GameRequest {
             slot: Some(Slot { tournament, number }),
-            players: entry.pairing.agents.map(player),
+            players: entry.pairing.agents.map(player).into(),
             rules: plan.rules.clone(),
             time_control: plan.time_control,
             opening,

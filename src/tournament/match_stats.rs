@@ -150,7 +150,7 @@ impl MatchStats {
                 by_cause.or_insert_with(|| Forfeits::starting_with(result, side)).count += 1;
             }
         }
-        if outcome.ending.is_none() {
+        if outcome.places.is_none() {
             self.void.get_or_insert_with(|| Forfeits::starting_with(result, Side::X)).count += 1;
             return None;
         }

@@ -7,7 +7,6 @@ use super::scoreboard::Scoreboard;
 use super::standings::{AgentScore, Criterion, CrossTable, RankedAgent};
 use super::stored_header::{TournamentEndState, TournamentHeader};
 use crate::game::{GameId, Micros, TournamentId, WallTime};
-use crate::rules::Side;
 use crate::runner::notices;
 use crate::stats;
 use crate::wire::{encode, pb};
@@ -197,6 +196,6 @@ pub(super) fn game(scoreboard: &Scoreboard, result: &GameResult) -> Option<pb::T
         game_number: entry.game + 1,
         player1,
         player2,
-        outcome: Some(encode::outcome(&result.outcome, Side::X)),
+        outcome: Some(encode::outcome_by_side(&result.outcome)),
     })
 }

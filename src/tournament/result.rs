@@ -42,13 +42,9 @@ impl GameResult {
         let number = record.filled_slot()?.number;
         let outcome = record.outcome()?.clone();
 
-        let mut thinking = BySide::<ThinkTimes>::default();
-        let mut side = Side::at_ply(record.setup.opening.len() as u32);
-        for event in &record.events {
-            if let EventKind::MovePlayed { think_time, .. } = event.kind {
-                thinking[side].add(ThinkTimes { moves: 1, total: think_time.into(), longest: think_time.into() });
-                side = !side;
-            }
+        let mut thinking = record.setup.entrants.map(|_| ThinkTimes::default());
+        for (side, time) in record.think_times() {
+            thinking[side].add(ThinkTimes { moves: 1, total: time, longest: time });
         }
 
         let EventKind::Finished(finish) = &record.events.last()?.kind else { return None };
@@ -60,7 +56,7 @@ impl GameResult {
         Some(Self {
             number,
             id: record.setup.id,
-            x_name: record.setup.entrants.x.name.as_str().into(),
+            x_name: record.setup.entrants[Side::X].name.as_str().into(),
             outcome,
             thinking,
             usage,

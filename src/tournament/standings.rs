@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::plan::{Plan, RandomChoice, TournamentFormat};
 use crate::game::{EndReason, Outcome};
-use crate::rules::{Ending, Side};
+use crate::rules::Side;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct AgentScore {
@@ -28,7 +28,7 @@ impl AgentScore {
         let has_lost = outcome.winner() == Some(!side);
         self.played += 1;
         self.wins += u32::from(outcome.winner() == Some(side));
-        self.draws += u32::from(outcome.ending == Some(Ending::Draw));
+        self.draws += u32::from(outcome.is_draw());
         self.losses += u32::from(has_lost);
         self.forfeits += u32::from(has_lost && outcome.reason != EndReason::Rules);
     }

@@ -34,7 +34,7 @@ impl StoredTournament {
             let missing = || Error::Damaged(format!("game {id} of the tournament is missing"));
             let record = reader.game(id)?.ok_or_else(missing)?;
             let result = GameResult { number, ..GameResult::of(&record).ok_or_else(missing)? };
-            games.push((id, [&record.setup.entrants.x, &record.setup.entrants.o].map(|agent| agent.name.clone())));
+            games.push((id, crate::rules::Side::BOTH.map(|side| record.setup.entrants[side].name.clone())));
             tournament.add(result);
         }
         Ok(Self { tournament: tournament.report(CrossTableDetail::All)(), games })

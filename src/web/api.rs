@@ -20,9 +20,10 @@ use crate::error::Error;
 use crate::game::Filter;
 use crate::node::rpc::{self, RpcEffect};
 use crate::node::{AuthRequirement, DeadlineScope, Node};
+use crate::rules::Side;
 use crate::text::quoted;
 use crate::tournament::CrossTableDetail;
-use crate::wire::{Format, decode, pb};
+use crate::wire::{Format, decode, encode, pb};
 
 pub type CallerExtension = Extension<Caller>;
 
@@ -80,14 +81,22 @@ pub async fn game(
     State(state): State<Arc<WebState>>,
     Extension(caller): CallerExtension,
     Path(game_id): Path<String>,
+    Query(parameters): QueryParameters,
     headers: HeaderMap,
 ) -> WebResult {
+    let view_as = match parameters.iter().find(|(name, _)| name == "view_as") {
+        Some((_, name)) => {
+            Side::named(name).map(encode::side).ok_or(Error::invalid("view_as", "must be a side, such as X"))?
+        }
+        None => 0,
+    };
     let after_sequence = match text_of(&headers, "last-event-id") {
         "" => 0,
         id => id.parse().map_err(|_| Error::invalid("Last-Event-ID", "must be an event's id"))?,
     };
     let id = decode::game_id(&game_id);
-    let message = pb::WatchGameRequest { game_id, after_sequence, seat_token: text_of(&headers, "seat-token").into() };
+    let message =
+        pb::WatchGameRequest { game_id, after_sequence, seat_token: text_of(&headers, "seat-token").into(), view_as };
     let updates = state.node.router.watch_game(&caller, message, Format::Json).await?;
     if after_sequence > 0 && state.node.finder.game(id?).await.is_ok_and(|game| game.has_ended_with(after_sequence)) {
         return replies::nothing_more();

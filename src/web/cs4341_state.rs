@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::WebState;
 use super::replies::{self, WebResult};
 use crate::game::{EndReason, EventKind, Record};
-use crate::rules::{Board, Ending, Ply, Point, Side};
+use crate::rules::{Board, Ply, Point, Side, Viewer};
 use crate::wire::json_line;
 
 pub async fn get(State(state): State<Arc<WebState>>) -> WebResult {
@@ -28,7 +28,7 @@ fn marks(board: &Board) -> impl Iterator<Item = (String, char)> {
 
 fn describe(record: &Record) -> Value {
     let state = record.state();
-    let board = state.position.board();
+    let board = state.position.board(Viewer::Public);
     // Only Lasker Morris has hands, and only tic-tac-toe writes its colours in capitals.
     let has_hands = board.hands.is_some();
     let colour = |side: Side| if has_hands { side.colour().to_owned() } else { side.colour().to_uppercase() };
@@ -42,7 +42,7 @@ fn describe(record: &Record) -> Value {
     for &played in state.position.compiled_moves() {
         let mut entry = json!({ "move": position.notation(played), "player": colour(position.to_move()) });
         position.apply(&Ply::Compiled(played));
-        let after = position.board();
+        let after = position.board(Viewer::Public);
         if has_hands {
             entry["board"] = points(&after);
             entry["hands"] = hands(&after);
@@ -52,9 +52,10 @@ fn describe(record: &Record) -> Value {
     }
     // The original does not pass the turn after the last move.
     let has_ended_on_the_board = state.position.ending().is_some();
+    let to_move = state.position.to_move();
     let mut described = json!({
         "board": points(&board),
-        "currentPlayer": colour(if has_ended_on_the_board { !state.to_move() } else { state.to_move() }),
+        "currentPlayer": colour(if has_ended_on_the_board { !to_move } else { to_move }),
         "isGameOver": state.finish.is_some(),
         "endMessage": end_message(record, colour),
         "history": { "moves": moves, "boards": Value::from_iter(boards.iter().map(points)) },
@@ -69,7 +70,8 @@ fn describe(record: &Record) -> Value {
 
 fn end_message(record: &Record, colour: impl Fn(Side) -> String) -> Option<String> {
     let outcome = record.outcome()?;
-    let Ending::Win(winner) = outcome.ending? else { return Some("Draw!".into()) };
+    outcome.places.as_ref()?;
+    let Some(winner) = outcome.winner() else { return Some("Draw!".into()) };
     let rejected = record.events.iter().rev().find_map(|event| match &event.kind {
         EventKind::MoveRejected(rejection) => Some(rejection.text.as_str()),
         _ => None,

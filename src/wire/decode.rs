@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use super::pb;
-use crate::arena::{GameQuery, GameRequest, Player};
+use crate::arena::{GameQuery, GameRequest, Player, player_field};
 use crate::auth::{KeyLimits, KeyTerms, Role};
 use crate::error::{Error, Limit};
 use crate::game::{Filter, GameId, IdempotencyKey, Phase, TimeControl, TournamentId};
-use crate::rules::{Catalogue, Rules, Side};
+use crate::rules::{Catalogue, GameKind, Rules, Side};
 
 const DEFAULT_PAGE_SIZE: usize = 50;
 const MAX_PAGE_SIZE: usize = 500;
@@ -25,14 +25,40 @@ pub fn given(text: &str) -> Option<&str> {
     Some(text).filter(|text| !text.is_empty())
 }
 
+/// X if the side is unspecified or unknown.
 pub fn side(side: i32) -> Side {
-    if side == i32::from(pb::Side::O) { Side::O } else { Side::X }
+    given_side(side).unwrap_or(Side::X)
+}
+
+/// `None` if the side is unspecified or unknown.
+pub fn given_side(side: i32) -> Option<Side> {
+    Side::ALL.get(usize::try_from(side).ok()?.checked_sub(1)?).copied()
 }
 
 pub fn seat_id(seat: &pb::SeatId) -> Result<(GameId, Option<Side>), Error> {
-    let game = game_id(&seat.game_id)?;
-    let held = if seat.side() == pb::Side::Unspecified { None } else { Some(side(seat.side)) };
-    Ok((game, held))
+    Ok((game_id(&seat.game_id)?, given_side(seat.side)))
+}
+
+/// A game's seats, from player1's on.
+pub fn seats(game: &pb::Game) -> impl Iterator<Item = &pb::Seat> {
+    game.player1.iter().chain(&game.player2).chain(&game.more_players)
+}
+
+/// The message does not say how many sides the rules take, so if that is not just two, any number is allowed.
+pub fn kind(kind: Option<pb::GameKind>) -> GameKind {
+    let kind = kind.unwrap_or_default();
+    let [min_sides, max_sides] = if kind.other_side_counts { [1, Side::MAX as u8] } else { [2, 2] };
+    GameKind {
+        min_sides,
+        max_sides,
+        has_chance: kind.chance,
+        is_hidden: kind.hidden,
+        has_own_order: kind.own_order,
+        is_simultaneous: kind.simultaneous,
+        has_free_text: kind.free_text,
+        gives_points: kind.points,
+        survives_forfeits: false,
+    }
 }
 
 pub fn rules(spec: &str, catalogue: &Catalogue) -> Result<Rules, Error> {
@@ -83,10 +109,21 @@ pub fn game_request(
     idempotency_key: Option<IdempotencyKey>,
     catalogue: &Catalogue,
 ) -> Result<GameRequest, Error> {
+    let rules = rules(&request.rules, catalogue)?;
+    let side_count = 2 + request.more_players.len();
+    if side_count > Side::MAX {
+        return Err(Error::invalid("more_players", format!("a game has at most {} players in all", Side::MAX)));
+    }
+    let is_solo = side_count == 2 && request.player2.is_none() && rules.kind().takes(1);
+    let mut players = vec![request.player1.unwrap_or_default()];
+    if !is_solo {
+        players.push(request.player2.unwrap_or_default());
+        players.extend(request.more_players);
+    }
     Ok(GameRequest {
         idempotency_key,
-        rules: rules(&request.rules, catalogue)?,
-        players: [player("player1", request.player1)?, player("player2", request.player2)?],
+        rules,
+        players: players.into_iter().enumerate().map(player).collect::<Result<_, _>>()?,
         random_assignment: request.random_assignment,
         time_control: time_control(request.time_control.unwrap_or_default())?,
         join_timeout: positive("join_timeout", request.join_timeout)?,
@@ -128,10 +165,9 @@ pub fn key_terms(request: pb::CreateKeyRequest, max_name_bytes: usize) -> Result
     Ok(KeyTerms { name, role, limits: KeyLimits { max_games, max_streams, max_calls } })
 }
 
-fn player(owner: &str, player: Option<pb::Player>) -> Result<Player, Error> {
-    let player = player.unwrap_or_default();
+fn player((index, player): (usize, pb::Player)) -> Result<Player, Error> {
     let time_control = player.time_control.map(time_control).transpose().map_err(|error| match error {
-        Error::InvalidField { field, problem } => Error::invalid(format!("{owner}.{field}"), problem),
+        Error::InvalidField { field, problem } => Error::invalid(format!("{}.{field}", player_field(index)), problem),
         other => other,
     })?;
     Ok(Player { name: player.name, bot: given(&player.bot).map(Into::into), driver: None, time_control })

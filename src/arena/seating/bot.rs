@@ -38,12 +38,17 @@ pub trait Bot: Send + Sync {
         Ok(())
     }
 
+    /// Whether it can join a game of these rules that already has moves.
+    fn takes_opening(&self, _rules: &Rules) -> bool {
+        self.terms().takes_opening
+    }
+
     /// The rest of the same sentence, for a bot whose terms allow no opening.
     fn why_no_opening(&self) -> &'static str {
         "cannot take an opening"
     }
 
-    /// Plays one game, and returns once that has finished and the bot has cleaned up.
+    /// Plays one game, and returns once that is over for its side and the bot has cleaned up.
     fn play(&self, seat: Seat) -> BoxFuture<'_, ()>;
 }
 
@@ -60,6 +65,7 @@ pub struct BotConnections {
     pub capacity: usize,
     pub seats_held: usize,
     pub rules: Vec<String>,
+    pub all_kinds: bool,
     pub ladders: Vec<String>,
 }
 

@@ -5,6 +5,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use tokio::sync::OnceCell;
 use tokio_util::task::TaskTracker;
 
@@ -19,7 +20,7 @@ use crate::arena::shutdown::Shutdown;
 use crate::arena::updater::GameUpdater;
 use crate::compute::WhenWoken;
 use crate::game::{Absence, Attendance, Game};
-use crate::rules::{BySide, Side};
+use crate::rules::{Side, SideSet};
 
 /// The detail of a challenge that was aborted since another game needed one of its bots.
 pub const SEAT_NEEDED: &str = "seat_needed";
@@ -63,15 +64,16 @@ impl BotRunner {
             // Boxed, so that a game does not carry this future to its end.
             Box::pin(self.record_absences(&live_game, &pools, away_for)).await
         };
-        let (instant_permit, Admitted { permits, preemption }) = tokio::select! {
+        let (instant_permit, Admitted { mut permits, preemption }) = tokio::select! {
             biased;
             () = live_game.finished() => return,
             never = absences => match never {},
             admitted = admission => admitted,
         };
 
+        let absentees = live_game.read(|state| state.game.absentees());
         let play = async |side: Side, _permit: Option<SeatPermit<'_>>| {
-            let Some(bot) = &bots[side] else { return };
+            let Some(bot) = bots[side].as_ref().filter(|_| !absentees.contains(side)) else { return };
             // In a resumed game only a program waits for cores, since a connected bot must be able to claim its seat.
             if live_game.is_resumed && pools[side] == Some(Pool::Processes) {
                 tokio::select! {
@@ -96,7 +98,15 @@ impl BotRunner {
         });
         // Polling this with each move would cost more than most moves do.
         let end_or_preemption = WhenWoken::new(end_or_preemption);
-        tokio::join!(biased; play(Side::X, permits.x), play(Side::O, permits.o), end_or_preemption);
+        if permits.side_count() == 2 {
+            // The usual case needs no allocation.
+            let x = play(Side::X, permits[Side::X].take());
+            let o = play(Side::O, permits[Side::O].take());
+            tokio::join!(biased; x, o, end_or_preemption);
+        } else {
+            let all = join_all(permits.sides().zip(permits).map(|(side, permit)| play(side, permit)));
+            tokio::join!(biased; all, end_or_preemption);
+        }
     }
 
     fn seat_handle(&self, live_game: &Arc<LiveGame>, side: Side) -> SeatHandle {
@@ -114,12 +124,42 @@ impl BotRunner {
         let priority = if setup.challenger().is_some() { QueuePriority::Challenge } else { QueuePriority::Normal };
         let position = QueuePosition { priority, game: setup.id };
         if live_game.is_resumed {
-            return self.queue.take_back(position, pools);
+            return self.queue.take_back(position, &self.seats_needed(pools, SideSet::EMPTY));
         }
         // No seat is held, and no process started, for a remote player who may never come.
         let is_awaited = |game: &Game, side| setup.is_remote(side) && is_absent(game, side);
-        live_game.wait_until(|game| !Side::BOTH.into_iter().any(|side| is_awaited(game, side))).await;
-        self.queue.take(position, pools).await
+        live_game.wait_until(|game| !setup.sides().any(|side| is_awaited(game, side))).await;
+        if !setup.kind().survives_forfeits {
+            return self.queue.take(position, &self.seats_needed(pools, SideSet::EMPTY)).await;
+        }
+
+        // A game that goes on without a bot stops waiting for that bot's seat, and keeps its place in the queue.
+        loop {
+            let absentees = live_game.read(|state| state.game.absentees());
+            let needed = self.seats_needed(pools, absentees);
+            let has_changed = async {
+                live_game.wait_until(|game| game.absentees() != absentees).await;
+                if live_game.has_stopped_storing() {
+                    std::future::pending::<()>().await;
+                }
+            };
+            tokio::select! {
+                biased;
+                admitted = Box::pin(self.queue.take(position, &needed)) => return admitted,
+                () = Box::pin(has_changed) => {}
+            }
+        }
+    }
+
+    /// A game with more programs than the pool of processes has seats takes all of them, since it would never fit.
+    fn seats_needed(&self, pools: &Pools, absentees: SideSet) -> Pools {
+        let mut process_seats = 0..self.limits.process_capacity();
+        let seat_of = |(side, pool): (Side, &Option<Pool>)| match pool {
+            _ if absentees.contains(side) => None,
+            Some(Pool::Processes) if process_seats.next().is_none() => None,
+            pool => pool.clone(),
+        };
+        pools.entries().map(seat_of).collect()
     }
 
     /// Tells the game which bots the queue says are away. The game rules on no-shows.
@@ -130,27 +170,22 @@ impl BotRunner {
         let grace = if live_game.is_restored { self.limits.resume_grace } else { Duration::ZERO };
         let grace_ends = clock.tick() + grace;
 
-        let is_away = self.queue.absences(pools);
-        for side in Side::BOTH {
-            if is_away[side] && !away_for.is_zero() {
+        let pools = &self.seats_needed(pools, SideSet::EMPTY);
+        if !away_for.is_zero() {
+            for side in self.queue.absences(pools).iter() {
                 self.updater.update(live_game, |game| game.add_time_away(side, away_for));
             }
         }
 
-        let mut was_away = BySide::<bool>::default();
-        let record = |is_away: BySide<bool>| {
+        let mut was_away = SideSet::EMPTY;
+        let record = |is_away: SideSet| {
             let now = clock.command_time();
             let absent =
                 Attendance::Absent { kind: Absence::Away, since: clock.tick().max(grace_ends), timeout: patience };
             self.updater.update(live_game, |game| {
-                for side in Side::BOTH {
-                    if is_away[side] != was_away[side] {
-                        game.set_attendance(
-                            side,
-                            if is_away[side] { absent.clone() } else { Attendance::Preparing },
-                            now,
-                        );
-                    }
+                for side in ((is_away - was_away) | (was_away - is_away)).iter() {
+                    let attendance = if is_away.contains(side) { absent.clone() } else { Attendance::Preparing };
+                    game.set_attendance(side, attendance, now);
                 }
             });
             was_away = is_away;
@@ -159,6 +194,8 @@ impl BotRunner {
     }
 }
 
+/// Whether the game cannot start for lack of this player.
 pub(in crate::arena) fn is_absent(game: &Game, side: Side) -> bool {
     matches!(game.attendance(side), Some(Attendance::Absent { .. } | Attendance::Missed(_)))
+        && !game.absentees().contains(side)
 }

@@ -44,7 +44,7 @@ struct SharedCoreSet {
 /// One game's right to some cores. They are free again when it is dropped.
 pub struct CoreLease {
     assignment: Option<CoreAssignment>,
-    has_two_programs: bool,
+    has_several_programs: bool,
     /// For a game with no `assignment`.
     turn: Mutex<()>,
     starting: Mutex<()>,
@@ -80,7 +80,7 @@ impl CoreAllocator {
     pub async fn take(&self, programs: usize, is_rated: bool) -> CoreLease {
         let gets_cores = is_rated || self.sharing != Sharing::RatedGamesInTurns;
         let assignment = if gets_cores { self.assign().await } else { None };
-        CoreLease { assignment, has_two_programs: programs > 1, turn: Mutex::new(()), starting: Mutex::new(()) }
+        CoreLease { assignment, has_several_programs: programs > 1, turn: Mutex::new(()), starting: Mutex::new(()) }
     }
 
     async fn assign(&self) -> Option<CoreAssignment> {
@@ -112,7 +112,7 @@ impl CoreLease {
     pub async fn turn_on_cores(&self) -> Option<MutexGuard<'_, ()>> {
         match &self.assignment {
             Some(assignment) if self.may_be_crowded() => Some(assignment.share.turn.lock().await),
-            _ if self.has_two_programs => Some(self.turn.lock().await),
+            _ if self.has_several_programs => Some(self.turn.lock().await),
             _ => None,
         }
     }

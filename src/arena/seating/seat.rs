@@ -12,10 +12,12 @@ use crate::arena::time::clock::{Clock, Stamp};
 use crate::arena::updater::GameUpdater;
 use crate::arena::watch::{Watch, WatchUpdate};
 use crate::game::run_error::LOST_DRIVER;
-use crate::game::{Absence, Attendance, EventKind, Game, Notes, Now, PlayerFailure, Refusal, Setup, State, Tick};
+use crate::game::{
+    Absence, Attendance, Event, EventKind, Game, Notes, Now, PlayerFailure, Refusal, Setup, State, Tick,
+};
 use crate::rules::{MoveError, Side};
 
-/// Follows a game for one side. The game is aborted if this is dropped before its end.
+/// Follows a game for one side. The game is aborted if this is dropped before it is over for that side.
 pub struct Seat {
     watch: Watch,
     handle: SeatHandle,
@@ -49,14 +51,24 @@ impl Seat {
         self.watch.state()
     }
 
-    /// This seat's next turn, or either side's next rejected move. `None` once the game has finished. Cancel-safe.
+    /// This seat's next turn, or any side's next rejected move. `None` once the game has finished. Cancel-safe.
     pub fn next_turn_or_rejection(&mut self) -> impl Future<Output = Option<WatchUpdate>> {
         self.watch.next_where(|event| matches!(event.kind, EventKind::MoveRejected(_)))
     }
 
-    /// Reads on to this seat's turn. `false` if the game finished first. Cancel-safe.
+    /// Reads on to this seat's turn. `false` if the game finished first, or the side has left it. Cancel-safe.
     pub async fn next_turn(&mut self) -> bool {
-        self.watch.next_where(|_| false).await.is_some()
+        let side = self.side();
+        if self.state().departure_of(side).is_some() {
+            return false;
+        }
+        let is_own_departure = |event: &Event| matches!(&event.kind, EventKind::SideLeft(left) if left.side == side);
+        matches!(self.watch.next_where(is_own_departure).await, Some(WatchUpdate::Turn(_)))
+    }
+
+    /// The ply of the move that this seat has been asked for.
+    pub fn ply(&self) -> u32 {
+        self.state().position.ply_of(self.side())
     }
 
     /// Whether the turn that was last read has yet to be answered.
@@ -76,7 +88,7 @@ impl Deref for Seat {
 impl Drop for Seat {
     /// No clock runs for a seat whose driver is gone, so its game would never end.
     fn drop(&mut self) {
-        if self.state().finish.is_none() {
+        if self.state().finish.is_none() && !self.live_game.read(|live| live.game.is_over_for(self.side)) {
             self.abort(LOST_DRIVER, "the referee lost the driver of a bot");
         }
     }
@@ -105,13 +117,14 @@ impl SeatHandle {
         self.live_game.is_resumed.then_some(self.limits.resume_grace)
     }
 
-    /// Waits until the game has started, or has ended without starting.
+    /// Waits until the game has started, or is over for this side without having started.
     pub async fn started(&self) {
-        self.live_game.wait_until(|game| !game.is_in_lobby()).await;
+        self.live_game.wait_until(|game| !game.is_in_lobby() || game.is_over_for(self.side)).await;
     }
 
+    /// Waits until the game has finished, or this side has left it.
     pub async fn finished(&self) {
-        self.live_game.finished().await;
+        self.live_game.over_for(self.side).await;
     }
 
     /// Reports that the bot has started up.
@@ -150,7 +163,7 @@ impl SeatHandle {
     /// The time left for this turn, if there is a limit.
     pub fn time_left(&self) -> Option<Duration> {
         let now = self.clock().tick();
-        self.live_game.read(|live| live.game.time_left(now))
+        self.live_game.read(|live| live.game.time_left(self.side, now))
     }
 
     /// Call this on handing the turn to the bot. Returns the time left, if there is a limit.
@@ -158,25 +171,30 @@ impl SeatHandle {
         let now = self.clock().tick();
         self.update(|game| {
             game.start_clock(self.side, now);
-            game.time_left(now)
+            game.time_left(self.side, now)
         })
     }
 
     /// Like [`Self::start_clock`], for a turn that other tasks have yet to send over the network.
     pub fn start_clock_once_sent(&self) -> Option<Duration> {
         self.live_game.read(|live| {
-            if live.game.is_turn_of(self.side) {
-                self.updater.unsent_turns.add(self.live_game.clone(), live.game.state().sequence);
+            if let Some(asked_at) = live.game.asked_at(self.side) {
+                self.updater.unsent_turns.add(self.live_game.clone(), self.side, asked_at);
             }
             // The time matters only for a turn that is sent again, and reading it is not free.
-            let now = if live.game.is_clock_running() { self.clock().tick() } else { Tick::default() };
-            live.game.time_left(now)
+            let now = if live.game.is_clock_running(self.side) { self.clock().tick() } else { Tick::default() };
+            live.game.time_left(self.side, now)
         })
     }
 
     /// Holds off a loss on time, for a bot that has failed in a way still to be found out.
     pub fn stop_clock(&self) {
         self.command(|game, now| game.stop_clock(self.side, now.tick));
+    }
+
+    /// The side whose move is, or is about to be, at `ply`.
+    pub fn side_at(&self, ply: u32) -> Option<Side> {
+        self.live_game.read(|live| live.game.state().position.side_at(ply))
     }
 
     /// Answers a turn. A repeated answer is refused, and not treated as a retry.
@@ -188,11 +206,8 @@ impl SeatHandle {
     /// move is late, it is held until it is, and only the game's events tell the result. Other moves are dropped meanwhile.
     pub fn submit_forwarded(&self, text: &str, ply: u32, stamp: Stamp<'_>) -> Result<(), Refusal> {
         let side = self.side;
-        if Side::at_ply(ply) != side {
-            return self.submit(text, ply, stamp).map(drop);
-        }
         let try_to_answer = move |game: &mut Game, text: &str, now: Now| {
-            if game.is_timeout_deferred(now.tick) {
+            if game.is_timeout_deferred(side, now.tick) && game.state().position.ply_of(side) == ply {
                 return None;
             }
             Some(game.play_move(side, text, Some(ply), now))
@@ -200,7 +215,7 @@ impl SeatHandle {
         if let Some(answered) = self.update(|game| try_to_answer(game, text, stamp.now())) {
             return answered.map(drop);
         }
-        if self.live_game.set_holding_late_move(true) {
+        if self.live_game.hold_late_move(side) {
             let seat = self.clone();
             let text = text.to_owned();
             tokio::spawn(async move {
@@ -209,7 +224,7 @@ impl SeatHandle {
                 {
                     tokio::time::sleep(TIMEOUT_RECHECK_INTERVAL).await;
                 }
-                seat.live_game.set_holding_late_move(false);
+                seat.live_game.release_late_move(side);
             });
         }
         Ok(())

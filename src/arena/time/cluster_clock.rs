@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use super::clock::{Clock, PauseReason};
 use super::heartbeat_gaps::HeartbeatGaps;
 use crate::game::Game;
+use crate::rules::SideSet;
 use crate::store::WriterId;
 
 pub struct ClusterClock {
@@ -48,10 +49,10 @@ impl ClusterClock {
     }
 
     /// Tells a game that waits for a networked player how much of the wait is not that player's fault.
-    pub(in crate::arena) fn excuse_delays(&self, game: &mut Game) {
+    pub(in crate::arena) fn excuse_delays(&self, game: &mut Game, networked: SideSet) {
         // Heartbeats may be waiting unread, and this node's own stall must not count as a gap.
         let now = self.clock.earliest_arrival();
         let gaps = self.gaps.lock();
-        game.excuse_outages(|began| gaps.excused(began, now), gaps.known_until(now));
+        game.excuse_outages(networked, |began| gaps.excused(began, now), gaps.known_until(now));
     }
 }

@@ -38,8 +38,8 @@ fn start_clocks(updater: &GameUpdater, turns: &mut Vec<UnsentTurn>) {
     let now = updater.clock.tick();
     for turn in turns.drain(..) {
         updater.update(&turn.live_game, |game| {
-            if game.state().sequence == turn.sequence {
-                game.start_clock(game.state().to_move(), now);
+            if game.asked_at(turn.side) == Some(turn.asked_at) {
+                game.start_clock(turn.side, now);
             }
         });
     }

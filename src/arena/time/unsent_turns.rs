@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use crate::arena::live_game::LiveGame;
+use crate::rules::Side;
 
 /// The task in [`turn_start`](super::turn_start) empties it in each of the runtime's rounds.
 #[derive(Default)]
@@ -16,17 +17,18 @@ pub(in crate::arena) struct UnsentTurns {
 
 pub(super) struct UnsentTurn {
     pub live_game: Arc<LiveGame>,
-    /// The game's latest event. After another, the turn is out of date.
-    pub sequence: u64,
+    pub side: Side,
+    /// The event that asked the side to move. After another such event, the turn is out of date.
+    pub asked_at: u64,
 }
 
 impl UnsentTurns {
-    pub fn add(&self, live_game: Arc<LiveGame>, sequence: u64) {
+    pub fn add(&self, live_game: Arc<LiveGame>, side: Side, asked_at: u64) {
         let mut added = self.added.lock();
         if added.is_empty() {
             self.has_work.notify_one();
         }
-        added.push(UnsentTurn { live_game, sequence });
+        added.push(UnsentTurn { live_game, side, asked_at });
     }
 }
 

@@ -1,5 +1,6 @@
 //! The built-in bots, `random` and `minimax`.
 
+mod expectimax;
 mod search;
 mod search_node;
 
@@ -14,6 +15,7 @@ use tokio::sync::watch;
 use self::search::search;
 use crate::arena::{Bot, BotKind, BotTerms, Seat};
 use crate::compute::{ThreadPool, ThreadPriority};
+use crate::game::RULES_ERROR;
 use crate::random::Rng;
 use crate::rules::{Move, Position, Rules};
 use crate::text::quoted;
@@ -51,7 +53,22 @@ impl Strategy {
         }
     }
 
-    /// Thinks on this thread. `None` if the game has ended.
+    /// Says why it cannot play under these rules, as the rest of the sentence "the bot ...".
+    pub fn check(self, rules: &Rules) -> Result<(), String> {
+        let kind = rules.kind();
+        let obstacle = match self {
+            Self::Random if rules.script().is_some_and(|script| !script.has_random_moves()) => {
+                return Err(format!("cannot play {rules}, whose script lists no moves and has no `suggest`"));
+            }
+            Self::Minimax if kind.is_hidden => "has hidden information",
+            Self::Minimax if kind.is_simultaneous => "has simultaneous moves",
+            Self::Minimax if kind.has_free_text => "does not list its moves",
+            _ => return Ok(()),
+        };
+        Err(format!("cannot search {rules}, which {obstacle}; use random, or a bot of your own"))
+    }
+
+    /// Thinks on this thread, for a side that moves alone and from a list. `None` if the game has ended.
     pub fn choose(self, position: &Position, rng: &mut Rng, time: Duration) -> Option<Move> {
         if self == Self::Random {
             return rng.pick(&position.moves()).copied();
@@ -103,18 +120,40 @@ impl BuiltIn {
         }
     }
 
-    async fn choose(&self, seat: &Seat) -> Option<Move> {
+    async fn choose(&self, seat: &Seat) -> Option<String> {
         // Random stream 0 is taken: it assigns the sides.
-        let mut rng = Rng::new(seat.setup().seed, u64::from(seat.state().ply()) + 1);
+        let rng = Rng::new(seat.setup().seed, u64::from(seat.ply()) + 1);
         if !self.pause.is_zero() {
             seat.start_clock();
             tokio::time::sleep(self.pause).await;
         }
-        if self.strategy == Strategy::Random {
-            seat.start_clock();
-            return self.strategy.choose(&seat.state().position, &mut rng, Duration::ZERO);
+        // The sample game that `check` goes by may have had no simultaneous moves, although this game has.
+        if self.strategy == Strategy::Random || seat.state().is_simultaneous_step() {
+            return Self::choose_at_random(seat, rng).await;
         }
+        let best = Self::choose_by_search(seat, rng).await?;
+        Some(seat.state().position.notation(best))
+    }
 
+    async fn choose_at_random(seat: &Seat, mut rng: Rng) -> Option<String> {
+        let position = &seat.state().position;
+        let side = seat.side();
+        let chosen = match seat.setup().rules.script() {
+            // No clock runs while the script suggests a move.
+            Some(script) if seat.setup().kind().has_free_text => {
+                let position = position.clone();
+                Box::pin(script.move_pool.run(move || Ok(position.random_move(side, &mut rng)))).await.ok()?
+            }
+            _ => position.random_move(side, &mut rng),
+        };
+        seat.start_clock();
+        chosen.unwrap_or_else(|error| {
+            seat.abort(RULES_ERROR, &format!("the rules failed: {error}"));
+            None
+        })
+    }
+
+    async fn choose_by_search(seat: &Seat, mut rng: Rng) -> Option<Move> {
         let queued_at = Instant::now();
         let position = seat.state().position.clone();
         let threads = match &seat.setup().rules {
@@ -154,6 +193,10 @@ impl Bot for BuiltIn {
         BotTerms { takes_opening: true, is_instant, ..BotTerms::default() }
     }
 
+    fn check(&self, rules: &Rules) -> Result<(), String> {
+        self.strategy.check(rules)
+    }
+
     fn play(&self, mut seat: Seat) -> BoxFuture<'_, ()> {
         Box::pin(async move {
             while seat.next_turn().await {
@@ -163,7 +206,7 @@ impl Bot for BuiltIn {
                     () = seat.finished() => None,
                 };
                 let Some(chosen) = chosen else { return };
-                let _ = seat.submit(&seat.state().position.notation(chosen), seat.state().ply(), seat.clock().stamp());
+                let _ = seat.submit(&chosen, seat.ply(), seat.clock().stamp());
             }
         })
     }

@@ -1,8 +1,9 @@
-//! Alpha-beta search over any rules.
+//! Alpha-beta search, for classic games.
 
 use std::cmp::Reverse;
 use std::time::{Duration, Instant};
 
+use super::expectimax;
 use super::search_node::{ScriptNode, SearchNode};
 use crate::random::Rng;
 use crate::rules::{Ending, Move, Position};
@@ -33,6 +34,9 @@ pub fn search(position: &Position, rng: &mut Rng, should_stop: &dyn Fn() -> bool
             let Some(root) = script_position.clone().map(ScriptNode::new) else { return };
             let began = Instant::now();
             let should_stop = &|| should_stop() || began.elapsed() > MAX_SCRIPT_TIME;
+            if !position.terms().kind.is_classic() {
+                return expectimax::search(position, rng, should_stop, found);
+            }
             let mut search = AlphaBeta { positions: 0, should_stop, may_stop: true };
 
             // A random or shallow move is reported only if the search ends before it reaches a safe depth.
@@ -151,6 +155,7 @@ impl AlphaBeta<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::rules::Viewer;
     use crate::rules::{Rules, Side};
 
     /// The choice of a search that is given no time at all.
@@ -167,7 +172,7 @@ mod tests {
     }
 
     fn count_lines(position: &Position, bot: Side, rng: &mut Rng) -> u32 {
-        assert_ne!(position.ending(), Some(Ending::Win(!bot)), "{:?}", position.board());
+        assert_ne!(position.ending(), Some(Ending::Win(!bot)), "{:?}", position.board(Viewer::Public));
         if position.ending().is_some() {
             return 1;
         }
@@ -178,7 +183,7 @@ mod tests {
     /// The searches stop at a count of positions instead of a time, far short of what a game's clock allows.
     fn wins_against_random(spec: &str) -> usize {
         let wins = |&seed: &u64| {
-            let bot = Side::at_ply(seed as u32);
+            let bot = Side::BOTH[seed as usize % 2];
             let mut rng = Rng::new(seed, 0);
             let mut position = Position::start(&spec.parse().unwrap()).unwrap();
             while let Some(&(mut chosen)) = rng.pick(&position.moves()) {
@@ -234,10 +239,10 @@ mod tests {
                     let chosen = after(&position, choice_with_no_time(&position, &mut rng));
                     let is_safe = |played| !can_win_at_once(&after(&position, played));
                     if can_win_at_once(&position) {
-                        assert_eq!(chosen.ending(), Some(Ending::Win(side)), "{:?}", position.board());
+                        assert_eq!(chosen.ending(), Some(Ending::Win(side)), "{:?}", position.board(Viewer::Public));
                         wins += 1;
                     } else if can_win_at_once(&chosen) {
-                        assert!(!position.moves().into_iter().any(is_safe), "{:?}", position.board());
+                        assert!(!position.moves().into_iter().any(is_safe), "{:?}", position.board(Viewer::Public));
                     } else if !is_safe(random) {
                         blocks += 1;
                     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::rules::script::ScriptPosition;
-use crate::rules::{CompiledPosition, Ending, Move, Side};
+use crate::rules::{CompiledPosition, Deal, Ending, Move, MoveList, Side, Step};
 
 /// A position in the search tree.
 pub trait SearchNode: Sized {
@@ -71,7 +71,7 @@ impl SearchNode for ScriptNode {
     const IS_EXPENSIVE: bool = true;
 
     fn to_move(&self) -> Side {
-        self.script_position.to_move()
+        self.script_position.movers.first().unwrap_or(Side::X)
     }
 
     fn ending(&self) -> Option<Ending> {
@@ -79,7 +79,8 @@ impl SearchNode for ScriptNode {
     }
 
     fn candidates(&self) -> Vec<(Move, i32)> {
-        self.script_position.legal.moves().map(|legal| (legal, 0)).collect()
+        let listed = self.script_position.listed(self.to_move());
+        listed.into_iter().flat_map(MoveList::moves).map(|legal| (legal, 0)).collect()
     }
 
     /// In hundredths, and always less than a win.
@@ -88,7 +89,9 @@ impl SearchNode for ScriptNode {
     }
 
     fn after(&self, legal: Move) -> Option<Self> {
-        let (script_position, evaluation) = self.script_position.explore(legal).ok()?;
+        let mover = self.to_move();
+        let step = Step::single(mover, self.script_position.listed(mover)?.text(legal));
+        let (script_position, evaluation) = self.script_position.explore(&step, Deal::FIXED, !mover).ok()?;
         Some(Self { script_position: script_position.into(), evaluation })
     }
 }

@@ -148,6 +148,15 @@ impl ConnectedBot {
         router.route(key).map(|route| route.seat.clone()).ok_or(Error::NoSuchSeat)
     }
 
+    /// The seat that a move at `ply` is for. If the bot does not hold that one, any of its seats in the game.
+    pub fn seat_for_move(&self, game: GameId, ply: u32) -> Result<SeatHandle, Error> {
+        let first_held = self.router.lock().first_seat_in(game).ok_or(Error::NoSuchSeat)?;
+        match first_held.side_at(ply) {
+            Some(mover) if mover != first_held.side() => self.seat(game, Some(mover)).or(Ok(first_held)),
+            _ => Ok(first_held),
+        }
+    }
+
     async fn play_game(&self, mut seat: Seat) {
         let key = route_key(&seat);
         self.router.lock().add_seat(key, seat.clone());
@@ -181,14 +190,14 @@ impl ConnectedBot {
             };
             match update {
                 None => break,
-                Some(WatchUpdate::Turn) => self.send_turn(&seat),
+                Some(WatchUpdate::Turn(_)) => self.send_turn(&seat),
                 Some(WatchUpdate::Event(event)) => {
                     if let EventKind::MoveRejected(rejection) = event.kind
-                        && seat.state().to_move() == seat.side()
+                        && rejection.side == seat.side()
                     {
                         let error = Refusal::BadMove(rejection).into();
                         self.send(key, |_| {
-                            Message::Rejection(encode::rejection(key.0.to_string(), seat.state().ply(), &error))
+                            Message::Rejection(encode::rejection(key.0.to_string(), seat.ply(), &error))
                         });
                     }
                 }
@@ -276,9 +285,9 @@ impl ConnectedBot {
         let state = seat.state();
         let mut router = self.router.lock();
         if let Some((route, stream)) = router.stream_for(key, false) {
-            let mut turn = encode::turn(state, time_left, stream.options.is_brief);
+            let mut turn = encode::turn(state, seat.side(), time_left, stream.options.is_brief);
             if !route.has_sent_turn && stream.options.is_brief && state.ply() > 1 {
-                turn.history = state.position.history();
+                encode::add_history(&mut turn, state, seat.side());
             }
             route.has_sent_turn = true;
             stream.outbound.send(Message::Turn(turn));
@@ -306,9 +315,10 @@ fn route_key(seat: &SeatHandle) -> RouteKey {
 /// Challenges do not count: the challenger chooses the time control, and could otherwise keep a rival off the ladder.
 fn has_missed_a_deadline(seat: &Seat) -> bool {
     let Some(finish) = &seat.state().finish else { return false };
-    matches!(finish.outcome.reason, EndReason::Timeout | EndReason::NoShow)
-        && finish.outcome.winner() != Some(seat.side())
-        && seat.setup().challenger().is_none()
+    let outcome = &finish.outcome;
+    // A game has no places if nobody came.
+    let reason = if outcome.places.is_some() { outcome.forfeit_of(seat.side()) } else { Some(outcome.reason) };
+    matches!(reason, Some(EndReason::Timeout | EndReason::NoShow)) && seat.setup().challenger().is_none()
 }
 
 /// Never returns for a game that was not resumed.
@@ -327,6 +337,7 @@ impl Bot for ConnectedBot {
             capacity: router.capacity,
             seats_held: router.seat_count(),
             rules: router.capabilities.rules.iter().map(ToString::to_string).collect(),
+            all_kinds: router.capabilities.all_kinds,
             ladders: router.ladders.keys().cloned().collect(),
         })
     }
@@ -356,6 +367,11 @@ impl Bot for ConnectedBot {
         let capabilities = &self.router.lock().capabilities;
         if capabilities.plays(rules) {
             return Ok(());
+        }
+        if capabilities.rules.is_empty() {
+            let why = rules.kind().why_not_classic().unwrap_or_default();
+            let advice = "its hello must name those rules or set all_kinds, as `referee connect --protocol json` does";
+            return Err(format!("plays only classic games, and {rules} {why}; {advice}"));
         }
         let supported: Vec<_> = capabilities.rules.iter().map(ToString::to_string).collect();
         Err(format!("does not play {rules}, only {}", supported.join(" and ")))

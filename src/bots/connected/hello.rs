@@ -30,8 +30,10 @@ pub struct Hello {
 /// What all the streams under one name must agree on.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct BotCapabilities {
-    /// Empty for all rules.
+    /// Empty for all classic games.
     pub rules: Vec<RulesPattern>,
+    /// With no `rules`, it plays the games that are not classic too.
+    pub all_kinds: bool,
     pub takes_opening: bool,
     pub takes_back: bool,
 }
@@ -67,7 +69,10 @@ impl StreamOptions {
 
 impl BotCapabilities {
     pub fn plays(&self, rules: &Rules) -> bool {
-        self.rules.is_empty() || self.rules.iter().any(|pattern| pattern.matches(rules))
+        if self.rules.is_empty() {
+            return self.all_kinds || rules.kind().is_classic();
+        }
+        self.rules.iter().any(|pattern| pattern.matches(rules))
     }
 }
 
@@ -108,12 +113,19 @@ impl Hello {
             hello.rules.iter().map(|text| catalogue.pattern(text)).collect::<Result<Vec<RulesPattern>, _>>()?;
         rules.sort_by_cached_key(ToString::to_string);
         rules.dedup();
-        let capabilities = BotCapabilities { rules, takes_opening: hello.takes_opening, takes_back: hello.takes_back };
+        let capabilities = BotCapabilities {
+            rules,
+            all_kinds: hello.all_kinds,
+            takes_opening: hello.takes_opening,
+            takes_back: hello.takes_back,
+        };
 
         for ladder in &hello.ladders {
             let GameRequest { rules, opening, .. } = game_on_ladder(ladder)?;
             if !capabilities.plays(&rules) {
-                let problem = format!("{} is played under {rules}, which hello.rules leaves out", quoted(ladder));
+                let advice = if hello.rules.is_empty() { "; name it there, or set hello.all_kinds" } else { "" };
+                let problem =
+                    format!("{} is played under {rules}, which hello.rules leaves out{advice}", quoted(ladder));
                 return Err(Error::invalid("hello.ladders", problem));
             }
             if !opening.is_empty() && !hello.takes_opening {

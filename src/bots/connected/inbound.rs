@@ -16,7 +16,6 @@ use super::seat_router::BotStreamId;
 use crate::arena::{Arena, GameFinder, SeatHandle, Stamp};
 use crate::error::Error;
 use crate::game::{PlayerFailure, Refusal, ReportedUsage};
-use crate::rules::Side;
 use crate::text::{self, printable};
 use crate::wire::pb::play_request::Message as Request;
 use crate::wire::pb::play_response::Update as Message;
@@ -175,8 +174,7 @@ impl InboundHalf {
 
     fn play(&self, bot_move: &pb::BotMove, stamp: Stamp<'_>) -> Result<(), Error> {
         let game = decode::game_id(&bot_move.game_id)?;
-        let mover = Side::at_ply(bot_move.ply);
-        let seat = self.bot.seat(game, Some(mover)).or_else(|_| self.bot.seat(game, Some(!mover)))?;
+        let seat = self.bot.seat_for_move(game, bot_move.ply)?;
         if !bot_move.stderr.is_empty() {
             seat.notes().append_stderr(bot_move.stderr.as_bytes());
         }

@@ -60,7 +60,7 @@ impl MissedResults {
 
     /// `None` if the seat was not this bot's.
     fn result(&self, record: &Record, claimed_side: Option<Side>) -> Option<pb::GameOver> {
-        let side = Side::BOTH.into_iter().find(|&side| {
+        let side = record.setup.sides().find(|&side| {
             claimed_side.is_none_or(|claimed| claimed == side)
                 && record.setup.entrants[side].bot.as_deref() == Some(&self.bot.name)
         })?;

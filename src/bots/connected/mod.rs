@@ -76,7 +76,8 @@ impl ConnectedBots {
         if self.names.has(name) {
             return Ok(());
         }
-        let capabilities = BotCapabilities { rules: Vec::new(), takes_opening: true, takes_back: false };
+        let capabilities =
+            BotCapabilities { rules: Vec::new(), all_kinds: true, takes_opening: true, takes_back: false };
         let claim = self.claim(name, &capabilities, credential)?;
         self.confirm(claim).await
     }
@@ -87,12 +88,13 @@ impl ConnectedBots {
         capabilities: &BotCapabilities,
         credential: NameCredential<'_>,
     ) -> Result<NameClaim, Error> {
-        let BotCapabilities { ref rules, takes_opening, takes_back } = *capabilities;
+        let BotCapabilities { ref rules, all_kinds, takes_opening, takes_back } = *capabilities;
         let record = SavedBot {
             name: name.into(),
             owner: credential.identity(&self.secret),
             is_owned_by_key: matches!(credential, NameCredential::Key(..)),
             rules: rules.iter().map(ToString::to_string).collect(),
+            all_kinds,
             takes_opening,
             takes_back,
         };

@@ -70,7 +70,12 @@ impl NameRegistry {
             return;
         }
         let rules = saved.rules.iter().map(|pattern| RulesPattern::as_written(pattern)).collect();
-        let capabilities = BotCapabilities { rules, takes_opening: saved.takes_opening, takes_back: saved.takes_back };
+        let capabilities = BotCapabilities {
+            rules,
+            all_kinds: saved.all_kinds,
+            takes_opening: saved.takes_opening,
+            takes_back: saved.takes_back,
+        };
         let entry = NameEntry::new(&saved.name, capabilities);
         self.arena.roster.add(&saved.name, entry.bot.clone());
         self.entries.lock().insert(saved.name.clone(), NameEntry { saved: Some(saved), is_owned, ..entry });

@@ -126,17 +126,25 @@ impl OutboundReceiver {
     }
 }
 
-/// An estimate, which counts the strings without reading them.
+/// An estimate. It counts a classic game's strings without reading them, since they are all short.
 fn size_in_memory(reply: &pb::PlayResponse) -> usize {
+    let mut long_text_bytes = 0;
     let strings = match &reply.update {
         Some(Message::Turn(turn)) => {
+            let has_drawing = turn.board.as_ref().is_some_and(|board| board.drawing.is_some());
+            if turn.kind.is_some() || has_drawing || !turn.observation.is_empty() {
+                long_text_bytes = prost::Message::encoded_len(turn);
+            }
             let board = turn.board.as_ref().map_or(0, |board| 2 * board.rows.len() + 2 * board.labels.len());
             board + turn.legal_moves.len() + turn.history.len()
         }
-        Some(Message::GameOver(over)) => over.history.len(),
+        Some(Message::GameOver(over)) => {
+            long_text_bytes = over.history.iter().map(String::len).sum();
+            over.history.len()
+        }
         _ => 0,
     };
-    size_of::<Message>() + TEXT_BYTES + strings * STRING_BYTES
+    size_of::<Message>() + TEXT_BYTES + strings * STRING_BYTES + long_text_bytes
 }
 
 #[cfg(test)]

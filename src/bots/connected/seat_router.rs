@@ -129,7 +129,8 @@ impl SeatRouter {
         if self.capabilities == *capabilities || self.streams.len() == replaced_streams {
             return Ok(());
         }
-        let problem = "rules, takes_opening and takes_back must be the same as on this name's other open streams";
+        let problem =
+            "rules, all_kinds, takes_opening and takes_back must be the same as on this name's other open streams";
         Err(Error::invalid("hello", problem))
     }
 
@@ -259,9 +260,9 @@ impl SeatRouter {
         }
     }
 
-    /// The bot's seat in `game`. `side` is needed only if the bot holds both seats.
+    /// The bot's seat in `game`. `side` is needed only if the bot holds several seats.
     pub fn find(&self, game: GameId, side: Option<Side>) -> Result<RouteKey, Error> {
-        let mut held = Side::BOTH
+        let mut held = Side::ALL
             .into_iter()
             .filter(|&held| side.is_none_or(|side| side == held) && self.routes.contains_key(&(game, held)));
         match (held.next(), held.next()) {
@@ -269,6 +270,10 @@ impl SeatRouter {
             (None, _) => Err(Error::NoSuchSeat),
             _ => Err(Error::invalid("side", "must be given in a game against itself")),
         }
+    }
+
+    pub fn first_seat_in(&self, game: GameId) -> Option<SeatHandle> {
+        Side::ALL.into_iter().find_map(|side| Some(self.routes.get(&(game, side))?.seat.clone()))
     }
 
     /// The open stream that holds a seat.

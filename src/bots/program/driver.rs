@@ -15,8 +15,8 @@ use super::spec::Program;
 use crate::arena::{Bot, BotKind, BotTerms, CoreLease, Pool, Seat};
 use crate::bots::protocol::{CurrentTurn, GameInfo, TurnDetails};
 use crate::game::run_error::{CANNOT_START, NO_RESOURCES};
-use crate::game::{EndReason, Outcome, PlayerFailure, Tick};
-use crate::rules::{Rules, Transcript};
+use crate::game::{Outcome, PlayerFailure, Tick};
+use crate::rules::{Rules, Side, Transcript, Viewer};
 use crate::text::quoted;
 use crate::wire::encode;
 
@@ -36,6 +36,8 @@ impl ProgramDriver<'_> {
         let setup = seat.setup();
         let game_info = GameInfo {
             rules: setup.rules.clone(),
+            kind: setup.kind(),
+            side_count: setup.terms().side_count,
             side: seat.side(),
             time_control: *setup.time_control_of(seat.side()),
             has_position: !setup.opening.is_empty() || seat.resume_grace().is_some(),
@@ -66,8 +68,9 @@ impl ProgramDriver<'_> {
             were_all_moves_played = self.play_turns(&mut seat, &mut session) => is_ready && were_all_moves_played,
         };
 
-        let has_forfeited =
-            |outcome: &Outcome| outcome.reason != EndReason::Rules && outcome.winner() == Some(!seat.side());
+        let has_forfeited = |outcome: &Outcome| outcome.forfeit_of(seat.side()).is_some();
+        // A process that lived on could remember a deal, and meet it again from another side.
+        let is_reusable = is_reusable && !game_info.kind.has_chance;
         let session_to_end = match &self.program.idle {
             Some(idle) if is_reusable && seat.state().outcome().is_some_and(|outcome| !has_forfeited(outcome)) => {
                 idle.keep(game_info, seat.core_lease().and_then(CoreLease::cores).cloned(), session)
@@ -192,7 +195,8 @@ impl ProgramDriver<'_> {
     /// Without pausing, a program could have started up while it waited for its first turn. So before its clock starts,
     /// it may run for as long as it was stopped.
     async fn make_up_startup_time(&self, seat: &Seat, session: &mut ProgramSession, time_stopped: Duration) {
-        let opponents_limit = seat.setup().time_control_of(!seat.side()).move_timeout.unwrap_or_default();
+        let limits = opponents(seat).filter_map(|side| seat.setup().time_control_of(side).move_timeout);
+        let opponents_limit = limits.max().unwrap_or_default();
         let head_start = time_stopped.min(self.startup_limit().max(opponents_limit));
         let Some(core_guard) = self.acquire_cores(seat, session).await else { return };
         tokio::select! {
@@ -236,7 +240,7 @@ impl ProgramDriver<'_> {
 
         match answer {
             ProgramAnswer::Move(text) => {
-                if seat.submit(&text, seat.state().ply(), stamp).is_ok() {
+                if seat.submit(&text, seat.ply(), stamp).is_ok() {
                     return true;
                 }
                 if let Some(late_timer) = late_timer {
@@ -310,21 +314,32 @@ impl CurrentTurn for Seat {
         self.state().clocks[self.side()]
     }
 
-    fn details(&self) -> TurnDetails {
+    fn details(&self, known: usize) -> TurnDetails {
         let position = &self.state().position;
+        let viewer = Viewer::Seat(self.side());
         TurnDetails {
             game_id: self.setup().id.to_string(),
             time_left: self.time_left(),
-            legal_moves: position.legal_moves(),
-            board: encode::board(position.board()),
+            ply: self.ply(),
+            legal_moves: position.legal_moves(self.side()),
+            new_moves: position.moves_since(known, viewer),
+            board: encode::board(position.board(viewer)),
+            observation: position.observation(self.side()).unwrap_or_default().into(),
         }
     }
 }
 
+fn opponents(seat: &Seat) -> impl Iterator<Item = Side> {
+    seat.setup().sides().filter(|&side| side != seat.side())
+}
+
 fn urgency(seat: &Seat) -> StopUrgency {
-    let opponent = !seat.side();
-    let limits = [seat.setup().time_control_of(opponent).move_timeout, seat.state().clocks[opponent]];
-    if limits.into_iter().flatten().all(|limit| limit >= AMPLE_TIME) { StopUrgency::Soon } else { StopUrgency::AtOnce }
+    let limit_of = |side| seat.setup().time_control_of(side).limit_for_move(seat.state().clocks[side]);
+    if opponents(seat).filter_map(limit_of).all(|limit| limit >= AMPLE_TIME) {
+        StopUrgency::Soon
+    } else {
+        StopUrgency::AtOnce
+    }
 }
 
 /// Counts a turn's move if it comes just after the deadline.
@@ -350,7 +365,7 @@ impl Bot for Program {
     fn terms(&self) -> BotTerms {
         BotTerms {
             startup: self.startup,
-            takes_opening: self.protocol.takes_position(),
+            takes_opening: self.classic_protocol().takes_position(),
             takes_back: false,
             is_instant: false,
             pool: Some(Pool::Processes),
@@ -358,7 +373,13 @@ impl Bot for Program {
     }
 
     fn check(&self, rules: &Rules) -> Result<(), String> {
-        self.protocol.check(rules)
+        self.protocol_for(rules.kind()).check(rules)
+    }
+
+    fn takes_opening(&self, rules: &Rules) -> bool {
+        let protocol = self.protocol_for(rules.kind());
+        // If the protocol cannot carry the game at all, `check` gives the better reason.
+        protocol.takes_position() || !protocol.carries(rules.kind())
     }
 
     fn why_no_opening(&self) -> &'static str {

@@ -12,7 +12,7 @@ use super::session::{ProgramAnswer, ProgramSession};
 use super::spec::Program;
 use crate::bots::protocol::{CurrentTurn, GameInfo, TurnDetails};
 use crate::game::{Notes, PlayerFailure};
-use crate::rules::{MoveList, Transcript};
+use crate::rules::{MoveList, SeenMove, Side, Transcript};
 use crate::text::{is_unprintable, quoted};
 use crate::wire::{decode, pb};
 
@@ -45,13 +45,20 @@ impl CurrentTurn for RemoteTurn {
         self.turn.clock.and_then(decode::span)
     }
 
-    fn details(&self) -> TurnDetails {
-        let time_left = self.turn.time_left.and_then(decode::span);
+    fn details(&self, known: usize) -> TurnDetails {
+        let turn = &self.turn;
+        let time_left = turn.time_left.and_then(decode::span);
+        // A classic game's turn names no sides, since they alternate.
+        let side_at = |ply: usize| turn.history_sides.get(ply).map_or(Side::BOTH[ply % 2], |&side| decode::side(side));
+        let new_moves = turn.history.iter().enumerate().skip(known);
         TurnDetails {
-            game_id: self.turn.game_id.clone(),
+            game_id: turn.game_id.clone(),
             time_left: time_left.map(|time| time.saturating_sub(self.received.elapsed())),
-            legal_moves: self.turn.legal_moves.clone(),
-            board: self.turn.board.clone().unwrap_or_default(),
+            ply: turn.ply,
+            legal_moves: turn.legal_moves.clone(),
+            new_moves: new_moves.map(|(ply, text)| SeenMove { side: side_at(ply), text: text.clone() }).collect(),
+            board: turn.board.clone().unwrap_or_default(),
+            observation: turn.observation.clone(),
         }
     }
 }
@@ -152,18 +159,19 @@ impl<F: AsyncFn(RelayReport)> Relay<'_, F> {
         self.orders.mark_changed();
         while let Some(order) = session.process.drain_while(self.next_order()).await {
             if let RelayOrder::Move(remote_turn) = order
-                && let history = &remote_turn.turn.history
-                && !matches!(latest, RelayReport::Move { ply, .. } if ply as usize >= history.len())
+                && let turn = &remote_turn.turn
+                && !matches!(latest, RelayReport::Move { ply, .. } if ply >= turn.ply)
             {
-                if !is_safe_to_send(history) {
+                // The json protocol, which alone carries other games, escapes what it sends.
+                if self.game_info.kind.is_classic() && !is_safe_to_send(&turn.history) {
                     return Err("was sent a game that its rules do not allow".into());
                 }
                 session.prompt(&*remote_turn);
-                let limit = shorter_of(self.game_info.time_control.move_timeout, remote_turn.game_time_left());
+                let limit = self.game_info.time_control.limit_for_move(remote_turn.game_time_left());
                 session.monitored.begin_turn(limit);
-                let legal: MoveList = remote_turn.turn.legal_moves.iter().collect();
+                let legal: MoveList = turn.legal_moves.iter().collect();
                 latest = tokio::select! {
-                    answer = self.answer(session, history.len() as u32, &legal) => answer?,
+                    answer = self.answer(session, turn.ply, &legal) => answer?,
                     () = self.finished() => break,
                 };
             }
@@ -176,7 +184,7 @@ impl<F: AsyncFn(RelayReport)> Relay<'_, F> {
     /// program's `startup`, the program gets the rest before the game begins.
     fn head_start(&self) -> Duration {
         let control = self.game_info.time_control;
-        match shorter_of(control.move_timeout, control.initial.map(|initial| initial / 10)) {
+        match control.limit_for_move(control.initial.map(|initial| initial / 10)) {
             Some(limit) => self.program.startup.saturating_sub(limit / 2),
             None => Duration::ZERO,
         }
@@ -188,17 +196,12 @@ impl<F: AsyncFn(RelayReport)> Relay<'_, F> {
         match answer {
             ProgramAnswer::Move(text) => {
                 session.pause_if_has_moved(StopUrgency::AtOnce);
-                Ok(RelayReport::Move { ply, is_legal: legal.find(&text).is_ok(), text })
+                Ok(RelayReport::Move { ply, is_legal: legal.moves().len() == 0 || legal.find(&text).is_ok(), text })
             }
             ProgramAnswer::BadMove(text, error) => Err(format!("sent {}, {}", quoted(&text), error.why)),
             ProgramAnswer::NoLine(error) => Err(session.diagnose(error).await.why),
         }
     }
-}
-
-/// `None` means no limit.
-fn shorter_of(first: Option<Duration>, second: Option<Duration>) -> Option<Duration> {
-    [first, second].into_iter().flatten().min()
 }
 
 /// Whether each move can be passed on as one line. Only the remote referee checks the moves against the rules.

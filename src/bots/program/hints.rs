@@ -26,6 +26,7 @@ pub struct ProgramFacts {
     pub is_named_as_engine: bool,
     /// The Gomocup protocol could carry its game.
     pub could_be_engine: bool,
+    pub could_be_cs4341: bool,
 }
 
 /// What was observed of the program when it failed.
@@ -119,7 +120,7 @@ impl ProgramFacts {
         if is_gomocup && self.line_end == LineEnd::CrLf {
             hints.push(FailureHint::if_idle(CRLF));
         }
-        if is_late && self.protocol == Protocol::Json {
+        if is_late && self.protocol == Protocol::Json && self.could_be_cs4341 {
             hints.push(FailureHint::if_idle(WANTS_A_COLOUR));
         }
         if self.protocol == Protocol::Cs4341 && self.could_be_engine {

@@ -151,9 +151,10 @@ fn game_variables(program: &Program, game_info: &GameInfo) -> BTreeMap<String, S
 fn known_facts(program: &Program, game_info: &GameInfo) -> ProgramFacts {
     ProgramFacts {
         mistake: program.mistake(),
-        protocol: program.protocol,
+        protocol: program.protocol_for(game_info.kind),
         line_end: program.options.line_end,
         is_named_as_engine: program.command.words().any(|word| Protocol::usual_for(word) == Protocol::Gomocup),
+        could_be_cs4341: Protocol::Cs4341.carries(game_info.kind),
         could_be_engine: Protocol::Gomocup.check(&game_info.rules).is_ok(),
     }
 }

@@ -17,6 +17,7 @@ use super::sandbox::{Invocation, ProgramFiles, Sandbox, SandboxSettings, activat
 use crate::bots::protocol::{Dialogue, EngineOptions, GameInfo, LineEnd, Protocol};
 use crate::game::run_error::CANNOT_START;
 use crate::game::{Notes, PlayerFailure};
+use crate::rules::GameKind;
 use crate::text::{self, quoted};
 
 /// The endings of a script that is given to an interpreter.
@@ -28,7 +29,8 @@ pub struct Program {
     pub command: CommandLine,
     pub dir: Option<PathBuf>,
     pub env: BTreeMap<String, String>,
-    pub protocol: Protocol,
+    /// `None` if the operator named none: see [`Self::protocol_for`].
+    pub protocol: Option<Protocol>,
     /// Extra time on its first move.
     pub startup: Duration,
     pub options: EngineOptions,
@@ -75,12 +77,11 @@ impl Submission {
 
 impl Program {
     pub fn new(command: CommandLine) -> Self {
-        let protocol = Protocol::usual_for(&command.program);
         Self {
             command,
             dir: None,
             env: BTreeMap::new(),
-            protocol,
+            protocol: None,
             startup: Duration::from_secs(1),
             tracer: None,
             sandbox: SandboxSettings::default(),
@@ -94,6 +95,17 @@ impl Program {
             exit_classifier: Arc::default(),
             cpu_behaviour: Arc::default(),
         }
+    }
+
+    /// What it speaks in a game of this kind. By default that is json, unless its usual protocol can carry the game.
+    pub fn protocol_for(&self, kind: GameKind) -> Protocol {
+        let usual = Protocol::usual_for(&self.command.program);
+        self.protocol.unwrap_or(if usual.carries(kind) { usual } else { Protocol::Json })
+    }
+
+    /// What it speaks in a classic game.
+    pub fn classic_protocol(&self) -> Protocol {
+        self.protocol_for(GameKind::CLASSIC)
     }
 
     /// Whether its command names a file, as a path or on `PATH`.
@@ -200,7 +212,7 @@ impl Program {
         let mut text = format!(
             "`{}` ({}, startup {}",
             shlex::try_join(self.command.words()).unwrap_or_default(),
-            self.protocol.name(),
+            self.classic_protocol().name(),
             text::duration(self.startup)
         );
         if let Some(dir) = &self.dir {
@@ -214,7 +226,7 @@ impl Program {
             text += ", LF";
         }
         if let Some(reuse) = self.reuse
-            && reuse != self.protocol.is_reused_by_default()
+            && reuse != self.classic_protocol().is_reused_by_default()
         {
             text += &format!(", reuse {reuse}");
         }
@@ -233,7 +245,7 @@ impl Program {
     /// If `reuse` allows it, keeps the process for later games, unless it fails. Clones made after this share the idle
     /// engines.
     pub fn reuse_engines(&mut self) {
-        if self.reuse.unwrap_or(self.protocol.is_reused_by_default()) {
+        if self.reuse.unwrap_or(self.classic_protocol().is_reused_by_default()) {
             self.idle.get_or_insert_default();
         }
     }
@@ -246,7 +258,8 @@ impl Program {
     }
 
     pub(super) fn dialogue(&self, game_info: &GameInfo) -> Result<Box<dyn Dialogue>, SpawnError> {
-        let mut dialogue = self.protocol.dialogue(game_info.clone()).map_err(SpawnError::Program)?;
+        let mut dialogue =
+            self.protocol_for(game_info.kind).dialogue(game_info.clone()).map_err(SpawnError::Program)?;
         let memory_bytes = if self.confinement.is_some() { Some(self.sandbox.memory_per_process()) } else { None };
         dialogue.configure(&self.options, memory_bytes);
         Ok(dialogue)

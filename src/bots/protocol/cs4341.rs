@@ -38,10 +38,10 @@ impl Cs4341Dialogue {
 
     /// A line for each of the opponent's moves that has not been sent.
     fn unsent_moves(&mut self, moves: &dyn Transcript) -> String {
-        let first_ply = self.moves_known as u32;
+        let movers = Side::BOTH.into_iter().cycle().skip(self.moves_known % 2);
         let new_moves = moves.since(self.moves_known);
         self.moves_known += new_moves.len();
-        let opposing = (first_ply..).zip(new_moves).filter(|&(ply, _)| Side::at_ply(ply) != self.game_info.side);
+        let opposing = movers.zip(new_moves).filter(|&(mover, _)| mover != self.game_info.side);
         opposing.map(|(_, text)| text + "\n").collect()
     }
 }

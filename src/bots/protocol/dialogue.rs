@@ -4,13 +4,16 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use crate::game::TimeControl;
-use crate::rules::{MoveError, Rules, Side, Transcript};
+use crate::rules::{GameKind, MoveError, Rules, SeenMove, Side, Transcript};
 use crate::wire::pb;
 
 /// What a program is told about its game.
 #[derive(Clone, Debug)]
 pub struct GameInfo {
     pub rules: Rules,
+    /// Given apart from `rules`, which may be known only by name.
+    pub kind: GameKind,
+    pub side_count: usize,
     pub side: Side,
     pub time_control: TimeControl,
     /// The program joins a game that already has moves.
@@ -19,14 +22,14 @@ pub struct GameInfo {
 
 /// The turn for which a program is asked to move.
 pub trait CurrentTurn {
-    /// The whole game so far.
+    /// The whole game so far, if it is a classic one.
     fn moves(&self) -> &dyn Transcript;
 
     /// The program's whole-game time left.
     fn game_time_left(&self) -> Option<Duration>;
 
-    /// These take time to make, so only a protocol that sends them asks.
-    fn details(&self) -> TurnDetails;
+    /// These take time to make, so only a protocol that sends them asks. The program has had `known` moves.
+    fn details(&self, known: usize) -> TurnDetails;
 }
 
 /// What lets a program move without knowing the rules.
@@ -34,8 +37,12 @@ pub struct TurnDetails {
     pub game_id: String,
     /// For this move.
     pub time_left: Option<Duration>,
+    pub ply: u32,
     pub legal_moves: Vec<String>,
+    pub new_moves: Vec<SeenMove>,
     pub board: pb::Board,
+    /// As JSON, or empty.
+    pub observation: String,
 }
 
 /// The operator's settings for the Gomocup protocol.

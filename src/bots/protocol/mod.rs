@@ -13,7 +13,7 @@ pub use dialogue::{
 };
 
 use crate::game::TimeControl;
-use crate::rules::{Rules, Side};
+use crate::rules::{GameKind, Rules, Side};
 use crate::text::quoted;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,14 +53,33 @@ impl Protocol {
 
     /// Says why the protocol cannot carry these rules, as the rest of "the bot ...".
     pub fn check(self, rules: &Rules) -> Result<(), String> {
-        let game_info =
-            GameInfo { rules: rules.clone(), side: Side::X, time_control: TimeControl::UNLIMITED, has_position: false };
-        self.dialogue(game_info)?;
+        let kind = rules.kind();
+        self.dialogue(GameInfo {
+            rules: rules.clone(),
+            kind,
+            side_count: kind.usual_side_count(),
+            side: Side::X,
+            time_control: TimeControl::UNLIMITED,
+            has_position: false,
+        })?;
         Ok(())
+    }
+
+    /// Whether it can carry games of this kind. It may still be only for some of them.
+    pub fn carries(self, kind: GameKind) -> bool {
+        self == Self::Json || kind.is_classic()
     }
 
     /// Fails as [`Self::check`] does.
     pub fn dialogue(self, game_info: GameInfo) -> Result<Box<dyn Dialogue>, String> {
+        if !self.carries(game_info.kind) {
+            let why = game_info.kind.why_not_classic().unwrap_or_default();
+            let rules = &game_info.rules;
+            return Err(format!(
+                "speaks {}, which cannot carry {rules} since it {why}; use the json protocol",
+                self.name()
+            ));
+        }
         Ok(match self {
             Self::Cs4341 => Box::new(cs4341::Cs4341Dialogue::new(game_info)),
             Self::Gomocup => Box::new(gomocup::GomocupManager::new(game_info)?),

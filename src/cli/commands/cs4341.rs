@@ -125,7 +125,7 @@ pub async fn run(profile: &Cs4341Profile, args: Args) -> Result {
     let log = if args.log { Some(open_log()?) } else { None };
     let [first, second] = [first, second].map(|word| {
         let player = bots::player_from(&word, |program| {
-            program.protocol = Protocol::Cs4341;
+            program.protocol = Some(Protocol::Cs4341);
             program.startup = Duration::ZERO;
             program.sandbox.pause = args.pause.choice();
             program.tracer = log.as_ref().map(|log| log.tracer(""));
@@ -136,7 +136,7 @@ pub async fn run(profile: &Cs4341Profile, args: Args) -> Result {
     let margin = bots::cs4341::usual_margin(&rules);
     let request = GameRequest {
         rules,
-        players: [first?, second?],
+        players: vec![first?, second?],
         random_assignment: args.random_assignment || (profile.is_random_by_default && !args.no_random_assignment),
         time_control: TimeControl { margin, ..TimeControl::per_move(args.timeout) },
         ..GameRequest::default()

@@ -156,7 +156,7 @@ impl Args {
         let openings = self.opening.iter().map(|line| openings::split_moves(rules, line).map_err(Error::Usage));
         Ok(GameRequest {
             rules: rules.clone(),
-            players,
+            players: players.into(),
             random_assignment: self.random_assignment,
             time_control,
             opening: openings.collect::<Result<Vec<_>>>()?.concat(),

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use crate::cli::ui::console;
 use crate::cli::{Error, Result};
 use crate::random::{Rng, fresh_seed};
-use crate::rules::{BySide, Compiled, CompiledPosition, Ending, Move, Side};
+use crate::rules::{Compiled, CompiledPosition, Ending, Move, Side, SidePair};
 use crate::text::is_unprintable;
 
 /// How many games are played between updates of the progress bar.
@@ -41,7 +41,7 @@ fn parse_marks<const COUNT: usize>(text: &str) -> std::result::Result<[char; COU
 
 pub fn run(args: Args) -> Result {
     let [blank] = args.blank;
-    let marks = BySide::starting_with(Side::X, args.players);
+    let marks = SidePair { x: args.players[0], o: args.players[1] };
     if marks.x == marks.o || args.players.contains(&blank) {
         return Err(Error::usage("--players and --blank must give three different marks"));
     }
@@ -80,7 +80,7 @@ impl Simulation {
         true
     }
 
-    fn show(&mut self, blank: char, marks: BySide<char>, output: &mut impl Write) -> io::Result<()> {
+    fn show(&mut self, blank: char, marks: SidePair<char>, output: &mut impl Write) -> io::Result<()> {
         let restyle = |mark| Side::BOTH.into_iter().find(|side| side.mark() == mark).map_or(blank, |side| marks[side]);
         let mut position = self.start_game();
         while self.play_move(&mut *position) {
@@ -96,9 +96,9 @@ impl Simulation {
         }
     }
 
-    fn count(&mut self, games: u64, marks: BySide<char>, output: &mut impl Write) -> io::Result<()> {
+    fn count(&mut self, games: u64, marks: SidePair<char>, output: &mut impl Write) -> io::Result<()> {
         let progress = console::progress_bar(games);
-        let mut wins = BySide::<u64>::default();
+        let mut wins = SidePair::<u64>::default();
         for game in 1..=games {
             let mut position = self.start_game();
             while self.play_move(&mut *position) {}

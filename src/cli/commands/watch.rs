@@ -11,6 +11,7 @@ use crate::cli::ui::console::Console;
 use crate::cli::ui::events::EventFormatter;
 use crate::client::{GameFollower, first_call};
 use crate::game::State;
+use crate::rules::Viewer;
 use crate::wire::pb::watch_game_response::Update;
 use crate::wire::{decode, encode, pb};
 
@@ -53,7 +54,9 @@ async fn follow_in_store(path: &Path, game_id: &str) -> Result {
     loop {
         for event in store_file.game(id)?.events.iter().skip(state.sequence as usize) {
             state.apply(event);
-            Console::Stdout.print(formatter.format(&encode::event(event, &state, &StderrAccess::All))).await?;
+            Console::Stdout
+                .print(formatter.format(&encode::event(event, &state, Viewer::Public, &StderrAccess::All)))
+                .await?;
         }
         if state.finish.is_some() {
             return Ok(());

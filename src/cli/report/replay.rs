@@ -10,8 +10,9 @@ use crate::cli::game_rows::seats;
 use crate::cli::ui::descriptions::describe_blunder;
 use crate::client::{Client, GameFollower};
 use crate::game::{Record, State};
+use crate::rules::Viewer;
 use crate::rules::solve::Blunder;
-use crate::rules::{Position, Rules, Side};
+use crate::rules::{Position, Rules};
 use crate::text::printable;
 use crate::wire::pb::game_event::Kind;
 use crate::wire::pb::watch_game_response::Update;
@@ -31,7 +32,7 @@ impl GameReplay {
         let mut state = State::new(record.setup.clone());
         for event in &record.events {
             state.apply(event);
-            replay.add(encode::event(event, &state, &StderrAccess::All));
+            replay.add(encode::event(event, &state, Viewer::Public, &StderrAccess::All));
         }
         replay
     }
@@ -78,7 +79,7 @@ impl GameReplay {
         let [own, opponent] = self.seats_from(player);
         let side = decode::side(own.side);
         let (result, css_class, why) = verdict(&self.game.outcome.clone().unwrap_or_default(), own.side());
-        let blunder = self.losing_move().filter(|blunder| Side::at_ply(blunder.ply as u32) == side);
+        let blunder = self.losing_move().filter(|blunder| blunder.side == side);
         let stderr = anstream::adapter::strip_str(&own.stderr_tail).to_string();
         html! {
             details.played {

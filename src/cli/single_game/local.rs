@@ -10,6 +10,7 @@ use crate::bots;
 use crate::cli::dashboard::LocalDashboard;
 use crate::node::Node;
 use crate::rules::Side;
+use crate::rules::Viewer;
 use crate::wire::{encode, pb};
 
 struct LocalBackend {
@@ -40,7 +41,7 @@ pub async fn play_locally(
     let followed = unless_interrupted(&mut signals, follow(&mut backend, &setup.rules, console, format_event)).await;
     backend.node.arena.shutdown.run().await;
     followed?;
-    Ok(encode::game(&backend.game.record(), &StderrAccess::All))
+    Ok(encode::game(&backend.game.record(), Viewer::Public, &StderrAccess::All))
 }
 
 impl GameBackend for LocalBackend {
@@ -48,7 +49,7 @@ impl GameBackend for LocalBackend {
         let Some(WatchUpdate::Event(event)) = self.watch.next().await else { return Ok(None) };
         match self.watch.state().outcome().and_then(|outcome| outcome.run_error.as_deref()) {
             Some(cause) => Err(Error::failed(cause)),
-            None => Ok(Some(encode::event(&event, self.watch.state(), &StderrAccess::All))),
+            None => Ok(Some(encode::event(&event, self.watch.state(), Viewer::Public, &StderrAccess::All))),
         }
     }
 
@@ -56,8 +57,8 @@ impl GameBackend for LocalBackend {
         self.game.setup().is_remote(side)
     }
 
-    async fn legal_moves(&mut self, _: Side, _: u32) -> Result<Vec<String>> {
-        Ok(self.game.position().await.legal_moves())
+    async fn legal_moves(&mut self, side: Side, _: u32) -> Result<Vec<String>> {
+        Ok(self.game.position().await.legal_moves(side))
     }
 
     async fn act(&mut self, side: Side, ply: u32, text: Option<String>) -> Result {

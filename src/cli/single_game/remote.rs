@@ -58,14 +58,14 @@ pub async fn play_on_server(
     let rules =
         if request.rules.spec() == game.rules { request.rules.clone() } else { Rules::parse_lenient(&game.rules) };
     let player1_side = decode::side(game.player1.unwrap_or_default().side);
-    let players = BySide::starting_with(player1_side, players);
+    let players = by_side(player1_side, players);
     let seat = |token| RemoteSeat { client: client.clone(), game_id: game.id.clone(), token };
-    let seats = BySide::starting_with(player1_side, [created.player1_token, created.player2_token].map(seat));
-    let people = BySide::from_fn(|side| matches!(players[side], SeatPlayer::Person).then(|| seats[side].clone()));
+    let seats = by_side(player1_side, [created.player1_token, created.player2_token].map(seat));
+    let people = BySide::from_fn(2, |side| matches!(players[side], SeatPlayer::Person).then(|| seats[side].clone()));
     let mut backend = RemoteBackend {
         follower: GameFollower::new(&client, &game.id, ""),
         people,
-        seat_followers: BySide::default(),
+        seat_followers: BySide::from_fn(2, |_| None),
         record: pb::Game::default(),
     };
 
@@ -79,8 +79,14 @@ pub async fn play_on_server(
         SeatPlayer::Command(program) => {
             let index = if side == player1_side { 0 } else { 1 };
             let time_control = request.players[index].time_control.unwrap_or(request.time_control);
-            let game_info =
-                GameInfo { rules: rules.clone(), side, time_control, has_position: !request.opening.is_empty() };
+            let game_info = GameInfo {
+                rules: rules.clone(),
+                kind: decode::kind(game.kind),
+                side_count: 2,
+                side,
+                time_control,
+                has_position: !request.opening.is_empty(),
+            };
             seats[side].run_command(program, game_info).await
         }
     };
@@ -198,4 +204,8 @@ impl GameBackend for RemoteBackend {
             None => Ok(()),
         }
     }
+}
+
+fn by_side<T>(player1_side: Side, [first, second]: [T; 2]) -> BySide<T> {
+    if player1_side == Side::X { [first, second].into() } else { [second, first].into() }
 }

@@ -18,7 +18,7 @@ pub fn describe_blunder(blunder: &Blunder) -> String {
     format!(
         "The losing move was move {}, {} at {}; {} would have held the game.",
         blunder.ply + 1,
-        Side::at_ply(blunder.ply as u32),
+        blunder.side,
         blunder.played,
         blunder.holding.join(" or ")
     )

@@ -40,7 +40,7 @@ pub fn board(board: &pb::Board, extra_lines: &[(Point, Point)]) -> String {
     if let (Some(x), Some(o)) = (board.x_in_hand, board.o_in_hand) {
         let _ = writeln!(drawn, "     In hand: {} {x}, {} {o}", mark('X'), mark('O'));
     }
-    if let Some(pb::Scores { x, o }) = board.scores {
+    if let Some(pb::Scores { x, o, .. }) = board.scores {
         let _ = writeln!(drawn, "     Score: {} {x}, {} {o}", mark('X'), mark('O'));
     }
     drawn

@@ -29,7 +29,7 @@ impl MoveChecker {
         const MAX_MOVES_SHOWN: usize = 12;
         match self {
             Self::Position(position) => {
-                format!("such as {}", position.legal_moves().first().map_or("", String::as_str))
+                format!("such as {}", position.legal_moves(position.to_move()).first().map_or("", String::as_str))
             }
             Self::List(legal) => {
                 let shown: Vec<_> = legal.texts().take(MAX_MOVES_SHOWN).map(text::printable).collect();

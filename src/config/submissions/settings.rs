@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::bot_file::{BotFile, build_script};
 use super::python;
-use crate::bots::{CommandLine, Program, Protocol, SandboxSettings, Submission};
+use crate::bots::{CommandLine, Program, SandboxSettings, Submission};
 use crate::config::toml_file::{TomlFields, TomlItem};
 use crate::config::variables::expand_command;
 use crate::config::{program, sandbox};
@@ -143,10 +143,7 @@ impl SubmissionSettings {
         submission.has_own_command = own_command.is_some();
         submission.fault = fault;
         program.command = own_command.unwrap_or(program.command);
-        if self.protocol == SettingScope::Nowhere {
-            program.protocol = Protocol::usual_for(&program.command.program);
-        }
-        program.protocol = own_protocol.unwrap_or(program.protocol);
+        program.protocol = own_protocol.or(program.protocol);
         if let Some(interpreter) = &self.python {
             python::put_on_path(interpreter, &mut program, workspace)?;
         }

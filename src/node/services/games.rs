@@ -16,7 +16,7 @@ use crate::game::{BY_ORGANIZER, Record};
 use crate::node::catalogue::CurrentCatalogue;
 use crate::node::rpc::RpcRequest;
 use crate::node::streams::{self, Replies, Subscriber};
-use crate::rules::Side;
+use crate::rules::{Side, Viewer};
 use crate::text;
 use crate::wire::{Format, decode, encode, pb};
 
@@ -58,18 +58,23 @@ impl GameService {
         let record = self.finder.open_once(game_request).await?;
 
         let setup = &record.setup;
-        let mut response = pb::CreateGameResponse::default();
-        if setup.is_remote(setup.player1_side) {
-            response.player1_token = self.secret.token(TokenGrant::Seat(setup.id, setup.player1_side));
-        }
-        if setup.is_remote(!setup.player1_side) {
-            response.player2_token = self.secret.token(TokenGrant::Seat(setup.id, !setup.player1_side));
-        }
+        let token = |side| {
+            if setup.is_remote(side) { self.secret.token(TokenGrant::Seat(setup.id, side)) } else { String::new() }
+        };
+        let mut response = {
+            let mut tokens = setup.sides_by_player().map(token);
+            pb::CreateGameResponse {
+                player1_token: tokens.next().unwrap_or_default(),
+                player2_token: tokens.next().unwrap_or_default(),
+                more_tokens: tokens.collect(),
+                ..Default::default()
+            }
+        };
         if request.caller.team().is_none() {
             response.organizer_token = self.secret.token(TokenGrant::Organizer(setup.id));
         }
         let with_game = |game| pb::CreateGameResponse { game: Some(game), ..response };
-        encode_with_game(&self.player_executor, record, request.caller, request.format, with_game).await
+        encode_with_game(&self.player_executor, record, Viewer::Public, request.caller, request.format, with_game).await
     }
 
     pub async fn submit_move(&self, mut request: RpcRequest<'_, pb::SubmitMoveRequest>) -> Result<Bytes, Error> {
@@ -95,7 +100,7 @@ impl GameService {
         let game = self.finder.game(decode::game_id(&message.game_id)?).await?;
         let side = self.secret.seat_of(game.setup().id, &message.seat_token)?;
         let end = game.resign(side).await?;
-        request.reply(&pb::ResignResponse { outcome: Some(encode::ended(&end)) })
+        request.reply(&pb::ResignResponse { outcome: end.as_ref().map(encode::ended) })
     }
 
     pub async fn abort_game(&self, mut request: RpcRequest<'_, pb::AbortGameRequest>) -> Result<Bytes, Error> {
@@ -114,8 +119,10 @@ impl GameService {
     pub async fn get_game(&self, mut request: RpcRequest<'_, pb::GetGameRequest>) -> Result<Bytes, Error> {
         let message = request.message().await?;
         let (game, seat) = self.readable_game(request.caller, &message.game_id, &message.seat_token).await?;
+        let viewer = viewer(&game, seat, message.view_as)?;
         let with_game = |game| pb::GetGameResponse { game: Some(game) };
-        encode_with_game(self.executor_for(seat), game.record(), request.caller, request.format, with_game).await
+        encode_with_game(self.executor_for(seat), game.record(), viewer, request.caller, request.format, with_game)
+            .await
     }
 
     pub async fn list_rules(&self, mut request: RpcRequest<'_, pb::ListRulesRequest>) -> Result<Bytes, Error> {
@@ -131,12 +138,13 @@ impl GameService {
         format: Format,
     ) -> Result<Replies<pb::WatchGameResponse>, Error> {
         let (game, seat) = self.readable_game(caller, &request.game_id, &request.seat_token).await?;
+        let viewer = viewer(&game, seat, request.view_as)?;
         let permit = self.streams.take(caller.account())?;
         let executor = self.executor_for(seat);
         let events_to_skip = game.events().min(request.after_sequence as usize);
         executor.wait_for_turn(events_to_skip / EVENTS_PER_MICROSECOND).await;
         let watch = game.watch(request.after_sequence, seat)?;
-        Ok(streams::of_game(watch, Subscriber::new(caller, format, &executor.throttle, permit)))
+        Ok(streams::of_game(watch, viewer, Subscriber::new(caller, format, &executor.throttle, permit)))
     }
 
     /// The game, if the caller's role or `seat_token` allows reading it. Also returns that token's seat.
@@ -187,15 +195,31 @@ impl GameService {
     }
 }
 
+/// Whose view a caller gets, given the `seat` that it holds and the side that it asks for.
+fn viewer(game: &GameHandle, seat: Option<Side>, view_as: i32) -> Result<Viewer, Error> {
+    let asked = decode::given_side(view_as).filter(|&side| game.setup().terms().sides().contains(side));
+    if asked.is_none() && view_as != 0 {
+        return Err(Error::invalid("view_as", "is not one of this game's sides"));
+    }
+    if game.has_ended() {
+        return Ok(Viewer::Replay(asked.or(seat)));
+    }
+    if asked.is_some() && asked != seat && game.setup().kind().is_hidden {
+        return Err(Error::invalid("view_as", "needs that side's seat token until the game has ended"));
+    }
+    Ok(seat.into())
+}
+
 /// Encodes a reply that holds a whole game, off the clock's thread if the game is long.
 async fn encode_with_game<R: Message + Serialize>(
     executor: &Executor,
     record: Record,
+    viewer: Viewer,
     caller: &Caller,
     format: Format,
     with_game: impl FnOnce(pb::Game) -> R + Send + 'static,
 ) -> Result<Bytes, Error> {
     let stderr = caller.stderr();
     let cost = format.cost_of(BYTES_PER_EVENT * record.events.len());
-    executor.run(cost, move || Ok(format.encode(&with_game(encode::game(&record, &stderr))))).await
+    executor.run(cost, move || Ok(format.encode(&with_game(encode::game(&record, viewer, &stderr))))).await
 }

@@ -49,7 +49,7 @@ pub(super) fn apply_callers_limits(request: &mut GameRequest, caller: &Caller) -
 }
 
 fn check_challenge(request: &GameRequest, team: &str) -> Result<(), Error> {
-    let bots = request.players.each_ref().map(|player| player.bot.as_deref());
+    let bots: Vec<_> = request.players.iter().map(|player| player.bot.as_deref()).collect();
     if bots.contains(&None) || !bots.contains(&Some(team)) {
         let advice = "`referee bots` and ListBots give the names of those that have connected";
         return Err(Error::RoleNotAllowed(format!(

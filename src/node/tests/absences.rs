@@ -357,7 +357,7 @@ async fn a_bots_absences_from_one_game_add_up() {
     let teams = TestTeams::new(2, 1);
     teams.set_capacity(1, 0);
     let player = |team: &str| Player { bot: Some(team.into()), ..Player::default() };
-    let request = GameRequest { players: [player("0"), player("1")], ..GameRequest::default() };
+    let request = GameRequest { players: vec![player("0"), player("1")], ..GameRequest::default() };
     let game = teams.node.arena.open(request).await.unwrap();
     let come_for_moments = async {
         loop {

@@ -10,6 +10,7 @@ use crate::auth::StderrAccess;
 use crate::error::Limit;
 use crate::game::{EVENTS_APPLIED, Filter, TimeControl};
 use crate::rules::Side;
+use crate::rules::Viewer;
 use crate::wire::pb::watch_games_response::Update;
 use crate::wire::{encode, pb};
 
@@ -116,7 +117,7 @@ async fn an_event_of_the_feed_costs_one_step_however_long_its_game_and_many_its_
     let mut watch = game.watch(202, None).unwrap();
     for index in 0..400 {
         let Some(crate::arena::WatchUpdate::Event(event)) = watch.next().await else { panic!("no event") };
-        let expected = Update::Event(encode::event(&event, watch.state(), &StderrAccess::All));
+        let expected = Update::Event(encode::event(&event, watch.state(), Viewer::Public, &StderrAccess::All));
         assert!(read.iter().all(|updates| updates[index] == expected));
     }
 }
@@ -125,7 +126,7 @@ async fn an_event_of_the_feed_costs_one_step_however_long_its_game_and_many_its_
 async fn a_flood_of_instant_games_is_played_a_few_at_a_time_and_is_an_overload_while_it_lasts() {
     let node = start(Limits { max_lag: Duration::from_secs(3600), ..Limits::DEFAULT }, None);
     let random = Player { bot: Some("random".into()), ..Player::default() };
-    let instant = GameRequest { players: [random.clone(), random], ..unhurried() };
+    let instant = GameRequest { players: vec![random.clone(), random], ..unhurried() };
     let games: Vec<_> = (0..2000).map(|_| node.arena.open_now(instant.clone()).unwrap()).collect();
     let mut has_refused = false;
     rounds_until(|| {

@@ -1,7 +1,7 @@
 //! Lasker Morris: Nine Men's Morris with ten stones, in which placing and sliding may alternate.
 
 use crate::rules::family::GameFamily;
-use crate::rules::{Board, BySide, CompiledPosition, Ending, Move, MoveError, Point, Ruleset, Side, Verdict};
+use crate::rules::{Board, CompiledPosition, Ending, Move, MoveError, Point, Ruleset, Side, SidePair, Verdict};
 use crate::text::quoted;
 
 pub static FAMILY: GameFamily = GameFamily {
@@ -22,7 +22,7 @@ const WORDS: [&str; 27] = [
     "d6", "f6", "a7", "d7", "g7", "h1", "h2", "r0",
 ];
 const POINTS: u8 = 24;
-const HANDS: BySide<u8> = BySide { x: 24, o: 25 };
+const HANDS: SidePair<u8> = SidePair { x: 24, o: 25 };
 const NO_CAPTURE: u8 = 26;
 
 /// Two points are adjacent when they are neighbours in one of these.
@@ -92,8 +92,8 @@ struct LaskerMorris;
 impl Ruleset for LaskerMorris {
     fn start(&self) -> Box<dyn CompiledPosition> {
         Box::new(MorrisPosition {
-            stones: BySide::default(),
-            hands: BySide::from_fn(|_| STONES),
+            stones: SidePair::default(),
+            hands: SidePair { x: STONES, o: STONES },
             to_move: Side::X,
             quiet_plies: 0,
         })
@@ -110,8 +110,8 @@ impl Ruleset for LaskerMorris {
 
 #[derive(Clone)]
 struct MorrisPosition {
-    stones: BySide<PointSet>,
-    hands: BySide<u32>,
+    stones: SidePair<PointSet>,
+    hands: SidePair<u32>,
     to_move: Side,
     /// Plies since the last capture.
     quiet_plies: u8,
@@ -247,7 +247,7 @@ impl CompiledPosition for MorrisPosition {
             _ if self.total(self.to_move) < 3 => format!("{} has fewer than three stones", self.to_move),
             _ => format!("{} has no legal move", self.to_move),
         };
-        Some(Verdict { ending, detail: detail.into(), why, line: Vec::new() })
+        Some(Verdict { ending, points: None, detail: detail.into(), why, line: Vec::new() })
     }
 
     fn legal_moves(&self, moves: &mut Vec<Move>) {

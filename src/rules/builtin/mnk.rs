@@ -126,10 +126,7 @@ enum Cell {
 
 impl From<Side> for Cell {
     fn from(side: Side) -> Self {
-        match side {
-            Side::X => Self::X,
-            Side::O => Self::O,
-        }
+        if side == Side::X { Self::X } else { Self::O }
     }
 }
 
@@ -216,7 +213,7 @@ impl MnkPosition {
 
 impl CompiledPosition for MnkPosition {
     fn to_move(&self) -> Side {
-        Side::at_ply(self.plies.into())
+        if self.plies.is_multiple_of(2) { Side::X } else { Side::O }
     }
 
     fn ending(&self) -> Option<Ending> {
@@ -230,6 +227,7 @@ impl CompiledPosition for MnkPosition {
         let ending = self.ending()?;
         let Some(origin) = self.winning_stone else {
             return Some(Verdict {
+                points: None,
                 ending,
                 detail: "board_full".into(),
                 why: "the board is full".into(),
@@ -244,6 +242,7 @@ impl CompiledPosition for MnkPosition {
         let line: Vec<_> = (first..).map_while(own).collect();
         let names: Vec<_> = line.iter().copied().map(Point::name).collect();
         Some(Verdict {
+            points: None,
             ending,
             detail: "line".into(),
             why: format!("{} in a row ({})", line.len(), names.join(" ")),

@@ -42,7 +42,7 @@ mod tests {
             self.positions.insert(position.board().rows);
             let outcome = match position.ending() {
                 Some(Ending::Win(Side::X)) => 0,
-                Some(Ending::Win(Side::O)) => 1,
+                Some(Ending::Win(_)) => 1,
                 Some(Ending::Draw) => 2,
                 None => {
                     let moves = position.moves();

@@ -6,16 +6,20 @@ use std::time::Duration;
 
 use super::budget::cpu_time;
 use super::manifest::Manifest;
+use super::position::frames_of_step;
 use super::vm::file_variables::{FileVariableCheck, StateHandling};
-use super::vm::{EvaluatedState, ScriptCall, Vm};
-use super::{Frame, Script, ScriptError, ScriptView, Scripted};
+use super::vm::{EvaluatedState, PlayedStep, ScriptCall, ScriptGame, Vm};
+use super::{Frame, FrameViews, PointRange, Script, ScriptError, Scripted, sampling};
 use crate::random::Rng;
-use crate::rules::{Board, BySide, Ending, Move, MoveList, Position, Side, SpecError};
+use crate::rules::{Board, Deal, Ending, Side, SideSet, SpecError, Step, Verdict, Viewer};
+use crate::text::quoted;
 
-/// Statistics from the random games under one spec.
+/// Statistics from the random games under one spec, with one number of sides.
 #[derive(Debug, Default)]
 pub struct ScriptCheckStats {
-    pub wins: BySide<u32>,
+    /// Indexed by side.
+    pub wins: [u32; Side::MAX],
+    /// Games in which no side was first alone.
     pub draws: u32,
     /// How many of the draws reached `max_plies`.
     pub cut_short: u32,
@@ -24,6 +28,8 @@ pub struct ScriptCheckStats {
     pub cpu_time: Duration,
     pub slowest_move: Duration,
     pub largest_state_bytes: usize,
+    /// What forfeits give, if the script has points but no `point_range`.
+    pub guessed_point_range: Option<PointRange>,
     pub sample: Option<SamplePosition>,
 }
 
@@ -32,10 +38,27 @@ pub struct ScriptCheckStats {
 pub struct SamplePosition {
     pub moves: Vec<String>,
     pub board: Board,
-    pub legal: MoveList,
+    /// In a hidden game, the moves as the public sees them.
+    pub announced: Option<Vec<String>>,
+    /// `None` if the game is over.
+    pub turn: Option<SampleTurn>,
+}
+
+/// What the first side to move is told.
+#[derive(Debug)]
+pub struct SampleTurn {
+    pub side: Side,
+    /// Only in a hidden game.
+    pub board: Option<Board>,
+    /// `None` if the move is free text.
+    pub legal: Option<Vec<String>>,
+    pub observation: Option<String>,
 }
 
 const SAMPLE_PLIES: u32 = 2;
+
+/// In the games that test `leave`, a side leaves in about one step of this many.
+const STEPS_PER_LEAVER: u64 = 6;
 
 /// An error in a script, with the moves that led to it.
 #[derive(Debug)]
@@ -70,17 +93,26 @@ pub fn variants(script: &Arc<Script>, settings: &str) -> Result<Vec<Arc<Scripted
     Ok(variants)
 }
 
-/// Plays each game in two VMs at once, which must agree. Stops at the first failure.
-pub fn play_at_random(rules: &Scripted, games: u32, seed: u64) -> Result<ScriptCheckStats, ScriptCheckFailure> {
+/// Plays each game in two VMs at once, which must agree. If the game can go on after a forfeit, as many games again are
+/// played in which sides leave. Stops at the first failure.
+pub fn play_at_random(
+    rules: &Scripted,
+    side_count: usize,
+    games: u32,
+    seed: u64,
+) -> Result<ScriptCheckStats, ScriptCheckFailure> {
     let mut checker = ScriptChecker::new(rules).map_err(|error| ScriptCheckFailure { error, moves: Vec::new() })?;
-    for game in 0..games {
-        let mut moves = Vec::new();
-        let played = checker.play(Rng::new(seed, game.into()), &mut moves);
-        // Checked first, because state in a file's variable would be the cause of any other failure.
-        checker.check_file_variables(&moves, played.as_ref().err())?;
-        played.map_err(|error| ScriptCheckFailure { error, moves })?;
+    for game in 0..u64::from(games) {
+        checker.check_game(side_count, Deal::new(seed, game), Rng::new(seed, game))?;
     }
-    Ok(checker.findings)
+    let findings = std::mem::take(&mut checker.findings);
+    if checker.manifest.kind.survives_forfeits && side_count > 2 {
+        checker.has_leavers = true;
+        for game in 0..u64::from(games) {
+            checker.check_game(side_count, Deal::new(seed, game), Rng::new(seed, game))?;
+        }
+    }
+    Ok(findings)
 }
 
 struct ScriptChecker<'a> {
@@ -88,24 +120,58 @@ struct ScriptChecker<'a> {
     manifest: &'a Manifest,
     /// Only the first VM shows what the script prints.
     vms: [Vm; 2],
-    comparison: FileVariableCheck<'a>,
+    comparison: FileVariableCheck,
     /// The two VMs have disagreed, so the script is not deterministic and no other comparison means anything.
     has_differed: bool,
+    has_leavers: bool,
     findings: ScriptCheckStats,
 }
 
-type VmStepResult = Result<(EvaluatedState, ScriptView), ScriptError>;
+type VmStepResult = Result<(PlayedStep, FrameViews), ScriptError>;
+
+fn describe(steps: &[Step]) -> Vec<String> {
+    let mut texts = Vec::new();
+    for step in steps {
+        texts.extend(step.leavers.iter().map(|side| format!("({side} leaves)")));
+        texts.extend(step.moves.iter().map(|(_, text)| text.to_string()));
+    }
+    texts
+}
 
 impl<'a> ScriptChecker<'a> {
     fn new(rules: &'a Scripted) -> Result<Self, ScriptError> {
-        let vms = [Vm::new(&rules.script, true)?, Vm::new(&rules.script, false)?];
-        let manifest = rules.script.manifest()?;
-        let comparison = FileVariableCheck::new(&rules.script, manifest)?;
-        Ok(Self { rules, manifest, vms, comparison, has_differed: false, findings: ScriptCheckStats::default() })
+        Ok(Self {
+            rules,
+            manifest: rules.script.manifest()?,
+            vms: [Vm::new(&rules.script, true)?, Vm::new(&rules.script, false)?],
+            comparison: FileVariableCheck::new(&rules.script)?,
+            has_differed: false,
+            has_leavers: false,
+            findings: ScriptCheckStats::default(),
+        })
     }
 
-    /// `failure` is the error that ended the game after these `moves`, if there was one.
-    fn check_file_variables(&self, moves: &[String], failure: Option<&ScriptError>) -> Result<(), ScriptCheckFailure> {
+    fn check_game(&mut self, side_count: usize, deal: Deal, rng: Rng) -> Result<(), ScriptCheckFailure> {
+        let terms = self.rules.terms(side_count, deal);
+        let terms = terms.map_err(|error| ScriptCheckFailure { error, moves: Vec::new() })?;
+        if !self.manifest.has_point_range {
+            self.findings.guessed_point_range = terms.point_range;
+        }
+        let game = ScriptGame { manifest: self.manifest, terms: &terms };
+        let mut steps = Vec::new();
+        let played = self.play(game, rng, &mut steps);
+        // Checked first, because state in a file's variable would be the cause of any other failure.
+        self.check_file_variables(game, &steps, played.as_ref().err())?;
+        played.map_err(|error| ScriptCheckFailure { error, moves: describe(&steps) })
+    }
+
+    /// `failure` is the error that ended the game after these `steps`, if there was one.
+    fn check_file_variables(
+        &self,
+        game: ScriptGame<'_>,
+        steps: &[Step],
+        failure: Option<&ScriptError>,
+    ) -> Result<(), ScriptCheckFailure> {
         if self.has_differed {
             return Ok(());
         }
@@ -124,7 +190,7 @@ impl<'a> ScriptChecker<'a> {
             ),
         ];
         for (handling, mistake, fix) in mistakes {
-            let Some(difference) = self.comparison.first_difference(&settings, moves, handling) else { continue };
+            let Some(difference) = self.comparison.first_difference(game, &settings, steps, handling) else { continue };
             let effect = match (difference.part, failure) {
                 (Some(part), _) => format!("that changes the game's {part}"),
                 (None, Some(error)) => format!("it then fails with {error}"),
@@ -133,106 +199,149 @@ impl<'a> ScriptChecker<'a> {
             let problem = format!("{mistake}, but the file is run afresh for each move, and {effect}; {fix}");
             return Err(ScriptCheckFailure {
                 error: self.rules.script.error(problem),
-                moves: moves[..difference.plies].to_vec(),
+                moves: describe(&steps[..difference.steps]),
             });
         }
         Ok(())
     }
 
-    fn play(&mut self, mut rng: Rng, moves: &mut Vec<String>) -> Result<(), ScriptError> {
-        let manifest = self.manifest;
+    fn play(&mut self, game: ScriptGame<'_>, mut rng: Rng, steps: &mut Vec<Step>) -> Result<(), ScriptError> {
         let settings = self.rules.values()?;
-        let (mut position, view) = self.run_in_both_vms(|vm| vm.start(manifest, &settings, |call| call.view()))?;
-        let mut frame = Frame::first(view);
-        while let Some(&legal) = rng.pick(&position.legal.moves().collect::<Vec<Move>>()) {
-            let call_optional_functions = |call: &ScriptCall<'_>| call.points(&position).and(call.worth());
-            self.vms[1].inspect(&position, Side::at_ply(frame.ply()), call_optional_functions)?;
-
-            let ply = frame.ply();
-            let text = position.legal.text(legal).to_owned();
-            moves.push(text.clone());
-            let (next, view) =
-                self.run_in_both_vms(|vm| vm.play(manifest, &position, ply, legal, |call| call.view()))?;
-            position = next;
-            frame = frame.then(&text, view);
+        let start = |vm: &mut Vm| {
+            let (position, views) = vm.start(game, &settings, |call| call.views())?;
+            Ok((PlayedStep { position, announcements: Vec::new() }, views))
+        };
+        let (PlayedStep { mut position, .. }, views) = self.run_in_both_vms(start)?;
+        let mut frame = Frame::first(game.terms.clone().shared(), position.movers, views);
+        while position.verdict.is_none() {
+            let step = self.choose_step(game, &position, &mut rng)?;
+            steps.push(step.clone());
+            let (played, views) = self.run_in_both_vms(|vm| vm.play(game, &position, &step, |call| call.views()))?;
+            frame = frames_of_step(&frame, &step, &played, views);
             frame.check_size().map_err(|problem| self.rules.script.error(problem))?;
 
-            self.findings.plies += 1;
-            if self.findings.sample.is_none() && (frame.ply() == SAMPLE_PLIES || position.verdict.is_some()) {
-                self.findings.sample = Some(SamplePosition {
-                    moves: moves.clone(),
-                    board: frame.view.board(),
-                    legal: position.legal.clone(),
-                });
+            self.findings.plies += position.movers.len() as u32;
+            position = played.position;
+            if self.findings.sample.is_none() && (frame.ply() >= SAMPLE_PLIES || position.verdict.is_some()) {
+                self.findings.sample = Some(sample(&frame, &position, describe(steps)));
             }
         }
+        position.verdict.map_or(Ok(()), |verdict| self.count_result(game, &verdict))
+    }
 
-        if let Some(verdict) = position.verdict {
-            match verdict.ending {
-                Ending::Win(side) => self.findings.wins[side] += 1,
-                Ending::Draw => {
-                    self.findings.draws += 1;
-                    if verdict.detail == "max_plies" {
-                        self.findings.cut_short += 1;
-                    }
-                }
+    /// Also calls the functions that no step needs, since they may fail too.
+    fn choose_step(&mut self, game: ScriptGame<'_>, at: &EvaluatedState, rng: &mut Rng) -> Result<Step, ScriptError> {
+        let mut step = Step::default();
+        let staying: Vec<_> = (game.terms.sides() - at.progress.left).iter().collect();
+        if self.has_leavers && staying.len() > 2 && rng.next_seed().is_multiple_of(STEPS_PER_LEAVER) {
+            step.leavers = rng.pick(&staying).copied().map_or(SideSet::EMPTY, Into::into);
+        }
+
+        let vm = &mut self.vms[1];
+        for side in (at.movers - step.leavers).iter() {
+            vm.inspect(game, at, |call: &ScriptCall<'_>| call.click_points(at, side).and(call.worth(side)))?;
+            let suggest = |draws| vm.inspect(game, at, |call| call.suggest(side, draws));
+            let text = sampling::random_move(at, side, rng, suggest)?.unwrap_or_default();
+            if at.listed(side).is_none() {
+                check_free_text(vm, game, at, side, &text).map_err(|problem| self.rules.script.error(problem))?;
             }
+            step.moves.push((side, text.trim().into()));
+        }
+        Ok(step)
+    }
+
+    fn count_result(&mut self, game: ScriptGame<'_>, verdict: &Verdict) -> Result<(), ScriptError> {
+        match verdict.ending {
+            Ending::Win(side) => self.findings.wins[side.index()] += 1,
+            Ending::Draw => self.findings.draws += 1,
+        }
+        self.findings.cut_short += u32::from(verdict.detail == "max_plies");
+
+        if self.manifest.has_point_range
+            && let Some(PointRange { min, max }) = game.terms.point_range
+            && let Some(points) = &verdict.points
+            && let Some((side, outside)) = points.entries().find(|(_, points)| !(min..=max).contains(points))
+        {
+            let problem = format!("{side} gets {outside} points, but `point_range` is from {min} to {max}");
+            return Err(self.rules.script.error(problem));
         }
         Ok(())
     }
 
     /// Runs `step` in both VMs, records its cost, and fails if their results differ.
     fn run_in_both_vms(&mut self, step: impl Fn(&mut Vm) -> VmStepResult) -> VmStepResult {
-        let (first, view) = step(&mut self.vms[0])?;
+        let (first, views) = step(&mut self.vms[0])?;
         let began = cpu_time();
-        let (second, second_view) = step(&mut self.vms[1])?;
+        let (second, second_views) = step(&mut self.vms[1])?;
         let cost = cpu_time().saturating_sub(began);
 
         let findings = &mut self.findings;
         findings.cpu_time += cost;
         findings.slowest_move = findings.slowest_move.max(cost);
-        findings.largest_state_bytes = findings.largest_state_bytes.max(first.state.len());
+        findings.largest_state_bytes = findings.largest_state_bytes.max(first.position.state.len());
 
-        let comparisons = [
-            (first.legal == second.legal, "legal moves"),
-            (first.verdict == second.verdict, "result"),
-            (view == second_view, "view"),
+        let other_parts = [
+            (views == second_views, "view"),
+            (first.announcements == second.announcements, "announcement"),
             (first == second, "state"),
         ];
-        let difference = comparisons.into_iter().find(|(is_same, _)| !is_same);
-        self.has_differed = difference.is_some();
-        match difference {
-            None => Ok((first, view)),
-            Some((_, part)) => Err(self.rules.script.error(format!(
-                "the game differs between two runs of the same moves, in its {part}; it must not depend on the \
-                 address of a table, as `tostring` gives it, or on the order of keys that are tables"
-            ))),
-        }
+        let other_part = other_parts.into_iter().find(|(is_same, _)| !is_same).map(|(_, part)| part);
+        let Some(part) = first.position.part_that_differs(&second.position).or(other_part) else {
+            return Ok((first, views));
+        };
+        self.has_differed = true;
+        let same = if self.manifest.kind.has_chance { "the same moves and seed" } else { "the same moves" };
+        Err(self.rules.script.error(format!(
+            "the game differs between two runs of {same}, in its {part}; it must not depend on the address of a \
+             table, as `tostring` gives it, or on the order of keys that are tables"
+        )))
     }
 }
 
-/// How many sequences of 1, 2, ... `depth` moves there are from here. A pass is a move.
-pub fn count_sequences(from: &Position, depth: usize) -> Result<Vec<u64>, ScriptCheckFailure> {
-    let mut counts = vec![0; depth];
-    // An explicit stack, because a game may be thousands of moves deep. Each item is a position and its next move.
-    let mut unvisited = vec![(from.clone(), None)];
-    while let Some((mut position, step)) = unvisited.pop() {
-        if let Some(legal) = step
-            && let Err(error) = position.play(legal)
-        {
-            return Err(ScriptCheckFailure {
-                error,
-                moves: [position.history(), vec![position.notation(legal)]].concat(),
-            });
-        }
-        let moves = position.moves();
-        let height = (position.ply() - from.ply()) as usize;
-        if let Some(count) = counts.get_mut(height) {
-            *count += moves.len() as u64;
-        }
-        if height + 1 < depth {
-            unvisited.extend(moves.into_iter().map(|legal| (position.clone(), Some(legal))));
+/// `check` must accept what `suggest` gave, and must not fail on what a careless player might send.
+fn check_free_text(
+    vm: &mut Vm,
+    game: ScriptGame<'_>,
+    at: &EvaluatedState,
+    side: Side,
+    suggested: &str,
+) -> Result<(), String> {
+    let suggested = suggested.trim();
+    let mut judge = |text: &str| {
+        let judgement = vm.inspect(game, at, |call| call.check(side, text));
+        judgement.map_err(|error| format!("`check` fails on {}, which a player may send: {error}", quoted(text)))
+    };
+    if suggested.is_empty() {
+        return Err(format!("`suggest` gives {side} an empty move"));
+    }
+    if let Err(error) = judge(suggested)? {
+        return Err(format!("`suggest` gives {side} the move {}, {}", quoted(suggested), error.why));
+    }
+    let first_half = crate::text::cut(suggested, suggested.len().div_ceil(2)).trim();
+    for text in ["?", "0", "-1", "zz99 é", first_half, &format!("{suggested} {suggested}")] {
+        if !text.is_empty() {
+            let _ = judge(text)?;
         }
     }
-    Ok(counts)
+    Ok(())
+}
+
+fn sample(frame: &Arc<Frame>, position: &EvaluatedState, moves: Vec<String>) -> SamplePosition {
+    let is_hidden = frame.terms.kind.is_hidden;
+    let turn = |side| {
+        let options = position.options_of(side)?;
+        Some(SampleTurn {
+            side,
+            board: is_hidden.then(|| frame.view(Viewer::Seat(side)).board()),
+            legal: options.legal.as_ref().map(|listed| listed.texts().map(Into::into).collect()),
+            observation: options.observation.as_deref().map(Into::into),
+        })
+    };
+    let announced = || frame.since(0).iter().map(|frame| frame.text(Viewer::Public).into()).collect();
+    SamplePosition {
+        moves,
+        board: frame.view(Viewer::Public).board(),
+        announced: is_hidden.then(announced),
+        turn: position.movers.first().and_then(turn),
+    }
 }

@@ -6,7 +6,7 @@ use std::fmt::Display;
 
 use mlua::{Error, Result, Table, Value};
 
-use crate::rules::Point;
+use crate::rules::{BySide, Point, Side};
 use crate::text::{self, is_unprintable, quoted};
 
 pub fn refuse<T>(problem: impl Display) -> Result<T> {
@@ -50,6 +50,31 @@ pub fn fields<const COUNT: usize>(what: &str, value: Value, keys: [&str; COUNT])
     Ok(found)
 }
 
+/// Reads a table whose keys are the names of a game's sides. `read` gets nil for a side that is left out.
+pub fn by_side<T>(
+    what: &str,
+    value: Value,
+    side_count: usize,
+    mut read: impl FnMut(Side, Value) -> Result<T>,
+) -> Result<BySide<T>> {
+    let mut found = BySide::from_fn(side_count, |_| Value::Nil);
+    table(what, value)?.for_each(|key: Value, value| {
+        found[side(format_args!("each key of {what}"), &key, side_count)?] = value;
+        Ok(())
+    })?;
+    found.sides().zip(found).map(|(side, value)| read(side, value)).collect()
+}
+
+/// Reads the name of one of a game's sides.
+pub fn side(what: impl Display, value: &Value, side_count: usize) -> Result<Side> {
+    let name = value.as_string();
+    if let Some(side) = Side::first(side_count).find(|side| name.is_some_and(|name| name == side.name())) {
+        return Ok(side);
+    }
+    let names: Vec<_> = Side::first(side_count).map(|side| quoted(side.name())).collect();
+    mismatch(&what.to_string(), &format!("one of this game's sides ({})", names.join(", ")), value)
+}
+
 pub fn list<T>(what: &str, value: Value, max_items: usize, mut read: impl FnMut(Value) -> Result<T>) -> Result<Vec<T>> {
     let Value::Table(table) = value else { return mismatch(what, "a list", &value) };
     let length = table.raw_len();
@@ -87,6 +112,19 @@ pub fn text(what: &str, value: &Value, max_bytes: usize) -> Result<String> {
         return mismatch(what, &format!("one line of up to {max_bytes} bytes"), value);
     }
     Ok(text.to_owned())
+}
+
+/// Reads a string of one line, or a whole number as its digits.
+pub fn text_or_whole(what: &str, value: &Value, max_bytes: usize) -> Result<String> {
+    match as_whole(value) {
+        Some(number) => Ok(number.to_string()),
+        None => text(what, value, max_bytes),
+    }
+}
+
+/// Any number, whole or not.
+pub fn as_number(value: &Value) -> Option<f64> {
+    value.as_f64().or(value.as_i64().map(|whole| whole as f64))
 }
 
 pub fn whole(what: &str, value: &Value) -> Result<i32> {

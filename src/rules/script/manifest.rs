@@ -5,6 +5,7 @@ use mlua::{Result, Table, Value};
 use super::luau_values::{self, mismatch, optional, refuse};
 use crate::rules::move_list::normalize_spaces;
 use crate::rules::parameter::{Parameter, ParameterKind};
+use crate::rules::{GameKind, Side};
 use crate::text::printable;
 
 const API: i32 = 1;
@@ -12,21 +13,38 @@ const MAX_PLIES: i32 = 10_000;
 const MAX_PARAMETERS: usize = 16;
 const MAX_KEY_BYTES: usize = 32;
 const MAX_DESCRIPTION_BYTES: usize = 1000;
+const MAX_TITLE_BYTES: usize = 64;
+const MAX_SIDE_NAME_BYTES: usize = 32;
 
-const FUNCTIONS: [&str; 5] = ["start", "moves", "play", "result", "view"];
+const FUNCTIONS: [&str; 4] = ["start", "play", "result", "view"];
 const OPTIONAL_FUNCTIONS: [&str; 2] = ["worth", "points"];
 
 /// What a script declares about its game.
 pub struct Manifest {
+    pub title: String,
     pub description: String,
     pub max_plies: u32,
-    pub has_points: bool,
+    pub kind: GameKind,
+    pub side_styles: Vec<SideStyle>,
+    /// The script defines `points`, which says where a person clicks.
+    pub has_click_points: bool,
+    pub has_suggest: bool,
+    pub has_point_range: bool,
     pub parameters: Vec<Parameter>,
     /// Empty if the game cannot be started.
     pub example_move: String,
 }
 
+/// How a game presents one of its sides. Either text may be empty.
+pub struct SideStyle {
+    pub side: Side,
+    pub name: String,
+    /// Such as `#1a2b3c`.
+    pub colour: String,
+}
+
 impl Manifest {
+    /// Only a sample game can complete the `kind`, and give the `example_move`.
     pub fn read(game: &Table) -> Result<Self> {
         let api: Value = game.raw_get("api")?;
         if api.as_i32() != Some(API) {
@@ -39,21 +57,96 @@ impl Manifest {
                 other => return mismatch(&format!("`{name}`"), "a function", &other),
             }
         }
+        let defines = |name| game.raw_get::<Value>(name).is_ok_and(|value| value.is_function());
+        if !defines("moves") && !defines("check") {
+            return mismatch("`moves`, unless there is a `check`,", "a function", &game.raw_get("moves")?);
+        }
         let length: Value = game.raw_get("max_plies")?;
         let Some(max_plies) = length.as_i32().filter(|plies| (1..=MAX_PLIES).contains(plies)) else {
             return mismatch("`max_plies`", &format!("a whole number from 1 to {MAX_PLIES}"), &length);
         };
+
+        let [min_sides, max_sides] = optional(game.raw_get("sides")?, side_counts)?.unwrap_or([2, 2]);
+        let kind = GameKind {
+            min_sides,
+            max_sides,
+            has_chance: flag(game, "chance")?,
+            is_hidden: flag(game, "hidden")?,
+            has_own_order: defines("turn"),
+            is_simultaneous: false,
+            has_free_text: !defines("moves"),
+            gives_points: defines("point_range"),
+            survives_forfeits: max_sides > 2 && defines("leave"),
+        };
+        let title = optional(game.raw_get("title")?, |title| luau_values::text("`title`", &title, MAX_TITLE_BYTES))?;
         Ok(Self {
+            title: title.unwrap_or_default(),
             description: description(game.raw_get("description")?)?,
             max_plies: max_plies.cast_unsigned(),
+            kind,
+            side_styles: side_styles(game, max_sides.into())?,
             parameters: optional(game.raw_get("parameters")?, parameters)?.unwrap_or_default(),
-            has_points: game.raw_get::<Value>("points")?.is_function(),
+            has_click_points: defines("points"),
+            has_suggest: defines("suggest"),
+            has_point_range: defines("point_range"),
             example_move: String::new(),
         })
     }
 
     pub fn defaults(&self) -> Vec<i32> {
         self.parameters.iter().filter_map(|parameter| parameter.default).collect()
+    }
+}
+
+fn flag(game: &Table, name: &str) -> Result<bool> {
+    match game.raw_get(name)? {
+        Value::Nil => Ok(false),
+        Value::Boolean(flag) => Ok(flag),
+        other => mismatch(&format!("`{name}`"), "true or false", &other),
+    }
+}
+
+/// Reads `sides`, and returns the least and the most.
+fn side_counts(value: Value) -> Result<[u8; 2]> {
+    let count = |what, value: &Value| match value.as_usize() {
+        Some(count @ 1..=Side::MAX) => Ok(count as u8),
+        _ => mismatch(what, &format!("a whole number from 1 to {}", Side::MAX), value),
+    };
+    if !value.is_table() {
+        return Ok([count("`sides`, unless it is a table such as { min = 2, max = 4 },", &value)?; 2]);
+    }
+    let [min, max] = luau_values::fields("`sides`", value, ["min", "max"])?;
+    let min = count("the `min` of `sides`", &min)?;
+    let max = count("the `max` of `sides`", &max)?;
+    if min > max {
+        return refuse(format_args!("the `min` of `sides` is {min}, which is more than its `max` of {max}"));
+    }
+    Ok([min, max])
+}
+
+fn side_styles(game: &Table, max_sides: usize) -> Result<Vec<SideStyle>> {
+    let read = |key: &str, read_one: fn(&Value) -> Result<String>| {
+        optional(game.raw_get(key)?, |table| {
+            luau_values::by_side(&format!("`{key}`"), table, max_sides, |_, value| {
+                optional(value, |one| read_one(&one))
+            })
+        })
+    };
+    let names = read("side_names", |name| luau_values::text("a side's name", name, MAX_SIDE_NAME_BYTES))?;
+    let colours = read("side_colours", colour)?;
+    let styles = Side::first(max_sides).map(|side| SideStyle {
+        side,
+        name: names.as_ref().and_then(|names| names[side].clone()).unwrap_or_default(),
+        colour: colours.as_ref().and_then(|colours| colours[side].clone()).unwrap_or_default(),
+    });
+    Ok(styles.filter(|style| !style.name.is_empty() || !style.colour.is_empty()).collect())
+}
+
+fn colour(value: &Value) -> Result<String> {
+    let text = luau_values::text("a side's colour", value, MAX_SIDE_NAME_BYTES)?;
+    match text.as_bytes() {
+        [b'#', digits @ ..] if digits.len() == 6 && digits.iter().all(u8::is_ascii_hexdigit) => Ok(text),
+        _ => mismatch("a side's colour", "like \"#1a2b3c\"", value),
     }
 }
 

@@ -11,13 +11,21 @@ pub mod file;
 mod frame;
 mod luau_values;
 mod manifest;
+mod observation;
 mod packing;
+pub mod perft;
+mod position;
+mod random;
 mod return_values;
+mod sampling;
 mod sandbox;
 pub mod shipped;
 mod source;
+mod terms;
 #[cfg(test)]
 mod tests;
+mod view;
+mod view_values;
 mod vm;
 
 use std::collections::BTreeMap;
@@ -30,23 +38,32 @@ use parking_lot::Mutex;
 
 pub use budget::cpu_time;
 pub use error::ScriptError;
-pub use frame::{Frame, ScriptView};
+pub use frame::{Frame, FrameMove, StepEnd};
+pub use manifest::SideStyle;
+pub use position::ScriptPosition;
 pub use source::ScriptSource;
+pub use terms::{GameTerms, PointRange};
+pub use view::{FrameViews, ScriptView};
 
 use self::manifest::Manifest;
-use self::vm::{EvaluatedState, ScriptCall, Vm};
+use self::vm::{ScriptCall, ScriptGame};
 use super::parameter::{self, Parameter, ParameterValues, SpecError};
-use super::{Ending, Move, Point, Side};
+use super::{Deal, GameKind, Step};
 use crate::compute::{ThreadPool, ThreadPriority};
 use crate::text::quoted;
 
 /// For a script's moves, and for its openings. More threads would only let a looping script use more of the machine.
 const MAX_THREADS: usize = 4;
 
+/// For each script. A range that has been dropped is worked out again.
+const MAX_POINT_RANGES: usize = 1024;
+
 /// One version of one script file. Each script has its own threads, so a slow script delays no other.
 pub struct Script {
     source: ScriptSource,
     manifest: OnceLock<Result<Manifest, ScriptError>>,
+    /// By spec and number of sides.
+    point_ranges: Mutex<BTreeMap<(String, usize), Option<PointRange>>>,
     /// Runs the moves of live games.
     pub move_pool: ThreadPool,
     /// Runs searches, and other work that no live game waits for.
@@ -75,20 +92,31 @@ impl Script {
         Self {
             source,
             manifest: OnceLock::new(),
+            point_ranges: Mutex::default(),
             move_pool: pool("rules", spare_cores.min(MAX_THREADS)),
             search_pool: pool("rules-search", spare_cores),
             opening_pool: pool("rules-openings", spare_cores.min(MAX_THREADS)),
         }
     }
 
-    /// Whether the script defines `points`, for [`ScriptPosition::points`]. False until the script has been run.
-    pub fn has_points(&self) -> bool {
-        matches!(self.manifest.get(), Some(Ok(Manifest { has_points: true, .. })))
+    /// Whether the script defines `points`, for [`ScriptPosition::click_points`]. False until the script has been run.
+    pub fn has_click_points(&self) -> bool {
+        matches!(self.manifest.get(), Some(Ok(Manifest { has_click_points: true, .. })))
+    }
+
+    /// Whether a random move can be found in each position. The first call runs the script.
+    pub fn has_random_moves(&self) -> bool {
+        self.manifest().ok().is_none_or(|manifest| manifest.has_suggest || !manifest.kind.has_free_text)
+    }
+
+    /// The first call runs the script.
+    pub fn kind(&self) -> GameKind {
+        self.manifest().map_or(GameKind::CLASSIC, |manifest| manifest.kind)
     }
 
     /// The first call runs the script.
     pub(super) fn manifest(&self) -> Result<&Manifest, ScriptError> {
-        self.manifest.get_or_init(|| Vm::new(&self.source, false)?.manifest()).as_ref().map_err(Clone::clone)
+        self.manifest.get_or_init(|| sampling::complete_manifest(&self.source)).as_ref().map_err(Clone::clone)
     }
 }
 
@@ -129,38 +157,78 @@ impl Scripted {
         Arc::new(Self { script: Script::shared(source), spec, path: None })
     }
 
-    pub(super) fn start(&self) -> Result<(Arc<Frame>, ScriptPosition), ScriptError> {
-        let (script_position, view) = self.begin(|call| call.view())?;
-        Ok((Frame::first(view), script_position))
+    pub(super) fn start(&self, side_count: usize, deal: Deal) -> Result<(Arc<Frame>, ScriptPosition), ScriptError> {
+        let terms = self.terms(side_count, deal)?.shared();
+        let (script_position, views) = self.begin(&terms, |call| call.views())?;
+        Ok((Frame::first(terms, script_position.movers, views), script_position))
     }
 
-    /// Plays the moves up to `last` again. Fails unless they are still legal, and lead to the same view.
+    /// Plays the moves up to `last` again, with the same draws. Fails unless they are still legal, and lead to the
+    /// same views.
     pub(super) fn replay(&self, last: &Arc<Frame>) -> Result<ScriptPosition, ScriptError> {
         let differs = |what| self.script.error(format!("when it plays the game again, {what}"));
-        // The last view is requested in the same call as its move, as in play. A separate call would unpack the state
-        // again, which may change the order of a table's keys, and that may show in the view.
-        let view_if_last =
-            |ply| move |call: &ScriptCall<'_>| if ply == last.ply() { call.view().map(Some) } else { Ok(None) };
-        let (mut script_position, mut view) = self.begin(view_if_last(0))?;
+        // The last views are requested in the same call as their move, as in play. A separate call would unpack the
+        // state again, which may change the order of a table's keys, and that may show in a view.
+        let views_if_last =
+            |ply| move |call: &ScriptCall<'_>| if ply == last.ply() { call.views().map(Some) } else { Ok(None) };
+        let (mut position, mut views) = self.begin(&last.terms, views_if_last(0))?;
+        let mut step = Step::default();
         for frame in last.since(0) {
-            let legal = script_position.legal.find(frame.text());
-            let legal = legal.map_err(|_| differs(format!("{} is not legal", quoted(frame.text()))))?;
-            (script_position, view) = script_position.step(legal, view_if_last(frame.ply()))?;
+            if !position.movers.contains(frame.mover) {
+                return Err(differs(format!("{} is not to move at ply {}", frame.mover, frame.ply() - 1)));
+            }
+            let text = frame.true_text();
+            if !text.is_empty() {
+                position.parse(frame.mover, text).map_err(|_| differs(format!("{} is not legal", quoted(text))))?;
+                step.moves.push((frame.mover, text.into()));
+            }
+            if frame.ends_a_step() {
+                step.leavers = frame.left - position.progress.left;
+                let (played, new_views) = position.run_step(&last.terms, &step, views_if_last(frame.ply()))?;
+                position.evaluated = played.position;
+                views = new_views;
+                step = Step::default();
+            }
         }
-        if view.as_ref() != Some(&last.view) || script_position.verdict.is_some() {
+        if views.as_ref() != Some(last.views()) || position.movers != last.next || position.verdict.is_some() {
             return Err(differs("it comes to another position".into()));
         }
-        Ok(script_position)
+        Ok(position)
     }
 
     /// The starting position, and the result of `query` on it.
     fn begin<T>(
         &self,
+        terms: &Arc<GameTerms>,
         query: impl Fn(&ScriptCall<'_>) -> Result<T, ScriptError>,
     ) -> Result<(ScriptPosition, T), ScriptError> {
-        let (evaluated, extra) =
-            vm::with(&self.script, |vm| vm.start(self.script.manifest()?, &self.values()?, query))?;
-        Ok((ScriptPosition { script: self.script.clone(), ply: 0, evaluated }, extra))
+        let game = ScriptGame { manifest: self.script.manifest()?, terms };
+        let (evaluated, extra) = vm::with(&self.script, |vm| vm.start(game, &self.values()?, query))?;
+        Ok((ScriptPosition { script: self.script.clone(), terms: terms.clone(), evaluated }, extra))
+    }
+
+    fn terms(&self, side_count: usize, deal: Deal) -> Result<GameTerms, ScriptError> {
+        let kind = self.script.manifest()?.kind;
+        Ok(GameTerms {
+            side_count,
+            kind,
+            deal: if kind.has_chance { deal } else { Deal::FIXED },
+            point_range: if kind.gives_points { self.point_range(side_count)? } else { None },
+        })
+    }
+
+    fn point_range(&self, side_count: usize) -> Result<Option<PointRange>, ScriptError> {
+        let script = &self.script;
+        let key = (self.spec.clone(), side_count);
+        if let Some(&known) = script.point_ranges.lock().get(&key) {
+            return Ok(known);
+        }
+        let range = vm::with(script, |vm| sampling::point_range(vm, script.manifest()?, &self.values()?, side_count))?;
+        let mut known = script.point_ranges.lock();
+        if known.len() == MAX_POINT_RANGES {
+            known.pop_first();
+        }
+        Ok(*known.entry(key).or_insert(range))
     }
 
     /// The value of each of the script's parameters, in order.
@@ -168,59 +236,5 @@ impl Scripted {
         let (name, settings) = parameter::split(&self.spec);
         let settings = ParameterValues::read(&name, &self.script.manifest()?.parameters, settings);
         settings.map(|settings| settings.values).map_err(|problem| self.script.error(problem))
-    }
-}
-
-/// A position from which a scripted game can continue. Every method that returns a `Result` runs the script.
-pub struct ScriptPosition {
-    pub script: Arc<Script>,
-    ply: u32,
-    evaluated: EvaluatedState,
-}
-
-impl Deref for ScriptPosition {
-    type Target = EvaluatedState;
-
-    fn deref(&self) -> &EvaluatedState {
-        &self.evaluated
-    }
-}
-
-impl ScriptPosition {
-    pub fn to_move(&self) -> Side {
-        Side::at_ply(self.ply)
-    }
-
-    pub fn ending(&self) -> Option<Ending> {
-        self.verdict.as_ref().map(|verdict| verdict.ending)
-    }
-
-    /// Returns the next frame and position. `frame` must be this position's frame.
-    pub(super) fn play(&self, frame: &Arc<Frame>, legal: Move) -> Result<(Arc<Frame>, Self), ScriptError> {
-        let (next, view) = self.step(legal, |call| call.view())?;
-        let frame = frame.then(self.legal.text(legal), view);
-        frame.check_size().map_err(|problem| self.script.error(problem))?;
-        Ok((frame, next))
-    }
-
-    /// For searches: the position after a move, and its value to the side that is then to move.
-    pub fn explore(&self, legal: Move) -> Result<(Self, f64), ScriptError> {
-        self.step(legal, |call| call.worth())
-    }
-
-    /// For each legal move, the points that a person can click to play it. Empty if the script has no `points`.
-    pub fn points(&self) -> Result<Vec<Vec<Point>>, ScriptError> {
-        vm::with(&self.script, |vm| vm.inspect(self, self.to_move(), |call| call.points(self)))
-    }
-
-    /// The position after `legal`, and the result of `query` on it.
-    fn step<T>(
-        &self,
-        legal: Move,
-        query: impl Fn(&ScriptCall<'_>) -> Result<T, ScriptError>,
-    ) -> Result<(Self, T), ScriptError> {
-        let manifest = self.script.manifest()?;
-        let (evaluated, extra) = vm::with(&self.script, |vm| vm.play(manifest, self, self.ply, legal, query))?;
-        Ok((Self { script: self.script.clone(), ply: self.ply + 1, evaluated }, extra))
     }
 }

@@ -1,6 +1,6 @@
 -- Runs once in each VM, before the globals are frozen. Returns a function that finds the lines of an error.
 
-local file, log = ...
+local file, log, random = ...
 local info = debug.info
 
 -- These escape the sandbox, catch the error that enforces a limit, or are not deterministic.
@@ -10,7 +10,7 @@ for _, name in {
 } do
 	_G[name] = nil
 end
-math.random, math.randomseed = nil, nil
+math.random, math.randomseed = random, nil
 
 local function show(value, depth)
 	if type(value) ~= "table" or depth > 4 then

@@ -2,20 +2,22 @@
 
 use mlua::{Result, Value};
 
-use super::frame::ScriptView;
 use super::luau_values::{self, fields, list, mismatch, optional, refuse};
-use crate::rules::move_list::{MAX_MOVE_BYTES, normalize_spaces};
-use crate::rules::{Board, BySide, Ending, MoveList, Point, Side, Verdict};
-use crate::text::quoted;
+use super::terms::PointRange;
+use crate::rules::move_list::{MAX_FREE_TEXT_BYTES, MAX_MOVE_BYTES, normalize_spaces};
+use crate::rules::{BySide, Ending, MoveError, MoveList, Point, Side, SideSet, Verdict};
+use crate::text::{self, quoted};
 
 const MAX_MOVES: usize = 10_000;
-const MAX_COLUMNS: usize = 26;
-const MAX_ROWS: usize = 99;
-const MAX_POINTS: usize = MAX_COLUMNS * MAX_ROWS;
-const MAX_LINES: usize = 4096;
-const MAX_LABEL_BYTES: usize = 16;
+const MAX_POINTS_IN_A_LIST: usize = 26 * 99;
 const MAX_DETAIL_BYTES: usize = 64;
 const MAX_WHY_BYTES: usize = 400;
+
+/// Every side's history has each announcement, and must fit in a message.
+const MAX_ANNOUNCEMENT_BYTES: usize = 256;
+
+/// Keeps sums of points, and of their squares, finite.
+const MAX_GAME_POINTS: f64 = 1e15;
 
 /// Reads the result of `moves`, and sorts it. A repeated move is harmless, so it is an error only if `is_strict`.
 pub fn moves(listed: Value, is_strict: bool) -> Result<MoveList> {
@@ -53,17 +55,62 @@ pub fn moves_again(returned: Value) -> Result<bool> {
     }
 }
 
+/// Reads the result of `turn`.
+pub fn movers(returned: Value, side_count: usize, left: SideSet) -> Result<SideSet> {
+    let side = |value: Value| luau_values::side("what `turn` returns, or each item of it,", &value, side_count);
+    let sides = match returned {
+        Value::Table(_) => list("what `turn` returns", returned, Side::MAX, side)?,
+        single => vec![side(single)?],
+    };
+    let movers: SideSet = sides.iter().copied().collect();
+    if let Some(gone) = movers.iter().find(|&side| left.contains(side)) {
+        return refuse(format_args!("`turn` names {gone}, which has left; `leave` must take it out of the order"));
+    }
+    if movers.is_empty() {
+        return refuse("`turn` names no side, although `result` says that the game goes on");
+    }
+    if movers.len() < sides.len() {
+        return refuse("`turn` names a side twice");
+    }
+    Ok(movers)
+}
+
+/// Reads the result of `check`.
+pub fn judgement(returned: Value) -> Result<std::result::Result<(), MoveError>> {
+    match &returned {
+        Value::Nil => Ok(Ok(())),
+        // The reason may quote the move, so its length must not be an error that a player can cause.
+        Value::String(why) => {
+            let why = text::from_bytes(&why.as_bytes()).into_owned();
+            let why = text::printable(text::cut(&why, MAX_WHY_BYTES));
+            Ok(Err(MoveError::illegal(format!("which is not allowed: {why}"))))
+        }
+        other => mismatch("what `check` returns", "nil for a legal move, or else a string that says why not", other),
+    }
+}
+
+pub fn suggestion(returned: Value) -> Result<String> {
+    luau_values::text("what `suggest` returns", &returned, MAX_FREE_TEXT_BYTES)
+}
+
+/// Reads the result of `announce`. It may quote the move, so a long one is cut and not refused.
+pub fn announcement(returned: Value) -> Result<Box<str>> {
+    let whole = optional(returned, |text| luau_values::text_or_whole("what `announce` returns", &text, usize::MAX))?;
+    Ok(text::cut(&whole.unwrap_or_default(), MAX_ANNOUNCEMENT_BYTES).into())
+}
+
 /// Reads the result of `result`. `None` while the game goes on.
-pub fn verdict(result: Value) -> Result<Option<Verdict>> {
+pub fn verdict(result: Value, side_count: usize, left: SideSet) -> Result<Option<Verdict>> {
     if matches!(result, Value::Nil | Value::Boolean(false)) {
         return Ok(None);
     }
-    let [winner, detail, why, line] = fields("what `result` returns", result, ["winner", "detail", "why", "line"])?;
-    let (ending, default_detail) = match winner.as_string() {
-        Some(word) if word == "X" => (Ending::Win(Side::X), "win"),
-        Some(word) if word == "O" => (Ending::Win(Side::O), "win"),
-        Some(word) if word == "draw" => (Ending::Draw, "draw"),
-        _ => return mismatch("`winner`", "\"X\", \"O\" or \"draw\"", &winner),
+    let [winner, points, detail, why, line] =
+        fields("what `result` returns", result, ["winner", "points", "detail", "why", "line"])?;
+    let points = optional(points, |points| game_points(points, side_count, left))?;
+    let ending = match &points {
+        Some(_) if !winner.is_nil() => return refuse("`result` gives both `winner` and `points`; give only one"),
+        Some(points) => ending_by_points(points),
+        None => ending(&winner, side_count)?,
     };
     let detail = optional(detail, |detail| luau_values::text("`detail`", &detail, MAX_DETAIL_BYTES))?;
     let why = optional(why, |why| luau_values::text("`why`", &why, MAX_WHY_BYTES))?;
@@ -71,96 +118,72 @@ pub fn verdict(result: Value) -> Result<Option<Verdict>> {
     let why = match (why, &detail) {
         (Some(why), _) => why,
         (None, Some(detail)) => detail.replace('_', " "),
+        (None, None) if points.is_some() => "on points".into(),
         (None, None) => "by the rules".into(),
     };
+    let default_detail = match ending {
+        _ if points.is_some() => "points",
+        Ending::Win(_) => "win",
+        Ending::Draw => "draw",
+    };
     let detail = detail.map_or(default_detail.into(), Into::into);
-    Ok(Some(Verdict { ending, detail, why, line: points("`line`", line)? }))
+    Ok(Some(Verdict { ending, points, detail, why, line: self::points("`line`", line)? }))
 }
 
-/// Reads a list of points. Nil gives an empty list.
+fn ending(winner: &Value, side_count: usize) -> Result<Ending> {
+    if winner.as_string().is_some_and(|word| word == "draw") {
+        return Ok(Ending::Draw);
+    }
+    luau_values::side("`winner`", winner, side_count).map(Ending::Win).or_else(|_| {
+        let names: Vec<_> = Side::first(side_count).map(|side| quoted(side.name())).collect();
+        mismatch("`winner`", &format!("{} or \"draw\", unless there are `points`", names.join(", ")), winner)
+    })
+}
+
+/// A side that has left needs no points. It then gets the fewest that any other side has.
+fn game_points(table: Value, side_count: usize, left: SideSet) -> Result<BySide<f64>> {
+    let given = luau_values::by_side("`points`", table, side_count, |side, value| match value {
+        Value::Nil if left.contains(side) => Ok(None),
+        value => amount_of_points(&format!("the `points` of {side}"), &value).map(Some),
+    })?;
+    let fewest = given.iter().flatten().copied().reduce(f64::min).unwrap_or_default();
+    Ok(given.map(|points| points.unwrap_or(fewest)))
+}
+
+fn amount_of_points(what: &str, value: &Value) -> Result<f64> {
+    match luau_values::as_number(value) {
+        // Adding zero turns -0 into 0.
+        Some(number) if number.abs() <= MAX_GAME_POINTS => Ok(number + 0.0),
+        _ => mismatch(what, &format!("a number from -{MAX_GAME_POINTS:e} to {MAX_GAME_POINTS:e}"), value),
+    }
+}
+
+fn ending_by_points(points: &BySide<f64>) -> Ending {
+    let is_alone_first = |&side: &Side| points.entries().all(|(other, &theirs)| other == side || theirs < points[side]);
+    points.sides().find(is_alone_first).map_or(Ending::Draw, Ending::Win)
+}
+
+pub fn point_range(returned: Value) -> Result<PointRange> {
+    let [min, max] = fields("what `point_range` returns", returned, ["min", "max"])?;
+    let min = amount_of_points("the `min` of `point_range`", &min)?;
+    let max = amount_of_points("the `max` of `point_range`", &max)?;
+    if min > max {
+        return refuse("the `min` of `point_range` is more than its `max`");
+    }
+    Ok(PointRange { min, max })
+}
+
+/// Reads a list of a board's points. Nil gives an empty list.
 pub fn points(what: &str, listed: Value) -> Result<Vec<Point>> {
     if listed.is_nil() {
         return Ok(Vec::new());
     }
-    list(what, listed, MAX_POINTS, |item| luau_values::point(&format!("each item of {what}"), &item))
+    list(what, listed, MAX_POINTS_IN_A_LIST, |item| luau_values::point(&format!("each item of {what}"), &item))
 }
 
 pub fn worth(number: Value) -> Result<f64> {
-    match number.as_f64().or(number.as_i64().map(|whole| whole as f64)) {
+    match luau_values::as_number(&number) {
         Some(worth) if !worth.is_nan() => Ok(worth),
         _ => mismatch("what `worth` returns", "a number", &number),
-    }
-}
-
-pub fn view(view: Value) -> Result<ScriptView> {
-    let [rows, labels, lines, scores] = fields("what `view` returns", view, ["rows", "labels", "lines", "scores"])?;
-    let rows = list("the view's `rows`", rows, MAX_ROWS, row)?;
-    let size = ViewSize { width: rows.first().map_or(0, String::len), height: rows.len() };
-    if let Some(other) = rows.iter().find(|row| row.len() != size.width) {
-        let first = quoted(&rows[0]);
-        let other = quoted(other);
-        return refuse(format_args!("the view's rows {first} and {other} differ in length; fill them up with spaces"));
-    }
-    let lines = optional(lines, |lines| list("the view's `lines`", lines, MAX_LINES, |pair| size.line(pair)))?;
-    Ok(ScriptView {
-        rows: rows.iter().flat_map(|row| [row, "\n"]).collect(),
-        labels: optional(labels, |labels| size.labels(labels))?.unwrap_or_default().into(),
-        lines: lines.map(Into::into).unwrap_or_default(),
-        scores: optional(scores, self::scores)?,
-    })
-}
-
-fn row(value: Value) -> Result<String> {
-    let row = luau_values::text("a row of the view", &value, MAX_COLUMNS)?;
-    if !row.chars().all(|mark| matches!(mark, 'X' | 'O' | Board::EMPTY | ' ')) {
-        return mismatch("a row of the view", "made of X, O, . and spaces (use `labels` for other text)", &value);
-    }
-    Ok(row)
-}
-
-fn scores(table: Value) -> Result<BySide<i32>> {
-    let [x, o] = fields("the view's `scores`", table, ["X", "O"])?;
-    Ok(BySide {
-        x: luau_values::whole("X's score in the view", &x)?,
-        o: luau_values::whole("O's score in the view", &o)?,
-    })
-}
-
-#[derive(Clone, Copy)]
-struct ViewSize {
-    width: usize,
-    height: usize,
-}
-
-impl ViewSize {
-    fn point(self, what: &str, value: &Value) -> Result<Point> {
-        let point = luau_values::point(what, value)?;
-        if usize::from(point.column) >= self.width || usize::from(point.row) >= self.height {
-            return mismatch(what, &format!("within its rows, which are {}×{}", self.width, self.height), value);
-        }
-        Ok(point)
-    }
-
-    fn line(self, pair: Value) -> Result<(Point, Point)> {
-        match list("a line of the view", pair, 2, |end| self.point("the end of a line in the view", &end))?[..] {
-            [from, to] => Ok((from, to)),
-            _ => refuse("a line of the view must be a pair of points, such as { \"a1\", \"b2\" }"),
-        }
-    }
-
-    /// Reads the labels, sorted by point. A label may be a string or a whole number.
-    fn labels(self, table: Value) -> Result<Vec<(Point, Box<str>)>> {
-        let mut labels = Vec::new();
-        luau_values::table("the view's `labels`", table)?.for_each(|point: Value, label: Value| {
-            let text = match luau_values::as_whole(&label) {
-                Some(number) => number.to_string(),
-                None => luau_values::text("a label in the view", &label, MAX_LABEL_BYTES)?,
-            };
-            labels.push((self.point("a label's key in the view", &point)?, text.into()));
-            Ok(())
-        })?;
-        labels.sort_unstable();
-        labels.dedup_by_key(|(point, _)| *point);
-        Ok(labels)
     }
 }

@@ -9,7 +9,9 @@ use mlua::{Function, IntoLuaMulti, Lua, LuaString, Table, Thread, Value, VmState
 
 use super::budget::ScriptBudget;
 use super::error::ScriptError;
+use super::random::{self, DrawSlot};
 use super::source::ScriptSource;
+use crate::rules::Draws;
 use crate::text::{self, printable};
 
 const MAX_MEMORY_BYTES: usize = 32 << 20;
@@ -37,6 +39,7 @@ pub struct LuauSandbox {
     /// From the prelude. Returns the script's line numbers on a failed coroutine's stack.
     stack_lines: Function,
     budget: Rc<ScriptBudget>,
+    draws: DrawSlot,
 }
 
 impl LuauSandbox {
@@ -52,7 +55,8 @@ impl LuauSandbox {
         let lua = Lua::new();
         let log = if purpose == VmPurpose::Check { Some(lua.create_function(print)?) } else { None };
         let prelude = lua.load(include_str!("prelude.luau")).set_name(format!("={PRELUDE}"));
-        let stack_lines = prelude.call((&*source.file, log))?;
+        let draws = DrawSlot::default();
+        let stack_lines = prelude.call((&*source.file, log, random::function(&lua, draws.clone())?))?;
         freeze(&lua)?;
 
         let chunk = lua.load(&source.text).set_name(format!("={}", source.file)).set_mode(ChunkMode::Text);
@@ -61,7 +65,7 @@ impl LuauSandbox {
 
         let budget = Rc::new(ScriptBudget::new());
         enforce_limits(&lua, budget.clone())?;
-        Ok(Self { lua, file: source.file.clone(), chunk, stack_lines, budget })
+        Ok(Self { lua, file: source.file.clone(), chunk, stack_lines, budget, draws })
     }
 
     /// Runs the script's file, which resets its variables, and returns the file's result. Also resets the budget, which
@@ -85,6 +89,14 @@ impl LuauSandbox {
             error.is_over_budget = is_over_budget;
             error
         })
+    }
+
+    /// Lets `math.random` take from `draws` during `work`.
+    pub fn with_draws<T>(&self, draws: &mut Option<Draws>, work: impl FnOnce() -> T) -> T {
+        self.draws.set(*draws);
+        let result = work();
+        *draws = self.draws.take();
+        result
     }
 
     pub fn collect_garbage_if_large(&self) {

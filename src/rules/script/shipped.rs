@@ -5,11 +5,15 @@ use std::sync::{Arc, OnceLock};
 use super::source::EXTENSION;
 use super::{Script, ScriptSource};
 
-const GAMES: [(&str, &str); 4] = [
+const GAMES: [(&str, &str); 8] = [
     ("othello", include_str!("games/othello.luau")),
     ("connect4", include_str!("games/connect4.luau")),
     ("ultimate", include_str!("games/ultimate.luau")),
     ("kalah", include_str!("games/kalah.luau")),
+    ("pig", include_str!("games/pig.luau")),
+    ("leduc", include_str!("games/leduc.luau")),
+    ("tron", include_str!("games/tron.luau")),
+    ("battleship", include_str!("games/battleship.luau")),
 ];
 
 pub fn names() -> impl Iterator<Item = &'static str> {

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::check::count_sequences;
+use super::perft::count_sequences;
 use super::*;
-use crate::rules::{Position, Rules};
+use crate::rules::{Ending, Position, Rules, Side, Viewer};
 
 fn start(spec: &str) -> Position {
     Position::start(&spec.parse().unwrap()).unwrap()
@@ -44,7 +44,7 @@ fn the_shipped_games_agree_with_recorded_ones() {
         legal: Vec<usize>,
         result: String,
     }
-    for name in shipped::names() {
+    for name in ["othello", "connect4", "ultimate", "kalah"] {
         let file =
             std::fs::read_to_string(format!("{}/tests/data/games/{name}.jsonl", env!("CARGO_MANIFEST_DIR"))).unwrap();
         assert_eq!(file.lines().count(), 40);
@@ -52,7 +52,7 @@ fn the_shipped_games_agree_with_recorded_ones() {
             let game: RecordedScriptGame = serde_json::from_str(line).unwrap();
             let mut position = start(name);
             for (text, &count) in game.moves.iter().zip(&game.legal) {
-                assert_eq!(position.moves().len(), count, "{name} after {:?}", position.history());
+                assert_eq!(position.moves().len(), count, "{name} after {:?}", position.history(Viewer::Public));
                 play(&mut position, text).unwrap();
             }
             let result =
@@ -104,7 +104,10 @@ fn a_table_that_the_state_holds_twice_stays_one_table() {
     for _ in 0..5 {
         play(&mut position, "go").unwrap();
     }
-    assert_eq!(Vec::from_iter(position.board().labels.iter().map(|(_, label)| label.to_string())), ["3", "2"]);
+    assert_eq!(
+        Vec::from_iter(position.board(Viewer::Public).labels.iter().map(|(_, label)| label.to_string())),
+        ["3", "2"]
+    );
 }
 
 #[test]
@@ -133,9 +136,9 @@ fn minus_zero_is_zero() {
         game.view = function(state)
             return { rows = { '.' }, labels = { a1 = -state.lead }, scores = { X = state.lead, O = -state.lead } }
         end";
-    let board = after_one_move(changes).unwrap().board();
+    let board = after_one_move(changes).unwrap().board(Viewer::Public);
     assert_eq!(board.labels[0].1, "0");
-    assert_eq!(board.scores, Some(Default::default()));
+    assert_eq!(board.scores, Some([0, 0].into()));
 }
 
 #[test]
@@ -161,13 +164,14 @@ fn a_script_is_told_only_of_a_pass_that_it_lists() {
     let mut position = Position::start(&rules.unwrap()).unwrap();
     for (text, told) in [("go", "Xgo"), ("pass", "Xgo"), ("pass", "XgoXpass"), ("pass", "XgoXpass")] {
         play(&mut position, text).unwrap();
-        assert_eq!(position.board().labels[0].1, told);
+        assert_eq!(position.board(Viewer::Public).labels[0].1, told);
     }
 }
 
 #[test]
 fn a_script_has_no_system_access_and_no_randomness() {
-    let gone = "require loadstring getfenv setfenv pcall xpcall collectgarbage gcinfo os debug coroutine math.random";
+    let gone =
+        "require loadstring getfenv setfenv pcall xpcall collectgarbage gcinfo os debug coroutine math.randomseed";
     for name in gone.split(' ') {
         after_one_move(&format!("assert({name} == nil)")).unwrap();
     }
@@ -187,6 +191,7 @@ fn each_mistake_is_reported_with_its_line() {
         ("game.play = = 1".into(), "Expected identifier"),
         (play("state.done = True"), "True is Python; write true"),
         (play("error({})"), "table"),
+        (play("math.random(6)"), "works only in `start`, `play`, `resolve` and `leave` of a game that sets `chance"),
         (play("error('one\\ntwo', 0)"), "one\\ntwo"),
         (play("table.sort({ 1, 'a' })"), "attempt to compare"),
         (play("return state"), "must change the state in place"),
@@ -269,7 +274,7 @@ fn a_replay_asks_for_the_view_just_as_play_did() {
     let changes = "local last = 'none'; game.play = function(_, _, move) last = move end
         game.view = function() return { rows = { '.' }, labels = { a1 = last } } end";
     let position = after_one_move(changes).unwrap();
-    assert_eq!(position.replay(&script(changes).unwrap()).unwrap().legal_moves(), ["go"]);
+    assert_eq!(position.replay(&script(changes).unwrap()).unwrap().legal_moves(Side::O), ["go"]);
 }
 
 #[test]
@@ -291,7 +296,7 @@ fn equal_sources_share_one_script() {
 
 #[test]
 fn a_long_game_drops_without_recursion() {
-    let last =
-        (0..200_000).fold(Frame::first(ScriptView::default()), |frame, _| frame.then("go", ScriptView::default()));
+    let first = Frame::first(GameTerms::CLASSIC.shared(), Side::X.into(), FrameViews::default());
+    let last = (0..200_000).fold(first, |frame, _| frame.then(FrameMove::new("go", None), None));
     assert_eq!(last.ply(), 200_000);
 }

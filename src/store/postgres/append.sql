@@ -14,12 +14,15 @@ WITH lease AS MATERIALIZED (
     SELECT *
     FROM unnest(
         $6::uuid[], $7::integer[], $8::boolean[], $9::bigint[], $10::uuid[],
-        $11::bytea[], $12::bytea[], $13::uuid[], $14::integer[], $15::boolean[]
-    ) AS touched(id, first_offset, starts, ended_us, request_id, bot_x, bot_o, tournament, number, counts)
+        $13::uuid[], $14::integer[], $15::boolean[]
+    ) AS touched(id, first_offset, starts, ended_us, request_id, tournament, number, counts)
     WHERE (SELECT is_current FROM lease)
+), with_connected_bot AS MATERIALIZED (
+    SELECT game FROM unnest($11::uuid[], $12::bytea[]) AS seats(game, bot)
+    WHERE (SELECT true FROM bots WHERE name = seats.bot)
 ), created AS (
     INSERT INTO games
-    SELECT id, $1, tournament IS NOT NULL OR (SELECT count(*) > 0 FROM bots WHERE name = ANY (ARRAY[bot_x, bot_o])),
+    SELECT id, $1, tournament IS NOT NULL OR (id IN (SELECT game FROM with_connected_bot)) IS TRUE,
         starts, ended_us, request_id
     FROM touched WHERE first_offset = 0
     -- In a fixed order, so that two nodes with copies of the same requests cannot deadlock.

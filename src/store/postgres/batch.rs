@@ -7,6 +7,7 @@ use uuid::Uuid;
 
 use super::tags::{self, TagColumns};
 use crate::game::{EventKind, GameId};
+use crate::rules::Ply;
 use crate::rules::script::ScriptSource;
 use crate::store::{Commit, Error, format, time_to_sql};
 
@@ -34,11 +35,12 @@ struct GameColumns<'a> {
     starts: Vec<bool>,
     ends: Vec<Option<i64>>,
     request_ids: Vec<Option<Uuid>>,
-    x_bots: Vec<Option<&'a [u8]>>,
-    o_bots: Vec<Option<&'a [u8]>>,
     tournaments: Vec<Option<Uuid>>,
     numbers: Vec<Option<i32>>,
     counts: Vec<bool>,
+    /// These two have an item for each bot of each new game.
+    bots_games: Vec<Uuid>,
+    bots: Vec<&'a [u8]>,
 }
 
 #[derive(Default)]
@@ -86,13 +88,13 @@ impl<'a> CommitBatch<'a> {
         // The rest is needed only to insert a new game.
         if !is_new {
             games.request_ids.push(None);
-            games.x_bots.push(None);
-            games.o_bots.push(None);
             return;
         }
         games.request_ids.push(setup.idempotency_key.map(|key| Uuid::from_bytes(key.request_id)));
-        games.x_bots.push(setup.entrants.x.bot.as_deref().map(str::as_bytes));
-        games.o_bots.push(setup.entrants.o.bot.as_deref().map(str::as_bytes));
+        for bot in setup.entrants.iter().filter_map(|entrant| entrant.bot.as_ref()) {
+            games.bots_games.push(setup.id.0);
+            games.bots.push(bot.as_bytes());
+        }
         self.tags.add_game(setup);
         if let Some(script) = setup.rules.script() {
             self.add_script(script);
@@ -143,8 +145,8 @@ impl<'a> CommitBatch<'a> {
             &games.starts,
             &games.ends,
             &games.request_ids,
-            &games.x_bots,
-            &games.o_bots,
+            &games.bots_games,
+            &games.bots,
             &games.tournaments,
             &games.numbers,
             &games.counts,
@@ -161,6 +163,13 @@ impl<'a> CommitBatch<'a> {
 /// Whether the commit has the game's first turn, or a turn that starts afresh. Every other turn follows a move.
 fn starts_play(commit: &Commit) -> bool {
     let has = |is_kind: fn(&EventKind) -> bool| commit.events.iter().any(|event| is_kind(&event.kind));
-    has(|kind| matches!(kind, EventKind::TurnStarted { .. }))
-        && (commit.offset == 0 || !has(|kind| matches!(kind, EventKind::MovePlayed { .. })))
+    has(|kind| matches!(kind, EventKind::TurnStarted { .. })) && (commit.offset == 0 || !has(is_a_move))
+}
+
+/// The ply of a side that has left is no move, and may come before the game's first turn.
+fn is_a_move(kind: &EventKind) -> bool {
+    match kind {
+        EventKind::MovePlayed { played: Ply::Scripted(frame), .. } => !frame.true_text().is_empty(),
+        other => matches!(other, EventKind::MovePlayed { .. }),
+    }
 }

@@ -66,6 +66,8 @@ const MIGRATIONS: &[&str] = &["
     "CREATE TABLE snapshots (name text PRIMARY KEY, snapshot bytea NOT NULL);",
     // Columns in `nodes` would need a lock on it, and behind a backup that would stop every lease.
     "CREATE TABLE node_reports (node bigint PRIMARY KEY, ladders text, is_stuck boolean NOT NULL);",
+    // The tables stay as they are, but may now hold games that are not classic.
+    "",
 ];
 
 const OLDEST_SERVER: i32 = 15;

@@ -90,6 +90,8 @@ pub const MIGRATIONS: &[Migration] = &[
     ),
     Migration::Sql("CREATE TABLE snapshots (name TEXT PRIMARY KEY, snapshot BLOB NOT NULL) STRICT;"),
     Migration::Generated(format_7::statements),
+    // The tables stay as they are. Earlier releases must not open the file, since they cannot read its new kinds of game.
+    Migration::Sql(""),
 ];
 
 /// The file's format, unless it is too new for `migrations`.

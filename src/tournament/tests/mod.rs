@@ -38,8 +38,13 @@ fn plan(format: TournamentFormat, agents: usize) -> Plan {
 }
 
 fn result(number: u32, ending: Ending, reason: EndReason) -> GameResult {
+    let place = |side: Side| {
+        let has_lost = ending == Ending::Win(!side);
+        let forfeit = (has_lost && reason != EndReason::Rules).then_some(reason);
+        crate::game::Place { rank: 1 + u8::from(has_lost), points: None, forfeit }
+    };
     let outcome = Outcome {
-        ending: Some(ending),
+        places: Some(BySide::from_fn(2, place)),
         reason,
         detail: "".into(),
         message: String::new(),
@@ -48,11 +53,11 @@ fn result(number: u32, ending: Ending, reason: EndReason) -> GameResult {
     };
     GameResult {
         x_name: "".into(),
-        usage: Default::default(),
+        usage: [None, None].into(),
         number,
         id: GameId(uuid::Uuid::nil()),
         outcome,
-        thinking: BySide::default(),
+        thinking: BySide::from_fn(2, |_| Default::default()),
         stderr_tail: String::new(),
         fingerprint: None,
     }

@@ -10,7 +10,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::compute::Cost;
-use crate::rules::{Point, Position, Rules};
+use crate::random::{Rng, fresh_seed};
+use crate::rules::{Point, Position, Rules, Side};
 use crate::web::replies::{self, WebResult};
 use crate::web::{WebState, api};
 use crate::wire::json_line;
@@ -38,15 +39,23 @@ pub async fn hints(
     let (game, seat) = state.node.games.readable_game(&caller, &game_id, seat_token).await?;
     let position = game.position().await;
     let awaited = game.awaited();
-    let points = if seat.is_some() { points_of_moves(&position, state.node.arena.limits.max_jobs).await } else { None };
+    // In a hidden game, a side's legal moves are its secret.
+    let is_hidden = game.setup().kind().is_hidden;
+    let own_turn = seat.filter(|&side| position.movers().contains(side));
+    let mover = if is_hidden { own_turn } else { own_turn.or(position.movers().first()) };
+    let help = match own_turn {
+        Some(side) => help_for(&position, side, state.node.arena.limits.max_jobs).await.unwrap_or_default(),
+        None => MoveHelp::default(),
+    };
     // A person in play may be waiting with the clock running, and only a finished game is solved.
     let cost = if position.ending().is_some() { Cost::MAX } else { 128 };
     let work_out = move || {
         let blunder = position.losing_move().map(|blunder| json!({ "ply": blunder.ply, "holding": blunder.holding }));
         Ok(json_line(&json!({
-            "ply": position.ply(),
-            "legalMoves": position.legal_moves(),
-            "points": points,
+            "ply": own_turn.map_or(position.ply(), |side| position.ply_of(side)),
+            "legalMoves": mover.map(|side| position.legal_moves(side)).unwrap_or_default(),
+            "points": help.points,
+            "suggestion": help.suggestion,
             "losingMove": blunder,
             "awaited": awaited,
         })))
@@ -54,15 +63,31 @@ pub async fn hints(
     replies::json(&state.node, state.node.executor.run(cost, work_out).await?)
 }
 
-/// For each move, the points that its script says stand for it. Without these, a person still has buttons.
-async fn points_of_moves(position: &Position, max_jobs: usize) -> Option<BTreeMap<String, Vec<String>>> {
-    let Position::Scripted { script_position: Some(script_position), .. } = position else { return None };
-    let threads = &script_position.script.move_pool;
-    let asked = script_position.clone();
-    if !script_position.script.has_points() || threads.pending_jobs() > max_jobs {
+/// What a script offers a person who is to move. Without it, that person still has buttons or a text field.
+#[derive(Default)]
+struct MoveHelp {
+    /// For each move, the points that stand for it.
+    points: Option<BTreeMap<String, Vec<String>>>,
+    /// A random legal move, if moves are free text.
+    suggestion: Option<String>,
+}
+
+async fn help_for(position: &Position, side: Side, max_jobs: usize) -> Option<MoveHelp> {
+    let script_position = position.script_position()?.clone();
+    let script = script_position.script.clone();
+    let is_free_text = script_position.listed(side).is_none();
+    if !(is_free_text || script.has_click_points()) || script.move_pool.pending_jobs() > max_jobs {
         return None;
     }
-    let points = threads.run(move || Ok(asked.points())).await.ok()?.ok()?;
-    let names = points.into_iter().map(|points| points.into_iter().map(Point::name).collect());
-    Some(position.legal_moves().into_iter().zip(names).collect())
+    let position = position.clone();
+    let ask = move || {
+        if is_free_text {
+            let suggestion = position.random_move(side, &mut Rng::new(fresh_seed(), 0)).ok()?;
+            return Some(MoveHelp { points: None, suggestion });
+        }
+        let points = script_position.click_points(side).ok()?;
+        let names = points.into_iter().map(|points| points.into_iter().map(Point::name).collect());
+        Some(MoveHelp { points: Some(position.legal_moves(side).into_iter().zip(names).collect()), suggestion: None })
+    };
+    script.move_pool.run(move || Ok(ask())).await.ok()?
 }

@@ -1,10 +1,10 @@
 //! Builds the messages that describe bots, or are sent to them.
 
-use super::{outcome, side, time_control};
+use super::{kind, outcome, side, sides, time_control};
 use crate::arena::{Bot, BotKind, Roster};
 use crate::error::Error;
 use crate::game::{GameId, Setup, State};
-use crate::rules::Side;
+use crate::rules::{Side, Viewer};
 use crate::text;
 use crate::wire::{pb, status};
 
@@ -37,6 +37,7 @@ fn bot_info(name: String, bot: &dyn Bot) -> pb::BotInfo {
             capacity: count(connections.capacity),
             seats_held: count(connections.seats_held),
             rules: connections.rules,
+            all_kinds: connections.all_kinds,
             ladders: connections.ladders,
             ..info(pb::BotKind::Connected)
         },
@@ -52,17 +53,20 @@ pub fn game_starting(setup: &Setup, held: Side) -> pb::GameStarting {
         seat: Some(seat_id(setup.id, Some(held))),
         rules: setup.rules.spec().into(),
         time_control: Some(time_control(*setup.time_control_of(held))),
-        opening: setup.opening.notations(),
-        opponent: setup.entrants[!held].name.clone(),
+        opening: setup.opening.notations(Viewer::Seat(held)),
+        opponent: setup.opponent_of(held).map(|other| setup.entrants[other].name.clone()).unwrap_or_default(),
+        kind: kind(setup.kind()),
+        sides: sides(setup),
     }
 }
 
 pub fn game_over(state: &State, held: Side, is_brief: bool) -> pb::GameOver {
     let setup = &state.setup;
+    let viewer = if state.finish.is_some() { Viewer::Replay(Some(held)) } else { Viewer::Seat(held) };
     pb::GameOver {
         seat: Some(seat_id(setup.id, Some(held))),
-        outcome: state.outcome().map(|ended| outcome(ended, setup.player1_side)),
-        history: if is_brief { Vec::new() } else { state.position.history() },
+        outcome: state.outcome().map(|ended| outcome(ended, setup)),
+        history: if is_brief { Vec::new() } else { state.position.history(viewer) },
     }
 }
 

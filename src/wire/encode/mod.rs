@@ -1,22 +1,24 @@
 //! Converts the referee's own types to messages. Boards and strings are derived here, on the way out.
 
+mod boards;
 mod bots;
+mod games;
 mod keys;
 
 use std::time::Duration;
 
 use prost::Message;
-use uuid::Uuid;
 
+pub use boards::board;
 pub use bots::{bots, game_over, game_starting, rejection, seat_id};
+pub use games::{add_history, event, game, listed_game, turn};
 pub use keys::key_info;
 
 use super::pb;
-use super::pb::game_event::Kind;
 use crate::arena::{GameEnd, PlayedMove};
-use crate::auth::StderrAccess;
-use crate::game::{EndReason, Event, EventKind, Filter, Outcome, Phase, Record, State, TimeControl, WallTime};
-use crate::rules::{Board, BySide, Ending, RulesSummary, Side};
+use crate::game::{EndReason, Filter, Outcome, Phase, Place, Setup, TimeControl, WallTime};
+use crate::rules::script::SideStyle;
+use crate::rules::{GameKind, RulesSummary, Side};
 
 pub fn played(played: PlayedMove) -> pb::SubmitMoveResponse {
     pb::SubmitMoveResponse {
@@ -27,7 +29,7 @@ pub fn played(played: PlayedMove) -> pb::SubmitMoveResponse {
 }
 
 pub fn ended(end: &GameEnd) -> pb::Outcome {
-    outcome(&end.finish.outcome, end.player1_side)
+    outcome(&end.finish.outcome, &end.setup)
 }
 
 /// Truncates `items` to what fits in gRPC's default message limit of 4 MiB, but keeps at least one.
@@ -46,103 +48,6 @@ pub fn truncate_to_message_limit(items: &mut Vec<impl Message>) -> bool {
         }
     }
     false
-}
-
-/// A game without its moves or stderr, as a list shows it.
-pub fn listed_game(record: &Record) -> pb::Game {
-    snapshot(&record.state(), Vec::new(), &StderrAccess::Hidden)
-}
-
-pub fn game(record: &Record, stderr: &StderrAccess) -> pb::Game {
-    let mut state = State::new(record.setup.clone());
-    let mut moves = Vec::new();
-    for event in &record.events {
-        state.apply(event);
-        moves.extend(move_of(event, &state));
-    }
-    snapshot(&state, moves, stderr)
-}
-
-fn snapshot(state: &State, moves: Vec<pb::Move>, stderr: &StderrAccess) -> pb::Game {
-    let setup = &state.setup;
-    let phase = match (&state.finish, state.turn) {
-        (Some(_), _) => pb::GameState::Finished,
-        (None, Some(_)) => pb::GameState::Running,
-        (None, None) => pb::GameState::Waiting,
-    };
-    pb::Game {
-        id: setup.id.to_string(),
-        rules: setup.rules.spec().into(),
-        state: phase.into(),
-        player1: Some(seat(state, setup.player1_side, stderr)),
-        player2: Some(seat(state, !setup.player1_side, stderr)),
-        time_control: Some(time_control(setup.time_control)),
-        board: Some(board(state.position.board())),
-        moves,
-        current_turn: state.turn.map(|_| turn_started(state)),
-        outcome: state.outcome().map(|ended| outcome(ended, setup.player1_side)),
-        last_sequence: state.sequence,
-        create_time: Some(timestamp(setup.created)),
-        labels: setup.labels.clone(),
-        seed: state.finish.as_ref().map(|_| setup.seed),
-        illegal_moves_allowed: setup.illegal_moves_allowed,
-        ladder: setup.ladder().unwrap_or_default().into(),
-        challenger: setup.challenger().unwrap_or_default().into(),
-    }
-}
-
-/// `state` must end with `event`.
-pub fn event(event: &Event, state: &State, stderr: &StderrAccess) -> pb::GameEvent {
-    let setup = &state.setup;
-    let kind = match &event.kind {
-        EventKind::Created => {
-            Kind::GameCreated(pb::GameCreated { game: Some(snapshot(state, Vec::new(), &StderrAccess::Hidden).into()) })
-        }
-        EventKind::TurnStarted { .. } => Kind::TurnStarted(turn_started(state)),
-        EventKind::OpeningMove(_) | EventKind::MovePlayed { .. } => Kind::MovePlayed(pb::MovePlayed {
-            r#move: move_of(event, state),
-            board: Some(board(state.position.board())),
-        }),
-        EventKind::MoveRejected(rejection) => Kind::MoveRejected(pb::MoveRejected {
-            ply: state.ply(),
-            side: side(state.to_move()),
-            text: rejection.text.clone(),
-            message: rejection.message.clone(),
-        }),
-        EventKind::Finished(finish) => Kind::GameFinished(pb::GameFinished {
-            outcome: Some(outcome(&finish.outcome, setup.player1_side)),
-            player1: Some(seat(state, setup.player1_side, stderr)),
-            player2: Some(seat(state, !setup.player1_side, stderr)),
-            seed: setup.seed,
-        }),
-    };
-    pb::GameEvent {
-        game_id: setup.id.to_string(),
-        sequence: state.sequence,
-        time: Some(timestamp(event.time)),
-        kind: Some(kind),
-    }
-}
-
-pub fn turn(state: &State, time_left: Option<Duration>, is_brief: bool) -> pb::Turn {
-    let setup = &state.setup;
-    let to_move = state.to_move();
-    pb::Turn {
-        // This runs for every move, and `to_string` is slower.
-        game_id: setup.id.0.as_hyphenated().encode_lower(&mut Uuid::encode_buffer()).to_owned(),
-        rules: setup.rules.spec().into(),
-        ply: state.ply(),
-        side: side(to_move),
-        time_left: time_left.map(duration),
-        last_move: state.position.last_move().unwrap_or_default(),
-        board: (!is_brief).then(|| board(state.position.board())),
-        legal_moves: if is_brief { Vec::new() } else { state.position.legal_moves() },
-        history: if is_brief { Vec::new() } else { state.position.history() },
-        time_control: Some(time_control(*setup.time_control_of(to_move))),
-        clock: state.clocks[to_move].map(duration),
-        opponent_clock: state.clocks[!to_move].map(duration),
-        opponent: setup.entrants[!to_move].name.clone(),
-    }
 }
 
 pub fn phase(phase: Phase) -> pb::GameState {
@@ -176,50 +81,34 @@ pub fn rules_info(family: RulesSummary<'_>) -> pb::RulesInfo {
         parameters: parameters.collect(),
         example_spec: family.example_spec.into(),
         example_move: family.example_move.into(),
+        min_sides: family.kind.min_sides.into(),
+        max_sides: family.kind.max_sides.into(),
+        kind: kind(family.kind),
+        title: family.title.into(),
+        side_styles: family.side_styles.iter().map(side_style).collect(),
     }
 }
 
-fn move_of(event: &Event, state: &State) -> Option<pb::Move> {
-    let think_time = match event.kind {
-        EventKind::OpeningMove(_) => None,
-        EventKind::MovePlayed { think_time, .. } => Some(duration(think_time.into())),
-        _ => return None,
-    };
-    let mover = !state.to_move();
-    Some(pb::Move {
-        ply: state.ply() - 1,
-        side: side(mover),
-        notation: state.position.last_move()?,
-        think_time,
-        clock: state.clocks[mover].map(duration),
+fn side_style(style: &SideStyle) -> pb::SideStyle {
+    pb::SideStyle { side: side(style.side), name: style.name.clone(), colour: style.colour.clone() }
+}
+
+/// `None` for a classic game that gives no points.
+pub fn kind(kind: GameKind) -> Option<pb::GameKind> {
+    (kind != GameKind::CLASSIC).then_some(pb::GameKind {
+        chance: kind.has_chance,
+        hidden: kind.is_hidden,
+        simultaneous: kind.is_simultaneous,
+        free_text: kind.has_free_text,
+        points: kind.gives_points,
+        own_order: kind.has_own_order,
+        other_side_counts: kind.min_sides != 2 || kind.max_sides != 2,
     })
 }
 
-fn turn_started(state: &State) -> pb::TurnStarted {
-    let deadline = match (state.turn, state.turn_limit()) {
-        (Some(turn), Some(limit)) => Some(timestamp(turn.announced + limit)),
-        _ => None,
-    };
-    pb::TurnStarted { ply: state.ply(), side: side(state.to_move()), deadline }
-}
-
-fn seat(state: &State, held: Side, stderr: &StderrAccess) -> pb::Seat {
-    let entrant = &state.setup.entrants[held];
-    let finish = state.finish.as_ref();
-    let stderr_tail = match finish {
-        Some(finish) if stderr.shows(entrant) => finish.stderr_tails[held].clone(),
-        _ => String::new(),
-    };
-    pb::Seat {
-        name: entrant.name.clone(),
-        bot: entrant.bot.clone().unwrap_or_default(),
-        side: side(held),
-        clock: state.clocks[held].map(duration),
-        time_control: entrant.time_control.as_deref().copied().map(time_control),
-        stderr_tail,
-        bot_version: finish.and_then(|finish| finish.versions[held].as_deref()).unwrap_or_default().into(),
-        usage: finish.and_then(|finish| finish.usage[held].as_deref()).map(|&usage| usage.into()),
-    }
+/// Empty for a classic game.
+fn sides(setup: &Setup) -> Vec<i32> {
+    if setup.kind().is_classic() { Vec::new() } else { setup.sides().map(side).collect() }
 }
 
 pub fn end_reason(reason: EndReason) -> pb::EndReason {
@@ -234,19 +123,32 @@ pub fn end_reason(reason: EndReason) -> pb::EndReason {
     }
 }
 
-pub fn outcome(outcome: &Outcome, player1_side: Side) -> pb::Outcome {
+pub fn outcome(outcome: &Outcome, setup: &Setup) -> pb::Outcome {
+    let winning_player = outcome.winner().map_or(0, |winner| u32::from(setup.entrants[winner].player_index) + 1);
+    pb::Outcome { winning_player, ..outcome_by_side(outcome) }
+}
+
+/// For a game whose players are listed in the order of their sides.
+pub fn outcome_by_side(outcome: &Outcome) -> pb::Outcome {
+    let winner = outcome.winner();
     pb::Outcome {
-        winner: outcome.winner().map_or(0, side),
-        draw: outcome.ending == Some(Ending::Draw),
+        winner: winner.map_or(0, side),
+        draw: outcome.is_draw(),
         reason: end_reason(outcome.reason).into(),
         message: outcome.message.clone(),
         winning_line: outcome.winning_line.clone(),
-        winning_player: match outcome.winner() {
-            None => 0,
-            Some(winner) if winner == player1_side => 1,
-            Some(_) => 2,
-        },
+        winning_player: winner.map_or(0, |winner| winner.index() as u32 + 1),
         detail: outcome.detail.to_string(),
+        places: outcome.places.iter().flat_map(|places| places.entries()).map(place).collect(),
+    }
+}
+
+fn place((held, place): (Side, &Place)) -> pb::Place {
+    pb::Place {
+        side: side(held),
+        rank: place.rank.into(),
+        points: place.points,
+        forfeit: place.forfeit.map_or(0, |reason| end_reason(reason).into()),
     }
 }
 
@@ -261,22 +163,9 @@ pub fn time_control(control: TimeControl) -> pb::TimeControl {
     }
 }
 
-pub fn board(board: Board) -> pb::Board {
-    pb::Board {
-        rows: board.rows,
-        x_in_hand: board.hands.map(|hands| hands.x),
-        o_in_hand: board.hands.map(|hands| hands.o),
-        labels: board.labels.into_iter().map(|(point, text)| point.name() + "=" + &text).collect(),
-        lines: board.lines.into_iter().map(|(from, to)| from.name() + " " + &to.name()).collect(),
-        scores: board.scores.map(|BySide { x, o }| pb::Scores { x, o }),
-    }
-}
-
-fn side(side: Side) -> i32 {
-    match side {
-        Side::X => pb::Side::X.into(),
-        Side::O => pb::Side::O.into(),
-    }
+/// The messages number the sides from 1, in the same order.
+pub fn side(side: Side) -> i32 {
+    side.index() as i32 + 1
 }
 
 pub fn duration(span: Duration) -> pbjson_types::Duration {

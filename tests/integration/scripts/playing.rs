@@ -42,7 +42,7 @@ async fn remote_players_get_the_board_pass_when_they_must_and_may_retry() {
     let Board { rows, labels, scores, .. } = answer.board.clone().unwrap();
     assert_eq!(rows.len(), 2);
     assert!(labels.contains(&"h1=1".into()));
-    assert_eq!(scores, Some(Scores { x: 1, o: 0 }));
+    assert_eq!(scores, Some(Scores { x: 1, o: 0, more: vec![] }));
 
     let turn = o.turn().await;
     assert_eq!(turn.legal_moves, ["pass"]);

@@ -98,9 +98,10 @@ async fn call(rpc: &str, game: &TestGame) -> Result<(), Status> {
         "CreateGame" => client.create_game(basic_request()).await.map(drop),
         "SubmitMove" => game.submit(&game.x, "b2", None).await.map(drop),
         "WatchGame" => game.watch(&game.x, 0).await.map(drop),
-        "GetGame" => {
-            client.get_game(GetGameRequest { game_id: game.id.clone(), seat_token: game.x.clone() }).await.map(drop)
-        }
+        "GetGame" => client
+            .get_game(GetGameRequest { game_id: game.id.clone(), seat_token: game.x.clone(), view_as: 0 })
+            .await
+            .map(drop),
         "Resign" => game.resign(&game.x).await.map(drop),
         "AbortGame" => game.abort(&game.organizer, "").await.map(drop),
         "ListRules" => client.list_rules(ListRulesRequest {}).await.map(drop),
@@ -314,7 +315,10 @@ async fn only_organizers_see_stderr_on_any_path() {
         (&anonymous, &game.o, false),
     ] {
         let game = seen_by(&game, client);
-        let got = client.clone().get_game(GetGameRequest { game_id: game.id.clone(), seat_token: token.into() }).await;
+        let got = client
+            .clone()
+            .get_game(GetGameRequest { game_id: game.id.clone(), seat_token: token.into(), view_as: 0 })
+            .await;
         assert_eq!(shows(&got.unwrap()), is_organizer);
         assert_eq!(shows(&game.join(token).await.events().await), is_organizer);
         assert!(!shows(&(game.submit(&game.o, "a1", None).await, game.resign(&game.o).await)));

@@ -28,7 +28,8 @@ async fn idle_watchers_of_one_game_take_bounded_memory_and_miss_nothing() {
     let before = peak_memory_kib(&server);
     let mut idle = Vec::new();
     for seat_token in ["", &game.x].into_iter().cycle().take(READERS) {
-        let request = WatchGameRequest { game_id: game.id.clone(), seat_token: seat_token.into(), after_sequence: 0 };
+        let request =
+            WatchGameRequest { game_id: game.id.clone(), seat_token: seat_token.into(), after_sequence: 0, view_as: 0 };
         idle.push(client.watch_game(request).await.unwrap().into_inner());
     }
     play_out(&game).await;

@@ -93,7 +93,8 @@ impl TestGame {
 
     /// Opens a `WatchGame` stream. An empty token watches as a spectator.
     pub async fn watch(&self, token: &str, after_sequence: u64) -> Result<Watcher, Status> {
-        let request = WatchGameRequest { game_id: self.id.clone(), after_sequence, seat_token: token.into() };
+        let request =
+            WatchGameRequest { game_id: self.id.clone(), after_sequence, seat_token: token.into(), view_as: 0 };
         Ok(Watcher(self.client.clone().watch_game(request).await?.into_inner()))
     }
 

@@ -116,7 +116,8 @@ impl Organizer<'_> {
         events: &mut Vec<GameEvent>,
     ) -> Result<(), Status> {
         let after_sequence = events.last().map_or(0, |event| event.sequence);
-        let request = WatchGameRequest { game_id: game_id.into(), after_sequence, seat_token: token.into() };
+        let request =
+            WatchGameRequest { game_id: game_id.into(), after_sequence, seat_token: token.into(), view_as: 0 };
         let mut stream = self.client().await.watch_game(request).await?.into_inner();
         while let Some(response) = stream.message().await? {
             match response.update {

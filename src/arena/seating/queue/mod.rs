@@ -1,6 +1,6 @@
 //! The one queue for bots' seats. It knows which bots are present, and decides which game gets them next.
 //!
-//! A game takes both its seats at once or waits, first come first served. A team's challenge waits behind all other
+//! A game takes all its seats at once or waits, first come first served. A team's challenge waits behind all other
 //! games, and is preempted when one of those needs its seat.
 
 mod state;
@@ -11,6 +11,7 @@ mod waiting_list;
 use std::convert::Infallible;
 use std::sync::Arc;
 
+use futures_util::future::select_all;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
@@ -19,10 +20,15 @@ pub use self::state::Pool;
 use self::state::{Challenge, QueueState, WaitingGame};
 use self::waiting_list::PoolId;
 pub use self::waiting_list::{QueuePosition, QueuePriority};
-use crate::rules::{BySide, Side};
+use crate::rules::{BySide, Side, SideSet};
 
 /// `None` for a player who needs no seat.
 pub type Pools = BySide<Option<Pool>>;
+
+/// How many of a game's seats are in `pool`.
+pub fn seats_in(pools: &Pools, pool: &Pool) -> usize {
+    pools.iter().flatten().filter(|&other| other == pool).count()
+}
 
 #[derive(Clone, Default)]
 pub struct SeatQueue(Arc<Mutex<QueueState>>);
@@ -92,26 +98,22 @@ impl SeatQueue {
     }
 
     /// A bot is away while its pool is too small for the game.
-    pub fn absences(&self, pools: &Pools) -> BySide<bool> {
-        let needed = if pools.x == pools.o { 2 } else { 1 };
-        BySide::from_fn(|side| pools[side].as_ref().is_some_and(|pool| self.capacity(pool) < needed))
+    pub fn absences(&self, pools: &Pools) -> SideSet {
+        let is_too_small = |pool: &Pool| self.capacity(pool) < seats_in(pools, pool);
+        pools.sides().filter(|&side| pools[side].as_ref().is_some_and(is_too_small)).collect()
     }
 
     /// Tells `report` who is away whenever that changes.
-    pub async fn report_absences(&self, pools: &Pools, mut report: impl FnMut(BySide<bool>)) -> Infallible {
-        let mut reported = BySide::<bool>::default();
+    pub async fn report_absences(&self, pools: &Pools, mut report: impl FnMut(SideSet)) -> Infallible {
+        let mut reported = SideSet::EMPTY;
         loop {
-            let [x_changed, o_changed] = Side::BOTH.map(|side| self.next_presence_change(pools[side].as_ref()));
+            let changes: Vec<_> = pools.iter().map(|pool| Box::pin(self.next_presence_change(pool.as_ref()))).collect();
             let away = self.absences(pools);
             if away != reported {
                 reported = away;
                 report(away);
             }
-            tokio::select! {
-                biased;
-                () = x_changed => {}
-                () = o_changed => {}
-            }
+            select_all(changes).await;
         }
     }
 
@@ -141,14 +143,14 @@ impl SeatQueue {
 
     fn waiter(&self, position: QueuePosition, pools: &Pools) -> WaitingGame {
         WaitingGame {
-            pools: BySide::from_fn(|side| pools[side].as_ref().map(|pool| self.0.lock().id_of(pool))),
+            pools: pools.map(|pool| pool.as_ref().map(|pool| self.0.lock().id_of(pool))),
             challenge: (position.priority == QueuePriority::Challenge).then(|| Arc::new(Challenge::new(position.game))),
         }
     }
 
     fn hold(&self, WaitingGame { pools, challenge }: WaitingGame) -> Admitted<'_> {
         let seat = |side| Some(SeatPermit { queue: self, pool: pools[side]?, side, challenge: challenge.clone() });
-        Admitted { permits: BySide::from_fn(seat), preemption: Preemption(challenge) }
+        Admitted { permits: pools.sides().map(seat).collect(), preemption: Preemption(challenge) }
     }
 
     fn change(&self, change: impl FnOnce(&mut QueueState)) {

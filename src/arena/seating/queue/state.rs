@@ -25,7 +25,7 @@ pub enum Pool {
 
 #[derive(Default)]
 pub struct QueueState {
-    /// Each with a signal for when its capacity changes between none, one, and two or more.
+    /// Each with a signal for when its capacity changes, unless it stays enough for any game.
     pools: HashMap<Pool, (PoolId, Changes)>,
     pub waiting: WaitingList<(WaitingGame, AdmissionSender)>,
     /// The seats that challenges hold in each pool. The key has the seat's side, as a number.
@@ -55,7 +55,7 @@ pub struct Challenge {
 
 impl WaitingGame {
     pub fn need(&self) -> Option<SeatsNeeded> {
-        SeatsNeeded::of(self.pools.x, self.pools.o)
+        SeatsNeeded::of(self.pools.iter().flatten().copied())
     }
 }
 
@@ -81,7 +81,7 @@ impl QueueState {
     pub fn set_capacity(&mut self, pool: &Pool, capacity: usize) {
         let id = self.id_of(pool);
         let earlier = self.waiting.capacity(id);
-        if earlier.min(2) != capacity.min(2) {
+        if earlier.min(Side::MAX) != capacity.min(Side::MAX) {
             self.presence_of(pool).announce();
         }
         if matches!(pool, Pool::Bot(_)) {
@@ -142,7 +142,7 @@ impl QueueState {
 
     fn note_if_challenge(&mut self, waiter: &WaitingGame) {
         let Some(challenge) = &waiter.challenge else { return };
-        for side in Side::BOTH {
+        for side in waiter.pools.sides() {
             if let Some(pool) = waiter.pools[side] {
                 self.challenges.entry(pool).or_default().insert((challenge.game, side as usize), challenge.clone());
             }

@@ -26,7 +26,7 @@ impl<'a> Game<'a> {
     fn with(priority: QueuePriority, queue: &'a SeatQueue, names: [&str; 2]) -> Self {
         let [x, o] = names.map(|name| (!name.is_empty()).then(|| Pool::Bot(name.into())));
         let position = QueuePosition { priority, game: GameId(uuid::Uuid::now_v7()) };
-        let mut game = Self(async move { queue.take(position, &BySide { x, o }).await }.boxed(), None);
+        let mut game = Self(async move { queue.take(position, &BySide::from([x, o])).await }.boxed(), None);
         game.is_admitted();
         game
     }

@@ -16,6 +16,7 @@ use std::ops::Bound::{Excluded, Unbounded};
 use foldhash::HashMap;
 
 use crate::game::GameId;
+use crate::rules::Side;
 
 /// The earlier goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,9 +35,11 @@ pub struct QueuePosition {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct PoolId(usize);
 
-/// The pools of a game's one or two seats.
+/// The pool of each of a game's seats, sorted, and then [`NO_SEAT`] for each side that it lacks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct SeatsNeeded(PoolId, Option<PoolId>);
+pub struct SeatsNeeded([u32; Side::MAX]);
+
+const NO_SEAT: u32 = u32::MAX;
 
 /// Each waiting game has a value, which is handed back when it is admitted.
 pub struct WaitingList<T> {
@@ -78,20 +81,26 @@ impl SeatPool {
 }
 
 impl SeatsNeeded {
-    pub fn of(first: Option<PoolId>, second: Option<PoolId>) -> Option<Self> {
-        Some(Self(first.max(second)?, first.min(second)))
+    /// `None` for a game that needs no seat.
+    pub fn of(pools: impl IntoIterator<Item = PoolId>) -> Option<Self> {
+        let mut seats = [NO_SEAT; Side::MAX];
+        for (seat, pool) in seats.iter_mut().zip(pools) {
+            *seat = pool.0 as u32;
+        }
+        seats.sort_unstable();
+        (seats[0] != NO_SEAT).then_some(Self(seats))
     }
 
     pub fn seats(self) -> impl Iterator<Item = PoolId> {
-        std::iter::once(self.0).chain(self.1)
+        self.0.into_iter().take_while(|&seat| seat != NO_SEAT).map(|seat| PoolId(seat as usize))
     }
 
     fn seats_in(self, pool: PoolId) -> usize {
         self.seats().filter(|&other| other == pool).count()
     }
 
-    fn other_than(self, pool: PoolId) -> Option<PoolId> {
-        self.seats().find(|&other| other != pool)
+    fn other_than(self, pool: PoolId) -> impl Iterator<Item = PoolId> {
+        self.seats().filter(move |&other| other != pool)
     }
 }
 
@@ -221,8 +230,10 @@ impl<T> WaitingList<T> {
         #[cfg(test)]
         (self.recomputations += 1);
         let usage = &self.pools[pool.0];
-        let other_open_to =
-            |need: SeatsNeeded| need.other_than(pool).map_or(OpenTo::Everyone, |other| self.pools[other.0].open_to);
+        let other_open_to = |need: SeatsNeeded| {
+            let others = need.other_than(pool).map(|other| self.pools[other.0].open_to);
+            others.min().unwrap_or(OpenTo::Everyone)
+        };
         let mut kept = 0;
         let mut open_to = if usage.capacity == 0 { OpenTo::Nobody } else { OpenTo::Everyone };
         for (&game, &need) in usage.queue_heads.iter().take_while(|_| usage.capacity > 0) {
@@ -254,9 +265,7 @@ impl<T> WaitingList<T> {
         let games =
             self.pools[pool.0].queue_heads.range((start, Unbounded)).map(|(&game, &need)| (OpenTo::UpTo(game), need));
         for (game, need) in games.take_while(|&(game, _)| game <= far) {
-            if let Some(other) = need.other_than(pool)
-                && game <= self.pools[other.0].open_to
-            {
+            for other in need.other_than(pool).filter(|other| game <= self.pools[other.0].open_to) {
                 self.stale.insert((game, other));
             }
         }
@@ -301,7 +310,7 @@ mod tests {
             let mut waiting = Vec::<Waiting>::new();
             let mut held = Vec::new();
             for step in 0..600 {
-                let [first, second] = [(); 2].map(|()| *rng.pick(&pools).unwrap());
+                let [first, second, third] = [(); 3].map(|()| *rng.pick(&pools).unwrap());
                 match rng.next_seed() % 10 {
                     0 => lines.set_capacity(first, rng.next_seed() as usize % 4),
                     1 => {
@@ -319,7 +328,8 @@ mod tests {
                         let game = GameId(Uuid::from_u64_pair(step + rng.next_seed() % 50, step));
                         let priority = *rng.pick(&[QueuePriority::Normal, QueuePriority::Challenge]).unwrap();
                         let game = QueuePosition { priority, game };
-                        let need = SeatsNeeded::of(Some(first), (kind > 6).then_some(second)).unwrap();
+                        let need =
+                            SeatsNeeded::of([first, second, third, first].into_iter().take(kind as usize - 5)).unwrap();
                         lines.join(need, game, (game, need));
                         waiting.push((game, need));
                     }
@@ -334,7 +344,7 @@ mod tests {
                 }
             }
         }
-        assert!(admissions > 3000);
+        assert!(admissions > 2000, "{admissions}");
     }
 
     fn reviews_a_game_in_a_round_among(bots: usize) -> usize {
@@ -349,7 +359,7 @@ mod tests {
         let mut playing = Vec::new();
         let mut played = 0;
         for (number, &(x, o)) in (0..).zip(&pairs) {
-            let need = SeatsNeeded::of(Some(pools[x]), Some(pools[o])).unwrap();
+            let need = SeatsNeeded::of([pools[x], pools[o]]).unwrap();
             lines.join(
                 need,
                 QueuePosition { priority: QueuePriority::Normal, game: GameId(Uuid::from_u128(number)) },

@@ -44,8 +44,8 @@ impl GomocupManager {
     fn write_board(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let end = self.line_end();
         write!(f, "BOARD{end}")?;
-        for (ply, &played) in (0..).zip(&self.stones) {
-            let owner = if Side::at_ply(ply) == self.game_info.side { 1 } else { 2 };
+        for (mover, &played) in Side::BOTH.into_iter().cycle().zip(&self.stones) {
+            let owner = if mover == self.game_info.side { 1 } else { 2 };
             write!(f, "{},{owner}{end}", to_coordinates(self.shape, played))?;
         }
         f.write_str("DONE")
@@ -168,8 +168,15 @@ mod tests {
         for (limit, told) in [(16 << 20, 8 << 20), (1 << 30, 1 << 29), (2 << 30, 3 << 29), (8 << 30, 2_147_483_647)] {
             let rules = "gomoku".parse().unwrap();
             let time_control = TimeControl::default();
-            let mut manager =
-                GomocupManager::new(GameInfo { rules, side: Side::X, time_control, has_position: false }).unwrap();
+            let mut manager = GomocupManager::new(GameInfo {
+                kind: crate::rules::GameKind::CLASSIC,
+                side_count: 2,
+                rules,
+                side: Side::X,
+                time_control,
+                has_position: false,
+            })
+            .unwrap();
             manager.configure(&EngineOptions::default(), Some(limit));
             assert!(manager.begin().contains(&format!("INFO max_memory {told}\r\n")), "{limit}");
         }

@@ -141,6 +141,8 @@ impl<'a> RelayedGames<'a> {
             };
             let game_info = GameInfo {
                 rules: Rules::parse_lenient(&starting.rules),
+                kind: decode::kind(starting.kind),
+                side_count: starting.sides.len().max(2),
                 side: decode::side(seat.side),
                 time_control,
                 has_position: !starting.opening.is_empty(),

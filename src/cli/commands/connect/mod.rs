@@ -112,7 +112,7 @@ pub async fn run(args: Args) -> Result {
     {
         return Err(Error::Failed(format!("there is no program to start: {why}")));
     }
-    let hello = args.hello(program.protocol)?;
+    let hello = args.hello(program.classic_protocol())?;
     program.sandbox.readable.extend(args.readable.iter().cloned());
     let private: Vec<_> = secrets::users_secret_file().into_iter().collect();
     sandbox::confine([(args.name.as_str(), &mut program)], &args.sandbox.settings(), &private)?;

@@ -15,6 +15,7 @@ use crate::cli::game_reader::StoredGameReader;
 use crate::cli::game_rows::{COLUMNS, csv_line, row};
 use crate::cli::{Error, Result, download};
 use crate::client::Client;
+use crate::rules::Viewer;
 use crate::store::GameCursor;
 use crate::wire::{encode, pb, to_json};
 
@@ -94,7 +95,7 @@ pub fn run(args: Args) -> Result {
         ExportSource::Store(reader) => {
             let (filter, phase) = args.filter.for_store(&reader)?;
             output.write_all(&header)?;
-            let visit = |record: &_| write(&mut output, encode::game(record, &StderrAccess::All));
+            let visit = |record: &_| write(&mut output, encode::game(record, Viewer::Public, &StderrAccess::All));
             reader.each_game(GameCursor::oldest_first(filter, phase), limit, visit).map(drop)
         }
         ExportSource::Server(client) => {

@@ -62,8 +62,11 @@ impl MatchReport<'_> {
         if !self.match_stats.is_repetitive() {
             return String::new();
         }
-        let takes_openings =
-            self.entries.iter().filter_map(LocalEntry::program).all(|program| program.protocol.takes_position());
+        let takes_openings = self
+            .entries
+            .iter()
+            .filter_map(LocalEntry::program)
+            .all(|program| program.classic_protocol().takes_position());
         let remedy = match self.plan.openings {
             _ if !takes_openings => {
                 "the cs4341 protocol takes no openings, so only the bots can vary them; the json protocol takes openings"

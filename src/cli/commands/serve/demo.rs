@@ -32,8 +32,13 @@ async fn play(arena: &Arc<Arena>, spec: &str, strategies: [Strategy; 2]) -> Resu
     let players = strategies
         .map(|strategy| Player::driven_by(strategy.name(), Arc::new(BuiltIn::paced(strategy, PAUSE_BEFORE_MOVE))));
     let labels = Labels::from([("demo".into(), "true".into())]);
-    let request =
-        GameRequest { rules: spec.parse()?, players, random_assignment: true, labels, ..GameRequest::default() };
+    let request = GameRequest {
+        rules: spec.parse()?,
+        players: players.into(),
+        random_assignment: true,
+        labels,
+        ..GameRequest::default()
+    };
     let game = arena.open(request).await?;
     let _abort = game.abort_on_drop();
     game.until_created().await?;

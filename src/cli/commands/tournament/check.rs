@@ -71,7 +71,7 @@ async fn trial(arena: &Arc<Arena>, plan: &Plan, agent: &Agent, entry: &LocalEntr
         let last_ply = opening.len() as u32 + 2 * ENOUGH_MOVES;
         let game = arena.open(GameRequest {
             rules: plan.rules.clone(),
-            players: if side == Side::X { [own, random] } else { [random, own] },
+            players: if side == Side::X { vec![own, random] } else { vec![random, own] },
             time_control: plan.time_control,
             opening,
             seed: Some(plan.seed),

@@ -121,5 +121,5 @@ fn text_that_is_not_three_words_is_malformed() {
 fn the_board_shows_only_its_points_and_both_hands() {
     let board = replay(&serde_json::json!(["h1 a1 r0", "h2 d7 r0", "a1 a4 r0"]), |_| ()).board();
     assert_eq!(board.rows, [".  O  .", " . . . ", "  ...  ", "X.. ...", "  ...  ", " . . . ", ".  .  ."]);
-    assert_eq!(board.hands, Some(BySide { x: 9, o: 9 }));
+    assert_eq!(board.hands, Some(SidePair { x: 9, o: 9 }));
 }

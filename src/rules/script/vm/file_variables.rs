@@ -2,12 +2,11 @@
 //!
 //! A game is played twice and compared: once with the file run again for each move, and once with a single run.
 
-use super::{EvaluatedState, Result, ScriptCall};
-use crate::rules::script::frame::ScriptView;
-use crate::rules::script::manifest::Manifest;
+use super::{EvaluatedState, Result, ScriptCall, ScriptGame};
 use crate::rules::script::sandbox::{LuauSandbox, VmPurpose};
 use crate::rules::script::source::ScriptSource;
-use crate::rules::{Move, Point};
+use crate::rules::script::view::FrameViews;
+use crate::rules::{Point, Step};
 
 /// What happens to the state between moves, in both games.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,55 +19,54 @@ pub enum StateHandling {
 
 /// Where the two games first differ.
 pub struct FirstDifference {
-    /// How many moves had been played.
-    pub plies: usize,
+    /// How many steps had been played.
+    pub steps: usize,
     /// Such as "legal moves". `None` if one of the games fails.
     pub part: Option<&'static str>,
 }
 
 /// Plays the two games, each in its own sandbox.
-pub struct FileVariableCheck<'a> {
-    manifest: &'a Manifest,
+pub struct FileVariableCheck {
     sandboxes: [LuauSandbox; 2],
 }
 
 struct ComparedGame<'a> {
     call: ScriptCall<'a>,
     position: EvaluatedState,
-    view: ScriptView,
+    views: FrameViews,
 }
 
-impl<'a> FileVariableCheck<'a> {
-    pub fn new(source: &ScriptSource, manifest: &'a Manifest) -> Result<Self> {
-        let sandboxes = [LuauSandbox::new(source, VmPurpose::Play)?, LuauSandbox::new(source, VmPurpose::Play)?];
-        Ok(Self { manifest, sandboxes })
+impl FileVariableCheck {
+    pub fn new(source: &ScriptSource) -> Result<Self> {
+        Ok(Self { sandboxes: [LuauSandbox::new(source, VmPurpose::Play)?, LuauSandbox::new(source, VmPurpose::Play)?] })
     }
 
     pub fn first_difference(
         &self,
+        game: ScriptGame<'_>,
         settings: &[i32],
-        moves: &[String],
+        steps: &[Step],
         handling: StateHandling,
     ) -> Option<FirstDifference> {
-        let mut rerun = ComparedGame::start(&self.sandboxes[0], self.manifest, settings).ok()?;
-        let mut single_run = ComparedGame::start(&self.sandboxes[1], self.manifest, settings).ok()?;
-        for (ply, text) in moves.iter().enumerate() {
+        let mut rerun = ComparedGame::start(&self.sandboxes[0], game, settings).ok()?;
+        let mut single_run = ComparedGame::start(&self.sandboxes[1], game, settings).ok()?;
+        for (steps, step) in (1..).zip(steps) {
             // Both have the same legal moves, or they would have differed before.
-            let legal = rerun.position.legal.moves().find(|&legal| rerun.position.legal.text(legal) == text)?;
-            let play = |game: &mut ComparedGame<'_>| game.play(self.manifest, ply as u32, legal, handling);
-            let rerun_result = rerun.run_file_again().and_then(|()| play(&mut rerun));
+            if !rerun.allows(step) {
+                return None;
+            }
+            let rerun_result = rerun.call.run_file_again().and_then(|()| rerun.play(step, handling));
             single_run.call.sandbox.reset_budget();
-            let single_run_result = play(&mut single_run);
+            let single_run_result = single_run.play(step, handling);
 
-            let plies = ply + 1;
             match (rerun_result, single_run_result) {
                 (Ok(()), Ok(())) => {
                     if let Some(part) = rerun.part_that_differs(&single_run, handling) {
-                        return Some(FirstDifference { plies, part: Some(part) });
+                        return Some(FirstDifference { steps, part: Some(part) });
                     }
                 }
                 (Err(_), Err(_)) => return None,
-                _ => return Some(FirstDifference { plies, part: None }),
+                _ => return Some(FirstDifference { steps, part: None }),
             }
         }
         None
@@ -76,33 +74,33 @@ impl<'a> FileVariableCheck<'a> {
 }
 
 impl<'a> ComparedGame<'a> {
-    fn start(sandbox: &'a LuauSandbox, manifest: &Manifest, settings: &[i32]) -> Result<Self> {
+    fn start(sandbox: &'a LuauSandbox, game: ScriptGame<'a>, settings: &[i32]) -> Result<Self> {
         sandbox.collect_garbage_if_large();
-        let mut call = ScriptCall::begin(sandbox, false)?;
-        let state = call.start(manifest, settings)?;
-        Ok(Self { position: call.evaluate(state, None, false)?, view: call.view()?, call })
+        let mut call = ScriptCall::begin(sandbox, game, false)?;
+        let state = call.first_state(settings)?;
+        Ok(Self { position: call.evaluate_start(state)?, views: call.views()?, call })
     }
 
-    fn run_file_again(&mut self) -> Result<()> {
-        self.call.game = ScriptCall::begin(self.call.sandbox, false)?.game;
-        Ok(())
+    fn allows(&self, step: &Step) -> bool {
+        step.moves.iter().all(|(side, text)| match self.position.options_of(*side) {
+            Some(options) => options.legal.as_ref().is_none_or(|listed| listed.find(text).is_ok()),
+            None => false,
+        })
     }
 
-    fn play(&mut self, manifest: &Manifest, ply: u32, legal: Move, handling: StateHandling) -> Result<()> {
+    fn play(&mut self, step: &Step, handling: StateHandling) -> Result<()> {
         if handling == StateHandling::Packed {
             self.call.restore(&self.position.state)?;
         }
-        self.position = self.call.play(manifest, &self.position, ply, legal)?;
-        self.view = self.call.view()?;
+        self.position = self.call.play(&self.position, step)?.position;
+        self.views = self.call.views()?;
         Ok(())
     }
 
     fn part_that_differs(&self, other: &Self, handling: StateHandling) -> Option<&'static str> {
-        if self.position.verdict != other.position.verdict {
-            Some("result")
-        } else if self.position.legal != other.position.legal {
-            Some("legal moves")
-        } else if self.view != other.view {
+        if let Some(part) = self.position.part_that_differs(&other.position) {
+            Some(part)
+        } else if self.views != other.views {
             Some("view")
         } else if handling == StateHandling::Kept {
             // Equal states may pack differently here, because they share different tables.
@@ -121,7 +119,8 @@ impl<'a> ComparedGame<'a> {
         if self.position.verdict.is_some() {
             return None;
         }
+        let side = self.position.movers.first()?;
         self.call.sandbox.reset_budget();
-        Some((self.call.worth().ok()?, self.call.points(&self.position).ok()?))
+        Some((self.call.worth(side).ok()?, self.call.click_points(&self.position, side).ok()?))
     }
 }

@@ -1,33 +1,21 @@
-//! Calls a script's functions in the right order, and adds the referee's own rules: forced passes and `max_plies`.
+//! Runs a script on a thread's VM.
 
+mod call;
+mod evaluated;
 pub mod file_variables;
 
 use std::cell::RefCell;
 
-use mlua::{Function, IntoLuaMulti, Table, Value};
-
+pub use self::call::{PlayedStep, ScriptCall};
+pub use self::evaluated::EvaluatedState;
 use super::error::ScriptError;
-use super::frame::ScriptView;
 use super::manifest::Manifest;
 use super::sandbox::{LuauSandbox, VmPurpose};
 use super::source::ScriptSource;
-use super::{luau_values, packing, return_values};
-use crate::rules::move_list::PASS;
-use crate::rules::parameter::ParameterKind;
-use crate::rules::{Ending, Move, MoveList, Point, Side, Verdict};
+use super::terms::GameTerms;
+use crate::rules::Step;
 
 type Result<T> = std::result::Result<T, ScriptError>;
-
-/// A packed state, with the legal moves and the verdict that the script gave for it.
-#[derive(Debug, PartialEq, Eq)]
-pub struct EvaluatedState {
-    pub(super) state: Box<[u8]>,
-    /// Empty once the game has ended.
-    pub legal: MoveList,
-    /// The only legal move is a forced pass, for which the script's `play` is not called.
-    must_pass: bool,
-    pub verdict: Option<Box<Verdict>>,
-}
 
 /// Runs one script, on one thread.
 pub struct Vm {
@@ -35,6 +23,13 @@ pub struct Vm {
     sandbox: LuauSandbox,
     /// For `referee rules check`: shows what the script prints, and refuses harmless mistakes too.
     is_checking: bool,
+}
+
+/// The game that a call of a script belongs to.
+#[derive(Clone, Copy)]
+pub struct ScriptGame<'a> {
+    pub manifest: &'a Manifest,
+    pub terms: &'a GameTerms,
 }
 
 /// Runs `work` on this thread's VM. A thread usually serves one script, so only its latest VM is cached.
@@ -56,193 +51,62 @@ impl Vm {
         Ok(Self { sandbox: LuauSandbox::new(source, purpose)?, source: source.clone(), is_checking })
     }
 
-    pub fn manifest(&mut self) -> Result<Manifest> {
-        let mut manifest = self.run(|call| Manifest::read(&call.game).map_err(|error| call.file_error(&error)))?;
-        // An error in `start` is ignored here. Each game that hits it reports it.
-        if let Ok((start, ())) = self.start(&manifest, &manifest.defaults(), |_| Ok(())) {
-            manifest.example_move = start.legal.texts().next().unwrap_or_default().into();
-        }
-        Ok(manifest)
+    pub fn read_manifest(&mut self) -> Result<Manifest> {
+        self.retrying(|sandbox| {
+            Manifest::read(&call::run_file(sandbox)?).map_err(|error| sandbox.bad_value_error(None, &error))
+        })
     }
 
     /// `settings` has a value for each parameter. `query` is run on the new position.
     pub fn start<T>(
         &mut self,
-        manifest: &Manifest,
+        game: ScriptGame<'_>,
         settings: &[i32],
         query: impl Fn(&ScriptCall<'_>) -> Result<T>,
     ) -> Result<(EvaluatedState, T)> {
-        self.run(|mut call| {
-            let state = call.start(manifest, settings)?;
-            // Continue from the unpacked state, as every later call does.
-            call.restore(&state)?;
-            Ok((call.evaluate(state, None, false)?, query(&call)?))
-        })
+        self.run(game, |mut call| Ok((call.start(settings)?, query(&call)?)))
     }
 
-    /// `from` is the position after `ply` moves. `query` is run on the new position.
+    /// `query` is run on the new position.
     pub fn play<T>(
         &mut self,
-        manifest: &Manifest,
+        game: ScriptGame<'_>,
         from: &EvaluatedState,
-        ply: u32,
-        legal: Move,
+        step: &Step,
         query: impl Fn(&ScriptCall<'_>) -> Result<T>,
-    ) -> Result<(EvaluatedState, T)> {
-        self.run(|mut call| {
+    ) -> Result<(PlayedStep, T)> {
+        self.run(game, |mut call| {
             call.restore(&from.state)?;
-            Ok((call.play(manifest, from, ply, legal)?, query(&call)?))
+            Ok((call.play(from, step)?, query(&call)?))
         })
     }
 
     /// Runs `query` on a position without playing a move.
     pub fn inspect<T>(
         &mut self,
+        game: ScriptGame<'_>,
         at: &EvaluatedState,
-        to_move: Side,
         query: impl Fn(&ScriptCall<'_>) -> Result<T>,
     ) -> Result<T> {
-        self.run(|mut call| {
+        self.run(game, |mut call| {
             call.restore(&at.state)?;
-            call.to_move = to_move;
             query(&call)
         })
     }
 
+    /// Runs the file, and then `work`, which is given no state.
+    pub fn run<T>(&mut self, game: ScriptGame<'_>, work: impl Fn(ScriptCall<'_>) -> Result<T>) -> Result<T> {
+        let is_strict = self.is_checking;
+        self.retrying(|sandbox| work(ScriptCall::begin(sandbox, game, is_strict)?))
+    }
+
     /// Retries a failure in a fresh sandbox, which has no garbage from earlier calls and gives exact line numbers.
-    fn run<T>(&mut self, work: impl Fn(ScriptCall<'_>) -> Result<T>) -> Result<T> {
-        let mut result = ScriptCall::begin(&self.sandbox, self.is_checking).and_then(&work);
+    fn retrying<T>(&mut self, work: impl Fn(&LuauSandbox) -> Result<T>) -> Result<T> {
+        let mut result = work(&self.sandbox);
         if result.as_ref().is_err_and(|error| !error.is_over_budget) {
-            let fresh = LuauSandbox::new(&self.source, VmPurpose::Diagnosis)?;
-            result = ScriptCall::begin(&fresh, self.is_checking).and_then(&work);
+            result = work(&LuauSandbox::new(&self.source, VmPurpose::Diagnosis)?);
         }
         self.sandbox.collect_garbage_if_large();
         result
-    }
-}
-
-fn max_plies_verdict(max_plies: u32) -> Verdict {
-    let why = format!("the game has reached its limit of {max_plies} moves");
-    Verdict { ending: Ending::Draw, detail: "max_plies".into(), why, line: Vec::new() }
-}
-
-fn mark(side: Side) -> &'static str {
-    if side == Side::X { "X" } else { "O" }
-}
-
-/// One run of the script's file, and the position that its functions are called with.
-pub struct ScriptCall<'a> {
-    sandbox: &'a LuauSandbox,
-    /// The table that the file returned.
-    game: Table,
-    state: Value,
-    to_move: Side,
-    is_strict: bool,
-}
-
-impl<'a> ScriptCall<'a> {
-    fn begin(sandbox: &'a LuauSandbox, is_strict: bool) -> Result<Self> {
-        let game = luau_values::table("what the file returns", sandbox.begin()?);
-        let game = game.map_err(|error| sandbox.bad_value_error(None, &error))?;
-        Ok(Self { sandbox, game, state: Value::Nil, to_move: Side::X, is_strict })
-    }
-
-    /// Returns the first state, packed.
-    fn start(&mut self, manifest: &Manifest, settings: &[i32]) -> Result<Box<[u8]>> {
-        let params = manifest.parameters.iter().zip(settings).map(|(parameter, &value)| match parameter.kind {
-            ParameterKind::Flag => (&*parameter.key, Value::Boolean(value != 0)),
-            ParameterKind::Between(..) => (&*parameter.key, Value::Number(value.into())),
-        });
-        let params = self.sandbox.lua.create_table_from(params).map_err(|error| self.file_error(&error))?;
-        let (packed, state) = self.call_function("start", params, |state| match state {
-            Value::Nil => luau_values::refuse("`start` must return the state"),
-            state => Ok((packing::pack(&state)?, state)),
-        })?;
-        self.state = state;
-        Ok(packed)
-    }
-
-    /// The state of `from` must already have been restored.
-    fn play(&mut self, manifest: &Manifest, from: &EvaluatedState, ply: u32, legal: Move) -> Result<EvaluatedState> {
-        let (state, moves_again) = if from.must_pass {
-            (from.state.clone(), false)
-        } else {
-            self.call_function("play", (&self.state, mark(Side::at_ply(ply)), from.legal.text(legal)), |returned| {
-                Ok((packing::pack(&self.state)?, return_values::moves_again(returned)?))
-            })?
-        };
-        self.to_move = Side::at_ply(ply + 1);
-        let mut verdict = self.call_function("result", self.state_and_side(), return_values::verdict)?;
-        if verdict.is_none() && ply + 1 >= manifest.max_plies {
-            verdict = Some(max_plies_verdict(manifest.max_plies));
-        }
-        self.evaluate(state, verdict, moves_again)
-    }
-
-    pub fn view(&self) -> Result<ScriptView> {
-        self.call_function("view", &self.state, return_values::view)
-    }
-
-    /// The position's value to the side to move. For a script with no `worth`, this is the lead in the view's scores.
-    pub fn worth(&self) -> Result<f64> {
-        if self.function("worth").is_some() {
-            return self.call_function("worth", self.state_and_side(), return_values::worth);
-        }
-        let scores = self.view()?.scores.unwrap_or_default();
-        Ok(f64::from(scores[self.to_move]) - f64::from(scores[!self.to_move]))
-    }
-
-    pub fn points(&self, at: &EvaluatedState) -> Result<Vec<Vec<Point>>> {
-        if at.must_pass || self.function("points").is_none() {
-            return Ok(Vec::new());
-        }
-        let read = |listed| return_values::points("what `points` returns", listed);
-        at.legal
-            .texts()
-            .map(|text| self.call_function("points", (&self.state, mark(self.to_move), text), read))
-            .collect()
-    }
-
-    fn restore(&mut self, state: &[u8]) -> Result<()> {
-        self.state = packing::unpack(&self.sandbox.lua, state).map_err(|error| self.file_error(&error))?;
-        Ok(())
-    }
-
-    /// Adds the legal moves to a state. `is_skipped` forces a pass, because the other side moves again.
-    fn evaluate(&self, state: Box<[u8]>, verdict: Option<Verdict>, is_skipped: bool) -> Result<EvaluatedState> {
-        let listed = if verdict.is_some() || is_skipped {
-            MoveList::default()
-        } else {
-            self.call_function("moves", self.state_and_side(), |listed| return_values::moves(listed, self.is_strict))?
-        };
-        let must_pass = verdict.is_none() && listed.moves().len() == 0;
-        let legal = if must_pass { [PASS].into_iter().collect() } else { listed };
-        Ok(EvaluatedState { state, legal, must_pass, verdict: verdict.map(Box::new) })
-    }
-
-    /// The arguments for a function that takes the state and the side to move.
-    fn state_and_side(&self) -> impl IntoLuaMulti {
-        (&self.state, mark(self.to_move))
-    }
-
-    fn function(&self, name: &str) -> Option<Function> {
-        self.game.raw_get(name).ok()
-    }
-
-    /// Calls one of the script's functions, and converts its result with `read`. An error from `read` gets the line of
-    /// that function.
-    fn call_function<T>(
-        &self,
-        name: &str,
-        arguments: impl IntoLuaMulti,
-        read: impl FnOnce(Value) -> mlua::Result<T>,
-    ) -> Result<T> {
-        let function: Function = self.game.raw_get(name).map_err(|error| self.file_error(&error))?;
-        let returned = self.sandbox.call(&function, arguments)?;
-        read(returned).map_err(|error| self.sandbox.bad_value_error(Some(&function), &error))
-    }
-
-    fn file_error(&self, error: &mlua::Error) -> ScriptError {
-        self.sandbox.bad_value_error(None, error)
     }
 }

@@ -1,0 +1,118 @@
+//! A position from which a scripted game can continue.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use super::frame::{Frame, FrameMove, StepEnd};
+use super::terms::GameTerms;
+use super::view::FrameViews;
+use super::vm::{self, EvaluatedState, PlayedStep, ScriptCall, ScriptGame};
+use super::{Script, ScriptError, sampling};
+use crate::random::Rng;
+use crate::rules::{Deal, Ending, MAX_FREE_TEXT_BYTES, MoveError, ParsedMove, Point, Side, Step};
+use crate::text::is_unprintable;
+
+/// For all the free text of one game, in equal shares. A turn's history must fit in gRPC's default limit of 4 MiB, or
+/// one player's long moves would cut another off.
+const MAX_GAME_TEXT_BYTES: usize = 3 << 20;
+
+/// Every method that can fail with a [`ScriptError`] runs the script.
+pub struct ScriptPosition {
+    pub script: Arc<Script>,
+    pub(super) terms: Arc<GameTerms>,
+    pub(super) evaluated: EvaluatedState,
+}
+
+impl Deref for ScriptPosition {
+    type Target = EvaluatedState;
+
+    fn deref(&self) -> &EvaluatedState {
+        &self.evaluated
+    }
+}
+
+/// Adds a frame to `frame` for each side that was to move.
+pub(super) fn frames_of_step(frame: &Arc<Frame>, step: &Step, played: &PlayedStep, views: FrameViews) -> Arc<Frame> {
+    let mut end = Some(StepEnd { next: played.position.movers, left: played.position.progress.left, views });
+    let mut last = frame.clone();
+    for side in frame.next.iter() {
+        let announcement = played.announcements.iter().find(|(mover, _)| *mover == side).map(|(_, text)| text.clone());
+        let played = FrameMove::new(step.move_of(side).unwrap_or_default(), announcement);
+        let ends_the_step = last.next.len() == 1;
+        last = last.then(played, if ends_the_step { end.take() } else { None });
+    }
+    last
+}
+
+impl ScriptPosition {
+    pub fn ending(&self) -> Option<Ending> {
+        self.verdict.as_ref().map(|verdict| verdict.ending)
+    }
+
+    /// Checks a mover's text, as far as that needs no script.
+    pub(in crate::rules) fn parse(&self, side: Side, text: &str) -> Result<ParsedMove, MoveError> {
+        if let Some(listed) = &self.options_of(side).ok_or_else(MoveError::not_legal_here)?.legal {
+            return Ok(ParsedMove::Listed(listed.text(listed.find(text)?).into()));
+        }
+        let text = text.trim();
+        if text.is_empty() || text.len() > MAX_FREE_TEXT_BYTES || text.contains(is_unprintable) {
+            return Err(MoveError::malformed(format!("but a move is one line of 1 to {MAX_FREE_TEXT_BYTES} bytes")));
+        }
+        let share = MAX_GAME_TEXT_BYTES / self.terms.side_count;
+        if self.progress.text_bytes.as_ref().is_some_and(|sent| sent[side] + text.len() > share) {
+            return Err(MoveError::illegal(format!("but one side's moves may have {} KiB in all", share / 1024)));
+        }
+        Ok(ParsedMove::Unchecked(text.into()))
+    }
+
+    /// Asks the script whether free text is a legal move.
+    pub(in crate::rules) fn check(&self, side: Side, text: &str) -> Result<Result<(), MoveError>, ScriptError> {
+        self.inspect(|call| call.check(side, text))
+    }
+
+    pub(in crate::rules) fn random_move(&self, side: Side, rng: &mut Rng) -> Result<Option<String>, ScriptError> {
+        sampling::random_move(self, side, rng, |draws| self.inspect(|call| call.suggest(side, draws)))
+    }
+
+    /// Returns the next frame and position. `frame` must be this position's frame.
+    pub(in crate::rules) fn play(&self, frame: &Arc<Frame>, step: &Step) -> Result<(Arc<Frame>, Self), ScriptError> {
+        let (played, views) = self.run_step(&self.terms, step, |call| call.views())?;
+        let frame = frames_of_step(frame, step, &played, views);
+        frame.check_size().map_err(|problem| self.script.error(problem))?;
+        Ok((frame, self.with_state(played.position)))
+    }
+
+    /// For searches: the position after a step, and its value to `side`. The step draws from `deal`, so a search never
+    /// learns the game's own draws.
+    pub fn explore(&self, step: &Step, deal: Deal, side: Side) -> Result<(Self, f64), ScriptError> {
+        let terms = GameTerms { deal, ..GameTerms::clone(&self.terms) };
+        let (played, worth) = self.run_step(&terms, step, |call| call.worth(side))?;
+        Ok((self.with_state(played.position), worth))
+    }
+
+    /// For each legal move of `side`, the points that a person can click to play it. Empty if the script has no
+    /// `points`.
+    pub fn click_points(&self, side: Side) -> Result<Vec<Vec<Point>>, ScriptError> {
+        self.inspect(|call| call.click_points(self, side))
+    }
+
+    /// The position after `step`, and the result of `query` on it.
+    pub(super) fn run_step<T>(
+        &self,
+        terms: &GameTerms,
+        step: &Step,
+        query: impl Fn(&ScriptCall<'_>) -> Result<T, ScriptError>,
+    ) -> Result<(PlayedStep, T), ScriptError> {
+        let game = ScriptGame { manifest: self.script.manifest()?, terms };
+        vm::with(&self.script, |vm| vm.play(game, self, step, query))
+    }
+
+    fn inspect<T>(&self, query: impl Fn(&ScriptCall<'_>) -> Result<T, ScriptError>) -> Result<T, ScriptError> {
+        let game = ScriptGame { manifest: self.script.manifest()?, terms: &self.terms };
+        vm::with(&self.script, |vm| vm.inspect(game, self, query))
+    }
+
+    fn with_state(&self, evaluated: EvaluatedState) -> Self {
+        Self { script: self.script.clone(), terms: self.terms.clone(), evaluated }
+    }
+}

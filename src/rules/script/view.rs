@@ -1,0 +1,70 @@
+//! What a script's `view` returns, in the form in which a game keeps it.
+
+use std::sync::Arc;
+
+use crate::rules::drawing::Drawing;
+use crate::rules::{Board, BySide, Point};
+
+/// A compact form of a [`Board`].
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ScriptView {
+    /// Each row ends with a newline.
+    pub rows: Box<str>,
+    pub labels: Box<[(Point, Box<str>)]>,
+    pub lines: Arc<[(Point, Point)]>,
+    pub scores: Option<Box<BySide<i32>>>,
+    pub drawing: Option<Arc<Drawing>>,
+}
+
+impl ScriptView {
+    pub fn board(&self) -> Board {
+        Board {
+            rows: self.rows.lines().map(Into::into).collect(),
+            hands: None,
+            labels: self.labels.iter().map(|(point, text)| (*point, text.to_string())).collect(),
+            lines: self.lines.to_vec(),
+            scores: self.scores.as_deref().cloned(),
+            drawing: self.drawing.clone(),
+        }
+    }
+
+    /// Shares the lines and the drawing with `earlier` where they are the same. Returns the size of the rest.
+    pub(super) fn share_with(&mut self, earlier: &Self) -> usize {
+        let mut bytes = self.rows.len() + size_of_val(&*self.labels);
+        if self.lines == earlier.lines {
+            self.lines = earlier.lines.clone();
+        } else {
+            bytes += size_of_val(&*self.lines);
+        }
+        if self.drawing == earlier.drawing {
+            self.drawing.clone_from(&earlier.drawing);
+        } else if let Some(drawing) = &self.drawing {
+            bytes += drawing.bytes();
+        }
+        bytes
+    }
+}
+
+/// The views of one position.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct FrameViews {
+    pub public: ScriptView,
+    /// Only in a hidden game.
+    pub private: Option<Box<BySide<Arc<ScriptView>>>>,
+}
+
+impl FrameViews {
+    /// Shares what has not changed with `earlier`. Returns the size of the rest.
+    pub(super) fn share_with(&mut self, earlier: &Self) -> usize {
+        let mut bytes = self.public.share_with(&earlier.public);
+        let (Some(private), Some(earlier)) = (&mut self.private, &earlier.private) else { return bytes };
+        for (side, earlier) in earlier.entries().take(private.side_count()) {
+            if private[side] == *earlier {
+                private[side] = earlier.clone();
+            } else {
+                bytes += Arc::make_mut(&mut private[side]).share_with(earlier);
+            }
+        }
+        bytes
+    }
+}

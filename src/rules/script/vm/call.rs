@@ -1,0 +1,328 @@
+//! Calls a script's functions in the right order, and adds the referee's own rules: the order of turns, forced passes
+//! and `max_plies`.
+
+use std::sync::Arc;
+
+use mlua::{Function, IntoLuaMulti, Table, Value};
+
+use super::evaluated::{EvaluatedState, MoverOptions, ScriptProgress};
+use super::{Result, ScriptGame};
+use crate::rules::move_list::PASS;
+use crate::rules::parameter::ParameterKind;
+use crate::rules::script::sandbox::LuauSandbox;
+use crate::rules::script::terms::PointRange;
+use crate::rules::script::view::{FrameViews, ScriptView};
+use crate::rules::script::{luau_values, observation, packing, return_values, view_values};
+use crate::rules::{BySide, Draws, Ending, MoveError, MoveList, Point, Side, SideSet, Step, Verdict};
+
+/// One run of the script's file, and the position that its functions are called with.
+pub struct ScriptCall<'a> {
+    pub(super) sandbox: &'a LuauSandbox,
+    /// The table that the file returned.
+    functions: Table,
+    game: ScriptGame<'a>,
+    state: Value,
+    /// `None` in a game with no chance.
+    draws: Option<Draws>,
+    is_strict: bool,
+}
+
+/// The position after a step.
+#[derive(Debug, PartialEq)]
+pub struct PlayedStep {
+    pub position: EvaluatedState,
+    /// In a hidden game, what the others are told of each of the step's moves.
+    pub announcements: Vec<(Side, Box<str>)>,
+}
+
+pub(super) fn run_file(sandbox: &LuauSandbox) -> Result<Table> {
+    luau_values::table("what the file returns", sandbox.begin()?).map_err(|error| sandbox.bad_value_error(None, &error))
+}
+
+impl<'a> ScriptCall<'a> {
+    pub(super) fn begin(sandbox: &'a LuauSandbox, game: ScriptGame<'a>, is_strict: bool) -> Result<Self> {
+        let draws = game.terms.kind.has_chance.then(|| Draws::new(game.terms.deal));
+        Ok(Self { sandbox, functions: run_file(sandbox)?, game, state: Value::Nil, draws, is_strict })
+    }
+
+    /// Resets the file's variables, and keeps the state.
+    pub(super) fn run_file_again(&mut self) -> Result<()> {
+        self.functions = run_file(self.sandbox)?;
+        Ok(())
+    }
+
+    pub(super) fn start(&mut self, settings: &[i32]) -> Result<EvaluatedState> {
+        let state = self.first_state(settings)?;
+        // Continue from the unpacked state, as every later call does.
+        self.restore(&state)?;
+        self.evaluate_start(state)
+    }
+
+    /// Returns the state packed too.
+    pub(super) fn first_state(&mut self, settings: &[i32]) -> Result<Box<[u8]>> {
+        let arguments = self.start_arguments(settings)?;
+        self.state = self.call_with_draws("start", arguments, |state| match state {
+            Value::Nil => luau_values::refuse("`start` must return the state"),
+            state => Ok(state),
+        })?;
+        self.pack_after("start")
+    }
+
+    pub(super) fn evaluate_start(&self, state: Box<[u8]>) -> Result<EvaluatedState> {
+        let text_bytes = self.game.terms.kind.has_free_text.then(|| BySide::from_fn(self.side_count(), |_| 0).into());
+        self.evaluate(state, ScriptProgress { text_bytes, ..ScriptProgress::default() }, Side::X, None)
+    }
+
+    /// The state of `from` must already have been restored.
+    pub(super) fn play(&mut self, from: &EvaluatedState, step: &Step) -> Result<PlayedStep> {
+        if let Some(draws) = &mut self.draws {
+            draws.taken = from.progress.draws_taken;
+        }
+        let mut progress = from.progress.clone();
+        progress.ply += from.movers.len() as u32;
+
+        let mut announcements = Vec::new();
+        for (side, text) in &step.moves {
+            if self.game.terms.kind.is_hidden {
+                announcements.push((*side, self.announce(*side, text)?));
+            }
+            if !from.must_pass {
+                self.play_move(*side, text, &mut progress)?;
+            }
+        }
+        let mut last_change = "play";
+        for side in from.movers.iter().filter(|&side| step.move_of(side).is_none()) {
+            self.leave(side, &mut progress)?;
+            last_change = "leave";
+        }
+        if !from.must_pass && !step.moves.is_empty() && self.function("resolve").is_some() {
+            self.call_with_draws("resolve", self.state.clone(), |_| Ok(()))?;
+            last_change = "resolve";
+        }
+
+        // A side that has left off its turn is taken out only if the step does not end the game.
+        let mut still_to_leave = (step.leavers - progress.left).iter();
+        loop {
+            let state = self.pack_after(last_change)?;
+            let next_in_order = self.next_in_order(from.movers, progress.left);
+            let verdict = self.verdict(&progress, next_in_order)?;
+            let (None, Some(side)) = (&verdict, still_to_leave.next()) else {
+                let position = self.evaluate(state, progress, next_in_order, verdict)?;
+                return Ok(PlayedStep { position, announcements });
+            };
+            self.leave(side, &mut progress)?;
+            last_change = "leave";
+        }
+    }
+
+    fn announce(&self, side: Side, text: &str) -> Result<Box<str>> {
+        if self.function("announce").is_none() {
+            return Ok("".into());
+        }
+        self.call("announce", (&self.state, side.name(), text), return_values::announcement)
+    }
+
+    fn play_move(&mut self, side: Side, text: &str, progress: &mut ScriptProgress) -> Result<()> {
+        let has_own_order = self.game.terms.kind.has_own_order;
+        let read = |returned| match return_values::moves_again(returned)? {
+            true if has_own_order => luau_values::refuse("`play` returns \"again\", but in this game `turn` decides"),
+            moves_again => Ok(moves_again),
+        };
+        if self.call_with_draws("play", (self.state.clone(), side.name(), text), read)? {
+            progress.moves_again = Some(side);
+        }
+        if let Some(text_bytes) = &mut progress.text_bytes {
+            text_bytes[side] += text.len();
+        }
+        Ok(())
+    }
+
+    fn leave(&mut self, side: Side, progress: &mut ScriptProgress) -> Result<()> {
+        progress.left.insert(side);
+        progress.moves_again.take_if(|again| *again == side);
+        self.call_with_draws("leave", (self.state.clone(), side.name()), |_| Ok(()))
+    }
+
+    /// For a game with no `turn`: the side after the one that has just moved.
+    fn next_in_order(&self, movers: SideSet, left: SideSet) -> Side {
+        let staying = self.game.terms.sides() - left;
+        let later = staying.iter().find(|&side| Some(side) > movers.first());
+        later.or(staying.first()).unwrap_or(Side::X)
+    }
+
+    fn verdict(&self, progress: &ScriptProgress, next_in_order: Side) -> Result<Option<Verdict>> {
+        let to_move = (!self.game.terms.kind.has_own_order).then(|| next_in_order.name());
+        let read = |result| return_values::verdict(result, self.side_count(), progress.left);
+        let verdict = self.call("result", (&self.state, to_move), read)?;
+        let max_plies = self.game.manifest.max_plies;
+        if verdict.is_some() || progress.ply < max_plies {
+            return Ok(verdict);
+        }
+        let why = format!("the game has reached its limit of {max_plies} moves");
+        Ok(Some(Verdict { ending: Ending::Draw, points: None, detail: "max_plies".into(), why, line: Vec::new() }))
+    }
+
+    /// Adds to a state who moves, and what they are told.
+    fn evaluate(
+        &self,
+        state: Box<[u8]>,
+        mut progress: ScriptProgress,
+        next_in_order: Side,
+        verdict: Option<Verdict>,
+    ) -> Result<EvaluatedState> {
+        progress.draws_taken = self.draws.map_or(0, |draws| draws.taken);
+        progress.moves_again.take_if(|again| *again == next_in_order);
+        let movers = match (self.game.terms.kind.has_own_order, &verdict) {
+            (false, _) => next_in_order.into(),
+            (true, Some(_)) => SideSet::EMPTY,
+            (true, None) => {
+                self.call("turn", &self.state, |named| return_values::movers(named, self.side_count(), progress.left))?
+            }
+        };
+
+        let mut must_pass = false;
+        let mut options = smallvec::SmallVec::new();
+        for side in movers.iter().filter(|_| verdict.is_none()) {
+            let is_skipped = progress.moves_again.is_some();
+            let mut legal = if is_skipped { Some(MoveList::default()) } else { self.list_moves(side)? };
+            if legal.as_ref().is_some_and(|listed| listed.moves().len() == 0) {
+                must_pass = true;
+                legal = Some([PASS].into_iter().collect());
+            }
+            options.push(MoverOptions { legal, observation: self.observe(side)? });
+        }
+        Ok(EvaluatedState { state, progress, movers, options, must_pass, verdict: verdict.map(Box::new) })
+    }
+
+    /// `None` if the move is free text.
+    fn list_moves(&self, side: Side) -> Result<Option<MoveList>> {
+        let kind = self.game.terms.kind;
+        if kind.has_free_text {
+            return Ok(None);
+        }
+        self.call("moves", (&self.state, side.name()), |listed| {
+            let moves = return_values::moves(listed, self.is_strict)?;
+            if kind.has_own_order && moves.moves().len() == 0 {
+                return luau_values::refuse(format_args!("`turn` names {side}, but `moves` lists nothing for it"));
+            }
+            Ok(Some(moves))
+        })
+    }
+
+    fn observe(&self, side: Side) -> Result<Option<Box<str>>> {
+        if self.function("observe").is_none() {
+            return Ok(None);
+        }
+        self.call("observe", (&self.state, side.name()), observation::to_json)
+    }
+
+    pub fn views(&self) -> Result<FrameViews> {
+        let public = self.view(None)?;
+        if !self.game.terms.kind.is_hidden {
+            return Ok(FrameViews { public, private: None });
+        }
+        let private = Side::first(self.side_count()).map(|side| self.view(Some(side)).map(Arc::new));
+        Ok(FrameViews { public, private: Some(Box::new(private.collect::<Result<_>>()?)) })
+    }
+
+    fn view(&self, side: Option<Side>) -> Result<ScriptView> {
+        self.call("view", (&self.state, side.map(Side::name)), |view| view_values::view(view, self.side_count()))
+    }
+
+    /// The position's value to `side`. For a script with no `worth`, this is its lead in the view's scores.
+    pub fn worth(&self, side: Side) -> Result<f64> {
+        if self.function("worth").is_some() {
+            return self.call("worth", (&self.state, side.name()), return_values::worth);
+        }
+        let Some(scores) = self.view(None)?.scores else { return Ok(0.0) };
+        let best_other = scores.entries().filter(|&(other, _)| other != side).map(|(_, &score)| score).max();
+        Ok(f64::from(scores[side]) - f64::from(best_other.unwrap_or(0)))
+    }
+
+    /// For each legal move of `side`, the points that a person can click to play it.
+    pub fn click_points(&self, at: &EvaluatedState, side: Side) -> Result<Vec<Vec<Point>>> {
+        if at.must_pass || self.function("points").is_none() {
+            return Ok(Vec::new());
+        }
+        let read = |listed| return_values::points("what `points` returns", listed);
+        let texts = at.listed(side).into_iter().flat_map(MoveList::texts);
+        texts.map(|text| self.call("points", (&self.state, side.name(), text), read)).collect()
+    }
+
+    pub fn check(&self, side: Side, text: &str) -> Result<std::result::Result<(), MoveError>> {
+        self.call("check", (&self.state, side.name(), text), return_values::judgement)
+    }
+
+    /// `draws` are the bot's own, and never the game's.
+    pub fn suggest(&self, side: Side, draws: Draws) -> Result<String> {
+        let suggest = || self.call("suggest", (&self.state, side.name()), return_values::suggestion);
+        self.sandbox.with_draws(&mut Some(draws), suggest)
+    }
+
+    pub fn point_range(&self, settings: &[i32]) -> Result<PointRange> {
+        self.call("point_range", self.start_arguments(settings)?, return_values::point_range)
+    }
+
+    pub(super) fn restore(&mut self, state: &[u8]) -> Result<()> {
+        let state = packing::unpack(&self.sandbox.lua, state);
+        self.state = state.map_err(|error| self.sandbox.bad_value_error(None, &error))?;
+        Ok(())
+    }
+
+    /// An error gets the line of the function that last changed the state.
+    fn pack_after(&self, function: &str) -> Result<Box<[u8]>> {
+        packing::pack(&self.state)
+            .map_err(|error| self.sandbox.bad_value_error(self.function(function).as_ref(), &error))
+    }
+
+    /// The parameters, and the list of sides.
+    fn start_arguments(&self, settings: &[i32]) -> Result<(Table, Table)> {
+        let parameters = self.game.manifest.parameters.iter().zip(settings);
+        let params = parameters.map(|(parameter, &value)| match parameter.kind {
+            ParameterKind::Flag => (&*parameter.key, Value::Boolean(value != 0)),
+            ParameterKind::Between(..) => (&*parameter.key, Value::Number(value.into())),
+        });
+        let lua = &self.sandbox.lua;
+        let explain = |error| self.sandbox.bad_value_error(None, &error);
+        let params = lua.create_table_from(params).map_err(explain)?;
+        let sides = lua.create_sequence_from(Side::first(self.side_count()).map(Side::name)).map_err(explain)?;
+        Ok((params, sides))
+    }
+
+    fn side_count(&self) -> usize {
+        self.game.terms.side_count
+    }
+
+    fn function(&self, name: &str) -> Option<Function> {
+        self.functions.raw_get(name).ok()
+    }
+
+    /// Like [`Self::call`], for a function that may use `math.random`.
+    fn call_with_draws<T>(
+        &mut self,
+        name: &str,
+        arguments: impl IntoLuaMulti,
+        read: impl FnOnce(Value) -> mlua::Result<T>,
+    ) -> Result<T> {
+        let mut draws = self.draws;
+        let result = self.sandbox.with_draws(&mut draws, || self.call(name, arguments, read));
+        self.draws = draws;
+        result
+    }
+
+    /// Calls one of the script's functions, and converts its result with `read`. An error from `read` gets the line of
+    /// that function.
+    fn call<T>(
+        &self,
+        name: &str,
+        arguments: impl IntoLuaMulti,
+        read: impl FnOnce(Value) -> mlua::Result<T>,
+    ) -> Result<T> {
+        let Some(function) = self.function(name) else {
+            let missing = mlua::Error::runtime(format_args!("this game needs a function `{name}`"));
+            return Err(self.sandbox.bad_value_error(None, &missing));
+        };
+        let returned = self.sandbox.call(&function, arguments)?;
+        read(returned).map_err(|error| self.sandbox.bad_value_error(Some(&function), &error))
+    }
+}
