@@ -27,6 +27,12 @@ impl GameFollower {
         Self { client: client.clone(), request, stream: None, has_finished: false }
     }
 
+    /// Shows this side's view of a hidden game that has ended.
+    pub fn viewing_as(mut self, side: i32) -> Self {
+        self.request.view_as = side;
+        self
+    }
+
     /// `None` once the game has finished. Cancel-safe.
     pub async fn next(&mut self) -> Result<Option<Update>, Status> {
         let mut backoff = Backoff::for_reconnecting();

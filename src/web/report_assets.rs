@@ -9,7 +9,18 @@ use super::assets;
 const STYLES: [&str; 4] = ["style.css", "board/style.css", "tournament/style.css", "report/style.css"];
 
 /// The first, and all that it imports. Each lies one folder deep.
-const MODULES: [&str; 5] = ["report/replay.js", "board/board.js", "board/keys.js", "board/points.js", "lib/dom.js"];
+const MODULES: [&str; 10] = [
+    "report/replay.js",
+    "board/board.js",
+    "board/ground.js",
+    "board/keys.js",
+    "board/panels.js",
+    "board/pieces.js",
+    "board/points.js",
+    "lib/dom.js",
+    "lib/format.js",
+    "lib/sides.js",
+];
 
 pub fn styles() -> String {
     STYLES.into_iter().filter_map(assets::contents).collect()

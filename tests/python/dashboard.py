@@ -19,6 +19,7 @@ const channels = (colour) => colour.match(/[\\d.]+/g).map(Number);
 const linear = (value) => (value <= 10 ? value / 3294 : ((value / 255 + 0.055) / 1.055) ** 2.4);
 const luminance = ([red, green, blue]) => 0.2126 * linear(red) + 0.7152 * linear(green) + 0.0722 * linear(blue) + 0.05;
 const backgroundOf = (element) => {
+  if (element.matches(".stone.filled")) return channels(getComputedStyle(element).color);
   const colour = channels(getComputedStyle(element).backgroundColor);
   return colour[3] === 0 ? backgroundOf(element.parentElement) : colour;
 };

@@ -79,7 +79,7 @@ async fn write<Id>(
         let mut shown = Vec::new();
         for id in ids {
             let Some(replay) = load_replay(id).await? else { continue };
-            let [own, _] = replay.seats_from(agent);
+            let own = replay.seat_of(agent);
             totals.add(&replay.game, own.side());
             let round = if has_rounds { replay.game.labels.get("round") } else { None };
             shown.push(replay.render_for(agent, round.map(String::as_str)));

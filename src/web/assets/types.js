@@ -1,7 +1,15 @@
 // The types of what the server sends. These are proto3 JSON, so a field that is zero or empty is left out,
 // a duration is text such as "1.5s", and a time is RFC 3339.
 
-/** @typedef {"SIDE_X" | "SIDE_O"} Side */
+/** @typedef {`SIDE_${"X" | "O" | "A" | "B" | "C" | "D" | "E" | "F"}`} Side */
+
+/**
+ * @typedef {object} GameKind
+ * @property {boolean} [hidden]
+ * @property {boolean} [simultaneous]
+ * @property {boolean} [freeText]
+ * @property {boolean} [ownOrder]
+ */
 
 /**
  * @typedef {object} TimeControl
@@ -32,11 +40,19 @@
  * @property {number} [oInHand]
  * @property {string[]} [labels] Each is "POINT=TEXT".
  * @property {string[]} [lines] Each is "FROM TO".
- * @property {{ x?: number, o?: number }} [scores]
+ * @property {{ x?: number, o?: number, more?: number[] }} [scores]
+ * @property {Drawing} [drawing]
  */
-/** @typedef {{ side: Side, notation: string, thinkTime?: string, clock?: string }} Move */
-/** @typedef {{ text?: string, message: string }} Rejection */
-/** @typedef {{ side: Side, deadline?: string }} TurnStarted */
+/** @typedef {{ style?: string, pieces?: Piece[], regions?: Region[], panels?: Panel[], text?: string }} Drawing */
+/** @typedef {{ mark: string, side?: Side, shape?: string, glyph?: string }} Piece */
+/** @typedef {{ points?: string[], side?: Side }} Region */
+/** @typedef {{ title?: string, side?: Side, texts?: string[], cards?: string[], dice?: number[] }} Panel */
+
+/** @typedef {{ side: Side, notation?: string, thinkTime?: string, clock?: string }} Move */
+/** @typedef {{ side: Side, text?: string, message: string }} Rejection */
+/** @typedef {{ ply?: number, side: Side, deadline?: string }} TurnStarted */
+/** @typedef {{ side: Side, reason: string, detail: string, message: string }} Departure */
+/** @typedef {{ side: Side, rank: number, points?: number, forfeit?: string }} Place */
 
 /**
  * @typedef {object} Outcome
@@ -45,6 +61,7 @@
  * @property {string} message
  * @property {string} detail
  * @property {string[]} [winningLine]
+ * @property {Place[]} [places]
  */
 
 /**
@@ -53,17 +70,22 @@
  * @property {string} rules
  * @property {string} state
  * @property {Seat} player1
- * @property {Seat} player2
+ * @property {Seat} [player2]
+ * @property {Seat[]} [morePlayers]
+ * @property {GameKind} [kind]
  * @property {TimeControl} timeControl
  * @property {Board} board
  * @property {TurnStarted} [currentTurn]
+ * @property {TurnStarted[]} [moreTurns]
+ * @property {Departure[]} [departures]
+ * @property {number} [illegalMovesAllowed]
  * @property {Outcome} [outcome]
  * @property {Record<string, string>} [labels]
  * @property {string} [ladder]
  * @property {string} [challenger]
  */
 
-/** @typedef {{ outcome: Outcome, player1: Seat, player2: Seat }} Finish */
+/** @typedef {{ outcome: Outcome, player1: Seat, player2?: Seat, morePlayers?: Seat[] }} Finish */
 
 /**
  * @typedef {object} GameEvent
@@ -72,6 +94,8 @@
  * @property {TurnStarted} [turnStarted]
  * @property {{ move: Move, board: Board }} [movePlayed]
  * @property {Rejection} [moveRejected]
+ * @property {{ side: Side, notation?: string }} [moveSealed]
+ * @property {Departure} [sideLeft]
  * @property {Finish} [gameFinished]
  */
 
@@ -79,15 +103,28 @@
 
 /**
  * @typedef {object} Hints
- * @property {number} ply
+ * @property {number} ply The ply of the seat that asked, if it is to move.
  * @property {string[]} legalMoves
+ * @property {string | null} suggestion A random legal move, if moves are free text.
  * @property {Record<string, string[]> | null} points For each move, other points that play it in one click.
  * @property {{ ply: number, holding: string[] } | null} losingMove
  * @property {AwaitedPlayer[]} awaited
  */
 
 /** @typedef {{ key: string, description: string, defaultValue?: string }} Parameter */
-/** @typedef {{ name: string, description: string, exampleSpec: string, parameters?: Parameter[] }} RulesInfo */
+
+/**
+ * @typedef {object} RulesInfo
+ * @property {string} name
+ * @property {string} [title]
+ * @property {string} description
+ * @property {string} exampleSpec
+ * @property {Parameter[]} [parameters]
+ * @property {number} minSides
+ * @property {number} maxSides
+ * @property {GameKind} [kind]
+ * @property {{ side: Side, name?: string, colour?: string }[]} [sideStyles]
+ */
 
 /**
  * @typedef {object} Bot

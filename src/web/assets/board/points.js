@@ -18,7 +18,7 @@ const indexOfPoint = ({ rows = [] }, name) => [name.charCodeAt(0) - LETTER_A, ro
 export const centreOf = (board, name) => indexOfPoint(board, name).map((offset) => offset + 0.5);
 
 /**
- * "X", "O", "." for an empty point, and " " where there is none.
+ * The mark of a side or a piece, "." for an empty point, and " " where there is none.
  * @type {(board: Board, name: string) => string}
  */
 export function markAt(board, name) {
@@ -64,15 +64,17 @@ export function pointsNamedBy(board, notation) {
     .filter((name) => markAt(board, name) !== " " || isLabelled(name));
 }
 
+/** @type {(point: Point) => boolean} */
+export const hasPiece = ({ mark }) => mark !== "." && mark !== " ";
+
 /**
- * What to mark after a move: the points that it names, or else the stones that it has added.
- * @type {(before: Board, after: Board, notation: string) => string[]}
+ * What to mark after a step: the points that its moves name, or else the pieces that it has added.
+ * @type {(before: Board, after: Board, notations: string[]) => string[]}
  */
-export function pointsOfMove(before, after, notation) {
-  const named = pointsNamedBy(after, notation);
+export function pointsOfStep(before, after, notations) {
+  const named = notations.flatMap((notation) => pointsNamedBy(after, notation));
   if (named.length > 0) return named;
 
-  const isNew = (/** @type {Point} */ { name, mark }) => "XO".includes(mark) && markAt(before, name) !== mark;
-  const added = pointsOf(after).filter(isNew);
+  const added = pointsOf(after).filter((point) => hasPiece(point) && markAt(before, point.name) !== point.mark);
   return added.map(({ name }) => name);
 }

@@ -1,13 +1,14 @@
-// The panels of the two players, with their clocks, scores and stones in hand.
+// The panels of the players, with their clocks, scores and stones in hand.
 
 import { h } from "../lib/dom.js";
-import { describeTimeControl, formatClock, seatsOf, secondsOf } from "../lib/format.js";
+import { describeEnding, describeTimeControl, formatClock, seatsOf, secondsOf } from "../lib/format.js";
+import { scoreOf, sideName } from "../lib/sides.js";
 import { player } from "../lib/widgets.js";
 import { serverNow } from "../net/session.js";
 
 /** @import { View } from "../lib/dom.js" */
 /** @import { Tokens } from "../net/seats.js" */
-/** @import { Seat } from "../types.js" */
+/** @import { Board, RulesInfo, Seat, Side } from "../types.js" */
 /** @import { GameRecord } from "./record.js" */
 /** @typedef {{ left?: number, note: string }} ClockReading */
 
@@ -23,6 +24,15 @@ function wholeGameClock({ moves }, { side, clock }, ply) {
 }
 
 /**
+ * How the side had left, if it had by the position after `ply` moves.
+ * @param {GameRecord} record @param {Side} side @param {number} ply
+ */
+function departureBy({ departures, moves }, side, ply) {
+  const departure = departures.get(side);
+  return departure && (ply > departure.ply || ply === moves.length) ? departure : undefined;
+}
+
+/**
  * What a seat's clock shows. `left` is the time until whichever limit would end the turn first.
  * @type {(record: GameRecord, seat: Seat, ply: number) => ClockReading}
  */
@@ -31,13 +41,14 @@ function readClock(record, seat, ply) {
   const perMove = control.moveTimeout ? secondsOf(control.moveTimeout) : undefined;
   const clock = wholeGameClock(record, seat, ply);
   const isLatest = ply === record.moves.length;
-  const turn = isLatest && record.turn?.side === seat.side ? record.turn : undefined;
+  const turn = isLatest ? record.turns.get(seat.side) : undefined;
   const outcome = isLatest ? record.finish?.outcome : undefined;
   const limits = describeTimeControl(control);
 
-  const hasLostOnTime = outcome?.winner !== seat.side && ["clock", "move_timeout"].includes(outcome?.detail ?? "");
-  if (hasLostOnTime) return { left: 0, note: limits };
-  if (outcome || !isLatest) return { left: clock, note: limits };
+  const departure = departureBy(record, seat.side, ply);
+  const forfeit = departure?.reason ?? outcome?.places?.find(({ side }) => side === seat.side)?.forfeit;
+  if (forfeit === "END_REASON_TIMEOUT" && !control.unlimited) return { left: 0, note: limits };
+  if (outcome || departure || !isLatest) return { left: clock, note: limits };
 
   const left = turn?.deadline ? (Date.parse(turn.deadline) - serverNow()) / 1000 : undefined;
   if (perMove === undefined || clock === undefined || clock <= perMove) {
@@ -49,22 +60,36 @@ function readClock(record, seat, ply) {
   return { left: left ?? perMove, note: `${formatClock(clock - Math.max(spent, 0))} for the game` };
 }
 
-/** @type {(record: GameRecord, ply: number, tokens: Tokens) => View[]} */
-export function seatPanels(record, ply, tokens) {
-  const { xInHand, oInHand, scores } = record.boards[ply];
+/** @type {(board: Board, side: Side) => (string | false)[]} */
+function holdings(board, side) {
+  const score = scoreOf(board, side);
+  const hand = side === "SIDE_X" ? board.xInHand : board.oInHand;
+  return [score !== undefined && `score ${score}`, hand !== undefined && `${hand} in hand`];
+}
+
+/** @type {(record: GameRecord, ply: number, tokens: Tokens, rules: RulesInfo | undefined) => View[]} */
+export function seatPanels(record, ply, tokens, rules) {
+  const isLatest = ply === record.moves.length;
   return seatsOf(record.game).map((seat) => {
-    const isToMove = record.turn?.side === seat.side && ply === record.moves.length;
+    const { side } = seat;
+    const isToMove = isLatest && record.turns.has(side);
     const { left, note } = readClock(record, seat, ply);
-    const hand = seat.side === "SIDE_X" ? xInHand : oInHand;
-    const score = scores && `score ${scores[seat.side === "SIDE_X" ? "x" : "o"] ?? 0}`;
-    const facts = [tokens[seat.side] && "you", score, hand !== undefined && `${hand} in hand`, note].filter(Boolean);
+    const departure = departureBy(record, side, ply);
+    const state = departure ? `left: ${describeEnding(departure)}` : isLatest && record.sealed.has(side) && "has moved";
+    const who = [tokens[side] && "you", sideName(rules, side)];
+    const [score, hand] = holdings(record.boards[ply], side);
+    const facts = [...who, state, score, hand, note].filter(Boolean);
     const isShort = isToMove && left !== undefined && left < SHORT_OF_TIME_SECONDS;
     return h(
       "div",
-      { class: isToMove ? "seat to-move" : "seat" },
+      { class: ["seat", isToMove && "to-move", departure && "has-left"].filter(Boolean).join(" ") },
       player(seat),
       h("time", { class: isShort && "short" }, left !== undefined && formatClock(left)),
-      h("small", { title: facts.join(" · ") }, facts.join(" · ")),
+      h(
+        "small",
+        { title: facts.join(" · ") },
+        facts.map((fact, index) => [index > 0 && " · ", fact === score ? h("b", {}, fact) : fact]),
+      ),
     );
   });
 }

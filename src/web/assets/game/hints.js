@@ -4,9 +4,13 @@ import { redraw } from "../lib/render.js";
 import { get, waitToPoll } from "../net/calls.js";
 
 /** @import { Hints } from "../types.js" */
-/** @import { GameRecord } from "./record.js" */
+/** @import { GameRecord, OpenTurn } from "./record.js" */
 
 const WAITING_POLL_MS = 1000;
+
+/** @type {(gameId: string, token: string | undefined, signal?: AbortSignal) => Promise<Hints>} */
+export const fetchHints = (gameId, token, signal) =>
+  get(`/page/hints/${gameId}`, { headers: token ? { "seat-token": token } : {}, signal });
 
 export class HintsFetcher {
   /** @type {Hints | undefined} */
@@ -14,29 +18,30 @@ export class HintsFetcher {
   #fetchedFor = "";
   #request = new AbortController();
 
-  /** @param {string} gameId @param {Record<string, string>} headers */
-  constructor(gameId, headers) {
-    this.url = `/page/hints/${gameId}`;
-    this.headers = headers;
-  }
-
-  /** @param {GameRecord} record @param {boolean} isMyTurn */
-  update(record, isMyTurn) {
-    const stage = [record.moves.length, record.isWaiting, Boolean(record.finish)].join();
-    const needsHints = isMyTurn || record.isWaiting || record.finish;
-    if (stage === this.#fetchedFor || !needsHints) return;
+  /**
+   * `turn` is the one that is played on this page, and `token` is then its seat's.
+   * @param {GameRecord} record @param {OpenTurn | undefined} turn @param {string | undefined} token
+   */
+  update(record, turn, token) {
+    const stage = [turn && (turn.ply ?? 0), record.isWaiting, Boolean(record.finish)].join();
+    const needsHints = turn || record.isWaiting || record.finish;
+    if (stage === this.#fetchedFor) return;
 
     this.#fetchedFor = stage;
     this.#request.abort();
     this.#request = new AbortController();
+    // These may have been another seat's.
+    this.latest = undefined;
     // The error is ignored, since the game's stream gets the same refusal and shows it.
-    this.#fetch(record, this.#request.signal).catch(() => {});
+    if (needsHints) this.#fetch(record, token, this.#request.signal).catch(() => {});
   }
 
-  /** @param {GameRecord} record @param {AbortSignal} signal */
-  async #fetch(record, signal) {
+  /** @param {GameRecord} record @param {string | undefined} token @param {AbortSignal} signal */
+  async #fetch(record, token, signal) {
     do {
-      this.latest = await get(this.url, { headers: this.headers, signal });
+      const hints = await fetchHints(record.game.id, token, signal);
+      signal.throwIfAborted();
+      this.latest = hints;
       redraw();
       await waitToPoll(WAITING_POLL_MS);
     } while (record.isWaiting);

@@ -1,6 +1,6 @@
 // Tracks which position is shown. Draws the controls that step through the game, and the list of its moves.
 
-import { h } from "../lib/dom.js";
+import { h, isPlainKey } from "../lib/dom.js";
 import { duration, markOf, secondsOf } from "../lib/format.js";
 import { currentQuery, replaceQuery } from "../lib/url.js";
 import { button, card, cardHead, placeholder } from "../lib/widgets.js";
@@ -30,8 +30,30 @@ export class History {
     addEventListener("keydown", (event) => this.#onKey(event));
   }
 
+  /** The number of steps shown. A ply within a step shows all of that step. */
+  get #step() {
+    const { stepEnds } = this.record;
+    const pinned = this.#pinnedPly;
+    const step = pinned === undefined ? -1 : stepEnds.findIndex((end) => end >= pinned);
+    return step < 0 ? stepEnds.length - 1 : step;
+  }
+
+  /** @param {number} step */
+  #plyAfter(step) {
+    return this.record.stepEnds[Math.max(step, 0)] ?? Infinity;
+  }
+
   get ply() {
-    return Math.min(this.#pinnedPly ?? Infinity, this.record.moves.length);
+    return this.#plyAfter(this.#step);
+  }
+
+  /** The ply before the step that is shown. */
+  get stepStart() {
+    return this.#plyAfter(this.#step - 1);
+  }
+
+  get #nextPly() {
+    return this.#plyAfter(this.#step + 1);
   }
 
   get isLatest() {
@@ -40,7 +62,8 @@ export class History {
 
   /** @param {number} ply */
   goTo(ply) {
-    this.#pinnedPly = ply < this.record.moves.length ? Math.max(ply, 0) : undefined;
+    const lastStepStart = this.record.stepEnds.at(-2) ?? -1;
+    this.#pinnedPly = ply <= lastStepStart ? Math.max(ply, 0) : undefined;
     this.#isStepping = true;
     replaceQuery(this.#pinnedPly === undefined ? {} : { ply: String(this.#pinnedPly) });
   }
@@ -48,12 +71,9 @@ export class History {
   /** @param {KeyboardEvent} event */
   #onKey(event) {
     /** @type {Record<string, number | undefined>} */
-    const steps = { ArrowLeft: this.ply - 1, ArrowRight: this.ply + 1, Home: 0, End: Infinity };
+    const steps = { ArrowLeft: this.stepStart, ArrowRight: this.#nextPly, Home: 0, End: Infinity };
     const ply = steps[event.key];
-    const isHandledElsewhere =
-      event.defaultPrevented || (event.target instanceof Element && event.target.matches("input, pre"));
-    const hasModifier = event.altKey || event.ctrlKey || event.metaKey || event.shiftKey;
-    if (ply === undefined || hasModifier || isHandledElsewhere) return;
+    if (ply === undefined || !isPlainKey(event)) return;
     event.preventDefault();
     this.goTo(ply);
   }
@@ -61,36 +81,38 @@ export class History {
   controls() {
     /** @type {(text: string, name: string, ply: number, canGo: boolean) => View} */
     const step = (text, name, ply, canGo) => button(text, canGo && (() => this.goTo(ply)), { "aria-label": name });
-    const oninput = (/** @type {{ target: HTMLInputElement }} */ { target }) => this.goTo(target.valueAsNumber);
+    const oninput = (/** @type {{ target: HTMLInputElement }} */ { target }) =>
+      this.goTo(this.#plyAfter(target.valueAsNumber));
     return h(
       "nav",
       { class: "steps", "aria-label": "History" },
       step("«", "First move", 0, this.ply > 0),
-      step("‹", "Previous move", this.ply - 1, this.ply > 0),
+      step("‹", "Previous move", this.stepStart, this.ply > 0),
       h("input", {
         type: "range",
         min: 0,
-        max: this.record.moves.length,
-        value: this.ply,
+        max: this.record.stepEnds.length - 1,
+        value: this.#step,
         "aria-label": "Move",
         oninput,
       }),
-      step("›", "Next move", this.ply + 1, !this.isLatest),
+      step("›", "Next move", this.#nextPly, !this.isLatest),
       step("»", "Latest move", Infinity, !this.isLatest),
     );
   }
 
-  /** @param {Move} move @param {number} index */
-  #moveItem({ side, notation, thinkTime }, index) {
+  /** @param {Move} move @param {number} index @param {number} stepStart @param {number} ply */
+  #moveItem({ side, notation, thinkTime }, index, stepStart, ply) {
+    const hasLeft = !notation && index >= (this.record.departures.get(side)?.ply ?? Infinity);
     const content = [
       h("small", {}, `${index + 1}.`),
       h("b", { class: `mark ${markOf(side)}` }, markOf(side)),
-      notation,
-      h("small", {}, thinkTime ? duration(secondsOf(thinkTime)) : "opening"),
+      notation ? h("bdi", { title: notation }, notation) : h("i", { class: "quiet" }, hasLeft ? "left" : "hidden"),
+      h("small", {}, !hasLeft && (thinkTime ? duration(secondsOf(thinkTime)) : "opening")),
     ];
     const state = {
-      "aria-current": index + 1 === this.ply && "step",
-      tabindex: index + 1 === Math.max(this.ply, 1) ? 0 : -1,
+      "aria-current": index >= stepStart && index < ply && "step",
+      tabindex: index + 1 === Math.max(ply, 1) ? 0 : -1,
     };
     const item = button(content, () => this.goTo(index + 1), state);
     return h("li", {}, item);
@@ -117,7 +139,8 @@ export class History {
     const list = this.#list;
     const wasAtEnd = !list || list.scrollHeight - list.scrollTop - list.clientHeight < AT_END_TOLERANCE;
     const after = (/** @type {HTMLElement} */ list) => this.#scroll(list, wasAtEnd);
-    const items = this.record.moves.map((move, index) => this.#moveItem(move, index));
+    const { stepStart, ply } = this;
+    const items = this.record.moves.map((move, index) => this.#moveItem(move, index, stepStart, ply));
     const moves =
       items.length > 0
         ? h("ol", { class: "moves", after }, items)

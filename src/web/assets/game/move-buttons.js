@@ -8,9 +8,12 @@ import { button } from "../lib/widgets.js";
 
 const naturalOrder = new Intl.Collator("en", { numeric: true }).compare;
 
+// This many short buttons fit on one line of a phone.
+const FEW = 4;
+
 /** The row keeps its space once any turn has needed it, so that the board does not shift from turn to turn. */
 export class MoveButtons {
-  #isNeeded = false;
+  #mostMoves = 0;
 
   /**
    * A single button, such as "pass", is shown in the prompt instead.
@@ -19,8 +22,9 @@ export class MoveButtons {
    */
   view(moveInput) {
     const moves = moveInput && moveInput.buttons.length > 1 ? moveInput.buttons.sort(naturalOrder) : [];
-    this.#isNeeded ||= moves.length > 0;
+    this.#mostMoves = Math.max(this.#mostMoves, moves.length);
     const buttons = moves.map((move) => button(move, () => moveInput?.send(move), { key: move }));
-    return this.#isNeeded && h("div", { class: "move-buttons", role: "group", "aria-label": "Moves" }, buttons);
+    const kind = this.#mostMoves > FEW ? "move-buttons" : "move-buttons few";
+    return this.#mostMoves > 0 && h("div", { class: kind, role: "group", "aria-label": "Moves" }, buttons);
   }
 }

@@ -5,9 +5,10 @@ import { markOf } from "../lib/format.js";
 import { redraw } from "../lib/render.js";
 import { describeError, Refusal } from "../net/connection.js";
 import { callExpectingEvent } from "../net/stream.js";
+import { TextMove } from "./text-move.js";
 
 /** @import { Board, Hints, Side } from "../types.js" */
-/** @typedef {{ gameId: string, seatToken: string, side: Side, ply: number, board: Board }} Turn */
+/** @typedef {{ gameId: string, seatToken: string, side: Side, ply: number, board: Board, isFreeText: boolean }} Turn */
 
 // In pixels. On smaller points a finger, or even a mouse, easily lands on a neighbour.
 const MIN_TOUCH_TARGET = 40;
@@ -39,8 +40,9 @@ export class MoveInput {
   sent = "";
 
   /** @param {Turn} turn @param {Hints} hints */
-  constructor(turn, { legalMoves, points }) {
+  constructor(turn, { legalMoves, points, suggestion }) {
     this.turn = turn;
+    this.textMove = turn.isFreeText ? new TextMove(turn, suggestion ?? "") : undefined;
     /** An entry for each sequence of clicks that plays a move. An entry with no clicks becomes a button. */
     this.legal = legalMoves.flatMap((notation) => {
       const alternatives = points && Object.hasOwn(points, notation) ? points[notation] : [];
@@ -48,6 +50,11 @@ export class MoveInput {
       const distinct = new Map(ways.map((clicks) => [clicks.join(), { notation, clicks }]));
       return [...distinct.values()];
     });
+  }
+
+  /** @param {string | undefined} name In lower case. */
+  legalMoveNamed(name) {
+    return this.legal.find(({ notation }) => notation.toLowerCase() === name)?.notation;
   }
 
   /** @param {string[]} picks */
@@ -78,6 +85,7 @@ export class MoveInput {
    */
   get targets() {
     if (this.stage === "sending") return [];
+    if (this.textMove) return this.textMove.targets;
     const settled = this.stage === "confirming" ? this.picks.slice(0, -1) : this.picks;
     return [...this.picks, ...this.#pointsAfter(settled)];
   }
@@ -109,6 +117,11 @@ export class MoveInput {
   /** @param {string} point @param {boolean} needsConfirming */
   pick(point, needsConfirming) {
     if (!this.targets.includes(point)) return;
+    // The reason for a refusal stays while the text is put right.
+    if (this.textMove) {
+      this.textMove.enter(point);
+      return;
+    }
     this.error = "";
     if (this.stage === "confirming" && point === this.picks.at(-1)) {
       this.send();
@@ -132,6 +145,7 @@ export class MoveInput {
   send(move = this.chosen) {
     const { gameId, seatToken, ply } = this.turn;
     this.stage = "sending";
+    this.error = "";
     this.sent = move ?? "";
     // The ply makes the call idempotent: a move that is sent twice is played once.
     callExpectingEvent("SubmitMove", { gameId, seatToken, ply, move }).catch((error) => {

@@ -1,31 +1,34 @@
 // The page of one game: its data, and where its panels go.
 
-import { drawBoard } from "../board/board.js";
+import { drawView } from "../board/board.js";
 import { linesFor } from "../board/lines.js";
-import { pointsOfMove } from "../board/points.js";
+import { pointsOfStep } from "../board/points.js";
 import { linkToLadder } from "../ladder/summary.js";
 import { h } from "../lib/dom.js";
 import { seatsOf } from "../lib/format.js";
 import { redraw } from "../lib/render.js";
+import { colourSides, hasOwnColours } from "../lib/sides.js";
 import { card, cardHead } from "../lib/widgets.js";
-import { announceRecovery, Refusal } from "../net/connection.js";
-import { latestToken, markFinished, SIDES, storedSeatsOf, storeSeats } from "../net/seats.js";
-import { follow } from "../net/stream.js";
+import { loadRules, rulesOf } from "../net/rules.js";
+import { latestToken } from "../net/seats.js";
 import { seatPanels } from "./clocks.js";
+import { HeldSeats } from "./held-seats.js";
 import { HintsFetcher } from "./hints.js";
 import { History } from "./history.js";
 import { inviteLinks, takeOfferedSeat } from "./invite.js";
 import { MoveButtons } from "./move-buttons.js";
-import { MoveInput, mayHaveMissed } from "./move-input.js";
+import { MoveEntry } from "./move-entry.js";
+import { mayHaveMissed } from "./move-input.js";
 import { promptBar } from "./prompt.js";
-import { GameRecord } from "./record.js";
 import { Resignation } from "./resign.js";
 import { resultCard } from "./result.js";
+import { textMoveForm } from "./text-move.js";
 
 /** @import { Page } from "../app.js" */
 /** @import { Lines } from "../board/lines.js" */
 /** @import { Child } from "../lib/dom.js" */
-/** @import { AwaitedPlayer, Game, GameEvent, Session } from "../types.js" */
+/** @import { Game, RulesInfo, Session } from "../types.js" */
+/** @import { GameRecord } from "./record.js" */
 
 const CLOCK_TICK_MS = 100;
 
@@ -39,145 +42,92 @@ function originLine({ ladder, challenger }) {
 class GamePage {
   /** @type {History | undefined} */
   #history;
-  /** @type {MoveInput | undefined} */
-  #moveInput;
+  #hints = new HintsFetcher();
+  #entry = new MoveEntry();
   #buttons = new MoveButtons();
-  /**
-   * A click that came before the turn's legal moves did.
-   * @type {{ ply: number, point: string, needsConfirming: boolean } | undefined}
-   */
-  #earlyPick;
-  /**
-   * The headers of the event stream. Following a game with a seat token joins that seat.
-   * @type {Record<string, string>}
-   */
-  #streamHeaders = {};
+  /** @type {RulesInfo[]} */
+  #allRules;
 
-  /** @param {string} id @param {Session} session */
-  constructor(id, session) {
-    const { tokens, notes } = storedSeatsOf(id);
-    const token = latestToken(tokens);
+  /** @param {string} id @param {Session} session @param {RulesInfo[]} allRules */
+  constructor(id, session, allRules) {
     this.id = id;
     this.session = session;
-    this.tokens = tokens;
-    this.invites = notes.invites ?? {};
-    /** @type {Record<string, string>} */
-    this.headers = token ? { "seat-token": token } : {};
-    const hasInvited = session.mayRead && Object.keys(this.invites).length > 0;
-    if (!hasInvited) Object.assign(this.#streamHeaders, this.headers);
-    this.hints = new HintsFetcher(id, this.headers);
-    this.resignation = new Resignation(id, tokens);
-    this.work = this.#follow();
+    this.#allRules = allRules;
+    this.seats = new HeldSeats(id, session);
+    this.resignation = new Resignation(id, this.seats.tokens);
+    this.work = this.seats.feed.work;
+    // This comes before the history's listener, which takes the arrow keys that are left.
+    addEventListener("keydown", (event) => {
+      if (this.#history?.isLatest && !this.#history.record.finish) this.#entry.onKey(event);
+    });
     setInterval(() => {
-      if (this.#history?.record.turn?.deadline) redraw();
+      const turns = this.#history?.record.turns.values() ?? [];
+      if ([...turns].some(({ deadline }) => deadline)) redraw();
     }, CLOCK_TICK_MS);
   }
 
-  async #follow() {
-    try {
-      const onMessage = (/** @type {{ event?: GameEvent }} */ { event }) => {
-        if (event) this.#apply(event);
-      };
-      await follow(`/api/games/${this.id}/events`, onMessage, { headers: this.#streamHeaders });
-      markFinished(this.id);
-    } catch (error) {
-      // The server has been restored from a backup and knows less than this page, or it has a new secret.
-      const reason = error instanceof Refusal ? error.reason : "";
-      if (reason === "BAD_SEAT_TOKEN") storeSeats(this.id, {}, { isOver: true });
-      else if (reason !== "SEQUENCE_OUT_OF_RANGE") throw error;
-      location.reload();
-    }
+  get #rules() {
+    return rulesOf(this.#allRules, this.#history?.record.game.rules ?? "");
   }
 
-  /** @param {GameEvent} event */
-  #apply(event) {
-    if (event.gameCreated) this.#history = new History(new GameRecord(event.gameCreated.game));
-    this.#history?.record.apply(event);
-  }
-
-  /**
-   * Someone who has invited a friend may have left the page to send the link.
-   * So the inviter's seat joins last, and only while the page is visible.
-   * @param {GameRecord} record
-   */
-  #joinIfAwaited({ isWaiting }) {
-    const isFriendAwaited = (this.hints.latest?.awaited.length ?? 2) > 1;
-    const hasJoined = this.#streamHeaders["seat-token"] === this.headers["seat-token"];
-    if ((isWaiting && isFriendAwaited) || hasJoined) return;
-
-    Object.assign(this.#streamHeaders, this.headers);
-    // This makes the stream reconnect, now with the token.
-    announceRecovery("call");
-  }
-
-  /**
-   * The players that the game is waiting for, except a seat that this page has yet to join.
-   * @returns {AwaitedPlayer[]}
-   */
-  get #awaited() {
-    const awaited = this.hints.latest?.awaited ?? [];
-    return awaited.length > 1 ? awaited.filter((_, index) => !this.tokens[SIDES[index]]) : awaited;
-  }
-
-  /** @param {History} history @param {string} point @param {boolean} needsConfirming */
-  #pick({ record, ply, isLatest }, point, needsConfirming) {
-    if (!isLatest || !record.turn || !this.tokens[record.turn.side]) return;
-    if (this.#moveInput) this.#moveInput.pick(point, needsConfirming);
-    else this.#earlyPick = { ply, point, needsConfirming };
-  }
-
-  /**
-   * Keeps `#moveInput` set while it is this browser's turn, once the legal moves are known.
-   * @param {GameRecord} record
-   */
-  #updateMoveInput(record) {
-    const { turn, moves, boards } = record;
-    const seatToken = turn && this.tokens[turn.side];
-    const ply = moves.length;
-    const hints = this.hints.latest;
-    this.hints.update(record, Boolean(seatToken));
-    if (!seatToken || hints?.ply !== ply) {
-      this.#moveInput = undefined;
-    } else if (this.#moveInput?.turn.ply !== ply) {
-      this.#moveInput = new MoveInput({ gameId: this.id, seatToken, side: turn.side, ply, board: boards[ply] }, hints);
-      if (this.#earlyPick?.ply === ply) this.#moveInput.pick(this.#earlyPick.point, this.#earlyPick.needsConfirming);
-    }
+  /** @param {GameRecord} record */
+  #updateMoveEntry(record) {
+    const { tokens } = this.seats;
+    const turn = this.seats.turnIn(record);
+    const seatToken = turn && tokens[turn.side];
+    this.#hints.update(record, turn, seatToken ?? latestToken(tokens));
+    const board = record.boards[record.moves.length];
+    const isFreeText = Boolean(record.game.kind?.freeText);
+    const own = seatToken && { gameId: this.id, seatToken, side: turn.side, ply: turn.ply ?? 0, board, isFreeText };
+    this.#entry.update(own || undefined, this.#hints.latest);
   }
 
   /** @param {History} history @param {Lines} lines */
-  #board(history, lines) {
-    const { record, ply, isLatest } = history;
-    const moveInput = isLatest ? this.#moveInput : undefined;
+  #board({ record, ply, stepStart, isLatest }, lines) {
+    const moveInput = isLatest ? this.#entry.input : undefined;
     const board = record.boards[ply];
-    const lastMove = ply > 0 ? pointsOfMove(record.boards[ply - 1], board, record.moves[ply - 1].notation) : [];
-    return drawBoard(moveInput?.preview ?? board, {
+    // In a hidden game, a move may name a point of another side's view.
+    const named = record.game.kind?.hidden ? [] : record.moves.slice(stepStart, ply).map((move) => move.notation ?? "");
+    const picks = moveInput?.textMove?.namedPoints ?? moveInput?.picks;
+    /** @type {(point: string, event: Event) => void} */
+    const onPick = (point, event) => {
+      if (isLatest) this.#entry.pick(point, mayHaveMissed(event));
+    };
+    return drawView(moveInput?.preview ?? board, {
       lines,
       hasCoordinates: true,
-      marked: moveInput?.picks.length ? moveInput.picks : lastMove,
+      hasOwnColours: hasOwnColours(this.#rules),
+      marked: picks?.length ? picks : pointsOfStep(record.boards[stepStart], board, named),
       tentative: moveInput?.picks,
       targets: moveInput?.targets,
       winning: isLatest ? record.finish?.outcome.winningLine : [],
-      onPick: latestToken(this.tokens) ? (point, event) => this.#pick(history, point, mayHaveMissed(event)) : undefined,
+      onPick: this.seats.sides.length > 0 ? onPick : undefined,
     });
   }
 
   /** @param {History} history @param {Lines} lines */
   #boardCard(history, lines) {
-    const { record } = history;
-    const links = record.isWaiting ? inviteLinks(record.game, this.invites) : [];
+    const { record, isLatest } = history;
+    const { seats } = this;
+    const moveInput = isLatest ? this.#entry.input : undefined;
+    const links = record.isWaiting ? inviteLinks(record.game, seats.invites) : [];
     const advice = h(
       "p",
       {},
       "Whoever opens a link takes its seat. You may leave to send it: the game waits until you are back.",
     );
+    const takesText = record.game.kind?.freeText && seats.sides.length > 0 && !record.finish;
+    const stage = ["stage", !isLatest && "past", record.game.kind && "roomy"].filter(Boolean).join(" ");
     return card(
       "board-card",
-      promptBar(history, this.#moveInput, this.#awaited),
+      promptBar(history, this.#entry.input, seats, seats.othersAwaited(record, this.#hints.latest?.awaited ?? [])),
       h(
         "div",
-        { class: history.isLatest ? "stage" : "stage past" },
+        { class: stage },
+        seats.viewPicker(record),
         this.#board(history, lines),
-        this.#buttons.view(history.isLatest ? this.#moveInput : undefined),
+        this.#buttons.view(moveInput),
+        takesText && textMoveForm(moveInput),
         links.length > 0 && h("div", { class: "invitation" }, advice, links),
       ),
       history.controls(),
@@ -186,40 +136,44 @@ class GamePage {
 
   /** @param {History} history */
   #playersCard({ record, ply }) {
-    const { rules, labels } = record.game;
+    const { rules: spec, labels } = record.game;
+    const title = this.#rules?.title;
     const tournament = this.session.mayRead && labels?.tournament;
     const link = tournament && h("a", { href: `/tournaments/${encodeURIComponent(tournament)}` }, "Its tournament");
+    const heading = title ? [h("bdi", {}, title), title.toLowerCase() !== spec && [" ", h("small", {}, spec)]] : spec;
     return card(
       "players-card",
-      h("div", { class: "card-head" }, h("h1", {}, rules), link),
+      h("div", { class: "card-head" }, h("h1", {}, heading), link),
       originLine(record.game),
-      h("div", { class: "seats" }, seatPanels(record, ply, this.tokens)),
+      h("div", { class: "seats" }, seatPanels(record, ply, this.seats.tokens, this.#rules)),
     );
   }
 
   /** @param {GameRecord} record */
   #seatCard(record) {
-    const resign = this.resignation.view(record);
-    const links = record.turn ? inviteLinks(record.game, this.invites) : [];
+    const resign = this.resignation.view(record, this.seats.turnIn(record)?.side ?? this.seats.feed.shown.side);
+    const links = record.isWaiting ? [] : inviteLinks(record.game, this.seats.invites);
     const resend = links.length > 0 && h("details", {}, h("summary", {}, "Send a link again"), links);
     if (!resign && !resend) return undefined;
     return card("seat-card", cardHead("Your seat"), resign, resend);
   }
 
   view() {
+    const { record } = this.seats.feed;
+    if (!record) return undefined;
+    this.#history ??= new History(record);
     const history = this.#history;
-    if (!history) return undefined;
-    this.#joinIfAwaited(history.record);
-    this.#updateMoveInput(history.record);
-    const lines = linesFor(history.record.game.rules);
+    history.record = record;
+    this.seats.update(record, this.#hints.latest?.awaited);
+    this.#updateMoveEntry(record);
+    const lines = linesFor(record.game.rules);
     if (!lines) return undefined;
 
-    const { record } = history;
     const seatCard = record.finish ? undefined : this.#seatCard(record);
-    const panels = [this.#playersCard(history), history.movesCard(), seatCard, resultCard(history, this.hints.latest)];
+    const panels = [this.#playersCard(history), history.movesCard(), seatCard, resultCard(history, this.#hints.latest)];
     return h(
       "div",
-      { class: "game", tabindex: -1, "data-focus-fallback": true },
+      { class: "game", tabindex: -1, "data-focus-fallback": true, after: colourSides(this.#rules) },
       this.#boardCard(history, lines),
       h("aside", {}, panels),
     );
@@ -227,12 +181,13 @@ class GamePage {
 
   title() {
     const names = this.#history ? seatsOf(this.#history.record.game).map(({ name }) => name) : [];
-    return `${this.#moveInput ? "Your move · " : ""}${names.join(" – ")}`;
+    return `${this.#entry.input ? "Your move · " : ""}${names.join(" – ")}`;
   }
 }
 
 /** @type {(id: string, session: Session) => Promise<Page>} */
 export async function gamePage(id, session) {
-  await takeOfferedSeat(id);
-  return new GamePage(id, session);
+  // The rules only add names and colours, and a guest with no key may not list them.
+  const [allRules] = await Promise.all([session.mayRead ? loadRules() : [], takeOfferedSeat(id)]);
+  return new GamePage(id, session, allRules);
 }

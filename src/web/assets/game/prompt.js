@@ -1,12 +1,13 @@
 // The line above the board, which says what is going on and what to do next.
 
 import { h } from "../lib/dom.js";
-import { describeWait, markOf, seatsOf } from "../lib/format.js";
+import { describeWait, listOf, markOf, seatsOf } from "../lib/format.js";
 import { button } from "../lib/widgets.js";
 import { isOffline } from "../net/connection.js";
 
 /** @import { Child, View } from "../lib/dom.js" */
 /** @import { AwaitedPlayer, Side } from "../types.js" */
+/** @import { HeldSeats } from "./held-seats.js" */
 /** @import { History } from "./history.js" */
 /** @import { MoveInput } from "./move-input.js" */
 /** @import { GameRecord } from "./record.js" */
@@ -24,8 +25,15 @@ const INSTRUCTIONS = {
 /** @type {(record: GameRecord, side: Side) => string} */
 const nameOf = ({ game }, side) => `${seatsOf(game).find((seat) => seat.side === side)?.name} (${markOf(side)})`;
 
-/** @type {(moveInput: MoveInput) => Prompt} */
-function promptForMove(moveInput) {
+/** @type {(record: GameRecord, moveInput: MoveInput) => string} */
+function instruction({ game, rejections }, moveInput) {
+  if (!moveInput.textMove) return INSTRUCTIONS[moveInput.step];
+  const refused = rejections.filter(({ side }) => side === moveInput.turn.side).length;
+  return refused < (game.illegalMovesAllowed ?? 0) ? "Your move." : "Your move. An illegal one forfeits the game.";
+}
+
+/** @type {(record: GameRecord, moveInput: MoveInput, seats: HeldSeats) => Prompt} */
+function promptForMove(record, moveInput, seats) {
   if (moveInput.error) return { text: moveInput.error, kind: "failed" };
   if (moveInput.stage === "sending") {
     return {
@@ -43,23 +51,39 @@ function promptForMove(moveInput) {
     only && !another && button(only, () => moveInput.send(only), { key: "move", class: "primary" }),
     moveInput.picks.length > 0 && button("Go back", () => moveInput.goBack(), { key: "back" }),
   ];
-  return { text: INSTRUCTIONS[moveInput.step], kind: "yours", action };
+  // In a classic game the sides alternate, so people who share a screen know whose move it is.
+  const who = record.game.kind && seats.sides.length > 1 ? `${nameOf(record, moveInput.turn.side)}: ` : "";
+  return { text: who + instruction(record, moveInput), kind: "yours", action };
 }
 
-/** @type {(history: History, moveInput: MoveInput | undefined, awaited: AwaitedPlayer[]) => Prompt} */
-function choosePrompt(history, moveInput, awaited) {
+/** @type {(record: GameRecord, seats: HeldSeats) => Prompt} */
+function promptToWait(record, seats) {
+  const movers = [...record.turns.keys()];
+  if (movers.length === 0) return { text: "Playing the move…" };
+  const text = `${listOf(movers.map((side) => nameOf(record, side)))} to move.`;
+  const unseen = record.game.kind?.hidden && !seats.turnIn(record) && movers.find((side) => seats.tokens[side]);
+  if (unseen && seats.sides.length > 1) {
+    const action = button(`Show ${markOf(unseen)}'s view`, () => seats.show(unseen), { key: "show", class: "primary" });
+    return { text, kind: "yours", action };
+  }
+  const own = seats.sides.length === 1 && record.sealed.get(seats.sides[0]);
+  return { text: own ? `${text} You have played ${own}.` : text };
+}
+
+/** @type {(history: History, moveInput: MoveInput | undefined, seats: HeldSeats, awaited: AwaitedPlayer[]) => Prompt} */
+function choosePrompt(history, moveInput, seats, awaited) {
   const { record, ply } = history;
   if (!history.isLatest) {
     const text = `An earlier position: move ${ply} of ${record.moves.length}.${moveInput ? " It is your move." : ""}`;
     return { text, kind: "past", action: button("Show the latest", () => history.goTo(Infinity)) };
   }
   if (record.finish) return { text: record.finish.outcome.message, kind: "over" };
-  if (!record.turn) return { text: `${describeWait(awaited)}.` };
-  return moveInput ? promptForMove(moveInput) : { text: `${nameOf(record, record.turn.side)} to move.` };
+  if (record.isWaiting) return { text: `${describeWait(awaited)}.` };
+  return moveInput ? promptForMove(record, moveInput, seats) : promptToWait(record, seats);
 }
 
-/** @type {(history: History, moveInput: MoveInput | undefined, awaited: AwaitedPlayer[]) => View} */
-export function promptBar(history, moveInput, awaited) {
-  const { text, kind = "", action } = choosePrompt(history, moveInput, awaited);
+/** @type {(history: History, moveInput: MoveInput | undefined, seats: HeldSeats, awaited: AwaitedPlayer[]) => View} */
+export function promptBar(history, moveInput, seats, awaited) {
+  const { text, kind = "", action } = choosePrompt(history, moveInput, seats, awaited);
   return h("div", { class: `prompt ${kind}` }, h("p", { "aria-live": "polite", title: text }, text), action);
 }

@@ -3,9 +3,9 @@
 import { h } from "../lib/dom.js";
 import { markOf } from "../lib/format.js";
 import { redraw } from "../lib/render.js";
+import { SIDES } from "../lib/sides.js";
 import { button, errorLine } from "../lib/widgets.js";
 import { describeError } from "../net/connection.js";
-import { SIDES } from "../net/seats.js";
 import { callExpectingEvent } from "../net/stream.js";
 
 /** @import { View } from "../lib/dom.js" */
@@ -19,7 +19,8 @@ export class Resignation {
    * @type {Side | undefined}
    */
   #confirmingSide;
-  #isSent = false;
+  /** @type {Side | undefined} */
+  #sentSide;
   #error = "";
 
   /** @param {string} gameId @param {Tokens} tokens */
@@ -37,9 +38,9 @@ export class Resignation {
   /** @param {Side} side */
   #send(side) {
     this.#confirmingSide = undefined;
-    this.#isSent = true;
+    this.#sentSide = side;
     callExpectingEvent("Resign", { gameId: this.gameId, seatToken: this.tokens[side] }).catch((error) => {
-      this.#isSent = false;
+      this.#sentSide = undefined;
       this.#error = describeError(error);
       redraw();
     });
@@ -47,18 +48,19 @@ export class Resignation {
 
   /**
    * "Play on" takes the place of "Resign", so a double click resigns nothing.
-   * @type {(record: GameRecord) => View | undefined}
+   * @type {(record: GameRecord, preferred: Side | undefined) => View | undefined}
    */
-  view({ turn }) {
-    const side = [turn?.side, ...SIDES].find((side) => side && this.tokens[side]);
+  view({ departures }, preferred) {
+    const side = [preferred, ...SIDES].find((side) => side && this.tokens[side] && !departures.has(side));
+    const isSent = this.#sentSide && !departures.has(this.#sentSide);
     if (!side) return undefined;
     const confirming = this.#confirmingSide;
-    const label = this.#isSent ? "Resigning…" : "Resign";
+    const label = isSent ? "Resigning…" : "Resign";
     const toggle = () => this.#confirm(confirming ? undefined : side);
     return h(
       "div",
       { class: "resign" },
-      button(confirming ? "Play on" : label, !this.#isSent && toggle),
+      button(confirming ? "Play on" : label, !isSent && toggle),
       confirming && button(`Yes, resign as ${markOf(confirming)}`, () => this.#send(confirming), { class: "danger" }),
       errorLine(this.#error),
     );

@@ -1,8 +1,8 @@
-// The card with a game's result, its cause, and the moves that were refused.
+// The card with a game's result, its cause, each side's place, and the moves that were refused.
 
 import { h } from "../lib/dom.js";
-import { duration, mebibytes, seatsOf, secondsOf, withoutTerminalCodes } from "../lib/format.js";
-import { button, card, cardHead, player, stderrPanel } from "../lib/widgets.js";
+import { duration, formatPoints, inWords, mebibytes, seatsOf, secondsOf, withoutTerminalCodes } from "../lib/format.js";
+import { button, card, cardHead, player, row, stderrPanel, table } from "../lib/widgets.js";
 
 /** @import { Child } from "../lib/dom.js" */
 /** @import { Finish, Hints, Rejection, Seat } from "../types.js" */
@@ -10,9 +10,30 @@ import { button, card, cardHead, player, stderrPanel } from "../lib/widgets.js";
 
 const REJECTIONS_SHOWN = 3;
 
-/** @type {(rejection: Rejection) => Child} */
-const rejectionLine = ({ text = "", message }) =>
-  h("p", { class: "quiet", title: message }, "Rejected: ", h("code", {}, withoutTerminalCodes(text)));
+/**
+ * A move that is a secret has no text. Where moves are free text, only the message tells what was wrong.
+ * @type {(rejection: Rejection, isFreeText: boolean) => Child}
+ */
+const rejectionLine = ({ text, message }, isFreeText) =>
+  text && !isFreeText
+    ? h("p", { class: "quiet", title: message }, "Rejected: ", h("code", {}, withoutTerminalCodes(text)))
+    : h("p", { class: "quiet" }, `Rejected: ${message}`);
+
+/** @type {(finish: Finish) => Child} */
+function placesTable(finish) {
+  const { places = [] } = finish.outcome;
+  const seats = seatsOf(finish);
+  const hasPoints = places.some(({ points }) => points !== undefined);
+  if (places.length === 0 || (seats.length <= 2 && !hasPoints)) return false;
+  const rows = places
+    .toSorted((one, other) => one.rank - other.rank)
+    .map(({ side, rank, points, forfeit }) => {
+      const name = seats.find((seat) => seat.side === side)?.name ?? "";
+      const note = forfeit && h("small", {}, ` ${inWords(forfeit.replace("END_REASON_", ""))}`);
+      return row(side, [rank, [player({ name, side }), note], hasPoints && formatPoints(points ?? 0)]);
+    });
+  return table(["Place", "Player", hasPoints && "Points"], rows, "places");
+}
 
 /** @type {(history: History, hints: Hints | undefined) => Child} */
 function losingMove(history, hints) {
@@ -49,13 +70,14 @@ const stderrPanels = (finish) =>
 
 /** @type {(history: History, hints: Hints | undefined) => Child} */
 export function resultCard(history, hints) {
-  const { finish, rejections } = history.record;
+  const { game, finish, rejections } = history.record;
   if (!finish && rejections.length === 0) return false;
   return card(
     "verdict",
     cardHead(finish ? "Result" : "Refused moves"),
     finish && h("p", { class: "result" }, finish.outcome.message),
-    rejections.slice(-REJECTIONS_SHOWN).map(rejectionLine),
+    finish && placesTable(finish),
+    rejections.slice(-REJECTIONS_SHOWN).map((rejection) => rejectionLine(rejection, Boolean(game.kind?.freeText))),
     finish && seatsOf(finish).map(versionLine),
     finish && [seatsOf(finish).map(usageLine), stderrPanels(finish), losingMove(history, hints)],
   );

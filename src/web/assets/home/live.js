@@ -1,37 +1,44 @@
 // Running and waiting games, in a strip of fixed height. Each game keeps its slot until it ends.
 
-import { drawBoard } from "../board/board.js";
+import { drawView } from "../board/board.js";
 import { linesFor } from "../board/lines.js";
 import { h } from "../lib/dom.js";
 import { describeWait, seatsOf } from "../lib/format.js";
 import { isInUse } from "../lib/render.js";
-import { card, cardHead, placeholder, player } from "../lib/widgets.js";
+import { colourSides, hasOwnColours } from "../lib/sides.js";
+import { card, cardHead, placeholder, playerList } from "../lib/widgets.js";
+import { rulesOf } from "../net/rules.js";
 
 /** @import { View } from "../lib/dom.js" */
-/** @import { LiveGame, Overview } from "../types.js" */
+/** @import { LiveGame, Overview, RulesInfo } from "../types.js" */
 
-/** @type {(live: LiveGame, isGone: boolean) => View} */
-function gameCard({ game, awaited }, isGone) {
+/** @type {(live: LiveGame, rules: RulesInfo | undefined, isGone: boolean) => View} */
+function gameCard({ game, awaited }, rules, isGone) {
   const lines = linesFor(game.rules);
   const wait = game.state === "GAME_STATE_WAITING" && describeWait(awaited);
   const note = isGone ? "No longer listed" : wait;
   return h(
     "a",
-    { key: game.id, href: `/games/${game.id}` },
+    { key: game.id, href: `/games/${game.id}`, after: colourSides(rules) },
     h(
       "div",
       { class: "thumbnail" },
-      lines && drawBoard(game.board, { lines }),
+      lines && drawView(game.board, { lines, hasOwnColours: hasOwnColours(rules) }),
       note && h("p", { class: "veil" }, note),
     ),
-    seatsOf(game).map(player),
-    h("small", { title: game.rules }, game.rules),
+    playerList(seatsOf(game)),
+    h("small", { title: game.rules }, rules?.title ?? game.rules),
   );
 }
 
 export class LiveGames {
   /** @type {LiveGame[]} */
   #slots = [];
+
+  /** @param {RulesInfo[]} allRules */
+  constructor(allRules) {
+    this.allRules = allRules;
+  }
 
   /**
    * A slot that falls free goes to a new game, or else to the last game in the strip, so that no other game moves.
@@ -52,7 +59,9 @@ export class LiveGames {
     const listed = new Map(live.map((entry) => [entry.game.id, entry]));
     if (this.#slots.length === 0 || !isInUse(".strip a")) this.#rearrange(listed);
     this.#slots = this.#slots.map((entry) => listed.get(entry.game.id) ?? entry);
-    const cards = this.#slots.map((entry) => gameCard(entry, !listed.has(entry.game.id)));
+    const cards = this.#slots.map((entry) =>
+      gameCard(entry, rulesOf(this.allRules, entry.game.rules), !listed.has(entry.game.id)),
+    );
     const count =
       unfinished > live.length ? `${live.length} shown, of ${unfinished.toLocaleString("en")}` : live.length;
     const none = isFiltered ? "No game in play matches the filter." : "No game is in play.";

@@ -3,7 +3,7 @@
 import { h } from "../lib/dom.js";
 import { seatsOf } from "../lib/format.js";
 import { redraw } from "../lib/render.js";
-import { card, cardHead, player } from "../lib/widgets.js";
+import { card, cardHead, playerList } from "../lib/widgets.js";
 import { call, waitToPoll } from "../net/calls.js";
 import { allStoredSeats, latestToken, markFinished } from "../net/seats.js";
 
@@ -28,8 +28,11 @@ async function fetchGame(gameId, tokens) {
 /** @type {(entry: MyGame) => [text: string, isUrgent: boolean]} */
 function stateOf({ game, tokens }) {
   if (game.state === "GAME_STATE_FINISHED") return ["Finished", false];
-  if (!game.currentTurn) return ["Waiting to start", false];
-  return tokens[game.currentTurn.side] ? ["Your move", true] : ["Their move", false];
+  if (game.state === "GAME_STATE_WAITING") return ["Waiting to start", false];
+  const leavers = (game.departures ?? []).map(({ side }) => side);
+  if (seatsOf(game).every(({ side }) => !tokens[side] || leavers.includes(side))) return ["You have left", false];
+  const turns = [game.currentTurn ?? [], game.moreTurns ?? []].flat();
+  return turns.some(({ side }) => tokens[side]) ? ["Your move", true] : ["Their move", false];
 }
 
 export class MyGames {
@@ -63,7 +66,7 @@ export class MyGames {
       return h(
         "a",
         { key: entry.game.id, href: `/games/${entry.game.id}` },
-        seatsOf(entry.game).map(player),
+        playerList(seatsOf(entry.game)),
         h("small", {}, entry.game.rules),
         h("span", { class: isUrgent ? "badge urgent" : "badge" }, state),
       );

@@ -3,10 +3,11 @@
 import { h } from "../lib/dom.js";
 import { markOf } from "../lib/format.js";
 import { redraw } from "../lib/render.js";
+import { SIDES, sideName } from "../lib/sides.js";
 import { boundControl, card, cardHead, errorLine, field } from "../lib/widgets.js";
 import { call } from "../net/calls.js";
 import { describeError } from "../net/connection.js";
-import { SIDES, storeSeats } from "../net/seats.js";
+import { storeSeats } from "../net/seats.js";
 import { RulesPicker } from "./rules-picker.js";
 
 /** @import { View } from "../lib/dom.js" */
@@ -19,6 +20,8 @@ const FRIEND = "friend";
 const BOT_PREFIX = "bot:";
 const DEFAULT_BOT_SECONDS = 5;
 const FRIEND_JOIN_TIMEOUT = "3600s";
+// A person who types a move can make a slip, which a click on a legal move cannot.
+const SLIPS_ALLOWED = 100;
 
 /** `crypto.randomUUID` is missing from pages that are served without TLS. */
 const newRequestId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
@@ -26,12 +29,24 @@ const newRequestId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 /** The fields of one seat, as "x", "xName" and "xSeconds". */
 class SeatFields {
   #nameOwner = "";
+  /** @type {string} */
+  #usualPlayer;
 
   /** @param {Side} side @param {string} who */
   constructor(side, who) {
     this.side = side;
     this.prefix = markOf(side).toLowerCase();
     this.values = { [this.prefix]: who };
+    this.#usualPlayer = who;
+  }
+
+  /**
+   * Puts `who` in the seat, unless the person has chosen another player.
+   * @param {string} who
+   */
+  setUsualPlayer(who) {
+    if (this.who === this.#usualPlayer) this.values[this.prefix] = who;
+    this.#usualPlayer = who;
   }
 
   /** A name belongs to the person, so it is reset when someone else takes the seat. */
@@ -54,7 +69,8 @@ class SeatFields {
   }
 
   get #defaultName() {
-    return this.#bot ?? (this.who === FRIEND ? "Friend" : `Player ${markOf(this.side)}`);
+    const friend = SIDES.indexOf(this.side) < 2 ? "Friend" : `Friend ${markOf(this.side)}`;
+    return this.#bot ?? (this.who === FRIEND ? friend : `Player ${markOf(this.side)}`);
   }
 
   /**
@@ -76,8 +92,8 @@ class SeatFields {
     return { bot: this.#bot, name: this.#bot ?? (this.name || this.#defaultName), timeControl: this.#timeControl };
   }
 
-  /** @type {(bots: Bot[]) => View} */
-  view(bots) {
+  /** @type {(bots: Bot[], rules: RulesInfo) => View} */
+  view(bots, rules) {
     this.#resetNameIfPlayerChanged();
     const { values, prefix } = this;
     const options = bots.map(({ name }) => h("option", { key: name, value: BOT_PREFIX + name }, name));
@@ -88,7 +104,7 @@ class SeatFields {
       "div",
       { class: "seat-row", role: "group", "aria-label": markOf(this.side) },
       field(
-        `${markOf(this.side)} is`,
+        `${sideName(rules, this.side) ?? markOf(this.side)} is`,
         boundControl("select", values, prefix, {}, people, h("optgroup", { label: "Bots" }, options)),
       ),
       !this.#bot && field("Name", boundControl("input", values, `${prefix}Name`, name)),
@@ -98,7 +114,7 @@ class SeatFields {
 }
 
 export class NewGame {
-  #seats = [new SeatFields("SIDE_X", ME), new SeatFields("SIDE_O", `${BOT_PREFIX}minimax`)];
+  #allSeats = SIDES.map((side) => new SeatFields(side, side === "SIDE_X" ? ME : `${BOT_PREFIX}minimax`));
   #isStarting = false;
   #error = "";
 
@@ -111,30 +127,43 @@ export class NewGame {
     });
   }
 
+  get #seats() {
+    return this.#allSeats.slice(0, this.rules.playerCount);
+  }
+
   #request() {
-    const [player1, player2] = this.#seats.map((seat) => seat.toPlayer());
+    const players = this.#seats.map((seat) => seat.toPlayer());
     const hasFriend = this.#seats.some(({ who }) => who === FRIEND);
-    const request = {
+    const hasTypist = this.rules.chosen.kind?.freeText && players.some(({ bot }) => !bot);
+    // A time control that all the players have is set on the game instead.
+    const isShared = new Set(players.map(({ timeControl }) => JSON.stringify(timeControl))).size === 1;
+    const [player1, player2, ...morePlayers] = players.map((player) =>
+      isShared ? { ...player, timeControl: undefined } : player,
+    );
+    return {
       requestId: newRequestId(),
       rules: this.rules.spec,
+      player1,
+      player2,
+      morePlayers: morePlayers.length > 0 ? morePlayers : undefined,
+      timeControl: isShared ? players[0].timeControl : undefined,
       joinTimeout: hasFriend ? FRIEND_JOIN_TIMEOUT : undefined,
+      illegalMovesAllowed: hasTypist ? SLIPS_ALLOWED : undefined,
     };
-    if (JSON.stringify(player1.timeControl) !== JSON.stringify(player2.timeControl)) {
-      return { ...request, player1, player2 };
-    }
-
-    // Both players have the same time control, so it is set on the game instead.
-    const [first, second] = [player1, player2].map((player) => ({ ...player, timeControl: undefined }));
-    return { ...request, player1: first, player2: second, timeControl: player1.timeControl };
   }
 
   async #start() {
     const roles = this.#seats.map(({ who }) => who);
     const myName = this.#seats.find(({ who }) => who === ME)?.name;
-    const { game, player1Token, player2Token } = await call("CreateGame", this.#request(), {
+    const {
+      game,
+      player1Token,
+      player2Token,
+      moreTokens = [],
+    } = await call("CreateGame", this.#request(), {
       failsOnAnyRefusal: true,
     });
-    const seats = [player1Token, player2Token].map((token, index) => ({
+    const seats = [player1Token, player2Token, ...moreTokens].map((token, index) => ({
       side: SIDES[index],
       role: roles[index],
       token,
@@ -142,7 +171,7 @@ export class NewGame {
     /** @type {(wanted: string) => Tokens} */
     const tokensOf = (wanted) =>
       Object.fromEntries(seats.filter(({ role }) => role === wanted).map(({ side, token }) => [side, token]));
-    if (player1Token || player2Token) storeSeats(game.id, tokensOf(ME), { invites: tokensOf(FRIEND) });
+    if (seats.some(({ token }) => token)) storeSeats(game.id, tokensOf(ME), { invites: tokensOf(FRIEND) });
     if (myName) localStorage.setItem("name", myName);
     location.assign(`/games/${game.id}`);
   }
@@ -164,11 +193,14 @@ export class NewGame {
 
   /** @type {(bots: Bot[]) => View} */
   view(bots) {
+    const { hidden, simultaneous, freeText } = this.rules.chosen.kind ?? {};
+    const suitsMinimax = !(hidden || simultaneous || freeText) && this.rules.playerCount === 2;
+    for (const seat of this.#allSeats.slice(1)) seat.setUsualPlayer(BOT_PREFIX + (suitsMinimax ? "minimax" : "random"));
     const form = h(
       "form",
       { onsubmit: (/** @type {Event} */ event) => this.#submit(event) },
       this.rules.view(),
-      this.#seats.map((seat) => seat.view(bots)),
+      this.#seats.map((seat) => seat.view(bots, this.rules.chosen)),
       h(
         "button",
         { class: "primary", "aria-busy": String(this.#isStarting) },

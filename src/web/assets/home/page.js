@@ -5,6 +5,7 @@ import { h } from "../lib/dom.js";
 import { redraw } from "../lib/render.js";
 import { buildUrl } from "../lib/url.js";
 import { describeError, Refusal } from "../net/connection.js";
+import { loadRules } from "../net/rules.js";
 import { follow } from "../net/stream.js";
 import { botsPanel } from "./bots.js";
 import { Filter } from "./filter.js";
@@ -13,7 +14,6 @@ import { MyGames } from "./my-games.js";
 import { NewGame } from "./new-game.js";
 import { nodesPanel } from "./nodes.js";
 import { ResultList } from "./results.js";
-import { loadRules } from "./rules-picker.js";
 import { tournamentsPanel } from "./tournaments.js";
 
 /** @import { Page } from "../app.js" */
@@ -30,7 +30,7 @@ export async function homePage(session, ladders) {
   const newGame = session.mayStartGames ? new NewGame(rules) : undefined;
   const filter = new Filter(rules);
   const results = new ResultList();
-  let live = new LiveGames();
+  let live = new LiveGames(rules);
   /** @type {Overview | undefined} */
   let overview;
 
@@ -58,7 +58,7 @@ export async function homePage(session, ladders) {
       results.readAddress(filter.query, hasChanged);
       redraw();
       if (!hasChanged) return;
-      live = new LiveGames();
+      live = new LiveGames(rules);
       following.abort();
       following = new AbortController();
       followOverview(String(filter.query), following.signal).catch(reject);

@@ -1,7 +1,7 @@
 // Finished games, the last to end first. The server streams updates to the first page; later pages are fetched once.
 
 import { h } from "../lib/dom.js";
-import { dateAndTime, describeEnding, seatsOf } from "../lib/format.js";
+import { dateAndTime, describeEnding, formatPoints, seatsOf } from "../lib/format.js";
 import { isInUse, redraw } from "../lib/render.js";
 import { buildUrl, currentQuery } from "../lib/url.js";
 import { card, cardHead, errorLine, linkedRow, pageLink, placeholder, player, table } from "../lib/widgets.js";
@@ -9,30 +9,39 @@ import { get } from "../net/calls.js";
 import { describeError } from "../net/connection.js";
 
 /** @import { View } from "../lib/dom.js" */
-/** @import { Outcome, Result, Results } from "../types.js" */
+/** @import { Outcome, Result, Results, Seat } from "../types.js" */
 /** @import { Filter } from "./filter.js" */
 
 // A search of a large store can take long.
 const SEARCH_TIMEOUT_MS = 60000;
 
 /** @type {(outcome: Outcome) => string} */
-function score({ winner, draw }) {
+function score({ winner, draw, places = [] }) {
+  if (places.length === 0) return "none";
+  if (places.length === 1) {
+    const [{ points }] = places;
+    return points === undefined ? (winner ? "won" : "lost") : formatPoints(points);
+  }
+  if (places.length > 2) return winner ? "beat" : places.some(({ rank }) => rank === 1) ? "tied" : "lost";
   if (draw) return "½–½";
-  if (!winner) return "none";
+  if (!winner) return "0–0";
   return winner === "SIDE_X" ? "1–0" : "0–1";
 }
 
 /** @type {(result: Result) => View} */
 function resultRow({ game, endTime }) {
   const { outcome } = game;
-  const [x, o] = seatsOf(game).map((seat) =>
+  const rankOf = (/** @type {Seat} */ seat) => outcome.places?.find(({ side }) => side === seat.side)?.rank ?? 0;
+  const seats = seatsOf(game);
+  if (seats.length > 2) seats.sort((one, other) => rankOf(one) - rankOf(other));
+  const [first, ...others] = seats.map((seat) =>
     h("span", { class: seat.side === outcome.winner && "winner" }, player(seat)),
   );
   const [date, time] = dateAndTime(endTime);
   return linkedRow(`/games/${game.id}`, [
-    x,
+    first,
     h("b", {}, score(outcome)),
-    o,
+    others,
     h("span", { title: game.rules }, game.rules),
     h("span", { title: outcome.message }, describeEnding(outcome)),
     h("time", { datetime: endTime }, `${date}, ${time}`),
@@ -107,7 +116,9 @@ export class ResultList {
     if (filter.error || this.#error) return errorLine(filter.error || this.#error);
     if (!this.#shown) return placeholder("Searching…");
     if (this.#shown.rows.length > 0) {
-      return table(["X", "Result", "O", "Rules", "How", "Ended"], this.#shown.rows.map(resultRow), "results");
+      const areAllPairs = this.#shown.rows.every(({ game }) => seatsOf(game).length === 2);
+      const [first, others] = areAllPairs ? ["X", "O"] : ["Player", "Others"];
+      return table([first, "Result", others, "Rules", "How", "Ended"], this.#shown.rows.map(resultRow), "results");
     }
     if (this.#pageNumber > 1) return placeholder("There are not so many results.");
     return placeholder(filter.isActive ? "No finished game matches this filter." : "No game has finished yet.");

@@ -1,14 +1,10 @@
-// A drop-down list of the rules, with a field for each parameter of the chosen rules.
+// A drop-down list of the rules, with fields for the chosen rules' parameters and number of players.
 
 import { h } from "../lib/dom.js";
 import { boundControl, field } from "../lib/widgets.js";
-import { call } from "../net/calls.js";
 
 /** @import { Child, View } from "../lib/dom.js" */
 /** @import { Parameter, RulesInfo } from "../types.js" */
-
-/** @type {() => Promise<RulesInfo[]>} */
-export const loadRules = async () => (await call("ListRules")).rules;
 
 /**
  * A parameter with no default starts with its value in the example spec.
@@ -39,24 +35,44 @@ export class RulesPicker {
   /** @param {RulesInfo[]} all */
   constructor(all) {
     this.all = all;
-    this.choice = { rules: all[0].name };
+    this.choice = { rules: all[0].name, players: "2" };
     this.values = new Map(all.map((rules) => [rules.name, initialValues(rules)]));
   }
 
-  get #chosen() {
+  get chosen() {
     return this.all.find(({ name }) => name === this.choice.rules) ?? this.all[0];
+  }
+
+  /** The number that was picked, or the nearest that the rules take. */
+  get playerCount() {
+    const { minSides, maxSides } = this.chosen;
+    return Math.min(Math.max(Number(this.choice.players), minSides), maxSides);
+  }
+
+  /** @returns {Child} */
+  #playersField() {
+    const { minSides, maxSides } = this.chosen;
+    if (minSides === maxSides) return false;
+    this.choice.players = String(this.playerCount);
+    const counts = Array.from({ length: maxSides - minSides + 1 }, (_, index) => minSides + index);
+    const options = counts.map((count) => h("option", { value: String(count) }, count));
+    return h(
+      "div",
+      {},
+      field("Players", boundControl("select", this.choice, "players", { key: this.chosen.name }, options)),
+    );
   }
 
   /** A field that is left empty has its default. */
   get spec() {
-    const given = Object.entries(this.values.get(this.#chosen.name) ?? {}).filter(([, value]) => value.trim());
+    const given = Object.entries(this.values.get(this.chosen.name) ?? {}).filter(([, value]) => value.trim());
     const settings = given.map(([key, value]) => `${key}=${value.trim()}`).join(",");
-    return settings ? `${this.#chosen.name}:${settings}` : this.#chosen.name;
+    return settings ? `${this.chosen.name}:${settings}` : this.chosen.name;
   }
 
   /** @returns {Child} */
   view() {
-    const { name, description, parameters = [] } = this.#chosen;
+    const { name, title, description, parameters = [] } = this.chosen;
     const options = this.all.map((rules) => h("option", { value: rules.name }, rules.name));
     const fields = parameters.map((parameter) => parameterField(parameter, this.values.get(name) ?? {}));
     return [
@@ -64,9 +80,10 @@ export class RulesPicker {
         "div",
         { class: "rules-row" },
         field("Rules", boundControl("select", this.choice, "rules", {}, options)),
+        this.#playersField(),
         fields,
       ),
-      h("small", {}, description),
+      h("small", {}, title && [h("b", {}, title), ": "], description),
     ];
   }
 }

@@ -53,7 +53,7 @@ export function patch(root, content) {
  */
 function flatten(children, path, byKey) {
   for (const [index, child] of Array.from(children).entries()) {
-    if (typeof child === "string" || typeof child === "number") byKey.set(`${path}${index} text`, String(child));
+    if (typeof child === "string" || typeof child === "number") byKey.set(`${path}${index} #text`, String(child));
     else if (child && "tag" in child) byKey.set(`${path}${child.props.key ?? index} ${child.tag}`, child);
     else if (child) flatten(child, `${path}${index}.`, byKey);
   }
@@ -124,4 +124,13 @@ function arrange(parent, nodes) {
     if (!isInPlace) parent.insertBefore(node, next);
     next = node;
   }
+}
+
+/**
+ * Whether a key is free for the page to use: it has no modifier, and no control has taken it or needs it.
+ * @type {(event: KeyboardEvent) => boolean}
+ */
+export function isPlainKey({ defaultPrevented, target, altKey, ctrlKey, metaKey, shiftKey }) {
+  const isInControl = target instanceof Element && target.matches("input, pre");
+  return !(defaultPrevented || isInControl || altKey || ctrlKey || metaKey || shiftKey);
 }

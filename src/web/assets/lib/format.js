@@ -1,5 +1,7 @@
 // Formats values as text.
 
+import { SIDES } from "./sides.js";
+
 /** @import { AwaitedPlayer, Outcome, Seat, Side, TimeControl, Tournament } from "../types.js" */
 
 // The `gamesTotal` of a match that has no limit on games, and that only its SPRT ends.
@@ -21,14 +23,26 @@ const ENDINGS = {
   tournament: "aborted",
 };
 
-/** @type {(side: Side) => "X" | "O"} */
-export const markOf = (side) => (side === "SIDE_O" ? "O" : "X");
+/**
+ * Such as "X".
+ * @type {(side: Side) => string}
+ */
+export const markOf = (side) => side.replace("SIDE_", "");
 
 /**
- * The seats of X and of O, in that order.
- * @type {(game: { player1: Seat, player2: Seat }) => Seat[]}
+ * The seats in the order of their sides.
+ * @type {(game: { player1: Seat, player2?: Seat, morePlayers?: Seat[] }) => Seat[]}
  */
-export const seatsOf = ({ player1, player2 }) => (player1.side === "SIDE_X" ? [player1, player2] : [player2, player1]);
+export const seatsOf = ({ player1, player2, morePlayers = [] }) =>
+  [player1, player2 ?? [], morePlayers]
+    .flat()
+    .sort((one, other) => SIDES.indexOf(one.side) - SIDES.indexOf(other.side));
+
+/** @type {(items: string[]) => string} */
+export const listOf = (items) => LIST.format(items);
+
+/** @type {(points: number) => string} */
+export const formatPoints = (points) => String(Number(points.toFixed(2))).replace("-", "−");
 
 /** @type {(count: number, noun: string) => string} */
 export const countWithNoun = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
@@ -36,7 +50,7 @@ export const countWithNoun = (count, noun) => `${count.toLocaleString("en")} ${n
 /** @type {(code: string) => string} */
 export const inWords = (code) => code.toLowerCase().replaceAll("_", " ");
 
-/** @type {(outcome: Outcome) => string} */
+/** @type {(ending: Pick<Outcome, "detail">) => string} */
 export const describeEnding = ({ detail }) => (Object.hasOwn(ENDINGS, detail) ? ENDINGS[detail] : inWords(detail));
 
 /** @type {(duration: string) => number} */

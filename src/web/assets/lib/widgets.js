@@ -70,6 +70,16 @@ export const player = ({ name, side }) =>
     h("bdi", {}, name),
   );
 
+/**
+ * A game's players, on two lines.
+ * @type {(seats: Seat[]) => View}
+ */
+export function playerList(seats) {
+  const shown = seats.length > 4 ? seats.slice(0, 3) : seats;
+  const rest = seats.length - shown.length;
+  return h("div", { class: "player-list" }, shown.map(player), rest > 0 && h("small", {}, `${rest} more`));
+}
+
 /** @type {(headings: Child[], rows: View[], kind?: string) => View} */
 export function table(headings, rows, kind = "") {
   const cells = headings.map((heading) => heading !== false && h("th", { scope: "col" }, heading));

@@ -1,6 +1,7 @@
 // The seat tokens that this browser keeps in local storage, and the links that give a seat to a friend.
 
 import { markOf } from "../lib/format.js";
+import { SIDES } from "../lib/sides.js";
 
 /** @import { Side } from "../types.js" */
 /** @typedef {Partial<Record<Side, string>>} Tokens */
@@ -8,9 +9,6 @@ import { markOf } from "../lib/format.js";
 /** @typedef {[gameId: string, tokens: Tokens, notes?: Notes]} StoredSeats */
 
 const MAX_STORED_GAMES = 100;
-
-/** @type {Side[]} */
-export const SIDES = ["SIDE_X", "SIDE_O"];
 
 /**
  * The seats of every stored game, newest first.
