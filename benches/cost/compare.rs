@@ -10,7 +10,7 @@ use crate::play_bot::Script;
 use crate::process::{Server, cpu_time_of_children};
 use crate::report::{self, interleaved, micros_each};
 use crate::store::{Store, filler, finish_games};
-use crate::{commands, growth};
+use crate::{commands, growth, scripts};
 
 pub const BASELINE_VARIABLE: &str = "BENCH_BASELINE";
 
@@ -20,6 +20,7 @@ pub async fn run() {
     let binaries = [Binary::measured(), Binary::named_by(BASELINE_VARIABLE).unwrap()];
     in_memory(&binaries).await;
     with_stores(&binaries).await;
+    idle_games(&binaries).await;
     compare("`match`, a move", &binaries, async |binary| commands::cost_of_an_engine_move(binary)).await;
     compare("`simulate`, a run", &binaries, async |binary| cost_of_a_run(binary, commands::run_simulation, 1)).await;
     compare("`tictactoe`, a game", &binaries, async |binary| cost_of_a_run(binary, commands::run_one_game, 60)).await;
@@ -39,6 +40,15 @@ async fn in_memory(binaries: &[Binary; 2]) {
     compare("brief turns over Play, a move", &fresh(), brief).await;
     compare("built-in bots on 3×3, a game", &fresh(), cost_of_a_short_built_in_game).await;
     compare("built-in bots on 15×15, a game", &fresh(), cost_of_a_long_built_in_game).await;
+    compare("Othello by SubmitMove, a move", &fresh(), scripts::cost_of_a_move).await;
+}
+
+async fn idle_games([measured, baseline]: &[Binary; 2]) {
+    for rules in ["tictactoe", "othello"] {
+        let now = scripts::size_of_an_idle_game(measured, rules).await;
+        let before = scripts::size_of_an_idle_game(baseline, rules).await;
+        report::figure(&format!("an idle game of {rules}"), format!("{now} bytes beside {before}"));
+    }
 }
 
 async fn with_stores(binaries: &[Binary; 2]) {

@@ -28,6 +28,7 @@ mod report;
 mod run_state;
 mod scaling;
 mod scripts;
+mod simultaneous;
 mod store;
 #[path = "../../src/wire/unvectored_socket.rs"]
 mod unvectored_socket;
@@ -50,7 +51,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 type Part = fn(&mut RunState) -> LocalBoxFuture<'_, ()>;
 
-const PARTS: [(&str, Part); 17] = [
+const PARTS: [(&str, Part); 18] = [
     ("bots", |_| bots::run().boxed_local()),
     ("calls", |_| calls::run().boxed_local()),
     ("match", |_| async { commands::engine_match() }.boxed_local()),
@@ -60,6 +61,7 @@ const PARTS: [(&str, Part); 17] = [
     ("simulate", |_| async { commands::simulate() }.boxed_local()),
     ("idle", |_| growth::idle_games().boxed_local()),
     ("scripts", |_| scripts::run().boxed_local()),
+    ("simultaneous", |_| simultaneous::run().boxed_local()),
     ("deadlines", |_| clock::deadlines().boxed_local()),
     ("watchers", |_| watchers::run().boxed_local()),
     ("busy", |_| clock::busy_machine().boxed_local()),

@@ -10,29 +10,36 @@ use crate::process::Server;
 use crate::report::{self, RUNS, interleaved};
 use crate::store::Store;
 
+const IDLE_GAMES: usize = 50_000;
+
 const RECORDED_GAMES: &str = include_str!("../../tests/data/games/othello.jsonl");
 
 pub async fn run() {
     let store = Store::empty();
     let in_memory = Server::referee(&[]);
     let stored = store.serve(&Binary::measured());
-    let replay = async |client: Client| repeat(&client, 2 * IN_FLIGHT, IN_FLIGHT, play_othello).await.iter().sum();
     let [in_memory, stored] =
-        interleaved(RUNS, async || [cost(&in_memory, replay).await, cost(&stored, replay).await]).await;
+        interleaved(RUNS, async || [cost_of_a_move(&in_memory).await, cost_of_a_move(&stored).await]).await;
     report::figure("an Othello move by SubmitMove", format!("{in_memory:.0} µs, and {stored:.0} µs with a store"));
 
-    const GAMES: usize = 50_000;
-    let server = Server::referee(&[]);
+    let bytes = size_of_an_idle_game(&Binary::measured(), "othello").await;
+    report::figure(&format!("{IDLE_GAMES} idle games of Othello"), format!("{bytes} bytes each"));
+}
+
+pub async fn cost_of_a_move(server: &Server) -> f64 {
+    cost(server, async |client| repeat(&client, 2 * IN_FLIGHT, IN_FLIGHT, play_othello).await.iter().sum()).await
+}
+
+/// In bytes.
+pub async fn size_of_an_idle_game(binary: &Binary, rules: &'static str) -> usize {
+    let server = Server::of(binary, &[]);
     let client = server.client().await;
     let empty = server.resident_bytes();
-    repeat(&client, GAMES, IN_FLIGHT, |mut client, _| async move {
-        create(&mut client, "othello").await;
+    repeat(&client, IDLE_GAMES, IN_FLIGHT, move |mut client, _| async move {
+        create(&mut client, rules).await;
     })
     .await;
-    report::figure(
-        &format!("{GAMES} idle games of Othello"),
-        format!("{} bytes each", (server.resident_bytes() - empty) / GAMES),
-    );
+    (server.resident_bytes() - empty) / IDLE_GAMES
 }
 
 pub async fn create(client: &mut Client, rules: &str) -> CreateGameResponse {

@@ -37,6 +37,10 @@ impl Store {
         Server::of(binary, &["--store", self.file().to_str().unwrap()])
     }
 
+    pub fn serve_with_rules(&self, rules_dir: &str) -> Server {
+        Server::referee(&["--store", self.file().to_str().unwrap(), "--rules-dir", rules_dir])
+    }
+
     /// Starts a server with a ladder, an organizer's key, and `--public`.
     pub fn serve_contest(&self, binary: &Binary, rules_dir: &str) -> Server {
         let config = self.0.path().join("contest.toml");

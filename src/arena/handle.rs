@@ -171,7 +171,7 @@ impl GameHandle {
             };
             let judged = match submitted.answer {
                 Submitted::Judged(answer) => Uncommitted { answer, events: submitted.events },
-                Submitted::AwaitingScript { ply } => Box::pin(self.until_judged(side, text, ply)).await?,
+                Submitted::AwaitingScript { ply } => Box::pin(self.until_judged(side, ply, submitted.events)).await?,
             };
             self.once_committed(judged).await
         }
@@ -271,12 +271,12 @@ impl GameHandle {
     async fn until_judged(
         &self,
         side: Side,
-        text: &str,
         ply: u32,
+        events_before: usize,
     ) -> Result<Uncommitted<Result<PlayedMove, Error>>, Error> {
         let judged = |LiveState { game, .. }: &LiveState| {
-            let answer = match game.earlier_result(side, text, ply) {
-                Some(Err(refusal)) => Err(refusal.into()),
+            let answer = match game.rejection_after(side, events_before) {
+                Some(refusal) => Err(refusal.into()),
                 _ if game.state().ply() > ply || !game.is_awaiting_script(side) => self.played(game, side, ply),
                 _ => return None,
             };

@@ -262,7 +262,7 @@ impl GameUpdater {
             match answer {
                 Ok((task, ScriptAnswer::Result(result))) => game.apply_script_result(&task, result, now),
                 Ok((task, ScriptAnswer::Forfeit { blame, error })) => {
-                    game.forfeit_for_rules_error(&task, blame, &error, now);
+                    game.end_for_rules_error(&task, blame, &error, now);
                 }
                 Err(error) => {
                     let _ = game.abort(NO_RESOURCES, &format!("its script could not be run: {error}"), now);

@@ -57,10 +57,11 @@ impl Lobby {
         Self { seats, earlier_absences, excused, horizon: None }
     }
 
-    /// Does nothing for a seat that has already missed its deadline, or left.
+    /// A seat that has missed its deadline can only leave, and one that has left stays so.
     pub fn set(&mut self, side: Side, attendance: Attendance, now: Tick) {
         match self.seats[side] {
-            Attendance::Missed(_) | Attendance::Left => return,
+            Attendance::Left => return,
+            Attendance::Missed(_) if attendance != Attendance::Left => return,
             Attendance::Absent { kind, since, .. } => {
                 let excused = std::mem::take(&mut self.excused[side]);
                 self.earlier_absences[side][kind as usize] += now.since(since).saturating_sub(excused);

@@ -320,6 +320,14 @@ impl Game {
         Err(self.why_not_to_move(side))
     }
 
+    /// The first rejection of a move of `side` after the first `known` events.
+    pub fn rejection_after(&self, side: Side, known: usize) -> Option<Refusal> {
+        self.log.iter().skip(known).find_map(|event| match &event.kind {
+            EventKind::MoveRejected(rejection) if rejection.side == side => Some(Refusal::BadMove(rejection.clone())),
+            _ => None,
+        })
+    }
+
     /// Whether the game is waiting for its script's next position, or for its check of the side's move. That side
     /// cannot move meanwhile, and its clock does not run.
     pub fn is_awaiting_script(&self, side: Side) -> bool {
@@ -369,26 +377,26 @@ impl Game {
             (Ok(ScriptResult::Position(position)), _) => self.apply_position(position, now),
             (Ok(ScriptResult::Checked(judgement)), ScriptWork::Check(sent)) => self.apply_check(sent, judgement, now),
             (Ok(ScriptResult::Checked(_)), _) => {}
-            (Err(error), work) => {
-                let why = format!("the rules failed{}: {error}", task.place());
-                // Otherwise a side could undo the game by leaving it, under a script whose `leave` has a fault.
-                if !matches!(work, ScriptWork::Replay) && !self.state.departures().is_empty() {
-                    self.finish_by_departures(Some(&why), now);
-                } else {
-                    let _ = self.abort(RULES_ERROR, &why, now);
-                }
+            (Err(error), _) => {
+                let _ = self.abort(RULES_ERROR, &format!("the rules failed{}: {error}", task.place()), now);
             }
         }
     }
 
-    /// Called instead of [`Self::apply_script_result`]: the game ends, and the side that broke the script loses.
-    pub fn forfeit_for_rules_error(&mut self, task: &ScriptTask, blame: Blame, error: &ScriptError, now: Now) {
-        if self.is_awaiting(task) {
-            let played = text::printable(text::cut(&blame.text, 256));
-            let action = format!("played {played}, which broke the rules' script, and not for the first time: {error}");
-            let departure = self.departure(blame.side, EndReason::PlayerFailed, RULES_ERROR, &action);
-            self.finish(Outcome::by_forfeits(self.setup(), &self.departures(), &departure), now);
+    /// Called instead of [`Self::apply_script_result`], for an error that must not undo the game. The game ends by its
+    /// forfeits, which now include that of the side to `blame`, if there is one.
+    pub fn end_for_rules_error(&mut self, task: &ScriptTask, blame: Option<Blame>, error: &ScriptError, now: Now) {
+        if !self.is_awaiting(task) {
+            return;
         }
+        let Some(blame) = blame.filter(|blame| !self.is_over_for(blame.side)) else {
+            return self.finish_by_departures(Some(&format!("the rules failed{}: {error}", task.place())), now);
+        };
+        let played = text::printable(text::cut(&blame.text, 256));
+        let again = if self.state.departures().is_empty() { ", and not for the first time" } else { "" };
+        let action = format!("played {played}, which broke the rules' script{again}: {error}");
+        let departure = self.departure(blame.side, EndReason::PlayerFailed, RULES_ERROR, &action);
+        self.finish(Outcome::by_forfeits(self.setup(), &self.departures(), &departure), now);
     }
 
     /// Like [`Self::resign`], but if a step is waiting for the script, the resignation takes effect after that step.
@@ -472,7 +480,7 @@ impl Game {
     }
 
     /// The result of the first attempt, if this submission is a retry.
-    pub fn earlier_result(&self, side: Side, text: &str, ply: u32) -> Option<Result<u32, Refusal>> {
+    fn earlier_result(&self, side: Side, text: &str, ply: u32) -> Option<Result<u32, Refusal>> {
         let position = &self.state.position;
         let is_sealed = self
             .state
@@ -656,8 +664,11 @@ impl Game {
         }
 
         self.record(EventKind::SideLeft(Arc::new(departure)), now);
-        match self.lobby {
-            Some(_) => self.set_attendance(side, Attendance::Left, now),
+        match &mut self.lobby {
+            Some(lobby) => {
+                lobby.set(side, Attendance::Left, now.tick);
+                self.check_lobby(now);
+            }
             None => self.end_step_if_complete(now),
         }
     }

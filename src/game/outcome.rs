@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Departure, Place, Setup, places};
+use super::{Departure, EndReason, Place, Setup, places};
 use crate::rules::{BySide, Point, Side, SideSet, Verdict};
 use crate::text::{self, printable};
 
@@ -40,31 +40,6 @@ pub mod run_error {
     pub const LOST_DRIVER: &str = "internal";
 
     pub(super) const ALL: [&str; 3] = [CANNOT_START, NO_RESOURCES, LOST_DRIVER];
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum EndReason {
-    Rules,
-    Timeout,
-    IllegalMove,
-    PlayerFailed,
-    NoShow,
-    Resigned,
-    Aborted,
-}
-
-/// Why a bot cannot go on.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct PlayerFailure {
-    pub detail: &'static str,
-    /// Continues the sentence "alice (X) ...".
-    pub why: String,
-}
-
-impl PlayerFailure {
-    pub fn new(detail: &'static str, why: impl Into<String>) -> Self {
-        Self { detail, why: why.into() }
-    }
 }
 
 impl Outcome {

@@ -63,6 +63,10 @@ impl ScriptTask {
         }
     }
 
+    pub fn is_a_replay(&self) -> bool {
+        matches!(self.work, ScriptWork::Replay)
+    }
+
     /// Says where the script failed, as the rest of the sentence "the rules failed ...".
     pub(super) fn place(&self) -> String {
         let describe = |side: Side, text: &str| format!("{side}'s move {}", crate::text::cut(text, 256));
@@ -81,8 +85,8 @@ impl ScriptTask {
         match &self.work {
             ScriptWork::Replay => None,
             ScriptWork::Check(sent) => Some(Blame { side: sent.side, text: sent.text.to_string() }),
-            // The forfeits decide such a game.
-            ScriptWork::Play(step) if !(step.leavers | self.position.left()).is_empty() => None,
+            // The fault may be in `leave`, which the others could not foresee when they moved.
+            ScriptWork::Play(step) if !step.leavers.is_empty() => None,
             ScriptWork::Play(step) => self.blame_within(step).or_else(|| self.blame_earlier(opening_plies)),
         }
     }
@@ -108,7 +112,7 @@ impl ScriptTask {
     /// Goes back a ply at a time, looking for another move that ends the game or gets past the failed ply.
     fn blame_earlier(&self, opening_plies: u32) -> Option<Blame> {
         let kind = self.position.terms().kind;
-        if kind.is_simultaneous || kind.has_free_text {
+        if kind.is_simultaneous || kind.has_free_text || !self.position.left().is_empty() {
             return None;
         }
         let failed_ply = self.position.ply();

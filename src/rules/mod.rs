@@ -34,11 +34,11 @@ pub use move_list::{MAX_FREE_TEXT_BYTES, MoveList};
 pub use opening::{Opening, OpeningError};
 pub use parameter::SpecError;
 pub use pattern::RulesPattern;
-pub use position::{Ply, Position, SeenMove, Transcript};
+pub use position::{Ply, Position, Transcript};
 pub use side::{Side, SideSet};
 pub use spec::Rules;
 pub use step::{ParsedMove, Step};
-pub use viewer::Viewer;
+pub use viewer::{SeenMove, Viewer};
 
 /// One compiled game with its parameters fixed.
 pub trait Ruleset: Send + Sync {

@@ -6,8 +6,8 @@ use super::move_list::normalize_spaces;
 use super::script::{Frame, GameTerms, ScriptError, ScriptPosition};
 use super::solve::{self, Blunder};
 use super::{
-    Board, Compiled, CompiledPosition, Deal, Ending, Move, MoveError, MoveList, ParsedMove, Rules, Side, SideSet, Step,
-    Verdict, Viewer,
+    Board, Compiled, CompiledPosition, Deal, Ending, Move, MoveError, MoveList, ParsedMove, Rules, SeenMove, Side,
+    SideSet, Step, Verdict, Viewer,
 };
 use crate::random::Rng;
 
@@ -26,13 +26,6 @@ impl Ply {
             Self::Scripted(frame) => bytes.extend(frame.true_text().bytes().chain([b'\n'])),
         }
     }
-}
-
-/// A move as one viewer may see it. Its text is empty if it is hidden, or if its side left instead of moving.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SeenMove {
-    pub side: Side,
-    pub text: String,
 }
 
 /// A position, with the moves that led to it.

@@ -5,7 +5,7 @@ use super::{Move, Side, SideSet};
 /// What happens between one position and the next.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Step {
-    /// The legal moves in canonical form, in the order of the sides. A side to move has none if it has left.
+    /// The legal moves in canonical form, in the order of the sides. That of a leaver is not played, if it has one.
     pub moves: Vec<(Side, Box<str>)>,
     /// The sides that have forfeited since the last step.
     pub leavers: SideSet,

@@ -42,3 +42,10 @@ impl From<Option<Side>> for Viewer {
         seat.map_or(Self::Public, Self::Seat)
     }
 }
+
+/// A move as one viewer may see it. Its text is empty if it is hidden, or if its side left instead of moving.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SeenMove {
+    pub side: Side,
+    pub text: String,
+}

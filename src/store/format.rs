@@ -4,6 +4,8 @@
 
 mod finish;
 mod origin;
+#[cfg(test)]
+mod tests;
 mod views;
 
 use std::sync::Arc;
@@ -167,14 +169,14 @@ enum StoredEvent {
     Finished(Box<StoredFinish>),
 }
 
-fn is_classic(setup: &Setup) -> bool {
+fn has_classic_terms(setup: &Setup) -> bool {
     *setup.terms() == GameTerms::CLASSIC
 }
 
 pub fn encode(commit: &Commit) -> Result<String, Error> {
     let events = commit.events.iter().map(|event| (event.time.0.0, encode_event(&commit.setup, &event.kind)));
     let stored = StoredCommit {
-        v: if is_classic(&commit.setup) { CLASSIC_VERSION } else { VERSION },
+        v: if has_classic_terms(&commit.setup) { CLASSIC_VERSION } else { VERSION },
         setup: (commit.offset == 0).then(|| encode_setup(&commit.setup)),
         events: events.collect(),
     };
@@ -192,7 +194,7 @@ fn encode_setup(setup: &Setup) -> StoredSetup {
         rules: setup.rules.spec().into(),
         seats: setup.sides().map(seat).collect(),
         player1_is_x: setup.entrants[Side::X].player_index == 0,
-        terms: (!is_classic(setup)).then(|| Box::new(encode_terms(setup))),
+        terms: (!has_classic_terms(setup)).then(|| Box::new(encode_terms(setup))),
         move_timeout,
         initial,
         increment,
@@ -227,7 +229,7 @@ fn encode_terms(setup: &Setup) -> StoredTerms {
 }
 
 fn encode_event(setup: &Setup, kind: &EventKind) -> StoredEvent {
-    let unless_classic = |side: Side| (!is_classic(setup)).then_some(side);
+    let unless_classic = |side: Side| (!has_classic_terms(setup)).then_some(side);
     match kind {
         EventKind::Created => StoredEvent::Created,
         EventKind::OpeningMove(played) => StoredEvent::Opening(setup.opening.notation(played, SEES_ALL)),

@@ -2,6 +2,7 @@
 
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
+mod any_game;
 mod cli;
 #[cfg(feature = "cluster-tests")]
 mod cluster;

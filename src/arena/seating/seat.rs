@@ -88,7 +88,7 @@ impl Deref for Seat {
 impl Drop for Seat {
     /// No clock runs for a seat whose driver is gone, so its game would never end.
     fn drop(&mut self) {
-        if self.state().finish.is_none() && !self.live_game.read(|live| live.game.is_over_for(self.side)) {
+        if self.state().finish.is_none() {
             self.abort(LOST_DRIVER, "the referee lost the driver of a bot");
         }
     }
@@ -125,6 +125,11 @@ impl SeatHandle {
     /// Waits until the game has finished, or this side has left it.
     pub async fn finished(&self) {
         self.live_game.over_for(self.side).await;
+    }
+
+    /// Whether this side has forfeited a game that did not end at once.
+    pub fn has_left(&self) -> bool {
+        self.live_game.read(|live| live.game.state().departure_of(self.side).is_some())
     }
 
     /// Reports that the bot has started up.
@@ -243,9 +248,11 @@ impl SeatHandle {
         self.command(|game, now| game.fail(self.side, failure, now));
     }
 
-    /// Ends the game with no loser, for a fault of the referee's own.
+    /// Ends the game with no loser, for a fault of the referee's own. A side that has left has no say in that.
     pub fn abort(&self, detail: &'static str, why: &str) {
-        let _ = self.command(|game, now| game.abort(detail, why, now));
+        if !self.has_left() {
+            let _ = self.command(|game, now| game.abort(detail, why, now));
+        }
     }
 
     /// Whether the result will outlast this process, or count in a tournament.

@@ -83,9 +83,10 @@ impl ProgramDriver<'_> {
     }
 
     /// Holds the cores while the program ends, since it may think until it is killed and would slow another game's
-    /// turn.
+    /// turn, or a turn of the game that it has left.
     async fn end_session(&self, seat: &Seat, session: ProgramSession) {
-        let core_lease = self.core_lease_if_paused(seat).filter(|core_lease| core_lease.may_be_crowded());
+        let core_lease =
+            self.core_lease_if_paused(seat).filter(|core_lease| core_lease.may_be_crowded() || seat.has_left());
         session.pause(StopUrgency::AtOnce);
         let _core_guard = CoreGuard::acquire(core_lease, &self.program.cpu_behaviour, session.monitored.clone()).await;
         session.end(&seat.state().position).await;

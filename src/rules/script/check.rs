@@ -11,7 +11,7 @@ use super::vm::file_variables::{FileVariableCheck, StateHandling};
 use super::vm::{EvaluatedState, PlayedStep, ScriptCall, ScriptGame, Vm};
 use super::{Frame, FrameViews, PointRange, Script, ScriptError, Scripted, sampling};
 use crate::random::Rng;
-use crate::rules::{Board, Deal, Ending, Side, SideSet, SpecError, Step, Verdict, Viewer};
+use crate::rules::{Board, Deal, Ending, Side, SpecError, Step, Verdict, Viewer};
 use crate::text::quoted;
 
 /// Statistics from the random games under one spec, with one number of sides.
@@ -59,6 +59,9 @@ const SAMPLE_PLIES: u32 = 2;
 
 /// In the games that test `leave`, a side leaves in about one step of this many.
 const STEPS_PER_LEAVER: u64 = 6;
+
+/// Junk moves are tried at each step of this many games. They cost several times what the games do.
+const GAMES_WITH_JUNK: u32 = 3;
 
 /// An error in a script, with the moves that led to it.
 #[derive(Debug)]
@@ -124,6 +127,7 @@ struct ScriptChecker<'a> {
     /// The two VMs have disagreed, so the script is not deterministic and no other comparison means anything.
     has_differed: bool,
     has_leavers: bool,
+    games_checked: u32,
     findings: ScriptCheckStats,
 }
 
@@ -147,6 +151,7 @@ impl<'a> ScriptChecker<'a> {
             comparison: FileVariableCheck::new(&rules.script)?,
             has_differed: false,
             has_leavers: false,
+            games_checked: 0,
             findings: ScriptCheckStats::default(),
         })
     }
@@ -158,6 +163,7 @@ impl<'a> ScriptChecker<'a> {
             self.findings.guessed_point_range = terms.point_range;
         }
         let game = ScriptGame { manifest: self.manifest, terms: &terms };
+        self.games_checked += 1;
         let mut steps = Vec::new();
         let played = self.play(game, rng, &mut steps);
         // Checked first, because state in a file's variable would be the cause of any other failure.
@@ -232,9 +238,9 @@ impl<'a> ScriptChecker<'a> {
     /// Also calls the functions that no step needs, since they may fail too.
     fn choose_step(&mut self, game: ScriptGame<'_>, at: &EvaluatedState, rng: &mut Rng) -> Result<Step, ScriptError> {
         let mut step = Step::default();
-        let staying: Vec<_> = (game.terms.sides() - at.progress.left).iter().collect();
-        if self.has_leavers && staying.len() > 2 && rng.next_seed().is_multiple_of(STEPS_PER_LEAVER) {
-            step.leavers = rng.pick(&staying).copied().map_or(SideSet::EMPTY, Into::into);
+        let mut staying: Vec<_> = (game.terms.sides() - at.progress.left).iter().collect();
+        while self.has_leavers && staying.len() > 2 && rng.next_seed().is_multiple_of(STEPS_PER_LEAVER) {
+            step.leavers = step.leavers | rng.take(&mut staying).into_iter().collect();
         }
 
         let vm = &mut self.vms[1];
@@ -242,10 +248,11 @@ impl<'a> ScriptChecker<'a> {
             vm.inspect(game, at, |call: &ScriptCall<'_>| call.click_points(at, side).and(call.worth(side)))?;
             let suggest = |draws| vm.inspect(game, at, |call| call.suggest(side, draws));
             let text = sampling::random_move(at, side, rng, suggest)?.unwrap_or_default();
-            if at.listed(side).is_none() {
-                check_free_text(vm, game, at, side, &text).map_err(|problem| self.rules.script.error(problem))?;
-            }
             step.moves.push((side, text.trim().into()));
+        }
+        for index in (0..step.moves.len()).filter(|&index| at.listed(step.moves[index].0).is_none()) {
+            let tries_junk = self.games_checked <= GAMES_WITH_JUNK;
+            check_free_text(vm, game, at, &step, index, tries_junk).map_err(|why| self.rules.script.error(why))?;
         }
         Ok(step)
     }
@@ -298,29 +305,36 @@ impl<'a> ScriptChecker<'a> {
     }
 }
 
-/// `check` must accept what `suggest` gave, and must not fail on what a careless player might send.
+/// `check` must accept the step's move with this `index`, which `suggest` gave. The script must also cope with what a
+/// careless player might send in its place.
 fn check_free_text(
     vm: &mut Vm,
     game: ScriptGame<'_>,
     at: &EvaluatedState,
-    side: Side,
-    suggested: &str,
+    step: &Step,
+    index: usize,
+    tries_junk: bool,
 ) -> Result<(), String> {
-    let suggested = suggested.trim();
-    let mut judge = |text: &str| {
-        let judgement = vm.inspect(game, at, |call| call.check(side, text));
+    let (side, suggested) = &step.moves[index];
+    let judge = |vm: &mut Vm, text: &str| {
+        let judgement = vm.inspect(game, at, |call| call.check(*side, text));
         judgement.map_err(|error| format!("`check` fails on {}, which a player may send: {error}", quoted(text)))
     };
     if suggested.is_empty() {
         return Err(format!("`suggest` gives {side} an empty move"));
     }
-    if let Err(error) = judge(suggested)? {
+    if let Err(error) = judge(vm, suggested)? {
         return Err(format!("`suggest` gives {side} the move {}, {}", quoted(suggested), error.why));
     }
+
     let first_half = crate::text::cut(suggested, suggested.len().div_ceil(2)).trim();
-    for text in ["?", "0", "-1", "zz99 é", first_half, &format!("{suggested} {suggested}")] {
-        if !text.is_empty() {
-            let _ = judge(text)?;
+    let junk = ["?", "0", "-1", "1.5", "nan", "zz99 é", first_half, &format!("{suggested} {suggested}")];
+    for text in junk.into_iter().filter(|text| tries_junk && !text.is_empty()) {
+        if judge(vm, text)?.is_ok() {
+            let mut changed = step.clone();
+            changed.moves[index].1 = text.into();
+            let played = vm.play(game, at, &changed, |call| call.views());
+            played.map_err(|error| format!("`check` accepts {}, which then fails: {error}", quoted(text)))?;
         }
     }
     Ok(())

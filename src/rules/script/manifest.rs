@@ -19,6 +19,9 @@ const MAX_SIDE_NAME_BYTES: usize = 32;
 const FUNCTIONS: [&str; 4] = ["start", "play", "result", "view"];
 const OPTIONAL_FUNCTIONS: [&str; 2] = ["worth", "points"];
 
+/// The optional keys whose loss to a typo nothing else would reveal.
+const EASILY_MISSED: [&str; 7] = ["hidden", "chance", "sides", "announce", "observe", "resolve", "point_range"];
+
 /// What a script declares about its game.
 pub struct Manifest {
     pub title: String,
@@ -33,6 +36,8 @@ pub struct Manifest {
     pub parameters: Vec<Parameter>,
     /// Empty if the game cannot be started.
     pub example_move: String,
+    /// Likely mistakes that do not keep the game from running.
+    pub warnings: Vec<String>,
 }
 
 /// How a game presents one of its sides. Either text may be empty.
@@ -90,12 +95,34 @@ impl Manifest {
             has_suggest: defines("suggest"),
             has_point_range: defines("point_range"),
             example_move: String::new(),
+            warnings: warnings(game, kind)?,
         })
     }
 
     pub fn defaults(&self) -> Vec<i32> {
         self.parameters.iter().filter_map(|parameter| parameter.default).collect()
     }
+}
+
+fn warnings(game: &Table, kind: GameKind) -> Result<Vec<String>> {
+    let has = |name: &str| game.raw_get::<Value>(name).is_ok_and(|value| !value.is_nil());
+    let unused = [
+        ("announce", !kind.is_hidden, "the game does not set `hidden = true`"),
+        ("resolve", !kind.has_own_order, "there is no `turn`"),
+        ("check", !kind.has_free_text, "there is a `moves`"),
+    ];
+    let unused = unused.into_iter().filter(|&(name, is_unused, _)| is_unused && has(name));
+    let mut warnings: Vec<_> =
+        unused.map(|(name, _, why)| format!("the referee never calls `{name}`, since {why}")).collect();
+    game.for_each(|key: Value, _: Value| {
+        let Ok(key) = luau_values::text("a key", &key, MAX_KEY_BYTES) else { return Ok(()) };
+        let is_meant = |known: &&str| !has(known) && strsim::damerau_levenshtein(&key.to_lowercase(), known) <= 1;
+        if let Some(known) = EASILY_MISSED.into_iter().find(is_meant) {
+            warnings.push(format!("the referee ignores `{key}`; is `{known}` meant?"));
+        }
+        Ok(())
+    })?;
+    Ok(warnings)
 }
 
 fn flag(game: &Table, name: &str) -> Result<bool> {
@@ -114,6 +141,10 @@ fn side_counts(value: Value) -> Result<[u8; 2]> {
     };
     if !value.is_table() {
         return Ok([count("`sides`, unless it is a table such as { min = 2, max = 4 },", &value)?; 2]);
+    }
+    if let Some(count @ 1..=Side::MAX) = value.as_table().map(Table::raw_len) {
+        // A list of the sides' names.
+        return Ok([count as u8; 2]);
     }
     let [min, max] = luau_values::fields("`sides`", value, ["min", "max"])?;
     let min = count("the `min` of `sides`", &min)?;

@@ -1,4 +1,4 @@
-//! Games that are written in Luau. See `docs/rules.md` for what a script must do.
+//! Games that are written in Luau. See `docs/writing-games.md` for what a script must do.
 //!
 //! Each call of a script is a pure function of a packed state, within limits on steps, time and memory. Its results
 //! are kept: a [`Frame`] holds the move and the view for good, and a [`ScriptPosition`] holds the state and the legal
@@ -107,6 +107,11 @@ impl Script {
     /// Whether a random move can be found in each position. The first call runs the script.
     pub fn has_random_moves(&self) -> bool {
         self.manifest().ok().is_none_or(|manifest| manifest.has_suggest || !manifest.kind.has_free_text)
+    }
+
+    /// Likely mistakes in what the script declares. The first call runs the script.
+    pub fn warnings(&self) -> &[String] {
+        self.manifest().map_or(&[], |manifest| &manifest.warnings)
     }
 
     /// The first call runs the script.

@@ -16,12 +16,19 @@ pub fn to_json(value: Value) -> Result<Option<Box<str>>> {
     match &value {
         Value::Nil => Ok(None),
         Value::Table(table) if table.is_empty() => Ok(Some("{}".into())),
-        _ => Ok(Some(JsonConverter { bytes_left: MAX_BYTES }.value(&value, 0)?.to_string().into())),
+        _ => {
+            let json = JsonConverter { bytes_left: MAX_BYTES }.value(&value, 0)?.to_string();
+            if json.len() > MAX_BYTES { too_large() } else { Ok(Some(json.into())) }
+        }
     }
 }
 
+fn too_large<T>() -> Result<T> {
+    refuse(format_args!("what `observe` returns is over the limit of {} KiB", MAX_BYTES / 1024))
+}
+
 struct JsonConverter {
-    /// Counted as it goes, since a few shared tables can stand for a huge text.
+    /// A low estimate that is kept as it goes, since a few shared tables can stand for a huge text.
     bytes_left: usize,
 }
 
@@ -78,9 +85,7 @@ impl JsonConverter {
     }
 
     fn spend(&mut self, bytes: usize) -> Result<()> {
-        let Some(left) = self.bytes_left.checked_sub(bytes) else {
-            return refuse(format_args!("what `observe` returns is over the limit of {} KiB", MAX_BYTES / 1024));
-        };
+        let Some(left) = self.bytes_left.checked_sub(bytes) else { return too_large() };
         self.bytes_left = left;
         Ok(())
     }

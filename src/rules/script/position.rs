@@ -37,7 +37,10 @@ pub(super) fn frames_of_step(frame: &Arc<Frame>, step: &Step, played: &PlayedSte
     let mut last = frame.clone();
     for side in frame.next.iter() {
         let announcement = played.announcements.iter().find(|(mover, _)| *mover == side).map(|(_, text)| text.clone());
-        let played = FrameMove::new(step.move_of(side).unwrap_or_default(), announcement);
+        let text = step.move_of(side).unwrap_or_default();
+        // A move that was not played, such as a forced pass, has no announcement and is hidden all the same.
+        let is_secret = frame.terms.kind.is_hidden && !text.is_empty();
+        let played = FrameMove::new(text, is_secret.then(|| announcement.unwrap_or_default()));
         let ends_the_step = last.next.len() == 1;
         last = last.then(played, if ends_the_step { end.take() } else { None });
     }

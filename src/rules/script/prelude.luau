@@ -10,7 +10,10 @@ for _, name in {
 } do
 	_G[name] = nil
 end
-math.random, math.randomseed = random, nil
+math.random = random
+function math.randomseed()
+	error("math.randomseed is not needed, since the referee seeds the draws")
+end
 
 local function show(value, depth)
 	if type(value) ~= "table" or depth > 4 then

@@ -1,5 +1,5 @@
 //! Learns from random games what a script does not declare: whether it has points or simultaneous moves, and the range
-//! of its points. The games are seeded, so the answers are the same each time.
+//! of its points. The games are seeded, so only a very slow script gets different answers from time to time.
 
 use std::time::Duration;
 
@@ -42,7 +42,8 @@ pub fn complete_manifest(source: &ScriptSource) -> Result<Manifest, ScriptError>
     Ok(manifest)
 }
 
-/// What the script's `point_range` gives, or else the extremes of its sample games.
+/// What the script's `point_range` gives, or else a guess from its sample games. Real games can go beyond those, and a
+/// forfeit must never pay, so the guessed minimum is lower than theirs by their whole spread.
 pub fn point_range(
     vm: &mut Vm,
     manifest: &Manifest,
@@ -57,7 +58,8 @@ pub fn point_range(
     let endings = std::iter::from_fn(|| sampler.play_game());
     let all_points = endings.filter_map(|end| end.verdict?.points).flatten();
     let ranges = all_points.map(|points| PointRange { min: points, max: points });
-    Ok(ranges.reduce(|all, one| PointRange { min: all.min.min(one.min), max: all.max.max(one.max) }))
+    let seen = ranges.reduce(|all, one| PointRange { min: all.min.min(one.min), max: all.max.max(one.max) });
+    Ok(seen.map(|PointRange { min, max }| PointRange { min: min - (max - min), max }))
 }
 
 /// A listed move, or one that the script suggests. `None` unless `side` is to move.

@@ -170,8 +170,7 @@ fn a_script_is_told_only_of_a_pass_that_it_lists() {
 
 #[test]
 fn a_script_has_no_system_access_and_no_randomness() {
-    let gone =
-        "require loadstring getfenv setfenv pcall xpcall collectgarbage gcinfo os debug coroutine math.randomseed";
+    let gone = "require loadstring getfenv setfenv pcall xpcall collectgarbage gcinfo os debug coroutine";
     for name in gone.split(' ') {
         after_one_move(&format!("assert({name} == nil)")).unwrap();
     }

@@ -46,7 +46,10 @@ async fn the_first_turn_has_every_key_and_the_opening() {
         "increment_ms": 2000,
         "legal_moves": ["a2", "a3", "b1", "b3", "c1", "c2", "c3"],
         "new_moves": [{"side": "X", "move": "b2"}, {"side": "O", "move": "a1"}],
-        "board": {"rows": ["...", ".X.", "O.."], "labels": {}, "lines": [], "scores": null, "in_hand": null},
+        "board": {
+            "rows": ["...", ".X.", "O.."], "labels": {}, "lines": [], "scores": null, "in_hand": null,
+            "style": null, "pieces": {}, "regions": [], "panels": [], "text": null,
+        },
         "observation": null,
     });
     assert_eq!(turn, expected);

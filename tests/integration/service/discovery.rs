@@ -46,7 +46,11 @@ async fn each_listed_example_can_be_played() {
     for rules in listed {
         let game = TestGame::create(&server, with_rules(&rules.example_spec)).await;
         game.play(&[&rules.example_move]).await;
-        assert_eq!(notations(&game.get().await), [&rules.example_move]);
+        if rules.kind.is_some_and(|kind| kind.simultaneous) {
+            assert_eq!(game.get().await.sealed_moves.len(), 1);
+        } else {
+            assert_eq!(notations(&game.get().await), [&rules.example_move]);
+        }
         assert!(game.created.rules.starts_with(&rules.name), "{rules:?}");
         assert!(!rules.description.is_empty(), "{rules:?}");
     }

@@ -72,7 +72,7 @@ async fn an_untimed_seat_of_format_6_keeps_its_unlimited_time_control() {
     assert_eq!(format_of(&workdir), 6);
 
     let server = workdir.serve(&[]);
-    assert_eq!(format_of(&workdir), 7);
+    assert_eq!(format_of(&workdir), 8);
     assert_eq!(workdir.records_of(&finished.id), records);
     assert_eq!(server.game(&finished.id).await, finished_before);
     assert_eq!(server.game(&running.id).await.player1.unwrap().time_control, Some(unlimited()));

@@ -82,7 +82,7 @@ fn a_game_that_stops_waiting_loses_no_seat() {
 
 #[test]
 fn a_bot_that_comes_or_goes_wakes_only_its_own_games_and_only_if_that_matters() {
-    let queue = queue(&[("a", 2), ("b", 2)]);
+    let queue = queue(&[("a", 8), ("b", 2)]);
     let [a, b] = ["a", "b"].map(|name| Pool::Bot(name.into()));
     let is_woken_by = |pool, capacity| {
         let change = queue.next_presence_change(Some(&a));

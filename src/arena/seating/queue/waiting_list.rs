@@ -139,6 +139,10 @@ impl<T> WaitingList<T> {
     pub fn set_capacity(&mut self, pool: PoolId, capacity: usize) {
         self.pools[pool.0].capacity = capacity;
         self.stale.insert((OpenTo::Nobody, pool));
+        // A game with several seats here may have become too large, or small enough, for its other pools to serve.
+        for (&game, &need) in self.pools[pool.0].queue_heads.iter().filter(|(_, need)| need.seats_in(pool) > 1) {
+            self.stale.extend(need.other_than(pool).map(|other| (OpenTo::UpTo(game), other)));
+        }
     }
 
     /// Admits a game without queueing it, if nobody waits for its pools and there is room.
@@ -181,7 +185,7 @@ impl<T> WaitingList<T> {
         }
         while let Some((game, need)) = self.candidates.pop_first() {
             let fits = |usage: &SeatPool| usage.open_to > OpenTo::UpTo(game) && usage.queue_heads.contains_key(&game);
-            if need.seats().all(|pool| fits(&self.pools[pool.0])) {
+            if need.seats().all(|pool| fits(&self.pools[pool.0])) && self.could_ever_fit(need) {
                 for pool in need.seats() {
                     self.take(pool, game.priority);
                 }
@@ -189,6 +193,11 @@ impl<T> WaitingList<T> {
             }
         }
         None
+    }
+
+    /// Whether the game would fit if no seat were taken.
+    fn could_ever_fit(&self, need: SeatsNeeded) -> bool {
+        need.seats().all(|pool| need.seats_in(pool) <= self.capacity(pool))
     }
 
     fn note_use_of(&mut self, pool: PoolId) {
@@ -238,7 +247,7 @@ impl<T> WaitingList<T> {
         let mut open_to = if usage.capacity == 0 { OpenTo::Nobody } else { OpenTo::Everyone };
         for (&game, &need) in usage.queue_heads.iter().take_while(|_| usage.capacity > 0) {
             let wanted = need.seats_in(pool);
-            if wanted > usage.capacity || other_open_to(need) < OpenTo::UpTo(game) {
+            if !self.could_ever_fit(need) || other_open_to(need) < OpenTo::UpTo(game) {
                 continue;
             }
             if usage.taken_for(game.priority) + kept + wanted > usage.capacity {

@@ -54,6 +54,9 @@ pub async fn run(args: &Args, catalogue: &Catalogue) -> Result {
     {
         Console::Stdout.print(count_sequences(args, rules, depth.into())?).await?;
     }
+    for warning in script.warnings() {
+        Console::Stdout.print(format!("Warning: {warning}\n")).await?;
+    }
     if file::split(&args.spec).is_some() && is_built_in(&script.name()) {
         let note = format!("{} is also a built-in game, so rename the file to play your own.\n", script.name());
         Console::Stderr.print(note).await?;
@@ -150,7 +153,7 @@ fn describe(title: &str, side_count: usize, games: u32, findings: &ScriptCheckSt
     }
     if let Some(PointRange { min, max }) = findings.guessed_point_range {
         warnings += &format!(
-            "  A forfeit gets {} points and a win by forfeit {}, the extremes of random games. `point_range` sets them.\n",
+            "  A forfeit gets {} points and a win by forfeit {}, as guessed from random games. `point_range` sets them.\n",
             text::points(min),
             text::points(max)
         );

@@ -143,7 +143,13 @@ local function draw_row(sea, row, shows_ships)
 		local point = name_of(column, row)
 		local shot = sea.shots[point]
 		local has_ship = shows_ships and sea.ship_at and sea.ship_at[point]
-		marks[column] = if shot == "miss" then "-" elseif shot then "*" elseif has_ship then "#" else "."
+		if shot == "miss" then
+			marks[column] = "-"
+		elseif shot then
+			marks[column] = if afloat(sea, sea.ship_at[point]) == 0 then "+" else "*"
+		else
+			marks[column] = if has_ship then "#" else "."
+		end
 	end
 	return table.concat(marks)
 end
@@ -162,7 +168,12 @@ function game.view(state, viewer)
 	end
 	return {
 		rows = rows,
-		pieces = { ["#"] = { side = own, shape = "square" }, ["*"] = { glyph = "✹" }, ["-"] = { shape = "dot" } },
+		pieces = {
+			["#"] = { side = own, shape = "square" },
+			["-"] = { shape = "dot" }, -- a miss
+			["*"] = { glyph = "✹" }, -- a hit
+			["+"] = { glyph = "✖" }, -- a ship that has sunk
+		},
 		text = text,
 	}
 end

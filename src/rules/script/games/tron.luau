@@ -120,7 +120,7 @@ function game.result(state)
 			end
 		end
 	end
-	local why = if #state.riding == 1 then "the last rider left" else "the last riders crashed together"
+	local why = if #state.riding == 1 then "it is the last rider" else "the last riders crashed together"
 	return { points = points, detail = "crashed", why = `{why}, after {state.step} steps` }
 end
 

@@ -74,45 +74,74 @@ impl<'a> ScriptCall<'a> {
     }
 
     /// The state of `from` must already have been restored.
+    ///
+    /// Sides leave before the moves are played, so that a leaver cannot win by those. Only if that would make one of
+    /// the moves illegal do they leave after them.
     pub(super) fn play(&mut self, from: &EvaluatedState, step: &Step) -> Result<PlayedStep> {
-        if let Some(draws) = &mut self.draws {
-            draws.taken = from.progress.draws_taken;
+        let moves = step.moves.iter().filter(|(side, _)| !step.leavers.contains(*side));
+        let mut progress = self.begin_step(from);
+        for side in step.leavers.iter() {
+            self.leave(side, &mut progress)?;
+            let next_in_order = self.next_in_order(from.movers, progress.left);
+            if let Some(verdict) = self.result(&progress, next_in_order)? {
+                let position = self.evaluate(self.pack_after("leave")?, progress, next_in_order, Some(verdict))?;
+                return Ok(PlayedStep { position, announcements: Vec::new() });
+            }
         }
-        let mut progress = from.progress.clone();
-        progress.ply += from.movers.len() as u32;
+        if !step.leavers.is_empty() && !from.must_pass && !self.are_still_legal(moves.clone(), progress.left)? {
+            self.restore(&from.state)?;
+            progress = self.begin_step(from);
+        }
 
         let mut announcements = Vec::new();
-        for (side, text) in &step.moves {
+        let mut last_change = "leave";
+        for (side, text) in moves.filter(|_| !from.must_pass) {
             if self.game.terms.kind.is_hidden {
                 announcements.push((*side, self.announce(*side, text)?));
             }
-            if !from.must_pass {
-                self.play_move(*side, text, &mut progress)?;
-            }
+            self.play_move(*side, text, &mut progress)?;
+            last_change = "play";
         }
-        let mut last_change = "play";
-        for side in from.movers.iter().filter(|&side| step.move_of(side).is_none()) {
+        for side in (step.leavers - progress.left).iter() {
             self.leave(side, &mut progress)?;
-            last_change = "leave";
         }
-        if !from.must_pass && !step.moves.is_empty() && self.function("resolve").is_some() {
+        if last_change == "play" && self.game.terms.kind.has_own_order && self.function("resolve").is_some() {
             self.call_with_draws("resolve", self.state.clone(), |_| Ok(()))?;
             last_change = "resolve";
         }
 
-        // A side that has left off its turn is taken out only if the step does not end the game.
-        let mut still_to_leave = (step.leavers - progress.left).iter();
-        loop {
-            let state = self.pack_after(last_change)?;
-            let next_in_order = self.next_in_order(from.movers, progress.left);
-            let verdict = self.verdict(&progress, next_in_order)?;
-            let (None, Some(side)) = (&verdict, still_to_leave.next()) else {
-                let position = self.evaluate(state, progress, next_in_order, verdict)?;
-                return Ok(PlayedStep { position, announcements });
-            };
-            self.leave(side, &mut progress)?;
-            last_change = "leave";
+        let state = self.pack_after(last_change)?;
+        let next_in_order = self.next_in_order(from.movers, progress.left);
+        let verdict = self.result(&progress, next_in_order)?.or_else(|| self.verdict_on_length(progress.ply));
+        Ok(PlayedStep { position: self.evaluate(state, progress, next_in_order, verdict)?, announcements })
+    }
+
+    fn begin_step(&mut self, from: &EvaluatedState) -> ScriptProgress {
+        if let Some(draws) = &mut self.draws {
+            draws.taken = from.progress.draws_taken;
         }
+        ScriptProgress { ply: from.progress.ply + from.movers.len() as u32, ..from.progress.clone() }
+    }
+
+    fn are_still_legal<'m>(&self, moves: impl Iterator<Item = &'m (Side, Box<str>)>, left: SideSet) -> Result<bool> {
+        let movers = if self.game.terms.kind.has_own_order { self.turn(left)? } else { self.game.terms.sides() };
+        for (side, text) in moves {
+            if !movers.contains(*side) {
+                return Ok(false);
+            }
+            let is_legal = match self.list_moves(*side)? {
+                Some(listed) => listed.find(text).is_ok(),
+                None => self.check(*side, text)?.is_ok(),
+            };
+            if !is_legal {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn turn(&self, left: SideSet) -> Result<SideSet> {
+        self.call("turn", &self.state, |named| return_values::movers(named, self.side_count(), left))
     }
 
     fn announce(&self, side: Side, text: &str) -> Result<Box<str>> {
@@ -150,16 +179,19 @@ impl<'a> ScriptCall<'a> {
         later.or(staying.first()).unwrap_or(Side::X)
     }
 
-    fn verdict(&self, progress: &ScriptProgress, next_in_order: Side) -> Result<Option<Verdict>> {
+    fn result(&self, progress: &ScriptProgress, next_in_order: Side) -> Result<Option<Verdict>> {
         let to_move = (!self.game.terms.kind.has_own_order).then(|| next_in_order.name());
         let read = |result| return_values::verdict(result, self.side_count(), progress.left);
-        let verdict = self.call("result", (&self.state, to_move), read)?;
+        self.call("result", (&self.state, to_move), read)
+    }
+
+    fn verdict_on_length(&self, plies: u32) -> Option<Verdict> {
         let max_plies = self.game.manifest.max_plies;
-        if verdict.is_some() || progress.ply < max_plies {
-            return Ok(verdict);
+        if plies < max_plies {
+            return None;
         }
         let why = format!("the game has reached its limit of {max_plies} moves");
-        Ok(Some(Verdict { ending: Ending::Draw, points: None, detail: "max_plies".into(), why, line: Vec::new() }))
+        Some(Verdict { ending: Ending::Draw, points: None, detail: "max_plies".into(), why, line: Vec::new() })
     }
 
     /// Adds to a state who moves, and what they are told.
@@ -175,9 +207,7 @@ impl<'a> ScriptCall<'a> {
         let movers = match (self.game.terms.kind.has_own_order, &verdict) {
             (false, _) => next_in_order.into(),
             (true, Some(_)) => SideSet::EMPTY,
-            (true, None) => {
-                self.call("turn", &self.state, |named| return_values::movers(named, self.side_count(), progress.left))?
-            }
+            (true, None) => self.turn(progress.left)?,
         };
 
         let mut must_pass = false;
@@ -319,7 +349,8 @@ impl<'a> ScriptCall<'a> {
         read: impl FnOnce(Value) -> mlua::Result<T>,
     ) -> Result<T> {
         let Some(function) = self.function(name) else {
-            let missing = mlua::Error::runtime(format_args!("this game needs a function `{name}`"));
+            let purpose = if name == "suggest" { ", which gives a legal move, since it lists none" } else { "" };
+            let missing = mlua::Error::runtime(format_args!("this game needs a function `{name}`{purpose}"));
             return Err(self.sandbox.bad_value_error(None, &missing));
         };
         let returned = self.sandbox.call(&function, arguments)?;
