@@ -25,6 +25,8 @@ from referee_api import pb, rpc
 class Player(rpc.PlayerServiceServicer):
     def ChooseMove(self, request: pb.ChooseMoveRequest, context: grpc.ServicerContext) -> pb.ChooseMoveResponse:  # noqa: N802
         """Calls for different games come at the same time. An exception here loses that game."""
+        if not request.turn.legal_moves:
+            context.abort(grpc.StatusCode.UNIMPLEMENTED, f"this bot cannot write the free text of {request.turn.rules}")
         return pb.ChooseMoveResponse(move=random.choice(request.turn.legal_moves))
 
 

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""A bot to start from. It plays any game, since the referee sends it the board and the legal moves.
+"""A bot to start from. It plays any game that lists its moves, since the referee sends it those and the board.
 
     referee play "python3 examples/json_bot.py" minimax --protocol json --rules othello
+    referee play "python3 examples/json_bot.py" human random --rules leduc
 
 To make it your own, change choose_move. Stdout is for moves; print anything else to stderr.
 """
@@ -13,8 +14,10 @@ from typing import Any
 
 
 def choose_move(turn: dict[str, Any]) -> str:
-    """Plays at random. The board is in turn["board"]["rows"], and docs/bots.md lists the other keys."""
-    legal_moves: list[str] = turn["legal_moves"]
+    """Plays at random. Our view is in turn["board"] and turn["observation"], and docs/bots.md lists the other keys."""
+    legal_moves: list[str] | None = turn["legal_moves"]
+    if legal_moves is None:
+        sys.exit(f"{turn['rules']} does not list its moves: change choose_move to write one from turn['observation']")
     return random.choice(legal_moves)
 
 

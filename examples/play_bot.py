@@ -58,6 +58,7 @@ def main() -> None:
         secret=os.environ.get("REFEREE_BOT_SECRET", ""),
         capacity=16,
         takes_opening=True,
+        # With no rules named, it is given only classic games. Add rules=["leduc"] or all_kinds=True for others.
         # Lets a new stream replace one that the server does not yet know to be broken.
         instance_id=str(uuid.uuid4()),
     )

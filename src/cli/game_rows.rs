@@ -2,7 +2,7 @@
 
 use crate::cli::{Error, Result};
 use crate::text::spreadsheet_cell;
-use crate::wire::{pb, to_json};
+use crate::wire::{decode, pb, to_json};
 
 pub const COLUMNS: [&str; 16] = [
     "id", "created", "rules", "state", "x", "o", "x_bot", "o_bot", "winner", "draw", "reason", "detail", "message",
@@ -16,10 +16,17 @@ pub fn csv_line(cells: impl IntoIterator<Item: AsRef<[u8]>>) -> Result<Vec<u8>> 
     writer.into_inner().map_err(Error::failed)
 }
 
-/// X's seat, then O's.
+/// X's seat, then O's, which is empty in a game of one.
 pub fn seats(game: &pb::Game) -> [pb::Seat; 2] {
-    let seat = |side| [&game.player1, &game.player2].into_iter().flatten().find(|seat| seat.side() == side);
+    let seat = |side| decode::seats(game).find(|seat| seat.side() == side);
     [pb::Side::X, pb::Side::O].map(|side| seat(side).cloned().unwrap_or_default())
+}
+
+/// Every seat, in the order of the sides.
+pub fn seats_by_side(game: &pb::Game) -> Vec<&pb::Seat> {
+    let mut seats: Vec<_> = decode::seats(game).collect();
+    seats.sort_by_key(|seat| seat.side);
+    seats
 }
 
 /// RFC 3339, in UTC.

@@ -10,6 +10,7 @@ mod game_rows;
 mod local_tournament;
 mod report;
 mod secrets;
+mod server_rules;
 mod signals;
 mod single_game;
 mod store_file;

@@ -18,12 +18,12 @@ pub struct GameFollower {
 impl GameFollower {
     /// `seat_token` is empty for a spectator.
     pub fn new(client: &Client, game_id: &str, seat_token: &str) -> Self {
-        let request = pb::WatchGameRequest {
-            game_id: game_id.into(),
-            after_sequence: 0,
-            seat_token: seat_token.into(),
-            view_as: 0,
-        };
+        let request =
+            pb::WatchGameRequest { game_id: game_id.into(), seat_token: seat_token.into(), ..Default::default() };
+        Self::with_request(client, request)
+    }
+
+    pub fn with_request(client: &Client, request: pb::WatchGameRequest) -> Self {
         Self { client: client.clone(), request, stream: None, has_finished: false }
     }
 

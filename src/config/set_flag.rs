@@ -10,14 +10,16 @@ use super::seating::{self, SeatSettings};
 use super::toml_file::{TomlFields, TomlFile, TomlItem};
 use super::{Error, Result, program};
 use crate::bots::{CommandLine, Program, Protocol, Strategy};
+use crate::rules::Side;
 use crate::text::quoted;
 
-const PREFIXES: [&str; 2] = ["a.", "b."];
+/// For the first player, the second and so on.
+const PREFIXES: [&str; Side::MAX] = ["a.", "b.", "c.", "d.", "e.", "f.", "g.", "h."];
 
 /// One `--set` flag.
 #[derive(Clone)]
 pub struct Setting {
-    /// The player's index. `None` for both players.
+    /// The player's index. `None` for all players.
     pub player: Option<usize>,
     key: String,
     /// The key inside `env` or `info`, such as `HOME` in `env.HOME`.
@@ -32,6 +34,8 @@ pub struct PlayerSettings<'a> {
     protocol: Option<Protocol>,
     /// A later setting overrides an earlier one.
     settings: Vec<&'a Setting>,
+    /// The prefix and the key of a setting for a player that the command does not have.
+    stray: Option<(&'static str, &'a str)>,
 }
 
 impl FromStr for Setting {
@@ -52,7 +56,7 @@ impl FromStr for Setting {
 }
 
 impl Setting {
-    /// The value, if this sets `key` for both players.
+    /// The value, if this sets `key` for all players.
     pub fn value_for_both(&self, key: &str) -> Option<&str> {
         (self.key == key && self.player.is_none() && self.subkey.is_none()).then_some(&self.value)
     }
@@ -109,16 +113,21 @@ pub fn for_one_command(command: &CommandLine, protocol: Option<Protocol>, all: &
     }
     let words = [&command.program].into_iter().chain(&command.arguments).map(String::as_str);
     let line = shlex::try_join(words).map_err(|error| Error(format!("the command cannot be used: {error}")))?;
-    PlayerSettings::new(0, &line, protocol, all).program()
+    PlayerSettings::new(0, &[&line], protocol, all).program()
 }
 
 impl<'a> PlayerSettings<'a> {
-    /// For the player that `word` names. Its own settings override those for both, which override `protocol`.
-    pub fn new(index: usize, word: &'a str, protocol: Option<Protocol>, all: &'a [Setting]) -> Self {
+    /// For the player at `index` of those that `words` name. Its own settings override those for all, which override
+    /// `protocol`.
+    pub fn new(index: usize, words: &[&'a str], protocol: Option<Protocol>, all: &'a [Setting]) -> Self {
         let given_to = |player| all.iter().filter(move |setting| setting.player == player);
         let settings: Vec<_> = given_to(None).chain(given_to(Some(index))).collect();
         let command = settings.iter().rfind(|setting| setting.key == "command");
-        Self { index, word: command.map_or(word, |setting| &setting.value), protocol, settings }
+        let stray = all.iter().find_map(|setting| {
+            let player = setting.player.filter(|&player| player >= words.len())?;
+            Some((PREFIXES[player], setting.key.as_str()))
+        });
+        Self { index, word: command.map_or(words[index], |setting| &setting.value), protocol, settings, stray }
     }
 
     /// A command, or the name of a player that has none.
@@ -153,7 +162,7 @@ impl<'a> PlayerSettings<'a> {
         match self.word.parse::<Strategy>() {
             Ok(strategy) => {
                 self.check_needs_no_command()?;
-                // A built-in bot ignores the keys for both players, but a bad value is still reported.
+                // A built-in bot ignores the keys for all players, but a bad value is still reported.
                 Self { protocol: Some(Protocol::Gomocup), settings: self.settings.clone(), ..*self }.program()?;
                 Ok(LocalEntry::BuiltIn(strategy))
             }
@@ -162,6 +171,9 @@ impl<'a> PlayerSettings<'a> {
     }
 
     fn read<T>(&self, interpret: impl FnOnce(&TomlItem<'_>, &TomlFields<'_>) -> T) -> Result<T> {
+        if let Some((prefix, key)) = self.stray {
+            return Err(Error(format!("--set {prefix}{key}: unknown key, since there is no player for {prefix}KEY")));
+        }
         let mut table = DeTable::new();
         table.insert(spanned(0, "command".into()), spanned(0, DeValue::String(self.word.into())));
         if let Some(protocol) = self.protocol {

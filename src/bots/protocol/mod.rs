@@ -53,7 +53,11 @@ impl Protocol {
 
     /// Says why the protocol cannot carry these rules, as the rest of "the bot ...".
     pub fn check(self, rules: &Rules) -> Result<(), String> {
-        let kind = rules.kind();
+        self.check_as(rules, rules.kind())
+    }
+
+    /// Like [`Self::check`], for rules whose kind a server has given.
+    pub fn check_as(self, rules: &Rules, kind: GameKind) -> Result<(), String> {
         self.dialogue(GameInfo {
             rules: rules.clone(),
             kind,

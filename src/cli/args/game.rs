@@ -23,7 +23,8 @@ pub struct GameArgs {
     /// How late a move may arrive and still count; the bots are not told of it
     #[arg(long, value_name = "DURATION", value_parser = values::duration)]
     margin: Option<Duration>,
-    /// What the commands speak: json, cs4341 or gomocup [default: gomocup for a program named pbrain-*, else cs4341]
+    /// What the commands speak: json, cs4341 or gomocup [default: json for a game that is not classic, gomocup for a
+    /// program named pbrain-*, else cs4341]
     #[arg(long, value_name = "NAME")]
     pub protocol: Option<Protocol>,
 }

@@ -111,10 +111,10 @@ pub async fn run(args: Args) -> Result {
 
 impl Args {
     fn bot(&self) -> Result<(String, Player)> {
-        if self.players.settings.iter().any(|setting| setting.player == Some(1)) {
+        if self.players.settings.iter().any(|setting| setting.player > Some(0)) {
             return Err(Error::usage("an audit has one player, so --set takes no b.KEY"));
         }
-        let settings = PlayerSettings::new(0, &self.player, self.protocol, &self.players.settings);
+        let settings = PlayerSettings::new(0, &[&self.player], self.protocol, &self.players.settings);
         let seating = settings.seating().map_err(Error::usage)?;
         let mut entry = settings.entry().map_err(Error::usage)?;
         players::confine([(settings.word(), &mut entry)], &self.sandbox.settings(), &[])?;

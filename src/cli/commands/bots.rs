@@ -42,5 +42,6 @@ fn row(bot: pb::BotInfo) -> [String; 4] {
     if is_connected_bot && bot.accepts_challenges {
         state += ", accepts challenges";
     }
-    [bot.name, kind, state, bot.rules.join(" ")]
+    let rules = if bot.all_kinds && bot.rules.is_empty() { "games of every kind".into() } else { bot.rules.join(" ") };
+    [bot.name, kind, state, rules]
 }

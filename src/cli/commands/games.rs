@@ -8,11 +8,11 @@ use crate::cli::args::database::DatabaseArgs;
 use crate::cli::args::filter::GameFilterArgs;
 use crate::cli::args::remote;
 use crate::cli::game_reader::StoredGameReader;
-use crate::cli::game_rows::seats;
+use crate::cli::game_rows::{seats, seats_by_side};
 use crate::cli::ui::console::Console;
 use crate::cli::ui::table;
 use crate::store::GameCursor;
-use crate::wire::{encode, pb, to_json};
+use crate::wire::{decode, encode, pb, to_json};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,7 +36,7 @@ pub struct Args {
 /// Formats the games. JSON is printed game by game, but a table must wait until its columns' widths are known.
 struct GameListOutput {
     is_json: bool,
-    rows: Vec<[String; 5]>,
+    rows: Vec<[String; 6]>,
 }
 
 impl GameListOutput {
@@ -47,6 +47,15 @@ impl GameListOutput {
         }
         self.rows.push(row(game));
         Ok(String::new())
+    }
+
+    /// The column for further players is left out if no game has any.
+    fn into_table(self) -> String {
+        if self.rows.iter().any(|[.., others, _]| !others.is_empty()) {
+            return table::render(["ID", "RULES", "X", "O", "OTHERS", "STATE"], self.rows.into_iter());
+        }
+        let rows = self.rows.into_iter().map(|[id, rules, x, o, _, state]| [id, rules, x, o, state]);
+        table::render(["ID", "RULES", "X", "O", "STATE"], rows)
     }
 }
 
@@ -61,7 +70,7 @@ pub async fn run(args: Args) -> Result {
         None => from_server(&args, &mut output).await,
     };
     if !args.json && (has_more.is_ok() || !output.rows.is_empty()) {
-        Console::Stdout.print(table::render(["ID", "RULES", "X", "O", "STATE"], output.rows.into_iter())).await?;
+        Console::Stdout.print(output.into_table()).await?;
     }
     if has_more? && !args.json {
         Console::Stderr.print("There are more games; raise --limit to see them.\n".into()).await?;
@@ -94,12 +103,24 @@ async fn from_server(args: &Args, output: &mut GameListOutput) -> Result<bool> {
     }
 }
 
-fn row(game: &pb::Game) -> [String; 5] {
+fn row(game: &pb::Game) -> [String; 6] {
     let [x, o] = seats(game).map(|seat| seat.name);
+    let others = seats_by_side(game).into_iter().skip(2);
+    let others: Vec<_> = others.map(|seat| format!("{} ({})", seat.name, decode::side(seat.side))).collect();
     let state = match (&game.outcome, &game.current_turn) {
-        (Some(outcome), _) => outcome.message.clone(),
+        (Some(outcome), _) => describe_result(outcome),
         (None, Some(turn)) => format!("running, at move {}", u64::from(turn.ply) + 1),
+        (None, None) if game.state() == pb::GameState::Running => "running".into(),
         (None, None) => "waiting".into(),
     };
-    [game.id.clone(), game.rules.clone(), x, o, state]
+    [game.id.clone(), game.rules.clone(), x, o, others.join(", "), state]
+}
+
+/// The message has the winners and any points, but not the order of the rest.
+fn describe_result(outcome: &pb::Outcome) -> String {
+    if outcome.places.len() <= 2 {
+        return outcome.message.clone();
+    }
+    let ranks = outcome.places.iter().map(|place| format!("{} {}", decode::side(place.side), place.rank));
+    format!("{} (places: {})", outcome.message, ranks.collect::<Vec<_>>().join(", "))
 }

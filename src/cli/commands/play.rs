@@ -16,6 +16,7 @@ use crate::config::local_agent::LocalEntry;
 use crate::config::openings;
 use crate::config::set_flag::PlayerSettings;
 use crate::game::{RULES_ERROR, TimeControl};
+use crate::rules::Side;
 use crate::text::printable;
 use crate::wire::{pb, to_json};
 
@@ -23,10 +24,9 @@ const HUMAN: &str = "human";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Plays X: random, minimax, human, or a command in quotes
-    player1: String,
-    /// Plays O
-    player2: String,
+    /// As many as the game takes, for X, O, A, B and so on: random, minimax, human, or a command in quotes
+    #[arg(required = true, value_name = "PLAYER")]
+    player_words: Vec<String>,
     #[command(flatten)]
     game: GameArgs,
     #[command(flatten)]
@@ -36,10 +36,10 @@ pub struct Args {
     /// Moves that are on the board before play starts, such as b2,a1 or h8j10, or offsets from the centre
     #[arg(long, value_name = "MOVES", allow_hyphen_values = true)]
     opening: Vec<String>,
-    /// Draw who plays X
+    /// Draw who plays which side
     #[arg(long)]
     random_assignment: bool,
-    /// Fixes the draw and the built-in bots' choices
+    /// Fixes that draw, the game's dice and cards, and the built-in bots' choices
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     /// Write every line exchanged with a command to stderr, with its time and side
@@ -60,7 +60,7 @@ pub struct Args {
 pub async fn run(args: Args) -> Result {
     let mut dashboard = args.visual.bind().await?;
     let trace = if args.trace { Some(Trace::to_stderr()?) } else { None };
-    let settings = args.players.for_both_players([&args.player1, &args.player2], args.game.protocol);
+    let settings = args.players.for_each_player(&args.player_words, args.game.protocol);
     let mut request = args.to_request(&settings)?;
     let sandbox = args.sandbox.settings();
 
@@ -84,7 +84,7 @@ pub async fn run(args: Args) -> Result {
             let bots = first_call(|| async { client.clone().list_bots(pb::ListBotsRequest {}).await }).await?.bots;
             let entries =
                 local_entries(&settings, &sandbox, |word| bots.iter().any(|bot| bot.name == word), trace.as_ref())?;
-            let programs = entries.map(|entry| entry?.program_mut().cloned());
+            let programs = entries.into_iter().map(|entry| entry?.program().cloned()).collect();
             single_game::play_on_server(client, request, programs, console, format_event).await
         }
     };
@@ -106,16 +106,16 @@ pub async fn run(args: Args) -> Result {
 
 /// Each player's bot, if it runs locally. A person and a server's bot have none.
 fn local_entries(
-    settings: &[PlayerSettings<'_>; 2],
+    settings: &[PlayerSettings<'_>],
     sandbox: &SandboxSettings,
     is_server_bot: impl Fn(&str) -> bool,
     trace: Option<&Trace>,
-) -> Result<[Option<LocalEntry>; 2]> {
-    let [first, second] = settings.each_ref().map(|player| match player.word() {
+) -> Result<Vec<Option<LocalEntry>>> {
+    let entries = settings.iter().map(|player| match player.word() {
         word if word == HUMAN || is_server_bot(word) => player.check_needs_no_command().map(|()| None),
         _ => player.entry().map(Some),
     });
-    let mut entries = [first.map_err(Error::usage)?, second.map_err(Error::usage)?];
+    let mut entries = entries.map(|entry| entry.map_err(Error::usage)).collect::<Result<Vec<_>>>()?;
     for program in entries.iter_mut().flatten().filter_map(LocalEntry::program_mut) {
         program.tracer = trace.map(|trace| trace.tracer(""));
     }
@@ -126,8 +126,15 @@ fn local_entries(
 
 impl Args {
     /// The request's players have no drivers yet.
-    fn to_request(&self, settings: &[PlayerSettings<'_>; 2]) -> Result<GameRequest> {
+    fn to_request(&self, settings: &[PlayerSettings<'_>]) -> Result<GameRequest> {
         let rules = &self.game.rules(self.server.is_some())?;
+        if settings.len() > Side::MAX {
+            return Err(Error::Usage(format!("a game has at most {} players, not {}", Side::MAX, settings.len())));
+        }
+        // A server's script may differ from the one that is here, so the server is asked later.
+        if self.server.is_none() {
+            rules.check_side_count(settings.len()).map_err(Error::Usage)?;
+        }
         let time = self.game.time();
         let player = |settings: &PlayerSettings<'_>| {
             let seating = settings.seating().map_err(Error::usage)?;
@@ -141,22 +148,23 @@ impl Args {
                 driver: None,
             })
         };
-        let mut players = [player(&settings[0])?, player(&settings[1])?];
+        let mut players = settings.iter().map(player).collect::<Result<Vec<_>>>()?;
 
-        // If both players have the same time control of their own, it becomes the game's.
+        // If all players have the same time control of their own, it becomes the game's.
         let mut time_control = time.control();
-        if let Some(shared) = players[0].time_control
-            && players[1].time_control == Some(shared)
+        if let Some(shared) = players.first().and_then(|player| player.time_control)
+            && players.iter().all(|player| player.time_control == Some(shared))
         {
             time_control = shared;
-            players[0].time_control = None;
-            players[1].time_control = None;
+            for player in &mut players {
+                player.time_control = None;
+            }
         }
 
         let openings = self.opening.iter().map(|line| openings::split_moves(rules, line).map_err(Error::Usage));
         Ok(GameRequest {
             rules: rules.clone(),
-            players: players.into(),
+            players,
             random_assignment: self.random_assignment,
             time_control,
             opening: openings.collect::<Result<Vec<_>>>()?.concat(),

@@ -1,72 +1,96 @@
-//! Runs one game for a person to watch or to play in, locally or on a server.
+//! Runs one game for people to watch or to play in, locally or on a server.
 
 mod local;
+mod people;
 mod remote;
 mod remote_seat;
+
+use std::pin::pin;
 
 pub use local::play_locally;
 pub use remote::play_on_server;
 
+use self::people::{OpenTurns, People, PeopleSeats};
 use super::signals::Signals;
 use super::ui::console::Console;
-use super::ui::keyboard::{Keyboard, MoveChecker};
+use super::ui::keyboard::Keyboard;
 use super::{Error, Result};
-use crate::rules::{Ply, Position, Rules, Side};
+use crate::rules::{Ply, Position, Rules};
 use crate::wire::pb::game_event::Kind;
 use crate::wire::{decode, pb};
 
-/// Where a game runs: in this process, or on a server.
-trait GameBackend {
+/// A game's events, as [`People::shown_seat`] or else the public may see them.
+trait ShownEvents {
     /// `None` after the last event. Cancel-safe.
     async fn next_event(&mut self) -> Result<Option<pb::GameEvent>>;
-
-    fn is_person(&self, side: Side) -> bool;
-
-    /// The legal moves of a person whose turn at `ply` has started. Empty if the game has gone on without them.
-    async fn legal_moves(&mut self, side: Side, ply: u32) -> Result<Vec<String>>;
-
-    /// Plays a person's move, or resigns for `None`. A move that comes too late is no error.
-    async fn act(&mut self, side: Side, ply: u32, text: Option<String>) -> Result;
 }
 
 /// Prints each event as `format_event` formats it, and asks people for their moves.
 async fn follow(
-    backend: &mut impl GameBackend,
+    events: &mut impl ShownEvents,
+    seats: &mut impl PeopleSeats,
+    people: People,
     rules: &Rules,
     console: Console,
     mut format_event: impl FnMut(&pb::GameEvent) -> String,
 ) -> Result {
     let mut keyboard = Keyboard::new(console);
     let mut position = rules.compiled().map(Position::from);
-    let mut next = backend.next_event().await?;
-    while let Some(event) = next.take() {
-        console.print(format_event(&event)).await?;
-        match event.kind {
-            Some(Kind::MovePlayed(played)) if let Some(position) = &mut position => {
-                let Ok(legal) = position.parse(&played.r#move.unwrap_or_default().notation) else {
-                    return Err(Error::failed("the server played a move that these rules do not allow"));
-                };
-                position.apply(&Ply::Compiled(legal));
+    let mut turns = OpenTurns::new(people.sides);
+    let mut take_in = |event: pb::GameEvent, turns: &mut OpenTurns, position: &mut Option<Position>| {
+        match &event.kind {
+            // The prompt has explained it.
+            Some(Kind::MoveRejected(rejected)) if people.sides.contains(decode::side(rejected.side)) => {
+                return Ok(String::new());
             }
-            Some(Kind::TurnStarted(turn)) if backend.is_person(decode::side(turn.side)) => {
-                let side = decode::side(turn.side);
-                let checker = match &position {
-                    Some(position) => MoveChecker::Position(position.clone()),
-                    None => MoveChecker::List(backend.legal_moves(side, turn.ply).await?.into_iter().collect()),
-                };
-                // The game may go on while the person thinks, as when their time runs out.
+            Some(kind) => {
+                turns.apply(kind);
+                track(position, kind)?;
+            }
+            None => {}
+        }
+        Ok::<_, Error>(format_event(&event))
+    };
+
+    loop {
+        let Some((side, ply)) = turns.first() else {
+            let Some(event) = events.next_event().await? else { return Ok(()) };
+            console.print(take_in(event, &mut turns, &mut position)?).await?;
+            continue;
+        };
+
+        // The game goes on while the person thinks: others may move, or the time may run out. That is printed after
+        // the turn, so that it does not break into what is being typed.
+        let mut held_back = String::from("\n");
+        {
+            let mut turn = pin!(people.take_turn(seats, &mut keyboard, (side, ply), position.clone()));
+            while turns.is_open(side) {
                 tokio::select! {
                     biased;
-                    event = backend.next_event() => next = event?,
-                    text = keyboard.legal_move(side, &checker) => backend.act(side, turn.ply, text?).await?,
+                    event = events.next_event() => {
+                        let Some(event) = event? else { return Ok(()) };
+                        held_back += &take_in(event, &mut turns, &mut position)?;
+                    }
+                    taken = &mut turn => {
+                        taken?;
+                        turns.close(side);
+                    }
                 }
-                console.print("\n".into()).await?;
             }
-            _ => {}
         }
-        if next.is_none() {
-            next = backend.next_event().await?;
-        }
+        console.print(held_back).await?;
+    }
+}
+
+/// Keeps a compiled game's position up to date, since it can say why a move is illegal.
+fn track(position: &mut Option<Position>, event: &Kind) -> Result {
+    if let Some(position) = position
+        && let Kind::MovePlayed(pb::MovePlayed { r#move: Some(played), .. }) = event
+    {
+        let Ok(legal) = position.parse(&played.notation) else {
+            return Err(Error::failed("the server played a move that these rules do not allow"));
+        };
+        position.apply(&Ply::Compiled(legal));
     }
     Ok(())
 }

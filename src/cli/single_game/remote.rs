@@ -1,25 +1,33 @@
 //! Plays a game on a server. People and local commands take remote seats in it.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
+use futures_util::future::try_join_all;
 use uuid::Uuid;
 
+use super::people::{People, PeopleSeats, PersonTurn};
 use super::remote_seat::{JOIN_TIMEOUT, RemoteSeat};
-use super::{Console, Error, GameBackend, Result, Signals, follow, unless_interrupted};
-use crate::arena::{GameRequest, Player, check_fit};
+use super::{Console, Error, Result, ShownEvents, Signals, follow, unless_interrupted};
+use crate::arena::{Bot, GameRequest, Player};
 use crate::bots::{GameInfo, Program};
+use crate::cli::server_rules;
+use crate::cli::ui::keyboard::MoveChecker;
 use crate::client::{Client, GameFollower, with_retries};
-use crate::rules::{BySide, Rules, Side};
+use crate::rules::{GameKind, Rules, Side};
 use crate::text::{self, quoted};
 use crate::wire::pb::game_event::Kind;
 use crate::wire::pb::watch_game_response::Update;
 use crate::wire::{decode, encode, pb};
 
-/// How long an interrupted command waits for the server to abort its game.
-const ABORT_TIMEOUT: Duration = Duration::from_secs(2);
+/// How long a command that is ending waits for the server to answer its last call.
+const LAST_CALL_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Short enough for any sensible limit on names.
 const MAX_NAME_BYTES: usize = 80;
+
+/// How many of a person's moves the server may reject. Only it can check free text.
+const FREE_TEXT_TAKEBACKS: u32 = 20;
 
 /// Who plays one side of the game.
 enum SeatPlayer {
@@ -28,27 +36,29 @@ enum SeatPlayer {
     Command(Box<Program>),
 }
 
-struct RemoteBackend {
+struct RemoteEvents {
     follower: GameFollower,
-    people: BySide<Option<RemoteSeat>>,
-    /// Each person's own stream, since only a seat's stream has its legal moves.
-    seat_followers: BySide<Option<GameFollower>>,
     /// The game so far. It is built from the events, since the server may be gone, or have dropped the
     /// game, once it ends.
     record: pb::Game,
 }
 
+/// Each person's seat, with its own stream, since only that has the seat's view and legal moves.
+struct RemoteSeats(BTreeMap<Side, (RemoteSeat, GameFollower)>);
+
 /// A player with one of the `programs` runs locally. Any other that names a bot is the server's bot of that name.
 pub async fn play_on_server(
     client: Client,
     request: GameRequest,
-    programs: [Option<Program>; 2],
+    programs: Vec<Option<Program>>,
     console: Console,
     format_event: impl FnMut(&pb::GameEvent) -> String,
 ) -> Result<pb::Game> {
-    let [first, second] = programs;
-    let players = [seat_player(&request, 0, first)?, seat_player(&request, 1, second)?];
-    let create_request = to_create_request(&request, &players);
+    let kind = checked_kind(&client, &request).await?;
+    let players = request.players.iter().zip(programs).map(|(player, program)| seat_player(player, program));
+    let players: Vec<_> = players.collect();
+    check_commands(&request, kind, &players)?;
+    let create_request = to_create_request(&request, kind, &players);
     let created = with_retries(|| async { client.clone().create_game(create_request.clone()).await }).await?;
     // Until there is a game to abort, a signal just ends the process.
     let mut signals = Signals::catch()?;
@@ -57,42 +67,49 @@ pub async fn play_on_server(
     // Use the canonical spec, which only the server knows if the rules are its own.
     let rules =
         if request.rules.spec() == game.rules { request.rules.clone() } else { Rules::parse_lenient(&game.rules) };
-    let player1_side = decode::side(game.player1.unwrap_or_default().side);
-    let players = by_side(player1_side, players);
-    let seat = |token| RemoteSeat { client: client.clone(), game_id: game.id.clone(), token };
-    let seats = by_side(player1_side, [created.player1_token, created.player2_token].map(seat));
-    let people = BySide::from_fn(2, |side| matches!(players[side], SeatPlayer::Person).then(|| seats[side].clone()));
-    let mut backend = RemoteBackend {
-        follower: GameFollower::new(&client, &game.id, ""),
-        people,
-        seat_followers: BySide::from_fn(2, |_| None),
-        record: pb::Game::default(),
+    let tokens = [created.player1_token, created.player2_token].into_iter().chain(created.more_tokens);
+    let seat = |(seat, token): (&pb::Seat, _)| RemoteSeat {
+        client: client.clone(),
+        game_id: game.id.clone(),
+        side: decode::side(seat.side),
+        token,
+        has_takebacks: game.illegal_moves_allowed > 0,
     };
+    let seats: Vec<_> = decode::seats(&game).zip(tokens).map(seat).collect();
 
-    let play_seat = async |side: Side| match &players[side] {
+    let of_people = seats.iter().zip(&players).filter(|(_, player)| matches!(player, SeatPlayer::Person));
+    let mut people_seats =
+        RemoteSeats(of_people.map(|(seat, _)| (seat.side, (seat.clone(), seat.follower()))).collect());
+    let people = People { sides: people_seats.0.keys().copied().collect(), side_count: seats.len(), kind };
+    let follower = match seats.iter().find(|seat| people.shown_seat() == Some(seat.side)) {
+        Some(seat) => seat.follower(),
+        None => GameFollower::new(&client, &game.id, ""),
+    };
+    let mut events = RemoteEvents { follower, record: pb::Game::default() };
+
+    let play_seat = async |((seat, player), asked): ((&RemoteSeat, &SeatPlayer), &Player)| match player {
         SeatPlayer::ServerBot(_) => Ok(()),
         SeatPlayer::Person => {
             // Watching with the seat's token joins the game.
-            seats[side].follower().next().await?;
+            seat.follower().next().await?;
             Ok(())
         }
         SeatPlayer::Command(program) => {
-            let index = if side == player1_side { 0 } else { 1 };
-            let time_control = request.players[index].time_control.unwrap_or(request.time_control);
             let game_info = GameInfo {
                 rules: rules.clone(),
-                kind: decode::kind(game.kind),
-                side_count: 2,
-                side,
-                time_control,
+                kind,
+                side: seat.side,
+                side_count: seats.len(),
+                time_control: asked.time_control.unwrap_or(request.time_control),
                 has_position: !request.opening.is_empty(),
             };
-            seats[side].run_command(program, game_info).await
+            seat.run_command(program, game_info).await
         }
     };
     let play = async {
-        tokio::try_join!(follow(&mut backend, &rules, console, format_event), play_seat(Side::X), play_seat(Side::O))
-            .map(drop)
+        let following = follow(&mut events, &mut people_seats, people, &rules, console, format_event);
+        let playing = try_join_all(seats.iter().zip(&players).zip(&request.players).map(&play_seat));
+        tokio::try_join!(following, playing).map(drop)
     };
 
     // A team gets no token, and so cannot abort its game.
@@ -110,13 +127,41 @@ pub async fn play_on_server(
             organizer_token: created.organizer_token,
             message: String::new(),
         };
-        let _ = tokio::time::timeout(ABORT_TIMEOUT, client.clone().abort_game(abort)).await;
+        let _ = tokio::time::timeout(LAST_CALL_TIMEOUT, client.clone().abort_game(abort)).await;
         return Err(error);
     }
-    Ok(backend.record)
+
+    if !kind.is_classic()
+        && let Some(whole) = whole_game(&client, &game.id).await
+    {
+        return Ok(whole);
+    }
+    Ok(events.record)
 }
 
-/// After the last event, `game` is what GetGame would return.
+/// The kind of the game as the server has it, once it is known to take this many players.
+async fn checked_kind(client: &Client, request: &GameRequest) -> Result<GameKind> {
+    let name = request.rules.name();
+    let kind = match request.rules {
+        Rules::Compiled(_) => Some(GameKind::CLASSIC),
+        _ => server_rules::kinds(client).await?.remove(&name),
+    };
+    // The server explains rules that it lacks.
+    let Some(kind) = kind else { return Ok(GameKind::CLASSIC) };
+    let count = request.players.len();
+    if !kind.takes(count) {
+        return Err(Error::Usage(format!("{name} is for {}, not {count}", kind.describe_players())));
+    }
+    Ok(kind)
+}
+
+/// A game that has ended, with the secrets that its events lacked. `None` if the server no longer gives it.
+async fn whole_game(client: &Client, game_id: &str) -> Option<pb::Game> {
+    let request = pb::GetGameRequest { game_id: game_id.into(), ..Default::default() };
+    tokio::time::timeout(LAST_CALL_TIMEOUT, client.clone().get_game(request)).await.ok()?.ok()?.into_inner().game
+}
+
+/// After the last event, `game` is what GetGame would return, but for what was secret at the time.
 fn apply_event(game: &mut pb::Game, event: pb::GameEvent) {
     match event.kind {
         Some(Kind::GameCreated(created)) => *game = *created.game.unwrap_or_default(),
@@ -124,10 +169,12 @@ fn apply_event(game: &mut pb::Game, event: pb::GameEvent) {
             game.moves.extend(played.r#move);
             game.board = played.board;
         }
+        Some(Kind::SideLeft(left)) => game.departures.push(left),
         Some(Kind::GameFinished(finished)) => {
             game.set_state(pb::GameState::Finished);
             game.player1 = finished.player1;
             game.player2 = finished.player2;
+            game.more_players = finished.more_players;
             game.outcome = finished.outcome;
             game.seed = Some(finished.seed);
         }
@@ -136,41 +183,60 @@ fn apply_event(game: &mut pb::Game, event: pb::GameEvent) {
     game.last_sequence = event.sequence;
 }
 
-fn seat_player(request: &GameRequest, index: usize, program: Option<Program>) -> Result<SeatPlayer> {
-    let Some(word) = &request.players[index].bot else { return Ok(SeatPlayer::Person) };
-    let Some(program) = program else { return Ok(SeatPlayer::ServerBot(word.clone())) };
-    check_fit(&program, request).map_err(|why| Error::Usage(format!("{} {why}", quoted(word))))?;
-    Ok(SeatPlayer::Command(program.into()))
+fn seat_player(player: &Player, program: Option<Program>) -> SeatPlayer {
+    match (&player.bot, program) {
+        (None, _) => SeatPlayer::Person,
+        (Some(word), None) => SeatPlayer::ServerBot(word.clone()),
+        (Some(_), Some(program)) => SeatPlayer::Command(program.into()),
+    }
 }
 
-fn to_create_request(request: &GameRequest, players: &[SeatPlayer; 2]) -> pb::CreateGameRequest {
-    let player = |index: usize| {
-        let Player { name, bot, time_control, .. } = &request.players[index];
+/// The server takes a command for a remote player, so it cannot tell whether the command's protocol carries the game.
+fn check_commands(request: &GameRequest, kind: GameKind, players: &[SeatPlayer]) -> Result {
+    for (player, asked) in players.iter().zip(&request.players) {
+        let SeatPlayer::Command(program) = player else { continue };
+        let refuse = |why: &str| Error::Usage(format!("{} {why}", quoted(asked.bot.as_deref().unwrap_or_default())));
+        let protocol = program.protocol_for(kind);
+        protocol.check_as(&request.rules, kind).map_err(|why| refuse(&why))?;
+        if !request.opening.is_empty() && !protocol.takes_position() {
+            return Err(refuse(program.why_no_opening()));
+        }
+    }
+    Ok(())
+}
+
+fn to_create_request(request: &GameRequest, kind: GameKind, players: &[SeatPlayer]) -> pb::CreateGameRequest {
+    let to_message = |(asked, seated): (&Player, &SeatPlayer)| {
+        let Player { name, bot, time_control, .. } = asked;
         let mut player =
             pb::Player { name: name.clone(), bot: String::new(), time_control: time_control.map(encode::time_control) };
-        match (&players[index], bot) {
+        match (seated, bot) {
             (SeatPlayer::ServerBot(bot), _) => player.bot.clone_from(bot),
             (_, Some(command)) if name.is_empty() => player.name = text::cut(command, MAX_NAME_BYTES).into(),
             _ => {}
         }
-        Some(player)
+        player
     };
+    let mut messages = request.players.iter().zip(players).map(to_message);
     let has_command = players.iter().any(|player| matches!(player, SeatPlayer::Command(_)));
+    let has_person = players.iter().any(|player| matches!(player, SeatPlayer::Person));
     pb::CreateGameRequest {
         request_id: Uuid::new_v4().to_string(),
         rules: request.rules.spec().into(),
-        player1: player(0),
-        player2: player(1),
+        player1: messages.next(),
+        player2: messages.next(),
+        more_players: messages.collect(),
         random_assignment: request.random_assignment,
         time_control: Some(encode::time_control(request.time_control)),
         join_timeout: has_command.then(|| JOIN_TIMEOUT.into()),
+        illegal_moves_allowed: if has_person && kind.has_free_text { FREE_TEXT_TAKEBACKS } else { 0 },
         opening: request.opening.clone(),
         seed: request.seed,
         ..Default::default()
     }
 }
 
-impl GameBackend for RemoteBackend {
+impl ShownEvents for RemoteEvents {
     async fn next_event(&mut self) -> Result<Option<pb::GameEvent>> {
         while let Some(update) = self.follower.next().await? {
             if let Update::Event(event) = update {
@@ -180,32 +246,30 @@ impl GameBackend for RemoteBackend {
         }
         Ok(None)
     }
+}
 
-    fn is_person(&self, side: Side) -> bool {
-        self.people[side].is_some()
-    }
-
-    async fn legal_moves(&mut self, side: Side, ply: u32) -> Result<Vec<String>> {
-        let Some(seat) = &self.people[side] else { return Ok(Vec::new()) };
-        let follower = self.seat_followers[side].get_or_insert_with(|| seat.follower());
+impl PeopleSeats for RemoteSeats {
+    async fn turn(&mut self, side: Side, ply: u32) -> Result<Option<PersonTurn>> {
+        let Some((_, follower)) = self.0.get_mut(&side) else { return Ok(None) };
         while let Some(update) = follower.next().await? {
             if let Update::Turn(turn) = update
                 && turn.ply >= ply
             {
-                return Ok(turn.legal_moves);
+                let checker = if turn.legal_moves.is_empty() {
+                    MoveChecker::FreeText(None)
+                } else {
+                    MoveChecker::List(turn.legal_moves.into_iter().collect())
+                };
+                return Ok(Some(PersonTurn { board: turn.board.unwrap_or_default(), checker }));
             }
         }
-        Ok(Vec::new())
+        Ok(None)
     }
 
-    async fn act(&mut self, side: Side, ply: u32, text: Option<String>) -> Result {
-        match &self.people[side] {
-            Some(seat) => Ok(seat.act(ply, text).await?),
-            None => Ok(()),
+    async fn act(&mut self, side: Side, ply: u32, text: Option<String>) -> Result<Option<String>> {
+        match self.0.get(&side) {
+            Some((seat, _)) => Ok(seat.act(ply, text).await?),
+            None => Ok(None),
         }
     }
-}
-
-fn by_side<T>(player1_side: Side, [first, second]: [T; 2]) -> BySide<T> {
-    if player1_side == Side::X { [first, second].into() } else { [second, first].into() }
 }

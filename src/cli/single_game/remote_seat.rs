@@ -16,7 +16,7 @@ use crate::rules::Side;
 use crate::text::quoted;
 use crate::wire::pb::game_event::Kind;
 use crate::wire::pb::watch_game_response::Update;
-use crate::wire::{decode, pb, refusal_reason};
+use crate::wire::{encode, pb, refusal_reason};
 
 /// How long a command has to start up.
 pub const JOIN_TIMEOUT: Duration = Duration::from_mins(1);
@@ -25,7 +25,10 @@ pub const JOIN_TIMEOUT: Duration = Duration::from_mins(1);
 pub struct RemoteSeat {
     pub client: Client,
     pub game_id: String,
+    pub side: Side,
     pub token: String,
+    /// Whether the game goes on after an illegal move.
+    pub has_takebacks: bool,
 }
 
 impl RemoteSeat {
@@ -33,8 +36,9 @@ impl RemoteSeat {
         GameFollower::new(&self.client, &self.game_id, &self.token)
     }
 
-    /// Plays `text`, or resigns for `None`. A refusal that the game's events will explain is no error.
-    pub async fn act(&self, ply: u32, text: Option<String>) -> std::result::Result<(), Status> {
+    /// Plays `text`, or resigns for `None`. Returns why the move was rejected, if it was. A refusal that the game's
+    /// events will explain is no error.
+    pub async fn act(&self, ply: u32, text: Option<String>) -> std::result::Result<Option<String>, Status> {
         let game_id = self.game_id.clone();
         let seat_token = self.token.clone();
         let done = match text {
@@ -47,11 +51,20 @@ impl RemoteSeat {
                 with_retries(|| async { self.client.clone().resign(request.clone()).await }).await.map(drop)
             }
         };
-        let Err(status) = done else { return Ok(()) };
+        let Err(status) = done else { return Ok(None) };
         match refusal_reason(&status).as_deref() {
-            Some("GAME_OVER" | "ILLEGAL_MOVE" | "MALFORMED_MOVE") => Ok(()),
+            Some("GAME_OVER") => Ok(None),
+            Some("ILLEGAL_MOVE" | "MALFORMED_MOVE") => Ok(Some(status.message().into())),
             _ => Err(status),
         }
+    }
+
+    /// A command cannot take a move back, so it resigns if the game would let it.
+    async fn play_for_command(&self, ply: u32, text: String) -> Result {
+        if self.act(ply, Some(text)).await?.is_some() && self.has_takebacks {
+            self.act(ply, None).await?;
+        }
+        Ok(())
     }
 
     /// A remote seat cannot report a failure, so a command that fails in play resigns.
@@ -59,21 +72,21 @@ impl RemoteSeat {
         let (orders, received) = watch::channel(RelayOrder::Prepare);
         let is_ready = Notify::new();
         let notes = Notes::default();
-        let side = game_info.side;
+        let side = self.side;
         let (errors, mut first_error) = mpsc::channel(1);
         let name = &program.command.program;
 
         let report = async |report| {
             let done = match report {
                 RelayReport::Ready => return is_ready.notify_one(),
-                RelayReport::Move { ply, text, .. } => self.act(ply, Some(text)).await.map_err(Error::from),
+                RelayReport::Move { ply, text, .. } => self.play_for_command(ply, text).await,
                 RelayReport::Failed(why) if matches!(*orders.borrow(), RelayOrder::Prepare) => Err(Error::Failed(
                     format!("{} is not one of the server's bots, and as a command it {why}", quoted(name)),
                 )),
                 RelayReport::Failed(why) => {
                     let stderr = last_lines_of_stderr(name, side, &notes.stderr_tail());
                     let _ = Console::Stderr.print(format!("{stderr}{} {why}, so it resigns.\n", quoted(name))).await;
-                    self.act(0, None).await.map_err(Error::from)
+                    self.act(0, None).await.map(drop).map_err(Error::from)
                 }
             };
             if let Err(error) = done {
@@ -118,7 +131,5 @@ impl RemoteSeat {
 }
 
 fn has_forfeited(finished: &pb::GameFinished, side: Side) -> bool {
-    let Some(outcome) = &finished.outcome else { return false };
-    let mut seats = [&finished.player1, &finished.player2].into_iter().flatten();
-    seats.find(|seat| decode::side(seat.side) == side).is_some_and(|seat| is_forfeit_by(outcome, seat.side))
+    finished.outcome.as_ref().is_some_and(|outcome| is_forfeit_by(outcome, encode::side(side)))
 }

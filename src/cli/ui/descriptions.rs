@@ -11,7 +11,13 @@ const STDERR_LINES_SHOWN: usize = 10;
 /// Whether `side` lost by a fault that its stderr may explain.
 pub fn is_forfeit_by(outcome: &pb::Outcome, side: i32) -> bool {
     use pb::EndReason::{IllegalMove, PlayerFailed, Timeout};
-    matches!(outcome.reason(), Timeout | IllegalMove | PlayerFailed) && side != outcome.winner
+    let reason = match outcome.places.iter().find(|place| place.side == side) {
+        Some(place) => place.forfeit(),
+        None if side == outcome.winner => return false,
+        // There is no result, since every side failed.
+        None => outcome.reason(),
+    };
+    matches!(reason, Timeout | IllegalMove | PlayerFailed)
 }
 
 pub fn describe_blunder(blunder: &Blunder) -> String {

@@ -6,31 +6,58 @@ use std::fmt::Write;
 use anstyle::{Ansi256Color, AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
-use crate::rules::Point;
+use crate::rules::{Point, Side};
 use crate::text::{self, printable};
-use crate::wire::pb;
+use crate::wire::{decode, pb};
 
-const BLUE: Style = AnsiColor::BrightBlue.on_default().bold();
-const ORANGE: Style = Ansi256Color(208).on_default().bold();
+/// The colours that [`Side::colour`] names.
+const SIDE_STYLES: [Style; Side::MAX] = [
+    AnsiColor::BrightBlue.on_default().bold(),
+    Ansi256Color(208).on_default().bold(),
+    AnsiColor::Green.on_default().bold(),
+    Ansi256Color(135).on_default().bold(),
+    AnsiColor::BrightRed.on_default().bold(),
+    AnsiColor::Cyan.on_default().bold(),
+    AnsiColor::Yellow.on_default().bold(),
+    Ansi256Color(212).on_default().bold(),
+];
 pub const DIM: Style = Style::new().dimmed();
 
 const MAX_LABEL_BYTES: usize = 16;
 
+/// Lines up what is not on the grid with the grid's first column.
+const INDENT: &str = "     ";
+
 /// One of a board's characters, in its colour.
 pub fn mark(mark: char) -> String {
-    let style = match mark {
-        'X' => BLUE,
-        'O' => ORANGE,
-        '-' | '|' | '/' | '\\' => DIM,
-        '.' | ' ' => Style::new(),
+    let style = match (Side::ALL.into_iter().find(|side| side.mark() == mark), mark) {
+        (Some(side), _) => SIDE_STYLES[side.index()],
+        (None, '-' | '|' | '/' | '\\') => DIM,
+        (None, '.' | ' ') => Style::new(),
         // A server chose this character, so it is not trusted with the terminal.
-        _ => return "?".into(),
+        (None, _) => return "?".into(),
     };
     format!("{style}{mark}{style:#}")
 }
 
-/// Draws the board with its coordinates, its labels, its own lines and `extra_lines`, and any stones in hand or scores.
+/// The name of a side on the wire, in its colour.
+pub fn side_mark(side: i32) -> String {
+    mark(decode::side(side).mark())
+}
+
+/// Escapes `text`, and gives it the colour of `side` unless that is unspecified.
+fn in_colour_of(side: i32, text: &str) -> String {
+    let style = decode::given_side(side).map_or(Style::new(), |side| SIDE_STYLES[side.index()]);
+    format!("{style}{}{style:#}", printable(text))
+}
+
+/// Draws a view: its grid, with coordinates, labels, its own lines and `extra_lines`, and then all that is not on it.
 pub fn board(board: &pb::Board, extra_lines: &[(Point, Point)]) -> String {
+    board_of_sides(board, extra_lines, Side::MAX)
+}
+
+/// Like [`board`], but leaves out the score that the wire gives O even in a game of one.
+pub fn board_of_sides(board: &pb::Board, extra_lines: &[(Point, Point)], side_count: usize) -> String {
     let own_lines = board.lines.iter().filter_map(|line| {
         let (from, to) = line.split_once(' ')?;
         Some((Point::parse(from)?, Point::parse(to)?))
@@ -38,12 +65,40 @@ pub fn board(board: &pb::Board, extra_lines: &[(Point, Point)]) -> String {
     let lines: Vec<_> = own_lines.chain(extra_lines.iter().copied()).collect();
     let mut drawn = grid(&cells(board), board, &lines);
     if let (Some(x), Some(o)) = (board.x_in_hand, board.o_in_hand) {
-        let _ = writeln!(drawn, "     In hand: {} {x}, {} {o}", mark('X'), mark('O'));
+        let _ = writeln!(drawn, "{INDENT}In hand: {} {x}, {} {o}", mark('X'), mark('O'));
     }
-    if let Some(pb::Scores { x, o, .. }) = board.scores {
-        let _ = writeln!(drawn, "     Score: {} {x}, {} {o}", mark('X'), mark('O'));
+    if let Some(pb::Scores { x, o, more }) = &board.scores {
+        let scores = Side::first(side_count).zip([x, o].into_iter().chain(more));
+        let scores: Vec<_> = scores.map(|(side, score)| format!("{} {score}", mark(side.mark()))).collect();
+        let _ = writeln!(drawn, "{INDENT}Score: {}", scores.join(", "));
+    }
+    if let Some(drawing) = &board.drawing {
+        for line in drawing.panels.iter().map(panel).chain(drawing.text.lines().map(|line| printable(line).into())) {
+            let _ = writeln!(drawn, "{INDENT}{line}");
+        }
     }
     drawn
+}
+
+/// One line, such as `Table: [K♠] [?], (5) (2), pot 4`, with cards in square brackets and dice in round ones.
+fn panel(panel: &pb::Panel) -> String {
+    let cards: Vec<_> = panel.cards.iter().map(|card| format!("[{}]", printable(card))).collect();
+    let die = |&face: &u32| if face == 0 { "(?)".into() } else { format!("({face})") };
+    let dice: Vec<_> = panel.dice.iter().map(die).collect();
+    let mut items = vec![cards.join(" "), dice.join(" ")];
+    items.extend(panel.texts.iter().map(|text| printable(text).into()));
+    items.retain(|item| !item.is_empty());
+    let items = if items.is_empty() { "-".into() } else { items.join(", ") };
+
+    // The side is named, since colour may be off.
+    let owner = decode::given_side(panel.side).map_or("", Side::name);
+    let title = match panel.title.as_str() {
+        "" if owner.is_empty() => return items,
+        "" => owner.into(),
+        title if owner.is_empty() || title == owner => title.into(),
+        title => format!("{title} ({owner})"),
+    };
+    format!("{}: {items}", in_colour_of(panel.side, &title))
 }
 
 /// What is drawn at one point of the board.
@@ -58,6 +113,13 @@ impl DrawnCell {
     fn of_mark(character: char) -> Self {
         Self { text: mark(character), width: 1 }
     }
+
+    /// Its glyph if it has one, and otherwise its mark.
+    fn of_piece(piece: &pb::Piece) -> Self {
+        let shown = if piece.glyph.is_empty() { &piece.mark } else { &piece.glyph };
+        let shown = printable(text::cut(shown, MAX_LABEL_BYTES));
+        Self { text: in_colour_of(piece.side, &shown), width: shown.width() }
+    }
 }
 
 /// By the board's column and row.
@@ -65,11 +127,17 @@ type DrawnCells = BTreeMap<(usize, usize), DrawnCell>;
 
 /// A label follows the stone on its point, or replaces the dot of an empty point.
 fn cells(board: &pb::Board) -> DrawnCells {
+    let pieces = board.drawing.iter().flat_map(|drawing| &drawing.pieces);
+    let pieces: BTreeMap<_, _> = pieces.filter_map(|piece| Some((piece.mark.chars().next()?, piece))).collect();
     let mut cells = DrawnCells::new();
     for (row, marks) in board.rows.iter().rev().enumerate() {
         for (column, character) in marks.chars().enumerate() {
             if character != ' ' {
-                cells.insert((column, row), DrawnCell::of_mark(character));
+                let cell = match pieces.get(&character) {
+                    Some(piece) => DrawnCell::of_piece(piece),
+                    None => DrawnCell::of_mark(character),
+                };
+                cells.insert((column, row), cell);
             }
         }
     }
@@ -86,7 +154,21 @@ fn cells(board: &pb::Board) -> DrawnCells {
         cell.text += &label;
         cell.width += label.width();
     }
+    tint_regions(&mut cells, board);
     cells
+}
+
+/// Gives the empty points of a side's region that side's colour. A terminal has no room for outlines.
+fn tint_regions(cells: &mut DrawnCells, board: &pb::Board) {
+    for region in board.drawing.iter().flat_map(|drawing| &drawing.regions) {
+        for point in region.points.iter().filter_map(|name| Point::parse(name)) {
+            if let Some(cell) = cells.get_mut(&(point.column.into(), point.row.into()))
+                && cell.text == "."
+            {
+                cell.text = in_colour_of(region.side, ".");
+            }
+        }
+    }
 }
 
 /// Here `x` and `y` count the terminal's characters from the bottom left. Points are `x_step` and `y_step` apart.
@@ -121,7 +203,7 @@ fn grid(cells: &DrawnCells, board: &pb::Board, lines: &[(Point, Point)]) -> Stri
 
     if columns > 0 {
         let letters: Vec<_> = ('a'..='z').take(columns).map(String::from).collect();
-        let _ = writeln!(drawn, "     {DIM}{}{DIM:#}", letters.join(&" ".repeat(x_step - 1)));
+        let _ = writeln!(drawn, "{INDENT}{DIM}{}{DIM:#}", letters.join(&" ".repeat(x_step - 1)));
     }
     drawn
 }

@@ -7,10 +7,12 @@ use anstyle::Style;
 use super::descriptions::{
     describe_blunder, describe_time_control, describe_usage, is_forfeit_by, last_lines_of_stderr,
 };
-use super::drawing::{self, DIM};
+use super::drawing::{self, DIM, side_mark};
+use super::table;
+use crate::cli::game_rows::seats_by_side;
 use crate::rules::solve::losing_move;
-use crate::rules::{Compiled, Move};
-use crate::text::{printable, rounded};
+use crate::rules::{Compiled, Move, SideSet};
+use crate::text::{self, printable, rounded};
 use crate::wire::pb::game_event::Kind;
 use crate::wire::{decode, pb};
 
@@ -24,6 +26,11 @@ pub struct EventFormatter {
     rules: Option<Compiled>,
     /// Kept only where the game is small enough to solve.
     moves: Vec<Move>,
+    kind: pb::GameKind,
+    side_count: usize,
+    /// The sides that have forfeited.
+    left: SideSet,
+    last_board: pb::Board,
 }
 
 impl EventFormatter {
@@ -45,7 +52,14 @@ impl EventFormatter {
                 if self.hides_moves {
                     return String::new();
                 }
-                format!("{}\n{}\n", describe_move(played), self.draw(board))
+                format!("{}\n{}", self.describe_move(played), self.draw_after_move(board))
+            }
+            Some(Kind::MoveSealed(sealed)) if !self.hides_moves => {
+                format!("{DIM}{} has sealed a move.{DIM:#}\n", decode::side(sealed.side))
+            }
+            Some(Kind::SideLeft(left)) => {
+                self.left.insert(decode::side(left.side));
+                format!("{} is out: {}\n", side_mark(left.side), printable(&left.message))
             }
             Some(Kind::MoveRejected(rejected)) if !self.hides_moves => {
                 format!("Rejected: {}\n\n", printable(&rejected.message))
@@ -56,15 +70,39 @@ impl EventFormatter {
     }
 
     fn draw(&self, board: &pb::Board) -> String {
-        drawing::board(board, &self.rules.as_ref().map(|rules| rules.drawn_lines()).unwrap_or_default())
+        let lines = self.rules.as_ref().map(|rules| rules.drawn_lines()).unwrap_or_default();
+        drawing::board_of_sides(board, &lines, self.side_count)
+    }
+
+    /// Of moves that are made at once, only the last changes the board. So a step gets one drawing.
+    fn draw_after_move(&mut self, board: &pb::Board) -> String {
+        if self.kind.own_order {
+            if *board == self.last_board {
+                return String::new();
+            }
+            self.last_board = board.clone();
+        }
+        self.draw(board) + "\n"
+    }
+
+    fn describe_move(&self, played: &pb::Move) -> String {
+        let start = format!("{}. {}", u64::from(played.ply) + 1, side_mark(played.side));
+        let action = match played.notation.as_str() {
+            "" if self.left.contains(decode::side(played.side)) => return format!("{start} makes no move"),
+            "" => "moves in secret".into(),
+            notation => format!("plays {}", printable(notation)),
+        };
+        format!("{start} {action} {DIM}({}){DIM:#}", describe_timing(played))
     }
 
     fn describe_start(&mut self, game: &pb::Game) -> String {
+        let seats = seats_by_side(game);
         self.rules = game.rules.parse().ok();
+        self.kind = game.kind.unwrap_or_default();
+        self.side_count = seats.len();
+        self.last_board = game.board.clone().unwrap_or_default();
         let mut text =
             format!("{}, {}\n", printable(&game.rules), describe_time_control(game.time_control.unwrap_or_default()));
-        let mut seats: Vec<_> = [&game.player1, &game.player2].into_iter().flatten().collect();
-        seats.sort_by_key(|seat| seat.side);
         for seat in seats {
             let side = decode::side(seat.side);
             let own = seat.time_control.map(|own| format!(", with {}", describe_time_control(own))).unwrap_or_default();
@@ -81,7 +119,7 @@ impl EventFormatter {
     fn describe_end(&self, finished: &pb::GameFinished) -> String {
         let Some(outcome) = &finished.outcome else { return String::new() };
         let mut text = String::new();
-        let seats = || [&finished.player1, &finished.player2].into_iter().flatten();
+        let seats = || [&finished.player1, &finished.player2].into_iter().flatten().chain(&finished.more_players);
         for seat in seats() {
             if !self.hides_moves
                 && let Some(usage) = seat.usage
@@ -101,17 +139,39 @@ impl EventFormatter {
         {
             let _ = writeln!(text, "{}", describe_blunder(&blunder));
         }
+        if self.kind.chance {
+            let _ = writeln!(text, "{DIM}The seed was {}.{DIM:#}", finished.seed);
+        }
+        if outcome.places.len() > 2 || outcome.places.iter().any(|place| place.points.is_some()) {
+            text += &describe_places(&outcome.places, &seats().collect::<Vec<_>>());
+        }
         format!("{text}{BOLD}Result: {}{BOLD:#}\n", printable(&outcome.message))
     }
 }
 
-fn describe_move(played: &pb::Move) -> String {
+fn describe_timing(played: &pb::Move) -> String {
     let mut timing = played.think_time.and_then(decode::span).map_or_else(|| "opening".into(), rounded);
     if played.think_time.is_some()
         && let Some(clock) = played.clock.and_then(decode::span)
     {
         let _ = write!(timing, ", {} left", rounded(clock));
     }
-    let mark = drawing::mark(decode::side(played.side).mark());
-    format!("{}. {mark} plays {} {DIM}({timing}){DIM:#}", u64::from(played.ply) + 1, printable(&played.notation))
+    timing
+}
+
+/// A table with the best side first.
+fn describe_places(places: &[pb::Place], seats: &[&pb::Seat]) -> String {
+    let mut places = places.to_vec();
+    places.sort_by_key(|place| place.rank);
+    let row = |place: &pb::Place| {
+        let name = seats.iter().find(|seat| seat.side == place.side).map_or("", |seat| &seat.name);
+        let forfeit = if place.forfeit() == pb::EndReason::Unspecified { "" } else { " (forfeit)" };
+        [
+            place.rank.to_string(),
+            decode::side(place.side).to_string(),
+            place.points.map_or_else(|| "-".into(), text::points),
+            format!("{name}{forfeit}"),
+        ]
+    };
+    table::render(["PLACE", "SIDE", "POINTS", "PLAYER"], places.iter().map(row))
 }

@@ -4,44 +4,58 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader, Stdin};
 
 use super::console::Console;
 use crate::cli::Result;
-use crate::rules::{MoveError, MoveList, Position, Side};
+use crate::rules::{MAX_FREE_TEXT_BYTES, MoveError, MoveList, Position, Side};
 use crate::text::{self, quoted};
 
-const MAX_LINE_BYTES: u64 = 4096;
+/// Longer than any move, so that a move that is too long is refused whole, and not read as two.
+const MAX_LINE_BYTES: u64 = 4 * MAX_FREE_TEXT_BYTES as u64;
 
 /// What a person's move is checked against.
 pub enum MoveChecker {
-    /// Preferred where there is one, since a position can say why a move is illegal.
+    /// For a compiled game, whose position can say why a move is illegal.
     Position(Position),
     List(MoveList),
+    /// For a game that does not list its moves. There is no position if only a server can check them.
+    FreeText(Option<Position>),
 }
 
 impl MoveChecker {
-    fn check(&self, text: &str) -> std::result::Result<(), MoveError> {
+    async fn check(&self, side: Side, text: &str) -> std::result::Result<(), MoveError> {
         match self {
             Self::Position(position) => position.parse(text).map(drop),
             Self::List(legal) => legal.find(text).map(drop),
+            Self::FreeText(None) => Ok(()),
+            Self::FreeText(Some(position)) => {
+                let position = position.clone();
+                let text = text.to_owned();
+                match tokio::task::spawn_blocking(move || position.judge(side, &text)).await {
+                    Ok(Ok(judged)) => judged.map(drop),
+                    // The referee meets the script's fault too, and reports it.
+                    _ => Ok(()),
+                }
+            }
         }
     }
 
     /// The legal moves that the prompt suggests.
-    fn hint(&self) -> String {
+    fn hint(&self, side: Side) -> String {
         const MAX_MOVES_SHOWN: usize = 12;
         match self {
             Self::Position(position) => {
-                format!("such as {}", position.legal_moves(position.to_move()).first().map_or("", String::as_str))
+                format!("such as {}", position.legal_moves(side).first().map_or("", String::as_str))
             }
             Self::List(legal) => {
                 let shown: Vec<_> = legal.texts().take(MAX_MOVES_SHOWN).map(text::printable).collect();
                 shown.join(", ") + if legal.moves().len() > MAX_MOVES_SHOWN { ", ... (? lists all)" } else { "" }
             }
+            Self::FreeText(_) => "free text".into(),
         }
     }
 }
 
 pub struct Keyboard {
     input: BufReader<Stdin>,
-    console: Console,
+    pub console: Console,
 }
 
 impl Keyboard {
@@ -62,22 +76,26 @@ impl Keyboard {
 
     /// Asks until it gets a legal move. `None` if the person resigns, or the input ends.
     pub async fn legal_move(&mut self, side: Side, checker: &MoveChecker) -> Result<Option<String>> {
-        let prompt = format!("{side} to move ({}, or resign): ", checker.hint());
+        let prompt = format!("{side} to move ({}, or resign): ", checker.hint(side));
         loop {
             let Some(answer) = self.ask(&prompt).await? else { return Ok(None) };
-            // A legal move comes first, since a script may have one named "resign".
-            let Err(error) = checker.check(&answer) else { return Ok(Some(answer)) };
-            if answer.eq_ignore_ascii_case("resign") {
+            if answer.is_empty() {
+                continue;
+            }
+            // A script may list a move named "resign".
+            let is_listed = matches!(checker, MoveChecker::List(legal) if legal.find(&answer).is_ok());
+            if !is_listed && answer.eq_ignore_ascii_case("resign") {
                 return Ok(None);
             }
+            let Err(error) = checker.check(side, &answer).await else { return Ok(Some(answer)) };
             match (answer.as_str(), checker) {
-                ("", _) => {}
                 ("?", MoveChecker::List(legal)) => {
                     let all: Vec<_> = legal.texts().map(text::printable).collect();
                     self.console.print(all.join(", ") + "\n").await?;
                 }
                 (typed, _) => {
-                    self.console.print(format!("You typed {}, {}. Try again.\n", quoted(typed), error.why)).await?;
+                    let why = text::printable(&error.why);
+                    self.console.print(format!("You typed {}, {why}. Try again.\n", quoted(typed))).await?;
                 }
             }
         }

@@ -7,6 +7,7 @@ pub mod events;
 pub mod json;
 pub mod keyboard;
 pub mod places;
+pub mod private_screen;
 pub mod progress;
 pub mod table;
 pub mod trace;

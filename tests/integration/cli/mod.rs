@@ -1,5 +1,6 @@
 //! The command line.
 
+mod any_game;
 mod audit;
 mod config;
 mod cs4341;

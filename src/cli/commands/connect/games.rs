@@ -114,10 +114,16 @@ impl<'a> RelayedGames<'a> {
             game.orders.send_replace(RelayOrder::Prepare);
             return;
         }
+        // A classic game does not list its sides.
+        let side_count = if starting.sides.is_empty() { 2 } else { starting.sides.len() };
         log_span(&seat).in_scope(|| {
             let side = decode::side(seat.side);
-            let opponent = quoted(&starting.opponent);
-            tracing::info!("starting a game of {} as {side} against {opponent}", printable(&starting.rules));
+            let company = match side_count {
+                1 => "on its own".into(),
+                2 => format!("against {}", quoted(&starting.opponent)),
+                _ => format!("against {} others", side_count - 1),
+            };
+            tracing::info!("starting a game of {} as {side} {company}", printable(&starting.rules));
         });
 
         let (orders, received) = watch::channel(RelayOrder::Prepare);
@@ -142,8 +148,8 @@ impl<'a> RelayedGames<'a> {
             let game_info = GameInfo {
                 rules: Rules::parse_lenient(&starting.rules),
                 kind: decode::kind(starting.kind),
-                side_count: starting.sides.len().max(2),
                 side: decode::side(seat.side),
+                side_count,
                 time_control,
                 has_position: !starting.opening.is_empty(),
             };
@@ -185,12 +191,15 @@ fn log_span(seat: &pb::SeatId) -> tracing::Span {
     tracing::info_span!("game", game_id = %printable(&seat.game_id))
 }
 
-fn result_for(seat: &pb::SeatId, outcome: &pb::Outcome) -> &'static str {
-    match outcome.winner() {
-        pb::Side::Unspecified if outcome.draw => "drew",
-        pb::Side::Unspecified => "ended",
-        winner if winner == seat.side() => "won",
-        _ => "lost",
+fn result_for(seat: &pb::SeatId, outcome: &pb::Outcome) -> String {
+    let side_count = outcome.places.len();
+    let rank = outcome.places.iter().find(|place| place.side == seat.side).map(|place| place.rank);
+    match (outcome.winner(), rank) {
+        _ if outcome.draw => "drew".into(),
+        (pb::Side::Unspecified, None) => "ended".into(),
+        (winner, _) if winner == seat.side() => "won".into(),
+        (_, Some(rank)) if side_count > 2 => format!("took place {rank} of {side_count}"),
+        _ => "lost".into(),
     }
 }
 

@@ -1,6 +1,7 @@
 //! `referee connect`: makes a local program one of a server's bots.
 
 mod games;
+mod offer;
 mod outbox;
 mod report_limit;
 mod reporter;
@@ -14,17 +15,18 @@ use tonic::{Response, Status};
 use uuid::Uuid;
 
 use self::games::RelayedGames;
+use self::offer::GameOffer;
 use self::outbox::ClientOutbox;
 use self::report_limit::ReportPriority;
 use crate::bots::{self, CommandLine, LineEnd, Program, Protocol};
 use crate::cli::args::sandbox::SandboxArgs;
 use crate::cli::args::{logging, remote};
 use crate::cli::signals::Signals;
-use crate::cli::{Error, Result, secrets};
+use crate::cli::{Error, Result, secrets, server_rules};
 use crate::client::{Backoff, Client, describe, is_transient};
 use crate::config::set_flag::{self, Setting};
 use crate::config::{rules, sandbox, values};
-use crate::rules::{Rules, RulesPattern};
+use crate::rules::RulesPattern;
 use crate::text::{printable, quoted};
 use crate::wire::pb::play_request::Message;
 use crate::wire::pb::play_response::Update;
@@ -49,7 +51,8 @@ pub struct Args {
     /// Processes at one time; a game against itself takes two [default: the number of cores]
     #[arg(long, value_name = "N", value_parser = values::at_least_one())]
     concurrency: Option<usize>,
-    /// Rules that it plays, such as tictactoe or gomoku:*; may be repeated [default: all; gomoku:* for a Gomocup engine]
+    /// Rules that it plays, such as tictactoe or gomoku:*; may be repeated [default: all with --protocol json; gomoku:*
+    /// for a Gomocup engine; else all classic games]
     #[arg(long, value_name = "SPEC", value_parser = rules::pattern)]
     rules: Vec<RulesPattern>,
     /// Be paired on this ladder of the server's; may be repeated
@@ -65,7 +68,8 @@ pub struct Args {
     /// startup, env.NAME, info.NAME, line_end, pause, sandbox, memory, total_memory, processes and readable
     #[arg(long = "set", value_name = "KEY=VALUE")]
     settings: Vec<Setting>,
-    /// What the command speaks: json, cs4341 or gomocup [default: gomocup for a program named pbrain-*, else cs4341]
+    /// What the command speaks: json, cs4341 or gomocup [default: json for a game that is not classic, gomocup for a
+    /// program named pbrain-*, else cs4341]
     #[arg(long, value_name = "NAME")]
     protocol: Option<Protocol>,
     /// How long the command needs to start; under a short time limit, games wait for that
@@ -92,6 +96,7 @@ pub struct Args {
 struct ConnectSession<'a> {
     client: Client,
     hello: pb::Hello,
+    offer: GameOffer<'a>,
     games: RelayedGames<'a>,
     outbox: &'a ClientOutbox,
     signals: Signals,
@@ -112,18 +117,19 @@ pub async fn run(args: Args) -> Result {
     {
         return Err(Error::Failed(format!("there is no program to start: {why}")));
     }
-    let hello = args.hello(program.classic_protocol())?;
     program.sandbox.readable.extend(args.readable.iter().cloned());
     let private: Vec<_> = secrets::users_secret_file().into_iter().collect();
     sandbox::confine([(args.name.as_str(), &mut program)], &args.sandbox.settings(), &private)?;
+    let offer = GameOffer::new(&program, &args.rules)?;
+    let hello = args.hello(&offer)?;
     let client = args.server.credentials.builder(&args.server.url)?.connect_lazily()?;
     let _log = logging::start(&args.logging);
     secrets::hide_from_children();
 
     let outbox = ClientOutbox::default();
     let games = RelayedGames::new(&program, hello.capacity as usize, &outbox);
-    let mut session =
-        ConnectSession { client, hello, games, outbox: &outbox, signals: Signals::catch()?, is_draining: false };
+    let signals = Signals::catch()?;
+    let mut session = ConnectSession { client, hello, offer, games, outbox: &outbox, signals, is_draining: false };
     let outcome = session.stay_connected().await;
     outbox.close();
     session.games.shut_down().await;
@@ -160,26 +166,11 @@ impl Args {
         }
     }
 
-    fn hello(&self, protocol: Protocol) -> Result<pb::Hello> {
-        for pattern in &self.rules {
-            if let RulesPattern::Exactly(rules) = pattern {
-                protocol
-                    .check(&Rules::parse_or_unknown(rules).map_err(Error::usage)?)
-                    .map_err(|why| Error::Usage(format!("--rules {rules}: the program {why}")))?;
-            }
-        }
-        let secret = self.secret()?;
-        let mut rules: Vec<_> = self.rules.iter().map(ToString::to_string).collect();
-        if rules.is_empty() && protocol == Protocol::Gomocup {
-            rules.push("gomoku:*".into());
-        }
+    fn hello(&self, offer: &GameOffer<'_>) -> Result<pb::Hello> {
         let capacity = self.concurrency.unwrap_or_else(bots::cores).min(bots::raise_limits());
-        Ok(pb::Hello {
+        let mut hello = pb::Hello {
             name: self.name.clone(),
-            secret,
-            rules,
             capacity: capacity.try_into().unwrap_or(u32::MAX),
-            takes_opening: protocol.takes_position(),
             keeps_state: true,
             answers_heartbeats: true,
             ladders: self.ladders.clone(),
@@ -187,7 +178,10 @@ impl Args {
             bot_version: self.bot_version.clone().unwrap_or_default(),
             instance_id: Uuid::new_v4().to_string(),
             ..Default::default()
-        })
+        };
+        offer.add_to(&mut hello)?;
+        hello.secret = self.secret()?;
+        Ok(hello)
     }
 }
 
@@ -195,7 +189,7 @@ impl ConnectSession<'_> {
     async fn stay_connected(&mut self) -> Result {
         let mut backoff = Backoff::for_reconnecting();
         let mut last_error = None;
-        while let PlayStreamEnd::Broken { status, was_welcomed } = self.play_on_new_stream().await {
+        while let PlayStreamEnd::Broken { status, was_welcomed } = self.connect_and_play().await? {
             if !should_reconnect(&status) {
                 return Err(status.into());
             }
@@ -222,8 +216,24 @@ impl ConnectSession<'_> {
         Ok(())
     }
 
+    /// Fails if the server says that one of the games is of a kind that the program cannot play.
+    async fn connect_and_play(&mut self) -> Result<PlayStreamEnd> {
+        if self.offer.needs_server_kinds() {
+            let kinds = tokio::select! {
+                kinds = server_rules::kinds(&self.client) => kinds,
+                () = self.signals.next() => return Ok(PlayStreamEnd::Stopped),
+            };
+            match kinds {
+                Ok(kinds) => self.offer.server_kinds = Some(kinds),
+                Err(status) => return Ok(PlayStreamEnd::Broken { status, was_welcomed: false }),
+            }
+            self.offer.add_to(&mut self.hello)?;
+        }
+        Ok(self.play_on_new_stream().await)
+    }
+
     async fn play_on_new_stream(&mut self) -> PlayStreamEnd {
-        let Self { client, hello, games, outbox, signals, is_draining } = self;
+        let Self { client, hello, games, outbox, signals, is_draining, .. } = self;
         let mut first_messages = vec![Message::Hello(pb::Hello { resume: games.seats(), ..hello.clone() })];
         if *is_draining {
             first_messages.push(DRAIN);

@@ -1,5 +1,6 @@
 //! `referee export`: writes a store's or a server's games as JSON Lines, CSV or SGF.
 
+mod players;
 mod sgf;
 
 use std::io::{self, BufWriter, Write};
@@ -33,7 +34,8 @@ pub struct Args {
     server: Option<String>,
     #[command(flatten)]
     credentials: remote::CredentialArgs,
-    /// jsonl gives each game as one line of proto3 JSON, and sgf gives the games of gomoku
+    /// jsonl gives each game as one line of proto3 JSON; csv a row for each game; players a row of CSV for each player,
+    /// with its place and points; and sgf the games of gomoku
     #[arg(long, default_value = "jsonl")]
     format: ExportFormat,
     #[command(flatten)]
@@ -47,6 +49,7 @@ pub struct Args {
 enum ExportFormat {
     Jsonl,
     Csv,
+    Players,
     Sgf,
 }
 
@@ -72,45 +75,90 @@ impl Args {
     }
 }
 
+/// Writes games in one format, and counts those that it cannot hold.
+struct GameExporter<W> {
+    format: ExportFormat,
+    output: W,
+    /// The games that were written with nothing missing.
+    whole: u64,
+    /// The games that were left out, or written without some of their players.
+    unfit: u64,
+    /// Whether any game has chance, secrets, points or the like.
+    has_other_kinds: bool,
+}
+
+impl<W: Write> GameExporter<W> {
+    fn write_header(&mut self) -> Result {
+        let header = match self.format {
+            ExportFormat::Csv => csv_line(COLUMNS)?,
+            ExportFormat::Players => csv_line(players::COLUMNS)?,
+            ExportFormat::Jsonl | ExportFormat::Sgf => return Ok(()),
+        };
+        Ok(self.output.write_all(&header)?)
+    }
+
+    fn write(&mut self, game: &pb::Game) -> Result {
+        let mut fits = true;
+        match self.format {
+            ExportFormat::Jsonl => writeln!(self.output, "{}", to_json(game)?)?,
+            ExportFormat::Csv => {
+                self.output.write_all(&csv_line(row(game)?)?)?;
+                fits = game.more_players.is_empty();
+            }
+            ExportFormat::Players => {
+                for row in players::rows(game) {
+                    self.output.write_all(&csv_line(row)?)?;
+                }
+            }
+            ExportFormat::Sgf => match sgf::game(game) {
+                Some(text) => writeln!(self.output, "{text}")?,
+                None => fits = false,
+            },
+        }
+        self.whole += u64::from(fits);
+        self.unfit += u64::from(!fits);
+        self.has_other_kinds |= game.kind.is_some();
+        Ok(())
+    }
+
+    /// Says what the format could not hold, and which format can.
+    fn finish(mut self) -> Result {
+        self.output.flush()?;
+        let unfit = self.unfit;
+        let warning = match self.format {
+            _ if unfit == 0 => return Ok(()),
+            ExportFormat::Sgf if self.whole == 0 && self.has_other_kinds => {
+                return Err(Error::usage("SGF is for gomoku, and cannot hold these games; use --format jsonl"));
+            }
+            ExportFormat::Sgf => {
+                format!("SGF is for gomoku, so games under other rules are left out: {unfit}; --format jsonl has them")
+            }
+            _ => format!("these columns name only X and O, so games lack players: {unfit}; --format players has them"),
+        };
+        let _ = writeln!(io::stderr(), "warning: {warning}");
+        Ok(())
+    }
+}
+
 pub fn run(args: Args) -> Result {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let source = args.source(&runtime)?;
-    let mut output = BufWriter::new(io::stdout().lock());
-    let mut skipped_games = 0_u64;
-    let mut write = |output: &mut BufWriter<_>, game: pb::Game| {
-        match args.format {
-            ExportFormat::Jsonl => writeln!(output, "{}", to_json(&game)?)?,
-            ExportFormat::Csv => output.write_all(&csv_line(row(&game)?)?)?,
-            ExportFormat::Sgf => match sgf::game(&game) {
-                Some(game) => writeln!(output, "{game}")?,
-                None => skipped_games += 1,
-            },
-        }
-        Ok(())
-    };
-
-    let header = if args.format == ExportFormat::Csv { csv_line(COLUMNS)? } else { Vec::new() };
+    let output = BufWriter::new(io::stdout().lock());
+    let mut exporter = GameExporter { format: args.format, output, whole: 0, unfit: 0, has_other_kinds: false };
     let limit = args.limit.unwrap_or(u64::MAX);
     let written = match source {
         ExportSource::Store(reader) => {
             let (filter, phase) = args.filter.for_store(&reader)?;
-            output.write_all(&header)?;
-            let visit = |record: &_| write(&mut output, encode::game(record, Viewer::Public, &StderrAccess::All));
+            exporter.write_header()?;
+            let visit = |record: &_| exporter.write(&encode::game(record, Viewer::Public, &StderrAccess::All));
             reader.each_game(GameCursor::oldest_first(filter, phase), limit, visit).map(drop)
         }
         ExportSource::Server(client) => {
             let request = args.filter.to_request()?;
-            output.write_all(&header)?;
-            runtime.block_on(download::each_game(&client, request, limit, |game| write(&mut output, game)))
+            exporter.write_header()?;
+            runtime.block_on(download::each_game(&client, request, limit, |game| exporter.write(&game)))
         }
     };
-
-    output.flush()?;
-    if skipped_games > 0 {
-        let _ = writeln!(
-            io::stderr(),
-            "warning: SGF is for gomoku, so games under other rules are left out: {skipped_games}"
-        );
-    }
+    exporter.finish()?;
     written
 }

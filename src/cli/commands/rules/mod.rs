@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use crate::cli::args::remote;
 use crate::cli::ui::console::Console;
 use crate::cli::ui::table;
-use crate::cli::{Error, Result};
-use crate::rules::Catalogue;
+use crate::cli::{Error, Result, server_rules};
+use crate::rules::{Catalogue, GameKind};
 use crate::text::quoted;
 use crate::wire::{encode, pb, to_json};
 
@@ -69,16 +69,35 @@ async fn list(args: &Args, catalogue: &Catalogue) -> Result {
     let text = if args.json {
         to_json(&listed)? + "\n"
     } else {
-        table::render(["NAME", "PARAMETERS", "MOVE", "DESCRIPTION"], listed.rules.into_iter().map(row))
+        table::render(
+            ["NAME", "PLAYERS", "KIND", "PARAMETERS", "MOVE", "DESCRIPTION"],
+            listed.rules.into_iter().map(row),
+        )
     };
     Ok(Console::Stdout.print(text).await?)
 }
 
-fn row(rules: pb::RulesInfo) -> [String; 4] {
+fn row(rules: pb::RulesInfo) -> [String; 6] {
     let setting = |parameter: &pb::RulesParameter| match &*parameter.default_value {
         "" => format!("{}=N", parameter.key),
         default => format!("{}={default}", parameter.key),
     };
     let parameters: Vec<_> = rules.parameters.iter().map(setting).collect();
-    [rules.name, parameters.join(","), rules.example_move, rules.description]
+    let kind = server_rules::kind_of(&rules);
+    let GameKind { min_sides, max_sides, .. } = kind;
+    let players = if min_sides == max_sides { min_sides.to_string() } else { format!("{min_sides}-{max_sides}") };
+    [rules.name, players, describe_kind(kind), parameters.join(","), rules.example_move, rules.description]
+}
+
+fn describe_kind(kind: GameKind) -> String {
+    let traits = [
+        (kind.is_classic(), "classic"),
+        (kind.has_chance, "chance"),
+        (kind.is_hidden, "hidden"),
+        (kind.is_simultaneous, "simultaneous"),
+        (kind.has_free_text, "free-text"),
+        (kind.gives_points, "points"),
+    ];
+    let words: Vec<_> = traits.into_iter().filter(|(applies, _)| *applies).map(|(_, word)| word).collect();
+    if words.is_empty() { "turns".into() } else { words.join(",") }
 }
