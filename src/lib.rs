@@ -82,7 +82,7 @@ pub mod proto {
         PauseLadderResponse, Piece, Place, PlayRequest, PlayResponse, Player, RatingPoint, Region, ReinstateBotRequest,
         ReinstateBotResponse, ResignRequest, ResignResponse, ResumeLadderRequest, ResumeLadderResponse,
         RevokeKeyRequest, RevokeKeyResponse, Role, RotateKeyRequest, RotateKeyResponse, Round, RulesInfo,
-        RulesParameter, Scores, Seat, SeatId, Side, SideLeft, SideStyle, Standing, SubmitMoveRequest,
+        RulesParameter, Scores, Scoring, Seat, SeatId, Side, SideLeft, SideStyle, Standing, SubmitMoveRequest,
         SubmitMoveResponse, TimeControl, Tournament, TournamentFormat, TournamentGame, TournamentState, Turn,
         TurnStarted, Usage, VersionRecord, VoidLadderGameRequest, VoidLadderGameResponse, WatchGameRequest,
         WatchGameResponse, WatchGamesRequest, WatchGamesResponse, WatchTournamentRequest, WatchTournamentResponse,

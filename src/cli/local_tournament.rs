@@ -16,6 +16,7 @@ use crate::config::local_agent::LocalEntry;
 use crate::game::TournamentId;
 use crate::node::Node;
 use crate::runner::Workers;
+use crate::text;
 use crate::tournament::{self, Director, MatchStats, Plan, Tournament, TournamentStop};
 
 const NO_MOVE: &str = "a player made no move";
@@ -95,7 +96,7 @@ impl LocalSeries<'_> {
     fn allocate_cores(&self) -> Result<(CoreShares, usize)> {
         let programs: Vec<_> = self.programs().collect();
         let games = usize::try_from(tournament::total_games(&self.plan)).unwrap_or(usize::MAX);
-        let max_games = games.min(bots::raise_limits() / 2).max(1);
+        let max_games = games.min(bots::raise_limits() / self.plan.players_per_game).max(1);
         if let Some(size) = self.cores {
             let shares = cores::of_size(size, &programs)?;
             let concurrency = self.concurrency.unwrap_or(shares.sets.len()).min(max_games);
@@ -132,7 +133,7 @@ impl LocalSeries<'_> {
         let (cores, concurrency) = self.allocate_cores()?;
         // A bot that is slow to exit still counts against `max_processes`, so it cannot starve the next game's bots.
         let limits = Limits {
-            max_processes: 2 * concurrency,
+            max_processes: self.plan.players_per_game * concurrency,
             cores,
             max_finished: 1000,
             max_duration: Duration::MAX,
@@ -280,13 +281,20 @@ impl LocalSeries<'_> {
     }
 }
 
-/// A match's wins, draws and losses, from the first agent's point of view.
+/// A match's lead in points, or else its wins, draws and losses, from the first agent's point of view.
 fn match_score(match_stats: &MatchStats) -> String {
     let score = match_stats.agents[0].score;
     let llr = match_stats.sprt.map(|sprt| {
         let (lower, upper) = sprt.bounds();
-        format!(", LLR {:.2} ({lower:.2}, {upper:.2})", sprt.llr(&match_stats.pairs))
+        format!(", LLR {:.2} ({lower:.2}, {upper:.2})", match_stats.checkpoint().llr(sprt))
     });
+    if let Some(points) = &match_stats.points {
+        return format!(
+            "a lead of {} points a game{}",
+            text::points(points.difference().mean),
+            llr.unwrap_or_default()
+        );
+    }
     format!("+{} ={} -{}{}", score.wins, score.draws, score.losses, llr.unwrap_or_default())
 }
 

@@ -12,10 +12,10 @@ use super::variables::expand_command;
 use super::{Error, Result, cores, openings, program, rules, sandbox};
 use crate::bots::{SandboxSettings, cs4341};
 use crate::random::fresh_seed;
-use crate::rules::Rules;
+use crate::rules::{Rules, Side};
 use crate::runner::Openings;
 use crate::text::quoted;
-use crate::tournament::{Agent, GroupDraw, OwnTimeControl, Plan, TournamentFormat};
+use crate::tournament::{Agent, GroupDraw, OwnTimeControl, Plan, Scoring, TournamentFormat};
 
 const SECTIONS: &[&str] = &["settings", "groups", "agents", "submissions"];
 
@@ -26,6 +26,8 @@ const SETTINGS: &[&str] = &[
     "format",
     "challenger",
     "games_per_pair",
+    "players_per_game",
+    "scoring",
     "timeout",
     "clock",
     "margin",
@@ -47,6 +49,7 @@ const DISPLAY_SETTINGS: &[&str] = &["visual", "port", "debug"];
 pub struct TournamentFile {
     pub plan: Plan,
     pub is_seed_given: bool,
+    pub given: GivenSettings,
     /// In the order of the plan's agents. Empty for [`AgentLocation::Server`].
     pub entries: Vec<LocalEntry>,
     /// If given, the agents come from a ladder, and the plan lists none.
@@ -61,6 +64,14 @@ pub struct TournamentFile {
     /// The settings for all agents.
     pub sandbox: SandboxSettings,
     openings_file: Option<PathBuf>,
+}
+
+/// The settings whose defaults depend on the rules, which only a server may know.
+#[derive(Clone, Copy)]
+pub struct GivenSettings {
+    pub format: Option<TournamentFormat>,
+    pub players_per_game: Option<usize>,
+    pub scoring: Option<Scoring>,
 }
 
 /// The best bots of one of a server's ladders.
@@ -136,11 +147,25 @@ impl<'a> TournamentKeys<'a> {
         })
     }
 
+    fn given(&self) -> GivenSettings {
+        GivenSettings {
+            format: self.format(),
+            players_per_game: self.get("players_per_game").and_then(|item| item.number(1..=Side::MAX)),
+            scoring: self.get("scoring").and_then(TomlItem::parsed),
+        }
+    }
+
     fn time(&self, usual_margin: Duration) -> TimeKeys {
         TimeKeys::read(|key| self.get(key)).or(TimeKeys { margin: Some(usual_margin), ..TimeKeys::default() })
     }
 
     fn openings(&self, rules: &Rules) -> Option<Openings> {
+        if let Some(item) = self.get("openings")
+            && let Some(why) = Openings::why_refused(rules)
+        {
+            item.report(why);
+            return None;
+        }
         openings::from_keys(rules, self.get("openings"), self.get("random_opening"))
     }
 
@@ -352,7 +377,10 @@ impl TournamentFile {
     ) -> Option<Self> {
         let settings = TournamentKeys::new(root);
         let (rules, usual_margin) = settings.rules(root, location).unzip();
-        let format = settings.format().unwrap_or(TournamentFormat::Groups);
+        let given = settings.given();
+        let usual_side_count = rules.as_ref().map_or(2, |rules| rules.kind().usual_side_count());
+        let players_per_game = given.players_per_game.unwrap_or(usual_side_count);
+        let format = given.format.unwrap_or(TournamentFormat::usual_for(players_per_game));
         let mut sandbox = sandbox::settings(|key| settings.get(key));
         sandbox.pause = pause.or(sandbox.pause);
         let (submissions, teams) = settings.submissions(location, &sandbox).unzip();
@@ -376,6 +404,9 @@ impl TournamentFile {
             seed: seed.unwrap_or_else(fresh_seed),
             // A local agent is never absent, so a local tournament checks the key and then ignores it.
             join_timeout: if location == AgentLocation::Server { join_timeout } else { None },
+            players_per_game,
+            scoring: given.scoring.or(rules.as_ref().map(Scoring::usual_for)).unwrap_or_default(),
+            no_duplicate_deals: false,
         };
         settings.check_plan(&plan, root, &agents, &groups);
         if rules.is_some() {
@@ -405,6 +436,7 @@ impl TournamentFile {
         Some(Self {
             plan,
             is_seed_given: seed.is_some(),
+            given,
             entries,
             ladder_top,
             concurrency,

@@ -150,7 +150,7 @@ impl Runner {
 
     /// A bot that has gone, or can no longer play such a game, forfeits it.
     fn replace_unfit_bots(&self, request: &mut GameRequest) {
-        for seat in 0..2 {
+        for seat in 0..request.players.len() {
             let fit = match self.bot_of(&request.players[seat]) {
                 Some(bot) => check_fit(&*bot, request),
                 None => Err("is no longer one of the server's bots".into()),

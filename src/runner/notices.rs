@@ -1,16 +1,27 @@
 //! Warnings that are shown with the standings of a ladder or a tournament.
 
+use super::Openings;
 use crate::game::GameId;
+use crate::rules::Rules;
 use crate::stats::are_many_repeats;
 use crate::text::quoted;
 
 /// `None` unless many of the games are repeats.
 pub fn repeats(repeats: u64, games: u64) -> Option<String> {
-    if !are_many_repeats(repeats, games) {
-        return None;
+    are_many_repeats(repeats, games).then(|| describe_repeats(repeats, games, "openings would vary the games"))
+}
+
+/// Like [`repeats`], for rules that may take no openings. May run a script.
+pub fn repeats_under(rules: &Rules, repeated: u64, games: u64) -> Option<String> {
+    if are_many_repeats(repeated, games) && Openings::why_refused(rules).is_some() {
+        return Some(describe_repeats(repeated, games, "only the bots can vary the games"));
     }
-    let effect = "they count as results, but do not narrow the margins of error; openings would vary the games";
-    Some(format!("{repeats} of {games} games repeat an earlier one move for move: {effect}"))
+    repeats(repeated, games)
+}
+
+fn describe_repeats(repeats: u64, games: u64, remedy: &str) -> String {
+    let effect = "they count as results, but do not narrow the margins of error";
+    format!("{repeats} of {games} games repeat an earlier one move for move: {effect}; {remedy}")
 }
 
 pub fn broken_script(player: &str, game: GameId) -> String {

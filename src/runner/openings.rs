@@ -6,9 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::compute::ThreadPool;
 use crate::random::Rng;
-use crate::rules::Viewer;
 use crate::rules::script::ScriptError;
-use crate::rules::{Opening, OpeningError, Position, Rules};
+use crate::rules::{Deal, Opening, OpeningError, Position, Rules, Viewer};
 
 /// How many times a random opening is drawn, if each one ends the game.
 const ATTEMPTS: usize = 100;
@@ -29,6 +28,19 @@ pub enum Openings {
 }
 
 impl Openings {
+    /// Why scheduled games under these rules take no openings, if they take none.
+    pub fn why_refused(rules: &Rules) -> Option<String> {
+        let kind = rules.kind();
+        let why = if kind.has_chance {
+            "has chance, so it takes no openings; the deals already vary the games"
+        } else if kind.is_hidden {
+            "has hidden information, so it takes no openings; one that is played twice would give its secrets away"
+        } else {
+            return None;
+        };
+        Some(format!("{} {why}", rules.name()))
+    }
+
     /// The length of the longest opening, in plies.
     pub fn longest(&self) -> usize {
         match self {
@@ -41,12 +53,23 @@ impl Openings {
     /// The opening with this `index`; a list wraps around after its last. `rng` gives the generator for an index.
     /// May run a script.
     pub fn get(&self, rules: &Rules, index: u32, rng: impl Fn(u32) -> Rng) -> Result<Vec<String>, ScriptError> {
+        self.get_for_sides(rules, rules.kind().usual_side_count(), index, rng)
+    }
+
+    /// Like [`Self::get`], for a game with this many sides.
+    pub fn get_for_sides(
+        &self,
+        rules: &Rules,
+        side_count: usize,
+        index: u32,
+        rng: impl Fn(u32) -> Rng,
+    ) -> Result<Vec<String>, ScriptError> {
         let opening = match self {
             Self::None => None,
             Self::List(list) => list.get(index as usize % list.len().max(1)).cloned(),
-            Self::RandomPlies(plies) => match random_opening(rules, *plies, rng(index))? {
+            Self::RandomPlies(plies) => match random_opening(rules, side_count, *plies, rng(index))? {
                 // Opening 0 has been checked to exist, so it is the fallback.
-                None => random_opening(rules, *plies, rng(0))?,
+                None => random_opening(rules, side_count, *plies, rng(0))?,
                 drawn => drawn,
             },
         };
@@ -65,6 +88,21 @@ impl Openings {
     /// Each problem comes with an index in the list, if it is about one opening. `rng` is as for [`Self::get`].
     /// May run a script.
     pub fn problems(&self, rules: &Rules, rng: impl Fn(u32) -> Rng) -> Vec<(Option<usize>, String)> {
+        self.problems_for_sides(rules, rules.kind().usual_side_count(), rng)
+    }
+
+    /// Like [`Self::problems`], for a game with this many sides. The rules must take that many.
+    pub fn problems_for_sides(
+        &self,
+        rules: &Rules,
+        side_count: usize,
+        rng: impl Fn(u32) -> Rng,
+    ) -> Vec<(Option<usize>, String)> {
+        if *self != Self::None
+            && let Some(why) = Self::why_refused(rules)
+        {
+            return vec![(None, why)];
+        }
         let mut problems = Vec::new();
         match self {
             Self::None => {}
@@ -73,7 +111,7 @@ impl Openings {
             _ if matches!(rules, Rules::Unknown(_)) => {}
             Self::List(list) => {
                 for (index, moves) in list.iter().enumerate() {
-                    let Err(error) = Opening::play(rules, moves) else { continue };
+                    let Err(error) = play_listed(rules, side_count, moves) else { continue };
                     problems.push((Some(index), error.to_string()));
                     // The script might run until its time limit on each of the others too.
                     if matches!(error, OpeningError::Script(_)) {
@@ -81,7 +119,7 @@ impl Openings {
                     }
                 }
             }
-            Self::RandomPlies(plies) => match random_opening(rules, *plies, rng(0)) {
+            Self::RandomPlies(plies) => match random_opening(rules, side_count, *plies, rng(0)) {
                 Ok(Some(_)) => {}
                 Ok(None) => {
                     let why = format!("random games of {rules} end too soon for an opening of {plies} moves");
@@ -94,13 +132,23 @@ impl Openings {
     }
 }
 
-fn random_opening(rules: &Rules, plies: u32, mut rng: Rng) -> Result<Option<Vec<String>>, ScriptError> {
+fn play_listed(rules: &Rules, side_count: usize, moves: &[String]) -> Result<Position, OpeningError> {
+    Opening::play_from(Position::deal(rules, side_count, Deal::FIXED)?, moves)
+}
+
+/// A step of simultaneous moves is never split, so the opening may have a few more than `plies`.
+fn random_opening(
+    rules: &Rules,
+    side_count: usize,
+    plies: u32,
+    mut rng: Rng,
+) -> Result<Option<Vec<String>>, ScriptError> {
     for _ in 0..ATTEMPTS {
-        let mut position = Position::start(rules)?;
+        let mut position = Position::deal(rules, side_count, Deal::FIXED)?;
         while position.ply() < plies
-            && let Some(&chosen) = rng.pick(&position.moves())
+            && let Some(step) = position.random_step(&mut rng)?
         {
-            position.play(chosen)?;
+            position.play_step(&step)?;
         }
         if position.ending().is_none() {
             return Ok(Some(position.history(Viewer::Replay(None))));

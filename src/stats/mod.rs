@@ -1,9 +1,11 @@
-//! Statistics of results: Elo differences, the sequential test and ratings.
+//! Statistics of results: Elo differences, mean points, the sequential test and ratings.
 
+mod mean;
 mod pairs;
 mod performance;
 mod ratings;
 
+pub use mean::Moments;
 pub use pairs::{Elo, Hypothesis, Pentanomial, Sprt};
 pub use performance::Performance;
 pub use ratings::{EloRating, Estimate, Meeting, PairResult, RatingsOverTime, ratings};

@@ -152,9 +152,13 @@ impl Sprt {
 
     /// The statistical model, to print with a result.
     pub fn model(&self) -> String {
+        format!("pentanomial GSPRT, logistic Elo, {}", self.error_rates())
+    }
+
+    /// α and β, to print with a model.
+    pub fn error_rates(&self) -> String {
         let Self { alpha, beta, .. } = self;
-        let rates = if alpha == beta { format!("α = β = {alpha}") } else { format!("α = {alpha}, β = {beta}") };
-        format!("pentanomial GSPRT, logistic Elo, {rates}")
+        if alpha == beta { format!("α = β = {alpha}") } else { format!("α = {alpha}, β = {beta}") }
     }
 
     /// A test of `elo0` against the greater `elo1`, or why there can be none.

@@ -17,14 +17,14 @@ pub struct Revision {
     pub program_hashes: ProgramHashes,
 }
 
-/// What stays the same about a game when its number changes: X, O, and which of their pairs of games it is in.
-fn identity(scoreboard: &Scoreboard, number: u32) -> Option<([&str; 2], u32)> {
+/// What stays the same about a game when its number changes: its agents in order, and which of their rotations it is in.
+fn identity(scoreboard: &Scoreboard, number: u32) -> Option<(Vec<&str>, u32)> {
     let plan = &scoreboard.plan;
     let pairing = scoreboard.entry(number)?.pairing;
-    let mut names = pairing.agents.map(|agent| plan.agents[agent].name.as_str());
+    let mut names: Vec<_> = pairing.agents.iter().map(|&agent| plan.agents[agent].name.as_str()).collect();
     // A game with no return game has random sides, which the new plan may draw differently. So its sides are left out,
     // and it keeps those that it was played with.
-    if 2 * pairing.opening + 1 == plan.games_per_pair {
+    if pairing.rotation_games == 1 {
         names.sort_unstable();
     }
     Some((names, pairing.opening))
@@ -48,7 +48,7 @@ impl Revision {
         let mut renumbered = Vec::new();
         for number in 0..schedule::total_games(&self.plan) as u32 {
             if let Some(identity) = identity(&new, number)
-                && let Some(&game) = kept.get(&identity)
+                && let Some(game) = kept.remove(&identity)
             {
                 renumbered.push((number, game));
             }

@@ -39,11 +39,13 @@ pub(super) fn check_playable(arena: &Arena, plan: &Plan) -> Result<bool, Error> 
         check_fit(&*bot, &sample).map_err(|why| Error::invalid(&field, format!("{} {why}", quoted(&agent.bot))))?;
         has_local_agent |= matches!(bot.kind(), BotKind::BuiltIn | BotKind::Process);
 
-        // A game between two agents that share a pool needs two of its seats at once.
+        // A game between agents that share a pool needs a seat of it for each, at once.
         let pool = bot.terms().pool;
-        let mut opponents = pools.iter().take(if plan.format == TournamentFormat::Gauntlet { 1 } else { index });
-        if opponents.any(|other| *other == pool) {
-            crate::arena::check_capacity(&arena.queue, &arena.limits, &BySide::from_fn(2, |_| pool.clone()), &field)?;
+        let opponents = pools.iter().take(if plan.format == TournamentFormat::Gauntlet { 1 } else { index });
+        let seats = 1 + opponents.filter(|other| **other == pool).take(plan.players_per_game - 1).count();
+        if seats > 1 {
+            let needed = BySide::from_fn(seats, |_| pool.clone());
+            crate::arena::check_capacity(&arena.queue, &arena.limits, &needed, &field)?;
         }
         pools.push(pool);
     }
@@ -54,7 +56,7 @@ pub(super) fn check_playable(arena: &Arena, plan: &Plan) -> Result<bool, Error> 
 fn largest_game(plan: &Plan) -> GameRequest {
     let mut names: Vec<_> = plan.agents.iter().map(|agent| &*agent.name).collect();
     names.sort_by_key(|name| name.len());
-    let agents = [names.pop(), names.pop()].map(Option::unwrap_or_default);
+    let agents = &names[names.len().saturating_sub(plan.players_per_game)..];
     let groups = plan.groups.iter().map(|group| &*group.name).chain([schedule::LONGEST_NAME]);
     let group = groups.max_by_key(|name| name.len()).unwrap_or_default();
     GameRequest {

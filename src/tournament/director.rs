@@ -371,9 +371,12 @@ impl Director {
     }
 
     async fn save_new(self: Arc<Self>, id: TournamentId, header: TournamentHeader) -> Result<Tournament, Error> {
-        self.background.save(id, header.clone()).await?;
         let keeps_results = self.storage.is_none() && header.concurrency.is_some();
-        let mut tournament = Tournament::new(id, header, true);
+        let has_tables = header.plan.players_per_game > 2;
+        let to_save = header.clone();
+        let new = move || Tournament::new(id, header, true);
+        let mut tournament = if has_tables { self.executor.heavy.run(|| Ok(new())).await? } else { new() };
+        self.background.save(id, to_save).await?;
         tournament.results = keeps_results.then(Mutex::default);
         Ok(tournament)
     }

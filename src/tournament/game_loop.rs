@@ -6,8 +6,9 @@ use async_stream::stream;
 use futures_util::{Stream, StreamExt};
 use tokio_util::sync::CancellationToken;
 
+use super::draws::DrawSource;
 use super::pending_games::GamePermit;
-use super::plan::{Agent, Plan, RandomChoice};
+use super::plan::{Agent, Plan};
 use super::result::GameResult;
 use super::scheduler::{ScheduleCursor, TournamentScheduler};
 use super::scoreboard::ScheduleEntry;
@@ -17,7 +18,7 @@ use crate::bots;
 use crate::compute::Cost;
 use crate::error::Error;
 use crate::game::run_error::CANNOT_START;
-use crate::game::{EndReason, IdempotencyKey, Outcome, Record, Setup, Slot};
+use crate::game::{IdempotencyKey, Outcome, Record, Setup, Slot};
 use crate::rules::Viewer;
 use crate::runner::{AttemptEnd, MAX_FAULTS, Runner, ScheduledGame, request_id};
 
@@ -56,8 +57,17 @@ pub async fn run(
     let pools = players.iter().map(|player| runner.bot_of(player)?.terms().pool);
     let scheduler = TournamentScheduler::new(&runner.arena, tournament, pools, concurrency);
     let is_on_server = tournament.header.lock().concurrency.is_some();
-    let run =
-        TournamentRun { runner, tournament, plan: tournament.plan(), players, is_on_server, scheduler, abort_games };
+    let draws = DrawSource::new(&tournament.header.lock(), runner, players);
+    let run = TournamentRun {
+        runner,
+        tournament,
+        plan: tournament.plan(),
+        players,
+        is_on_server,
+        draws,
+        scheduler,
+        abort_games,
+    };
 
     let resumed = run.resumed_games();
     let mut cursor = ScheduleCursor::default();
@@ -101,6 +111,7 @@ struct TournamentRun<'a> {
     players: &'a [Player],
     /// The tournament is a server's, so its games survive a restart. A command plays its unfinished games again.
     is_on_server: bool,
+    draws: DrawSource,
     scheduler: TournamentScheduler<'a>,
     /// Cancelling this aborts the games in play.
     abort_games: CancellationToken,
@@ -200,19 +211,21 @@ impl TournamentRun<'_> {
         let plan = &self.plan;
         let tournament = self.tournament.id;
         let round = self.tournament.progress.lock().scoreboard.stages[entry.stage].round.clone();
-        let names = entry.pairing.agents.map(|agent| &*plan.agents[agent].name);
+        let names: Vec<_> = entry.pairing.agents.iter().map(|&agent| &*plan.agents[agent].name).collect();
         let player = |agent: usize| {
             let Agent { name, time_control, .. } = &plan.agents[agent];
             Player { name: name.clone(), time_control: time_control.map(|own| own.0), ..self.players[agent].clone() }
         };
+        let players: Vec<_> = entry.pairing.agents.iter().copied().map(player).collect();
         GameRequest {
             slot: Some(Slot { tournament, number }),
-            players: entry.pairing.agents.map(player).into(),
+            deal: self.draws.deal(plan, entry.stage, &entry.pairing, self.runner, &players),
+            players,
             rules: plan.rules.clone(),
             time_control: plan.time_control,
             opening,
-            seed: Some(plan.rng(RandomChoice::Game, number).next_seed()),
-            labels: schedule::labels(tournament, &round.name, &round.groups[entry.group].name, names),
+            seed: self.draws.seed(plan, number),
+            labels: schedule::labels(tournament, &round.name, &round.groups[entry.group].name, &names),
             ..GameRequest::default()
         }
     }
@@ -271,9 +284,9 @@ impl TournamentRun<'_> {
     fn count(&self, permit: &GamePermit, record: &Record) -> Result<(), TournamentStop> {
         let result =
             GameResult::of(record).ok_or_else(|| TournamentStop::Failed("a game ended with no result".into()))?;
-        let is_played_out = result.outcome.reason == EndReason::Rules;
+        let played_out_by = result.played_out_by();
         self.tournament.add(result);
-        self.scheduler.finish(permit, is_played_out);
+        self.scheduler.finish(permit, played_out_by);
         Ok(())
     }
 }

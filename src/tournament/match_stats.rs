@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use super::lineup::Lineup;
+use super::match_points::MatchPoints;
+use super::plan::{Plan, Scoring};
 use super::result::{GameResult, ThinkTimes};
 use super::standings::AgentScore;
 use crate::game::EndReason;
 use crate::game::run_error::CANNOT_START;
 use crate::rules::Side;
-use crate::stats::{Hypothesis, Pentanomial, Sprt, are_many_repeats};
+use crate::stats::{Hypothesis, Moments, Pentanomial, Sprt, are_many_repeats};
 
 /// A match ends after this many games if an agent has failed and has never moved, since it must be set up wrongly.
 const TRIAL_GAMES: u32 = 10;
@@ -21,8 +24,10 @@ pub struct MatchStats {
     pub agents: [AgentStats; 2],
     /// From the first agent's view. A pair with a game that had no result is left out.
     pub pairs: Pentanomial,
-    /// Earlier values of `pairs`, at even steps from the start.
-    pub history: Vec<Pentanomial>,
+    /// Set if the match is scored by points.
+    pub points: Option<MatchPoints>,
+    /// Earlier states, at even steps from the start.
+    pub history: Vec<MatchCheckpoint>,
     pub sprt: Option<Sprt>,
     pub decision: Option<Hypothesis>,
     /// Games with the same sides and moves as an earlier one.
@@ -31,8 +36,31 @@ pub struct MatchStats {
     pub may_have_more_repeats: bool,
     /// Games in which both agents failed.
     pub void: Option<Forfeits>,
+    games: u32,
     /// The first agent's points from the first game of a pair, if that had a result.
     first_game_points: Option<u32>,
+}
+
+/// The evidence after some pairs of games.
+#[derive(Clone, Copy, PartialEq)]
+pub struct MatchCheckpoint {
+    pub pairs: Pentanomial,
+    /// The first agent's lead in points, if the match is scored by them.
+    pub difference: Option<Moments>,
+}
+
+impl MatchCheckpoint {
+    pub fn llr(&self, sprt: Sprt) -> f64 {
+        self.difference.map_or_else(|| sprt.llr(&self.pairs), |difference| difference.llr(sprt))
+    }
+
+    pub fn tested_elo0(&self, sprt: Sprt) -> f64 {
+        self.difference.map_or_else(|| sprt.tested_elo0(&self.pairs), |difference| difference.tested_elo0(sprt))
+    }
+
+    fn decide(&self, sprt: Sprt) -> Option<Hypothesis> {
+        self.difference.map_or_else(|| sprt.decide(&self.pairs), |difference| difference.decide(sprt))
+    }
 }
 
 #[derive(Clone, Default)]
@@ -61,7 +89,7 @@ impl Forfeits {
             game: result.number,
             side,
             message: result.outcome.message.clone(),
-            stderr_tail: result.stderr_tail.clone(),
+            stderr_tail: result.stderr_tail(side).into(),
         }
     }
 }
@@ -76,16 +104,22 @@ impl AgentStats {
 }
 
 impl MatchStats {
-    pub(super) fn new(sprt: Option<Sprt>) -> Self {
-        Self { sprt, ..Self::default() }
+    pub(super) fn new(plan: &Plan) -> Self {
+        let points = (plan.scoring == Scoring::Points).then(MatchPoints::default);
+        Self { sprt: plan.format.sprt(), points, ..Self::default() }
     }
 
     pub fn games(&self) -> u32 {
-        self.agents[0].score.played
+        self.games
     }
 
+    pub fn checkpoint(&self) -> MatchCheckpoint {
+        MatchCheckpoint { pairs: self.pairs, difference: self.points.as_ref().map(MatchPoints::difference) }
+    }
+
+    /// How many games had a forfeit.
     pub fn forfeits(&self) -> u32 {
-        self.agents.iter().map(|stats| stats.score.forfeits).sum()
+        self.agents.iter().map(|stats| stats.score.forfeits).sum::<u32>() - self.agents[0].score.both_lost
     }
 
     /// Whether many games are repeats. They add no evidence, although the Elo interval counts them as if they did.
@@ -109,51 +143,67 @@ impl MatchStats {
     }
 
     /// Results must come in the order of the schedule.
-    pub(super) fn add(&mut self, agents: [usize; 2], result: &GameResult) {
+    pub(super) fn add(&mut self, agents: Lineup, result: &GameResult) {
         let points = self.count(agents, result);
-        if result.number.is_multiple_of(2) {
+        let is_first_of_pair = result.number.is_multiple_of(2);
+        if let Some(match_points) = &mut self.points {
+            if is_first_of_pair {
+                match_points.begin_pair();
+            }
+            if points.is_some() {
+                match_points.add_game(agents, result);
+            }
+        }
+        if is_first_of_pair {
             self.first_game_points = points;
         } else if let Some(first) = self.first_game_points
             && let Some(second) = points
         {
             self.pairs.0[(first + second) as usize] += 1;
+            if let Some(match_points) = &mut self.points {
+                match_points.count_pair();
+            }
             self.add_to_history();
-            self.decision = self.sprt.and_then(|sprt| sprt.decide(&self.pairs));
+            self.decision = self.sprt.and_then(|sprt| self.checkpoint().decide(sprt));
         }
     }
 
     /// When the history is full, every second entry is dropped, and the step is doubled.
     fn add_to_history(&mut self) {
-        let step = self.history.first().map_or(1, Pentanomial::pairs);
+        let step = self.history.first().map_or(1, |first| first.pairs.pairs());
         if self.pairs.pairs().is_multiple_of(step) {
-            self.history.push(self.pairs);
+            self.history.push(self.checkpoint());
         }
         if self.history.len() == MAX_HISTORY {
-            self.history.retain(|pairs| pairs.pairs().is_multiple_of(2 * step));
+            self.history.retain(|then| then.pairs.pairs().is_multiple_of(2 * step));
         }
     }
 
-    /// Returns the first agent's points, if the game had a result.
-    fn count(&mut self, agents: [usize; 2], result: &GameResult) -> Option<u32> {
+    /// Returns 2 if the game went the first agent's way, 1 if it was level and 0 if not; or `None` with no result.
+    fn count(&mut self, agents: Lineup, result: &GameResult) -> Option<u32> {
         let outcome = &result.outcome;
         // Such a game says nothing about how either agent plays.
         if outcome.detail == CANNOT_START && outcome.reason != EndReason::Rules {
             return None;
         }
-        let points_before = self.agents[0].score.points();
-        for (side, agent) in Side::BOTH.into_iter().zip(agents) {
+        self.games += 1;
+        let mut lead = 0;
+        for (side, agent) in agents.seats() {
             let stats = &mut self.agents[agent];
-            stats.score.add_game(side, outcome);
+            let before = stats.score;
+            stats.score.add_game(side, result);
             stats.thinking.add(result.thinking[side]);
-            if outcome.winner() == Some(!side) && outcome.reason != EndReason::Rules {
+            if result.has_forfeited(side) {
                 let by_cause = stats.forfeits.entry(outcome.detail.to_string());
                 by_cause.or_insert_with(|| Forfeits::starting_with(result, side)).count += 1;
             }
+            let gain = i64::from(stats.score.wins - before.wins) - i64::from(stats.score.losses - before.losses);
+            lead += if agent == 0 { gain } else { -gain };
         }
-        if outcome.places.is_none() {
+        if outcome.places.is_none() && agents.len() > 1 {
             self.void.get_or_insert_with(|| Forfeits::starting_with(result, Side::X)).count += 1;
             return None;
         }
-        Some(self.agents[0].score.points() - points_before)
+        Some((1 + lead.signum()) as u32)
     }
 }

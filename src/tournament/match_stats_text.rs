@@ -5,10 +5,13 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::match_stats::MatchStats;
+use super::match_stats::{MatchCheckpoint, MatchStats};
 use super::plan::Plan;
 use super::usage_totals::UsageTotals;
-use crate::stats::{Elo, Hypothesis, Pentanomial, Sprt};
+use crate::stats::{Elo, Hypothesis, Moments, Sprt};
+use crate::text;
+
+const NO_PAIRS: &str = "unknown, since no pair of games had a result";
 
 #[derive(Clone, Copy)]
 pub struct MatchFigures<'a> {
@@ -25,11 +28,79 @@ fn elo_json(elo: Elo) -> Value {
     json!({ "value": elo.value, "low": elo.low, "high": elo.high })
 }
 
+/// Null with no samples. The interval's ends are null with one.
+fn difference_json(difference: Moments) -> Value {
+    let Moments { count, mean, .. } = difference;
+    if count == 0 {
+        return Value::Null;
+    }
+    let margin = difference.margin();
+    let low = margin.map(|margin| mean - margin);
+    let high = margin.map(|margin| mean + margin);
+    json!({ "value": mean, "margin": margin, "low": low, "high": high, "samples": count })
+}
+
+fn signed(points: f64) -> String {
+    let digits = text::points(points);
+    if digits.starts_with('-') { digits } else { format!("+{digits}") }
+}
+
 impl MatchFigures<'_> {
+    /// Whether wins say anything. In a game of one they do not, if it gives points.
+    pub fn has_elo(&self) -> bool {
+        self.plan.players_per_game == 2 || self.match_stats.points.is_none()
+    }
+
+    /// The first agent's lead over the second in points a game. `None` unless the match is scored by points.
+    pub fn points_difference(&self) -> Option<String> {
+        let points = self.match_stats.points.as_ref()?;
+        let difference = points.difference();
+        let mean = signed(difference.mean);
+        let mut text = match difference.margin() {
+            Some(margin) => {
+                let [low, high] = [difference.mean - margin, difference.mean + margin].map(signed);
+                let samples = if self.plan.has_duplicate_deals() { "duplicate deals" } else { "pairs of games" };
+                format!(
+                    "{mean} ± {} (95%), from {low} to {high}, over {} {samples}",
+                    text::points(margin),
+                    difference.count
+                )
+            }
+            None if difference.count == 0 => return Some(NO_PAIRS.into()),
+            None => format!("{mean}, with no interval from one pair of games"),
+        };
+        text += &self.note_on_forfeits();
+        if points.games_without_points > 0 {
+            let _ = write!(
+                text,
+                "; games that ended without points, and count as the lowest: {}",
+                points.games_without_points
+            );
+        }
+        Some(text)
+    }
+
+    /// Empty unless forfeits decided a tenth of the games.
+    fn note_on_forfeits(&self) -> String {
+        let forfeits = self.match_stats.forfeits();
+        let games = self.match_stats.games();
+        if forfeits < games.div_ceil(10) {
+            return String::new();
+        }
+        format!("; but forfeits decided {forfeits} of the {games} games")
+    }
+
+    pub fn sprt_model(&self, sprt: Sprt) -> String {
+        match self.match_stats.points {
+            Some(_) => format!("GSPRT on the difference in points, normalized Elo, {}", sprt.error_rates()),
+            None => sprt.model(),
+        }
+    }
+
     /// The first agent's Elo lead over the second.
     pub fn elo(&self) -> String {
         let Some(elo) = self.match_stats.pairs.elo() else {
-            return "unknown, since no pair of games had a result".into();
+            return NO_PAIRS.into();
         };
         let mut text = format!("{elo} (95%)");
         if let Some(low) = elo.low
@@ -37,38 +108,37 @@ impl MatchFigures<'_> {
         {
             let _ = write!(text, ", from {low:+.1} to {high:+.1}");
         }
-        let forfeits = self.match_stats.forfeits();
-        let games = self.match_stats.games();
-        if forfeits >= games.div_ceil(10) {
-            let _ = write!(text, "; but forfeits decided {forfeits} of the {games} games");
-        }
-        text
+        text + &self.note_on_forfeits()
     }
 
     /// The LLR, its bounds, and what it has decided.
     pub fn sprt(&self, sprt: Sprt) -> String {
-        let pairs = &self.match_stats.pairs;
+        let now = self.match_stats.checkpoint();
         let (lower, upper) = sprt.bounds();
-        let elo0 = sprt.tested_elo0(pairs);
+        let elo0 = now.tested_elo0(sprt);
         let elo1 = sprt.elo1;
         let decision = match self.match_stats.decision {
             Some(Hypothesis::H0) => format!("H0 accepted: the games favour a difference of {elo0} over one of {elo1}"),
             Some(Hypothesis::H1) => format!("H1 accepted: the games favour a difference of {elo1} over one of {elo0}"),
             None => "undecided; it needs more games".into(),
         };
-        format!("LLR {:.2} ({lower:.2}, {upper:.2}); {decision}", sprt.llr(pairs))
+        format!("LLR {:.2} ({lower:.2}, {upper:.2}); {decision}", now.llr(sprt))
     }
 
-    /// The Elo and the LLR as the games came in, up to now.
+    /// The Elo, the difference in points and the LLR as the games came in, up to now.
     pub fn history(&self) -> Vec<Value> {
         let match_stats = self.match_stats;
-        let point = |pairs: &Pentanomial| {
-            let llr = match_stats.sprt.map(|sprt| sprt.llr(pairs));
-            json!({ "games": 2 * pairs.pairs(), "elo": pairs.elo().map(elo_json), "llr": llr })
+        let point = |then: &MatchCheckpoint| {
+            json!({
+                "games": 2 * then.pairs.pairs(),
+                "elo": then.pairs.elo().map(elo_json),
+                "pointsDifference": then.difference.map(difference_json),
+                "llr": match_stats.sprt.map(|sprt| then.llr(sprt)),
+            })
         };
         let mut points: Vec<_> = match_stats.history.iter().map(point).collect();
-        if match_stats.history.last().is_some_and(|last| *last != match_stats.pairs) {
-            points.push(point(&match_stats.pairs));
+        if match_stats.history.last().is_some_and(|last| last.pairs != match_stats.pairs) {
+            points.push(point(&match_stats.checkpoint()));
         }
         points
     }
@@ -78,12 +148,12 @@ impl MatchFigures<'_> {
         let sprt = match_stats.sprt.map(|sprt| {
             let (lower, upper) = sprt.bounds();
             json!({
-                "model": sprt.model(),
+                "model": self.sprt_model(sprt),
                 "elo0": sprt.elo0,
                 "elo1": sprt.elo1,
                 "alpha": sprt.alpha,
                 "beta": sprt.beta,
-                "llr": sprt.llr(&match_stats.pairs),
+                "llr": match_stats.checkpoint().llr(sprt),
                 "lower": lower,
                 "upper": upper,
                 "decision": match_stats.decision.map(|accepted| if accepted == Hypothesis::H0 { "H0" } else { "H1" }),
@@ -98,7 +168,9 @@ impl MatchFigures<'_> {
             "player1": self.player_json(0, with_stderr),
             "player2": self.player_json(1, with_stderr),
             "pairs": match_stats.pairs.0,
-            "elo": match_stats.pairs.elo().map(elo_json),
+            "elo": match_stats.pairs.elo().filter(|_| self.has_elo()).map(elo_json),
+            "pointsDifference": match_stats.checkpoint().difference.map(difference_json),
+            "duplicateDeals": plan.has_duplicate_deals(),
             "sprt": sprt,
         })
     }
@@ -117,6 +189,7 @@ impl MatchFigures<'_> {
             "wins": score.wins,
             "draws": score.draws,
             "losses": score.losses,
+            "meanPoints": self.match_stats.points.as_ref().and_then(|points| points.mean_of(agent)),
             "lossesByCause": stats.losses_by_cause(),
             "firstForfeits": Value::from_iter(forfeits),
             "moves": thinking.moves,

@@ -7,8 +7,10 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
 
+use super::lineup::Lineup;
 use crate::arena::Pool;
 use crate::game::Tick;
+use crate::rules::SideSet;
 
 /// How many times an agent's return cancels the wait for it. Playing a game to its end resets the count.
 const MAX_RETURNS: u8 = 3;
@@ -29,8 +31,8 @@ pub(super) struct PendingGames {
     settings: PendingSettings,
     /// Each agent's name, and its pool if it is a connected bot.
     agents: Vec<(String, Option<Pool>)>,
-    /// Agent `n` has entries `2 * n` and `2 * n + 1`. The second is for games against an agent with the same bot, which
-    /// need two of that bot's seats.
+    /// Each agent has one entry for each number of seats, from 1 to `players_per_game`, that a game may need of its bot.
+    /// A game needs several if its agents share a bot.
     participants: Vec<Participant>,
     /// The participants whose queues are not empty, by readiness and then with the fewest open games first.
     queues: BTreeSet<(QueueReadiness, usize, ParticipantId)>,
@@ -45,6 +47,7 @@ pub(super) struct PendingGames {
 #[derive(Clone, Copy, Default)]
 pub(super) struct PendingSettings {
     pub places: usize,
+    pub players_per_game: usize,
     pub join_timeout: Option<Duration>,
     /// No wait ends before this.
     pub grace_ends: Tick,
@@ -84,7 +87,8 @@ enum QueueReadiness {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct PendingGame {
     pub number: u32,
-    participants: [ParticipantId; 2],
+    /// By side.
+    participants: Lineup,
     /// How many games have been created for it, and aborted.
     pub attempt: u32,
     postponements: u8,
@@ -108,10 +112,6 @@ pub(super) enum SchedulerStep {
 }
 
 impl PendingGame {
-    pub fn agents(&self) -> [usize; 2] {
-        self.participants.map(|participant| participant / 2)
-    }
-
     pub fn can_be_postponed(&self) -> bool {
         self.postponements < MAX_POSTPONEMENTS
     }
@@ -130,7 +130,7 @@ impl Participant {
 impl PendingGames {
     /// All agents are present at first.
     pub fn new(agents: Vec<(String, Option<Pool>)>, settings: PendingSettings) -> Self {
-        let participants = (0..2 * agents.len()).map(|_| Participant::default()).collect();
+        let participants = (0..settings.players_per_game * agents.len()).map(|_| Participant::default()).collect();
         Self { settings, agents, participants, ..Self::default() }
     }
 
@@ -140,9 +140,9 @@ impl PendingGames {
         &mut self,
         now: Tick,
         read_up_to: Tick,
-        schedule: impl FnOnce() -> Option<(u32, [usize; 2])>,
+        schedule: impl FnOnce() -> Option<(u32, Lineup)>,
     ) -> SchedulerStep {
-        // Every wait that has timed out is marked before any forfeit, so that neither of two absent agents wins.
+        // Every wait that has timed out is marked before any forfeit, so that no absent agent beats another.
         if let Some((deadline, id)) = self.next_deadline()
             && deadline <= read_up_to
         {
@@ -184,14 +184,14 @@ impl PendingGames {
     }
 
     /// Admits a game that an earlier server opened. The game takes a place even if none is free.
-    pub fn readmit(&mut self, number: u32, agents: [usize; 2], attempt: u32) -> GamePermit {
+    pub fn readmit(&mut self, number: u32, agents: Lineup, attempt: u32) -> GamePermit {
         self.admit(PendingGame { attempt, ..self.game(number, agents) }, None)
     }
 
     /// Notes how many seats the agent's bot has now.
     pub fn set_capacity(&mut self, agent: usize, capacity: usize) {
-        for (id, needed) in [(2 * agent, 1), (2 * agent + 1, 2)] {
-            self.change(id, |participant| {
+        for needed in 1..=self.settings.players_per_game {
+            self.change(self.participant(agent, needed), |participant| {
                 let was_away = std::mem::replace(&mut participant.is_away, capacity < needed);
                 if was_away
                     && !participant.is_away
@@ -205,16 +205,14 @@ impl PendingGames {
         }
     }
 
-    /// Records that the game has a result. A game that `is_played_out` shows that both bots really came.
-    pub fn finish(&mut self, permit: &GamePermit, is_played_out: bool) {
+    /// Records that the game has a result. The sides that it was `played_out_by` have shown that their bots really came.
+    pub fn finish(&mut self, permit: &GamePermit, played_out_by: SideSet) {
         self.release(permit);
-        if is_played_out {
-            for id in permit.game.participants {
-                self.change(id, |participant| {
-                    participant.wait = AbsenceWait::NotBegun;
-                    participant.returns = 0;
-                });
-            }
+        for (_, id) in permit.game.participants.seats().filter(|&(side, _)| played_out_by.contains(side)) {
+            self.change(id, |participant| {
+                participant.wait = AbsenceWait::NotBegun;
+                participant.returns = 0;
+            });
         }
     }
 
@@ -238,25 +236,35 @@ impl PendingGames {
 
     /// The join timeout, if an agent of the game is absent and the wait for each absent one has timed out.
     fn no_show(&self, game: &PendingGame) -> Option<Duration> {
-        let states = game.participants.map(|id| self.participants[id].readiness());
-        let is_due = states.contains(&QueueReadiness::Forfeit) && !states.contains(&QueueReadiness::Nothing);
+        let has = |readiness| game.participants.iter().any(|&id| self.participants[id].readiness() == readiness);
+        let is_due = has(QueueReadiness::Forfeit) && !has(QueueReadiness::Nothing);
         if is_due { self.settings.join_timeout } else { None }
     }
 
     /// The absent agents that have parked games.
     pub fn awaited(&self) -> impl Iterator<Item = &str> {
-        self.waits.iter().map(|&(_, id)| self.agents[id / 2].0.as_str())
+        self.waits.iter().map(|&(_, id)| self.agents[self.agent_of(id)].0.as_str())
     }
 
-    fn game(&self, number: u32, agents: [usize; 2]) -> PendingGame {
-        let [x, o] = agents.map(|agent| &self.agents[agent].1);
-        let is_one_bot = x.is_some() && x == o;
-        PendingGame {
-            number,
-            participants: agents.map(|agent| 2 * agent + usize::from(is_one_bot)),
-            attempt: 0,
-            postponements: 0,
-        }
+    pub fn agents_of(&self, game: &PendingGame) -> Lineup {
+        game.participants.iter().map(|&id| self.agent_of(id)).collect()
+    }
+
+    fn agent_of(&self, id: ParticipantId) -> usize {
+        id / self.settings.players_per_game
+    }
+
+    fn participant(&self, agent: usize, seats_needed: usize) -> ParticipantId {
+        agent * self.settings.players_per_game + seats_needed - 1
+    }
+
+    fn game(&self, number: u32, agents: Lineup) -> PendingGame {
+        let seats_needed = |agent: usize| match &self.agents[agent].1 {
+            None => 1,
+            pool => agents.iter().filter(|&&other| self.agents[other].1 == *pool).count(),
+        };
+        let participants = agents.iter().map(|&agent| self.participant(agent, seats_needed(agent))).collect();
+        PendingGame { number, participants, attempt: 0, postponements: 0 }
     }
 
     fn has_place(&self) -> bool {
@@ -270,7 +278,7 @@ impl PendingGames {
     fn admit(&mut self, game: PendingGame, no_show: Option<Duration>) -> GamePermit {
         let permit = GamePermit { game, no_show };
         *self.count_for(&permit) += 1;
-        for id in game.participants {
+        for &id in game.participants.iter() {
             self.change(id, |participant| participant.open += 1);
         }
         permit
@@ -278,7 +286,7 @@ impl PendingGames {
 
     fn release(&mut self, permit: &GamePermit) {
         *self.count_for(permit) -= 1;
-        for id in permit.game.participants {
+        for &id in permit.game.participants.iter() {
             self.change(id, |participant| participant.open -= 1);
         }
     }
@@ -287,12 +295,13 @@ impl PendingGames {
         if permit.no_show.is_some() { &mut self.open_forfeits } else { &mut self.places_taken }
     }
 
-    /// Puts the game in the queue of the agent that will hold it up longer.
+    /// Puts the game in the queue of the agent that will hold it up longest.
     fn park(&mut self, game: PendingGame) -> SchedulerStep {
-        let [x, o] = game.participants;
-        let holder = if self.participants[o].readiness() > self.participants[x].readiness() { o } else { x };
+        // Of equals, the first holds it.
+        let holder = game.participants.iter().rev().copied().max_by_key(|&id| self.participants[id].readiness());
+        let Some(holder) = holder else { return SchedulerStep::Continue };
         self.change(holder, |participant| participant.queue.push_back(game));
-        for id in game.participants {
+        for &id in game.participants.iter() {
             self.change(id, |participant| participant.parked += 1);
         }
         SchedulerStep::Continue
@@ -303,7 +312,7 @@ impl PendingGames {
     fn unpark(&mut self, readiness: QueueReadiness, open_limit: usize) -> Option<PendingGame> {
         let &(_, _, holder) = self.queues.range((readiness, 0, 0)..(readiness, open_limit, 0)).next()?;
         let game = self.change(holder, |participant| participant.queue.pop_front())?;
-        for id in game.participants {
+        for &id in game.participants.iter() {
             self.change(id, |participant| participant.parked -= 1);
         }
         Some(game)

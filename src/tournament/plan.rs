@@ -43,6 +43,53 @@ pub struct Plan {
     /// How long absent bots are waited for once nothing else can be played. If `None`, each game waits on its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub join_timeout: Option<Duration>,
+    #[serde(default = "two", skip_serializing_if = "is_two")]
+    pub players_per_game: usize,
+    #[serde(default, skip_serializing_if = "Scoring::is_wins")]
+    pub scoring: Scoring,
+    /// Each game of a local match has a deal of its own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub no_duplicate_deals: bool,
+}
+
+fn two() -> usize {
+    2
+}
+
+fn is_two(count: &usize) -> bool {
+    *count == 2
+}
+
+/// What the standings go by first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Scoring {
+    #[default]
+    Wins,
+    /// The mean of the points that the rules give.
+    Points,
+}
+
+impl Scoring {
+    pub fn usual_for(rules: &Rules) -> Self {
+        if rules.kind().gives_points { Self::Points } else { Self::Wins }
+    }
+
+    fn is_wins(&self) -> bool {
+        *self == Self::Wins
+    }
+}
+
+impl std::str::FromStr for Scoring {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.to_lowercase().as_str() {
+            "wins" => Ok(Self::Wins),
+            "points" => Ok(Self::Points),
+            _ => Err("must be points or wins"),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -75,6 +122,10 @@ pub struct Agent {
 pub struct OwnTimeControl(#[serde(with = "PlanTimeControl")] pub TimeControl);
 
 impl TournamentFormat {
+    pub fn usual_for(players_per_game: usize) -> Self {
+        if players_per_game == 2 { Self::Groups } else { Self::RoundRobin }
+    }
+
     pub fn of_match(sprt: Option<Sprt>) -> Self {
         let error_rates = sprt.map(|sprt| [sprt.alpha, sprt.beta]).filter(|&rates| rates != [Sprt::ERROR_RATE; 2]);
         Self::Match { sprt: sprt.map(|sprt| [sprt.elo0, sprt.elo1]), error_rates }
@@ -150,8 +201,12 @@ impl Plan {
 
     /// A plan with no problems can be run. This plays every opening.
     pub fn problems(&self) -> Vec<PlanProblem> {
-        let mut problems = problems::in_structure(self);
-        problems.extend(problems::in_openings(self));
+        let mut problems = problems::with_rules(self);
+        let suits_rules = problems.is_empty();
+        problems.extend(problems::in_structure(self));
+        if suits_rules {
+            problems.extend(problems::in_openings(self));
+        }
         problems
     }
 
@@ -169,6 +224,16 @@ impl Plan {
         matches!(self.format, TournamentFormat::Match { .. })
     }
 
+    /// Whether the games of one rotation share a deal, when a command plays them.
+    pub fn has_duplicate_deals(&self) -> bool {
+        self.rules.kind().has_chance && !self.no_duplicate_deals
+    }
+
+    /// Whether the seed must not be shown until the last game has ended, since it predicts the games' secrets.
+    pub fn has_secret_seed(&self) -> bool {
+        !self.rules.kind().is_classic()
+    }
+
     /// Indices into the list of openings, in the order of their use. `None` unless the list is shuffled.
     pub fn opening_order(&self) -> Option<Vec<u32>> {
         let Openings::List(list) = &self.openings else { return None };
@@ -184,9 +249,10 @@ impl Plan {
         self.openings != Openings::None
     }
 
-    /// The opening of each pairing's games `2 * index` and `2 * index + 1`, unless the list is shuffled.
+    /// The opening of each table's rotation with this `index`, unless the list is shuffled.
     pub fn opening(&self, index: u32) -> Result<Vec<String>, ScriptError> {
-        self.openings.get(&self.rules, index, |index| self.rng(RandomChoice::Opening, index))
+        self.openings
+            .get_for_sides(&self.rules, self.players_per_game, index, |index| self.rng(RandomChoice::Opening, index))
     }
 
     /// Each random choice has a generator of its own, so that none depends on the order in which games end.
@@ -204,4 +270,5 @@ pub(super) enum RandomChoice {
     Game = 4,
     Lots = 5,
     OpeningOrder = 6,
+    Circle = 7,
 }

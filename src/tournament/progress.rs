@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::match_stats::MatchStats;
-use super::plan::Plan;
+use super::plan::{Plan, Scoring};
+use super::points::PointSum;
 use super::repeats::SeenGames;
 use super::result::GameResult;
 use super::schedule;
@@ -26,12 +27,14 @@ pub(super) struct TournamentProgress {
     runs: BTreeMap<u32, u32>,
     pub match_stats: Option<MatchStats>,
     seen: SeenGames,
+    /// The agents' points in each rotation that is partly counted, by the number of its first game, and by agent.
+    open_rotations: BTreeMap<(u32, usize), PointSum>,
 }
 
 impl TournamentProgress {
     /// `plan` must be well-formed.
     pub fn new(plan: Arc<Plan>) -> Self {
-        let match_stats = plan.is_match().then(|| MatchStats::new(plan.format.sprt()));
+        let match_stats = plan.is_match().then(|| MatchStats::new(&plan));
         let length = schedule::total_games(&plan) as u32;
         Self {
             scoreboard: Scoreboard::new(plan),
@@ -41,6 +44,7 @@ impl TournamentProgress {
             runs: BTreeMap::new(),
             match_stats,
             seen: SeenGames::default(),
+            open_rotations: BTreeMap::new(),
         }
     }
 
@@ -73,8 +77,7 @@ impl TournamentProgress {
             self.ahead.insert(result.number, result);
             self.count_match_results();
         } else {
-            let is_repeat = self.seen.add(entry.pairing.agents, result.fingerprint);
-            self.scoreboard.count(entry, &result, is_repeat);
+            self.count(entry, &result);
             self.note_counted(result.number);
         }
 
@@ -88,17 +91,34 @@ impl TournamentProgress {
         while !self.is_over()
             && let Some(result) = self.ahead.remove(&self.settled)
         {
-            if let Some(match_stats) = &mut self.match_stats
-                && let Some(entry) = self.scoreboard.entry(self.settled)
-            {
-                let is_repeat = self.seen.add(entry.pairing.agents, result.fingerprint);
-                match_stats.add(entry.pairing.agents, &result);
-                match_stats.repeats += u32::from(is_repeat);
-                match_stats.may_have_more_repeats = self.seen.is_full();
-                self.scoreboard.count(entry, &result, is_repeat);
+            if let Some(entry) = self.scoreboard.entry(self.settled) {
+                let is_repeat = self.count(entry, &result);
+                if let Some(match_stats) = &mut self.match_stats {
+                    match_stats.add(entry.pairing.agents, &result);
+                    match_stats.repeats += u32::from(is_repeat);
+                    match_stats.may_have_more_repeats = self.seen.is_full();
+                }
             }
             self.settled += 1;
         }
+    }
+
+    /// Adds the game to the scoreboard. Returns whether it repeats an earlier one.
+    fn count(&mut self, entry: ScheduleEntry, result: &GameResult) -> bool {
+        let is_repeat = self.seen.add(&entry.pairing.agents, result.fingerprint);
+        self.scoreboard.count(entry, result, is_repeat);
+        if self.scoreboard.plan.scoring == Scoring::Points {
+            for (side, agent) in entry.pairing.agents.seats() {
+                let key = (result.number - entry.pairing.turn, agent);
+                let sum = self.open_rotations.remove(&key).unwrap_or_default().plus(result.points_of(side));
+                if sum.games() == entry.pairing.rotation_games {
+                    self.scoreboard.count_sample(entry, agent, sum);
+                } else {
+                    self.open_rotations.insert(key, sum);
+                }
+            }
+        }
+        is_repeat
     }
 
     /// The first game from `number` on that has not been counted.

@@ -1,6 +1,7 @@
 //! Builds the API's messages about a tournament.
 
-use super::plan::{Plan, TournamentFormat};
+use super::plan::{Plan, Scoring, TournamentFormat};
+use super::points::LowestPoints;
 use super::result::GameResult;
 use super::schedule;
 use super::scoreboard::Scoreboard;
@@ -21,11 +22,21 @@ impl From<&TournamentFormat> for pb::TournamentFormat {
     }
 }
 
+impl From<Scoring> for pb::Scoring {
+    fn from(scoring: Scoring) -> Self {
+        match scoring {
+            Scoring::Wins => Self::Wins,
+            Scoring::Points => Self::Points,
+        }
+    }
+}
+
 impl From<Criterion> for pb::Criterion {
     fn from(criterion: Criterion) -> Self {
         match criterion {
             Criterion::RoundReached => Self::RoundReached,
             Criterion::PlaceInGroup => Self::PlaceInGroup,
+            Criterion::MeanPoints => Self::MeanPoints,
             Criterion::Points => Self::Points,
             Criterion::PointsAmongEquals => Self::PointsAmongEquals,
             Criterion::Wins => Self::Wins,
@@ -60,6 +71,8 @@ pub(super) fn summary(
         rules: plan.rules.spec().into(),
         time_control: Some(encode::time_control(plan.time_control)),
         games_per_pair: plan.games_per_pair,
+        players_per_game: plan.players_per_game as u32,
+        scoring: pb::Scoring::from(plan.scoring).into(),
         games_played,
         games_total: schedule::total_games(plan) as u32,
         create_time: Some(encode::timestamp(WallTime(Micros(header.created_us)))),
@@ -109,7 +122,7 @@ pub(super) fn fit_ratings(scoreboard: &Scoreboard) -> AgentRatings {
         .iter()
         .flat_map(|stage| &stage.tables)
         .flat_map(CrossTable::meetings)
-        .map(rating_input)
+        .map(|met| rating_input(&scoreboard.plan, met))
         .collect();
     stats::ratings(scoreboard.plan.agents.len(), &met)
 }
@@ -131,7 +144,7 @@ pub(super) fn in_full(
             } else {
                 Vec::new()
             };
-            let standings = standings(plan, scoreboard.ranking(index, group), &[]);
+            let standings = standings(plan, scoreboard.ranking(index, group), stage.lowest, &[]);
             groups.push(pb::Group { name: drawn.name.clone(), standings, meetings });
         }
         rounds.push(pb::Round { name: stage.round.name.clone(), groups });
@@ -141,10 +154,14 @@ pub(super) fn in_full(
     });
     // A match has a warning of its own.
     if !plan.is_match() {
-        summary.notices.extend(notices::repeats(scoreboard.repeats.into(), scoreboard.played.into()));
+        summary.notices.extend(notices::repeats_under(
+            &plan.rules,
+            scoreboard.repeats.into(),
+            scoreboard.played.into(),
+        ));
     }
     pb::Tournament {
-        standings: standings(plan, scoreboard.standings(), ratings),
+        standings: standings(plan, scoreboard.standings(), scoreboard.lowest(), ratings),
         rounds,
         warning: scoreboard.usage_totals.warning().unwrap_or_default(),
         usage: usage.collect(),
@@ -152,19 +169,35 @@ pub(super) fn in_full(
     }
 }
 
-fn rating_input((players, score): ([usize; 2], AgentScore)) -> stats::Meeting {
-    let [wins, draws, losses] = [score.wins, score.draws, score.losses].map(f64::from);
+/// A game is shared out among a player's opponents in it, so that it narrows the margins no more than a game of two.
+fn rating_input(plan: &Plan, (players, score): ([usize; 2], AgentScore)) -> stats::Meeting {
+    let [wins, draws, losses] = [score.wins, score.draws, score.losses - score.both_lost].map(f64::from);
     let distinct_share = 1.0 - f64::from(score.repeats) / (wins + draws + losses).max(1.0);
-    stats::Meeting { players, wins, draws, losses }.with_distinct_share(distinct_share)
+    let opponents = (plan.players_per_game - 1) as f64;
+    stats::Meeting { players, wins, draws, losses }.with_distinct_share(distinct_share.max(0.0) / opponents)
 }
 
 fn meeting(plan: &Plan, (players, score): ([usize; 2], AgentScore)) -> pb::Meeting {
     let [agent, opponent] = players.map(|agent| plan.agents[agent].name.clone());
-    pb::Meeting { agent, opponent, wins: score.wins, draws: score.draws, losses: score.losses }
+    pb::Meeting {
+        agent,
+        opponent,
+        wins: score.wins,
+        draws: score.draws,
+        losses: score.losses - score.both_lost,
+        both_lost: score.both_lost,
+    }
 }
 
-fn standings(plan: &Plan, places: Vec<RankedAgent>, ratings: &[Option<stats::EloRating>]) -> Vec<pb::Standing> {
-    let standing = |(rank, RankedAgent { agent, score, behind_on })| {
+fn standings(
+    plan: &Plan,
+    places: Vec<RankedAgent>,
+    lowest: LowestPoints,
+    ratings: &[Option<stats::EloRating>],
+) -> Vec<pb::Standing> {
+    let standing = |(rank, RankedAgent { agent, score, points, behind_on })| {
+        // Repeats add no evidence.
+        let widening = (f64::from(score.played) / f64::from((score.played - score.repeats).max(1))).sqrt();
         let rating = ratings.get(agent).copied().flatten();
         pb::Standing {
             rank,
@@ -176,6 +209,8 @@ fn standings(plan: &Plan, places: Vec<RankedAgent>, ratings: &[Option<stats::Elo
             forfeits: score.forfeits,
             repeats: score.repeats,
             points: score.points(),
+            mean_points: points.sum.mean(lowest),
+            mean_points_margin: points.samples.moments(lowest).margin().map(|margin| margin * widening),
             by_lot: behind_on == Some(Criterion::Lot),
             behind_on: behind_on.map_or(0, |criterion| pb::Criterion::from(criterion).into()),
             elo: rating.map(|rating| rating.elo),
@@ -188,14 +223,15 @@ fn standings(plan: &Plan, places: Vec<RankedAgent>, ratings: &[Option<stats::Elo
 pub(super) fn game(scoreboard: &Scoreboard, result: &GameResult) -> Option<pb::TournamentGame> {
     let entry = scoreboard.entry_of(result)?;
     let round = &scoreboard.stages[entry.stage].round;
-    let [player1, player2] = entry.pairing.agents.map(|agent| scoreboard.plan.agents[agent].name.clone());
+    let mut names = entry.pairing.agents.iter().map(|&agent| scoreboard.plan.agents[agent].name.clone());
     Some(pb::TournamentGame {
         game_id: result.id.to_string(),
         round: round.name.clone(),
         group: round.groups[entry.group].name.clone(),
         game_number: entry.game + 1,
-        player1,
-        player2,
+        player1: names.next().unwrap_or_default(),
+        player2: names.next().unwrap_or_default(),
+        more_players: names.collect(),
         outcome: Some(encode::outcome_by_side(&result.outcome)),
     })
 }

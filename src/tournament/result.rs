@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use super::points::{LowestPoints, PointSum};
 use crate::game::{EndReason, EventKind, GameId, Outcome, Record, Usage};
-use crate::rules::{BySide, Side};
+use crate::rules::{BySide, Side, SideSet};
 
 #[derive(Clone, Debug)]
 pub(super) struct GameResult {
@@ -16,8 +17,10 @@ pub(super) struct GameResult {
     pub usage: BySide<Option<Box<Usage>>>,
     /// As [`Record::fingerprint`].
     pub fingerprint: Option<u64>,
-    /// The stderr of the side that forfeited, or of X in a game with no result.
-    pub stderr_tail: String,
+    /// The stderr of each side that forfeited, and of all in a game with no result. Only a match shows it.
+    pub stderr_tails: Vec<(Side, String)>,
+    /// The fewest points that the rules give.
+    pub fewest_points: Option<f64>,
 }
 
 /// How long a player thought over some moves.
@@ -42,26 +45,65 @@ impl GameResult {
         let number = record.filled_slot()?.number;
         let outcome = record.outcome()?.clone();
 
-        let mut thinking = record.setup.entrants.map(|_| ThinkTimes::default());
+        let sides = record.setup.sides();
+        let mut thinking = BySide::from_fn(sides.len(), |_| ThinkTimes::default());
         for (side, time) in record.think_times() {
             thinking[side].add(ThinkTimes { moves: 1, total: time, longest: time });
         }
 
         let EventKind::Finished(finish) = &record.events.last()?.kind else { return None };
-        let stderr_tail = match outcome.reason {
-            EndReason::Rules => String::new(),
-            _ => finish.stderr_tails[outcome.winner().map_or(Side::X, |winner| !winner)].clone(),
-        };
-        let usage = finish.usage.clone();
+        let failed = sides.filter(|&side| outcome.place_of(side).is_none_or(|place| place.forfeit.is_some()));
+        let stderr_tails = failed.map(|side| (side, finish.stderr_tails[side].clone())).collect();
         Some(Self {
             number,
             id: record.setup.id,
             x_name: record.setup.entrants[Side::X].name.as_str().into(),
             outcome,
             thinking,
-            usage,
+            usage: finish.usage.clone(),
             fingerprint: record.fingerprint(),
-            stderr_tail,
+            stderr_tails,
+            fewest_points: record.setup.terms().point_range.map(|range| range.min),
         })
+    }
+
+    pub fn side_count(&self) -> usize {
+        self.thinking.side_count()
+    }
+
+    /// A game of one that has no result is its player's doing, and so a forfeit.
+    pub fn has_forfeited(&self, side: Side) -> bool {
+        self.outcome.place_of(side).map_or(self.side_count() == 1, |place| place.forfeit.is_some())
+    }
+
+    /// The sides that played until the rules ended the game.
+    pub fn played_out_by(&self) -> SideSet {
+        let is_ended_by_rules = self.outcome.reason == EndReason::Rules;
+        Side::first(self.side_count()).filter(|&side| is_ended_by_rules && !self.has_forfeited(side)).collect()
+    }
+
+    pub fn stderr_tail(&self, side: Side) -> &str {
+        self.stderr_tails.iter().find(|(of, _)| *of == side).map_or("", |(_, tail)| tail)
+    }
+
+    /// A forfeit is worth the lowest points. So is a game that gave none, since any of its players may have caused that.
+    pub fn points_of(&self, side: Side) -> PointSum {
+        PointSum::of_game(
+            self.outcome.place_of(side).filter(|place| place.forfeit.is_none()).and_then(|place| place.points),
+        )
+    }
+
+    /// Whether any side is without points.
+    pub fn lacks_points(&self) -> bool {
+        self.outcome.places.as_ref().is_none_or(|places| places.iter().any(|place| place.points.is_none()))
+    }
+
+    /// A side without points lowers it to the fewest that the rules give, as a forfeit does.
+    pub fn update_lowest(&self, lowest: &mut LowestPoints) {
+        for side in Side::first(self.side_count()) {
+            if let Some(points) = self.outcome.place_of(side).and_then(|place| place.points).or(self.fewest_points) {
+                lowest.include(points);
+            }
+        }
     }
 }

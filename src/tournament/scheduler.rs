@@ -5,15 +5,17 @@ use std::convert::Infallible;
 use std::future::pending;
 use std::time::Duration;
 
-use futures_util::future::join_all;
+use futures_util::future::{join_all, select_all};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::Tournament;
+use super::lineup::Lineup;
 use super::pending_games::{GamePermit, PendingGames, PendingSettings, SchedulerStep};
 use crate::arena::{Arena, GameHandle, Pool};
 use crate::compute::{Changes, Cost};
 use crate::error::Error;
+use crate::rules::SideSet;
 
 /// The cost of one step through the pending games.
 const STEP_COST: Cost = 2;
@@ -52,8 +54,12 @@ impl<'a> TournamentScheduler<'a> {
         let pools: Vec<_> = pools.map(|pool| pool.filter(|pool| matches!(pool, Pool::Bot(_)))).collect();
         // After a restart every bot is away, through no fault of its own.
         let grace = if tournament.is_restored { arena.limits.resume_grace } else { Duration::ZERO };
-        let settings =
-            PendingSettings { places, join_timeout: plan.join_timeout, grace_ends: arena.clock.tick() + grace };
+        let settings = PendingSettings {
+            places,
+            players_per_game: plan.players_per_game,
+            join_timeout: plan.join_timeout,
+            grace_ends: arena.clock.tick() + grace,
+        };
         let names = plan.agents.iter().map(|agent| agent.name.clone());
         let mut games = PendingGames::new(names.zip(pools.clone()).collect(), settings);
         for (agent, pool) in pools.iter().enumerate() {
@@ -125,7 +131,7 @@ impl<'a> TournamentScheduler<'a> {
     }
 
     /// The number and the agents of the schedule's next game, if its round has been drawn.
-    fn next_due(&self, cursor: &mut ScheduleCursor) -> Option<(u32, [usize; 2])> {
+    fn next_due(&self, cursor: &mut ScheduleCursor) -> Option<(u32, Lineup)> {
         loop {
             let (number, entry) = self.tournament.progress.lock().next_due(cursor.next)?;
             cursor.next = number + 1;
@@ -149,8 +155,8 @@ impl<'a> TournamentScheduler<'a> {
     }
 
     /// Call it once the game's result has been counted.
-    pub fn finish(&self, permit: &GamePermit, is_played_out: bool) {
-        self.games.lock().finish(permit, is_played_out);
+    pub fn finish(&self, permit: &GamePermit, played_out_by: SideSet) {
+        self.games.lock().finish(permit, played_out_by);
         self.wake.notify_one();
     }
 
@@ -158,9 +164,10 @@ impl<'a> TournamentScheduler<'a> {
     /// again, and the caller must then abort it at once.
     pub async fn until_postponed(&self, permit: &GamePermit, game: &GameHandle) {
         let scheduled = &permit.game;
-        let may_be_away = scheduled.agents().iter().any(|&agent| self.pools[agent].is_some());
+        let agents = self.games.lock().agents_of(scheduled);
+        let may_be_away = agents.iter().any(|&agent| self.pools[agent].is_some());
         while may_be_away && scheduled.can_be_postponed() && permit.no_show.is_none() && game.is_in_lobby() {
-            let [x_changed, o_changed] = scheduled.agents().map(|agent| self.presence[agent].next());
+            let any_changed = select_all(agents.iter().map(|&agent| Box::pin(self.presence[agent].next())));
             if self.games.lock().postpone(permit) {
                 self.wake.notify_one();
                 return;
@@ -168,8 +175,7 @@ impl<'a> TournamentScheduler<'a> {
             let is_held_up = !self.games.lock().is_playable(scheduled);
             tokio::select! {
                 biased;
-                () = x_changed => {}
-                () = o_changed => {}
+                _ = any_changed => {}
                 () = self.place_wanted.notified(), if is_held_up => {}
             }
             self.arena.bulk_work.turn().await;

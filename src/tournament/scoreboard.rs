@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::plan::Plan;
+use super::plan::{Plan, Scoring};
+use super::points::{AgentPoints, LowestPoints, PointSamples, PointSum};
 use super::result::GameResult;
 use super::schedule::{self, GamePairing, Round};
 use super::standings::{self, AgentScore, Criterion, CrossTable, RankedAgent};
 use super::usage_totals::UsageTotals;
-use crate::rules::Side;
 
 /// Orders the overall standings by how far each agent got. Lower is better.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,6 +17,7 @@ struct OverallRankKey {
     /// The agent's last round, and in the final round its group, of which the Championship is the first.
     round: (Reverse<usize>, usize),
     rank: usize,
+    mean_points: Reverse<Option<i128>>,
     points: Reverse<u32>,
 }
 
@@ -26,6 +27,13 @@ struct LastRoundResult {
     place: RankedAgent,
     /// The agent just above it in its group.
     above_in_group: Option<usize>,
+}
+
+/// The best that any agent has done so far.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TopScore {
+    Points(u32),
+    MeanPoints(f64),
 }
 
 /// The scores in every round so far. Cloning takes time for each agent, but not for each game or pair of agents.
@@ -43,6 +51,8 @@ pub(super) struct Scoreboard {
 pub(super) struct RoundScores {
     pub round: Arc<Round>,
     pub tables: Vec<CrossTable>,
+    /// Up to the end of this round, so that no later game changes who went on from it.
+    pub lowest: LowestPoints,
     /// The number of each group's first game, and then that of the next round's.
     bounds: Vec<u32>,
 }
@@ -82,18 +92,36 @@ impl Scoreboard {
             bounds.push(bounds[bounds.len() - 1] + schedule::games_in_group(&self.plan, group.members.len()) as u32);
         }
         let tables = vec![CrossTable::default(); round.groups.len()];
-        self.stages.push(RoundScores { round: round.into(), tables, bounds });
+        self.stages.push(RoundScores { round: round.into(), tables, lowest: self.lowest(), bounds });
     }
 
     pub fn count(&mut self, entry: ScheduleEntry, result: &GameResult, is_repeat: bool) {
-        self.stages[entry.stage].tables[entry.group].add_game(entry.pairing.agents, &result.outcome, is_repeat);
+        let stage = &mut self.stages[entry.stage];
+        let table = &mut stage.tables[entry.group];
+        table.add_game(entry.pairing.agents, result, is_repeat);
+        if self.plan.scoring == Scoring::Points {
+            result.update_lowest(&mut stage.lowest);
+            for (side, agent) in entry.pairing.agents.seats() {
+                table.add_points(agent, AgentPoints { sum: result.points_of(side), ..AgentPoints::default() });
+            }
+        }
         self.repeats += u32::from(is_repeat);
-        for (side, agent) in Side::BOTH.into_iter().zip(entry.pairing.agents) {
+        for (side, agent) in entry.pairing.agents.seats() {
             if let Some(usage) = &result.usage[side] {
                 self.usage_totals.add(agent, usage);
             }
         }
         self.played += 1;
+    }
+
+    /// Call it for each agent of a rotation whose games have all been counted. `entry` is one of them.
+    pub fn count_sample(&mut self, entry: ScheduleEntry, agent: usize, sum: PointSum) {
+        let points = AgentPoints { samples: PointSamples::of(sum), ..AgentPoints::default() };
+        self.stages[entry.stage].tables[entry.group].add_points(agent, points);
+    }
+
+    pub fn lowest(&self) -> LowestPoints {
+        self.stages.last().map(|stage| stage.lowest).unwrap_or_default()
     }
 
     /// `None` until the game's round has been drawn.
@@ -113,22 +141,39 @@ impl Scoreboard {
     /// The entry has the sides that the game was played with. After a revision, the schedule's may differ.
     pub fn entry_of(&self, result: &GameResult) -> Option<ScheduleEntry> {
         let mut entry = self.entry(result.number)?;
-        if *self.plan.agents[entry.pairing.agents[1]].name == *result.x_name {
+        if let [_, o] = *entry.pairing.agents
+            && *self.plan.agents[o].name == *result.x_name
+        {
             entry.pairing.agents.reverse();
         }
         Some(entry)
     }
 
     pub fn ranking(&self, stage: usize, group: usize) -> Vec<RankedAgent> {
-        let RoundScores { round, tables, .. } = &self.stages[stage];
-        tables[group].rank(&self.plan, &round.groups[group].members, |agent| self.score_before(stage, agent).points())
+        let RoundScores { round, tables, lowest, .. } = &self.stages[stage];
+        let earlier_points = |agent| self.score_before(stage, agent).points();
+        tables[group].rank(&self.plan, &round.groups[group].members, *lowest, earlier_points)
     }
 
-    pub fn leader(&self) -> Option<(String, u32)> {
-        let totals =
-            (0..self.plan.agents.len()).map(|agent| (agent, self.score_before(self.stages.len(), agent).points()));
-        let (agent, points) = totals.max_by_key(|&(_, points)| points)?;
-        Some((self.plan.agents[agent].name.clone(), points))
+    pub fn leader(&self) -> Option<(String, TopScore)> {
+        let agents = 0..self.plan.agents.len();
+        let (agent, score) = match self.plan.scoring {
+            Scoring::Wins => {
+                let totals = agents.map(|agent| (agent, self.score_before(self.stages.len(), agent).points()));
+                let (agent, points) = totals.max_by_key(|&(_, points)| points)?;
+                (agent, TopScore::Points(points))
+            }
+            Scoring::Points => {
+                let agent = agents.max_by_key(|&agent| self.points_in_all(agent).sum.rank_key(self.lowest()))?;
+                (agent, TopScore::MeanPoints(self.points_in_all(agent).sum.mean(self.lowest())?))
+            }
+        };
+        Some((self.plan.agents[agent].name.clone(), score))
+    }
+
+    fn points_in_all(&self, agent: usize) -> AgentPoints {
+        let tables = self.stages.iter().flat_map(|stage| &stage.tables);
+        tables.fold(AgentPoints::default(), |sum, table| sum.plus(table.points(agent)))
     }
 
     fn score_before(&self, stage: usize, agent: usize) -> AgentScore {
@@ -137,7 +182,7 @@ impl Scoreboard {
     }
 
     /// Everyone, best first: by how far they got, then by their place in their last group, then by
-    /// their points in all.
+    /// their mean points and their points in all.
     pub fn standings(&self) -> Vec<RankedAgent> {
         // A later round replaces an agent's entry from an earlier one.
         let mut furthest = BTreeMap::new();
@@ -146,12 +191,17 @@ impl Scoreboard {
                 let mut above_in_group = None;
                 for (rank, place) in self.ranking(index, group).into_iter().enumerate() {
                     let score = self.score_before(self.stages.len(), place.agent);
+                    let points = self.points_in_all(place.agent);
                     let final_group = if stage.round.is_last { group } else { 0 };
-                    let key =
-                        OverallRankKey { round: (Reverse(index), final_group), rank, points: Reverse(score.points()) };
+                    let key = OverallRankKey {
+                        round: (Reverse(index), final_group),
+                        rank,
+                        mean_points: Reverse(points.sum.rank_key(self.lowest())),
+                        points: Reverse(score.points()),
+                    };
                     furthest.insert(
                         place.agent,
-                        LastRoundResult { key, place: RankedAgent { score, ..place }, above_in_group },
+                        LastRoundResult { key, place: RankedAgent { score, points, ..place }, above_in_group },
                     );
                     above_in_group = Some(place.agent);
                 }
@@ -179,6 +229,7 @@ impl Scoreboard {
             (Criterion::Lot, in_group == Some(Criterion::Lot) && below.above_in_group == Some(above.place.agent)),
             (Criterion::RoundReached, below.key.round != above.key.round),
             (in_group.unwrap_or(Criterion::PlaceInGroup), below.key.rank != above.key.rank),
+            (Criterion::MeanPoints, below.key.mean_points != above.key.mean_points),
             (Criterion::Points, below.key.points != above.key.points),
         ])
     }

@@ -12,6 +12,7 @@ use super::games_in_play::GamesInPlay;
 use super::progress::TournamentProgress;
 use super::report::{self, AgentRatings, CrossTableDetail};
 use super::result::GameResult;
+use super::scoreboard::TopScore;
 use super::stored_header::TournamentHeader;
 use super::{MatchStats, Plan, UsageTotals};
 use crate::arena::ScriptFaults;
@@ -59,7 +60,7 @@ pub struct TournamentSnapshot {
 }
 
 impl Tournament {
-    /// A tournament with no results yet.
+    /// A tournament with no results yet. With three or more players a game, call it off the clock's thread.
     pub(super) fn new(id: TournamentId, header: TournamentHeader, is_played_here: bool) -> Self {
         let script_faults = Arc::<ScriptFaults>::default();
         for (agent, &game) in &header.script_faults {
@@ -107,8 +108,8 @@ impl Tournament {
         self.progress.lock().scoreboard.usage_totals.clone()
     }
 
-    /// An agent with the most points, and those points.
-    pub fn leader(&self) -> Option<(String, u32)> {
+    /// An agent with the best score, and that score.
+    pub fn leader(&self) -> Option<(String, TopScore)> {
         self.progress.lock().scoreboard.leader()
     }
 
@@ -169,7 +170,7 @@ impl Tournament {
 
     pub(super) fn add(&self, result: GameResult) {
         if let Some(results) = &self.results {
-            results.lock().insert(result.number, GameResult { stderr_tail: String::new(), ..result.clone() });
+            results.lock().insert(result.number, GameResult { stderr_tails: Vec::new(), ..result.clone() });
         }
         self.progress.lock().add(result);
         self.changes.announce();

@@ -120,7 +120,9 @@ impl TournamentStorage {
         header: TournamentHeader,
         is_played_here: bool,
     ) -> Result<Tournament, Error> {
-        let mut tournament = Tournament::new(id, header, is_played_here);
+        let has_tables = header.plan.players_per_game > 2;
+        let new = move || Tournament::new(id, header, is_played_here);
+        let mut tournament = if has_tables { self.store.read(|_| Ok(new())).await? } else { new() };
         tournament.is_restored = true;
 
         let mut from = Some(0);

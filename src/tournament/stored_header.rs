@@ -6,11 +6,16 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Plan, ProgramHashes};
+use super::{Plan, ProgramHashes, Scoring};
 use crate::game::{IdempotencyKey, TournamentId, WallTime};
+use crate::random::fresh_seed;
 use crate::store::{self, SavedTournament};
 
-const HEADER_VERSION: u32 = 1;
+/// The version for two players of a classic game who are scored by wins. Every release reads it.
+const CLASSIC_VERSION: u32 = 1;
+
+/// The version for any other tournament. A release that would ignore its settings refuses it instead.
+const ANY_GAME_VERSION: u32 = 2;
 
 /// All that is stored about a tournament, apart from its games. Its standings are computed from those.
 #[derive(Clone, Serialize, Deserialize)]
@@ -31,6 +36,9 @@ pub(super) struct TournamentHeader {
     /// The game in which each of these agents first broke the rules' script.
     #[serde(rename = "pardons", default, skip_serializing_if = "BTreeMap::is_empty")]
     pub script_faults: BTreeMap<String, Uuid>,
+    /// Fixes the deals that all agents share, in a server's tournament of a game of one. It is never shown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deal_secret: Option<u64>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -55,8 +63,11 @@ impl TournamentHeader {
         created: WallTime,
     ) -> Self {
         let idempotency_key = idempotency_key.map(|key| [key.request_id, key.request].map(Uuid::from_bytes));
+        let is_classic = plan.rules.kind().is_classic() && plan.scoring == Scoring::Wins;
+        let shares_deals = concurrency.is_some() && plan.players_per_game == 1 && plan.has_duplicate_deals();
         Self {
-            version: HEADER_VERSION,
+            version: if is_classic { CLASSIC_VERSION } else { ANY_GAME_VERSION },
+            deal_secret: shares_deals.then(fresh_seed),
             plan,
             created_us: created.0.0,
             concurrency,
@@ -89,7 +100,11 @@ impl TournamentHeader {
     /// The openings were checked when the tournament was created, and are not played again.
     pub fn from_saved(saved: &SavedTournament) -> Result<Self, store::Error> {
         match serde_json::from_str::<Self>(&saved.record) {
-            Ok(header) if header.version == HEADER_VERSION && header.plan.is_well_formed() => Ok(header),
+            Ok(header)
+                if matches!(header.version, CLASSIC_VERSION | ANY_GAME_VERSION) && header.plan.is_well_formed() =>
+            {
+                Ok(header)
+            }
             _ => Err(store::Error::Damaged("its record cannot be read".into())),
         }
     }

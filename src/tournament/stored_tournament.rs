@@ -11,7 +11,7 @@ use crate::wire::pb;
 pub struct StoredTournament {
     pub tournament: pb::Tournament,
     /// The games that count, in order, each with its agents' names.
-    pub games: Vec<(GameId, [String; 2])>,
+    pub games: Vec<(GameId, Vec<String>)>,
 }
 
 impl StoredTournament {
@@ -34,7 +34,7 @@ impl StoredTournament {
             let missing = || Error::Damaged(format!("game {id} of the tournament is missing"));
             let record = reader.game(id)?.ok_or_else(missing)?;
             let result = GameResult { number, ..GameResult::of(&record).ok_or_else(missing)? };
-            games.push((id, crate::rules::Side::BOTH.map(|side| record.setup.entrants[side].name.clone())));
+            games.push((id, record.setup.entrants.iter().map(|agent| agent.name.clone()).collect()));
             tournament.add(result);
         }
         Ok(Self { tournament: tournament.report(CrossTableDetail::All)(), games })

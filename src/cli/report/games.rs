@@ -34,7 +34,7 @@ pub async fn write(
         if !is_wanted(&game) {
             return Ok(());
         }
-        for seat in [&mut game.player1, &mut game.player2].into_iter().flatten() {
+        for seat in game.player1.iter_mut().chain(&mut game.player2).chain(&mut game.more_players) {
             seat.stderr_tail.clear();
         }
         writeln!(json, "{}", to_json(&game)?)?;

@@ -9,7 +9,7 @@ use super::page::{self, name};
 use crate::cli::ui::places::{self, CourseInfo, TIE_LEGEND, places};
 use crate::wire::pb;
 
-const COUNT_HEADINGS: [&str; 6] = ["Points", "Played", "Won", "Drawn", "Lost", "Forfeits"];
+const POINTS_LEGEND: &str = "A forfeit counts as the lowest points that anyone has had. ";
 
 pub fn page(tournament: &pb::Tournament, course: &CourseInfo, links: Markup) -> String {
     let has_rounds = tournament.format() == pb::TournamentFormat::Groups;
@@ -22,12 +22,12 @@ pub fn page(tournament: &pb::Tournament, course: &CourseInfo, links: Markup) -> 
             @if tournament.games_played == tournament.games_total { p.verdict { (places::verdict(&tournament.standings, course)) } }
         }
         section.card { h2 { "Standings" } (standings(tournament, course)) }
-        @for round in &tournament.rounds {
+        @for round in tournament.rounds.iter().filter(|_| places::players_per_game(tournament) > 1) {
             section.card {
                 h2 { @if has_rounds { (round.name) } @else { "Cross-table" } }
                 .groups {
                     @for group in &round.groups {
-                        div { @if has_rounds { h3 { (name(&group.name)) } } (cross_table(group, course)) }
+                        div { @if has_rounds { h3 { (name(&group.name)) } } (cross_table(tournament, group, course)) }
                     }
                 }
             }
@@ -37,7 +37,13 @@ pub fn page(tournament: &pb::Tournament, course: &CourseInfo, links: Markup) -> 
 }
 
 fn standings(tournament: &pb::Tournament, course: &CourseInfo) -> Markup {
+    let is_by_points = tournament.scoring() == pb::Scoring::Points;
+    let has_wins = places::has_wins(tournament);
     let first_criterion = match tournament.format() {
+        pb::TournamentFormat::Groups if is_by_points => {
+            "the round reached and the place in its group, which goes by mean points, then by 2 for a win and 1 for a draw"
+        }
+        _ if is_by_points => "mean points, then by 2 for a win and 1 for a draw",
         pb::TournamentFormat::Groups => "the round reached and the place in its group, which goes by points",
         pb::TournamentFormat::Gauntlet => "points a game",
         _ => "points",
@@ -47,28 +53,40 @@ fn standings(tournament: &pb::Tournament, course: &CourseInfo) -> Markup {
     html! {
         .scroll {
             table.ranking {
-                thead { tr { th { "#" } th { "Agent" } @for heading in COUNT_HEADINGS { th { (heading) } } } }
+                thead {
+                    tr {
+                        th { "#" } th { "Agent" }
+                        th { @if is_by_points { "Mean points (95%)" } @else { "Points" } }
+                        th { "Played" }
+                        @if has_wins { th { "Won" } th { "Drawn" } th { "Lost" } }
+                        th { "Forfeits" }
+                    }
+                }
                 tbody {
                     @for place in places(&tournament.standings, course) {
                         @let own = place.standing;
                         tr {
                             td { (place.label()) }
                             td { (name(&own.agent)) }
-                            td { b { (own.points) } }
-                            @for count in [own.played, own.wins, own.draws, own.losses, own.forfeits] { td { (count) } }
+                            td { b { (places::score_with_margin(tournament, own)) } }
+                            td { (own.played) }
+                            @if has_wins { @for count in [own.wins, own.draws, own.losses] { td { (count) } } }
+                            td { (own.forfeits) }
                         }
                     }
                 }
             }
         }
         small {
-            "A win is 2 points and a draw 1. The order goes by " (first_criterion)
+            @if is_by_points { (POINTS_LEGEND) } @else { "A win is 2 points and a draw 1. " }
+            @if let Some(legend) = places::table_legend(tournament) { (legend) " " }
+            "The order goes by " (first_criterion)
             ", then by the games among those who are level, wins, and fewest forfeits. " (TIE_LEGEND) (note_on_lots)
         }
     }
 }
 
-fn cross_table(group: &pb::Group, course: &CourseInfo) -> Markup {
+fn cross_table(tournament: &pb::Tournament, group: &pb::Group, course: &CourseInfo) -> Markup {
     let mut scores = HashMap::new();
     for meeting in &group.meetings {
         let won = 2 * meeting.wins + meeting.draws;
@@ -92,7 +110,8 @@ fn cross_table(group: &pb::Group, course: &CourseInfo) -> Markup {
             table.cross {
                 thead {
                     tr {
-                        th { "#" } th { "Agent" } th { "Points" }
+                        th { "#" } th { "Agent" }
+                        th { @if tournament.scoring() == pb::Scoring::Points { "Mean" } @else { "Points" } }
                         @for place in &group.standings { th.turned title=(place.agent) { (name(&place.agent)) } }
                     }
                 }
@@ -102,7 +121,7 @@ fn cross_table(group: &pb::Group, course: &CourseInfo) -> Markup {
                         tr {
                             td { (place.label()) }
                             td title=(agent) { (name(agent)) }
-                            td { b { (place.standing.points) } }
+                            td { b { (places::score(place.standing)) } }
                             @for opponent in &group.standings { (cell(agent, &opponent.agent)) }
                         }
                     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::folders::AgentFolders;
-use crate::cli::ui::places::{CourseInfo, places};
+use crate::cli::ui::places::{CourseInfo, places, players_per_game};
 use crate::text::{BYTE_ORDER_MARK, roster_cell};
 use crate::wire::{decode, pb};
 
@@ -42,11 +42,21 @@ impl AgentTotals {
             self.longest_move = self.longest_move.max(Some(time));
         }
         if let Some(outcome) = &game.outcome
-            && ![side, pb::Side::Unspecified].contains(&outcome.winner())
-            && outcome.reason() != pb::EndReason::Rules
+            && has_forfeited(game, outcome, side)
         {
-            *self.forfeits.entry(outcome.detail.clone()).or_default() += 1;
+            let departure = game.departures.iter().find(|left| left.side() == side);
+            let detail = departure.map_or(&outcome.detail, |left| &left.detail);
+            *self.forfeits.entry(detail.clone()).or_default() += 1;
         }
+    }
+}
+
+fn has_forfeited(game: &pb::Game, outcome: &pb::Outcome, side: pb::Side) -> bool {
+    match outcome.places.iter().find(|place| place.side() == side) {
+        Some(place) => place.forfeit() != pb::EndReason::Unspecified,
+        None if game.player2.is_none() => true,
+        // An older server gives no places.
+        None => ![side, pb::Side::Unspecified].contains(&outcome.winner()) && outcome.reason() != pb::EndReason::Rules,
     }
 }
 
@@ -77,6 +87,10 @@ pub fn render(
     let mut headings = [&counts[..], &resources].concat();
     headings.extend(CAUSES.iter().map(heading));
     headings.push("id".into());
+    let is_by_points = tournament.scoring() == pb::Scoring::Points;
+    if is_by_points {
+        headings.extend(["mean_points", "mean_points_margin"].map(String::from));
+    }
     headings.extend(other_causes.iter().map(heading));
     writer.write_record(headings)?;
 
@@ -84,7 +98,8 @@ pub fn render(
         let own = place.standing;
         let Some(totals) = totals.get(own.agent.as_str()) else { continue };
         let usage = tournament.usage.iter().find(|used| used.agent == own.agent).and_then(|used| used.usage);
-        let no_result = own.played - own.wins - own.draws - own.losses;
+        let results_in_a_game = (players_per_game(tournament) as u32 - 1).max(1);
+        let no_result = own.played.saturating_sub((own.wins + own.draws + own.losses) / results_in_a_game);
         let mut row = vec![place.rank.map(|rank| rank.to_string()).unwrap_or_default(), roster_cell(&own.agent)];
         row.extend(
             [own.points, own.played, own.wins, own.draws, own.losses, no_result, own.forfeits]
@@ -98,6 +113,10 @@ pub fn render(
         let forfeits = |cause: &&str| totals.forfeits.get(*cause).copied().unwrap_or(0).to_string();
         row.extend(CAUSES.iter().map(forfeits));
         row.push(roster_cell(course.id_of(&own.agent)));
+        if is_by_points {
+            let figures = [own.mean_points, own.mean_points_margin];
+            row.extend(figures.map(|figure| figure.map(|figure| format!("{figure:.6}")).unwrap_or_default()));
+        }
         row.extend(other_causes.iter().map(forfeits));
         writer.write_record(row)?;
     }

@@ -11,7 +11,7 @@ use super::standings_csv::{self, AgentTotals};
 use super::{INDEX, STANDINGS, folders_for, games, overview, write_file, write_player_page};
 use crate::cli::store_file::ReadOnlyStoreFile;
 use crate::cli::ui::descriptions::describe_usage;
-use crate::cli::ui::places::{CourseInfo, places};
+use crate::cli::ui::places::{self, CourseInfo, places};
 use crate::cli::{Error, Result};
 use crate::client::{Client, with_retries};
 use crate::text;
@@ -39,7 +39,7 @@ pub async fn from_server(client: &Client, id: &str, dir: &Path) -> Result<String
     let mut counted = Vec::new();
     loop {
         let page = with_retries(|| async { client.tournaments().list_tournament_games(request.clone()).await }).await?;
-        counted.extend(page.games.into_iter().map(|game| (game.game_id, [game.player1, game.player2])));
+        counted.extend(page.games.into_iter().map(|game| (game.game_id.clone(), agents_of(game))));
         request.page_token = page.next_page_token;
         if request.page_token.is_empty() {
             break;
@@ -54,11 +54,15 @@ pub async fn from_server(client: &Client, id: &str, dir: &Path) -> Result<String
         .await
 }
 
+fn agents_of(game: pb::TournamentGame) -> Vec<String> {
+    [game.player1, game.player2].into_iter().chain(game.more_players).filter(|name| !name.is_empty()).collect()
+}
+
 /// `games` are those that count, in order, each with its agents' names.
 async fn write<Id>(
     tournament: &pb::Tournament,
     course: &CourseInfo,
-    games: &[(Id, [String; 2])],
+    games: &[(Id, Vec<String>)],
     load_replay: impl AsyncFn(&Id) -> Result<Option<GameReplay>>,
     links: Markup,
     dir: &Path,
@@ -116,7 +120,12 @@ fn summary(tournament: &pb::Tournament, course: &CourseInfo, agent: &str, totals
             @if let Some(rank) = place.rank {
                 p.verdict { "Place " (rank) " of " (ranked) @if place.is_shared { ", level with others on every count" } }
             }
-            p { "Points: " (own.points) ". Won " (own.wins) ", drew " (own.draws) ", lost " (own.losses) "." }
+            p {
+                @if tournament.scoring() == pb::Scoring::Points { "Mean points (95%): " } @else { "Points: " }
+                (places::score_with_margin(tournament, own)) "."
+                @if places::has_wins(tournament) { " Won " (own.wins) ", drew " (own.draws) ", lost " (own.losses) "." }
+                @if let Some(legend) = places::table_legend(tournament) { " " (legend) }
+            }
         }
         @if !forfeits.is_empty() { p.error { "Forfeits: " (forfeits.join(", ")) "." } }
         p.quiet {

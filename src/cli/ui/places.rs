@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::text::printable;
+use crate::text::{self, printable};
 use crate::wire::pb;
 
 /// What a course's file says of its agents. It is empty for any other tournament.
@@ -56,15 +56,49 @@ impl RankedStanding<'_> {
 
 pub const TIE_LEGEND: &str = "= Level on every count.";
 
+/// A server that does not say has games of two.
+pub fn players_per_game(tournament: &pb::Tournament) -> usize {
+    if tournament.players_per_game == 0 { 2 } else { tournament.players_per_game as usize }
+}
+
+/// Whether wins, draws and losses are worth showing.
+pub fn has_wins(tournament: &pb::Tournament) -> bool {
+    players_per_game(tournament) > 1 || tournament.scoring() != pb::Scoring::Points
+}
+
+/// Explains why the wins, draws and losses are more than the games, if they are.
+pub fn table_legend(tournament: &pb::Tournament) -> Option<&'static str> {
+    (players_per_game(tournament) > 2)
+        .then_some("A game counts as a win, a draw or a loss against each opponent in it.")
+}
+
+/// What the agent is ranked by.
+pub fn score(standing: &pb::Standing) -> String {
+    standing.mean_points.map_or_else(|| standing.points.to_string(), text::points)
+}
+
+/// Like [`score`], with the 95% interval of a mean.
+pub fn score_with_margin(tournament: &pb::Tournament, standing: &pb::Standing) -> String {
+    match standing.mean_points_margin {
+        Some(margin) => format!("{} ± {}", score(standing), text::points(margin)),
+        None if standing.played == 0 && tournament.scoring() == pb::Scoring::Points => "-".into(),
+        None => score(standing),
+    }
+}
+
+/// A mean may be 0 or less, so under points it is enough to have played one game out.
+fn has_scored(standing: &pb::Standing) -> bool {
+    standing.points > 0
+        || (standing.mean_points.is_some() && standing.losses > 0 && standing.forfeits < standing.played)
+}
+
 /// The line that names the winner of a finished tournament.
 pub fn verdict(standings: &[pb::Standing], course: &CourseInfo) -> String {
     let mut top = places(standings, course);
-    top.retain(|place| place.rank == Some(1) && place.standing.points > 0);
+    top.retain(|place| place.rank == Some(1) && has_scored(place.standing));
     let names: Vec<_> = top.iter().map(|place| printable(&place.standing.agent)).collect();
     match &names[..] {
-        [] if standings.iter().any(|standing| standing.points > 0) => {
-            "Winner: nobody, since no team has a point".into()
-        }
+        [] if standings.iter().any(has_scored) => "Winner: nobody, since no team has a point".into(),
         [] => "Winner: nobody, since no game had a result".into(),
         [winner] => format!("Winner: {winner}"),
         [others @ .., last] => format!("No single winner: {} and {last} are level on every count", others.join(", ")),

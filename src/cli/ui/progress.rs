@@ -8,8 +8,8 @@ use tokio::task::JoinHandle;
 use tokio::time::Instant;
 
 use super::console::{self, Console};
-use crate::text::printable;
-use crate::tournament::Plan;
+use crate::text::{self, printable};
+use crate::tournament::{Plan, TopScore};
 use crate::wire::pb;
 
 const LOG_INTERVAL: Duration = Duration::from_secs(10);
@@ -72,10 +72,24 @@ pub fn games_played(tournament: &pb::Tournament) -> String {
     }
 }
 
-/// Describes a tournament's top score. `leader` is an agent with the most points, and those points.
-pub fn lead(leader: Option<(String, u32)>) -> String {
+/// An agent with the best score in the standings, and that score.
+pub fn leader_of(tournament: &pb::Tournament) -> Option<(String, TopScore)> {
+    let standings = tournament.standings.iter();
+    if tournament.scoring() == pb::Scoring::Points {
+        let means = standings.filter_map(|place| Some((&place.agent, place.mean_points?)));
+        let (agent, mean) = means.max_by(|one, other| one.1.total_cmp(&other.1))?;
+        return Some((agent.clone(), TopScore::MeanPoints(mean)));
+    }
+    standings.max_by_key(|place| place.points).map(|place| (place.agent.clone(), TopScore::Points(place.points)))
+}
+
+/// Describes a tournament's top score, and who has it.
+pub fn lead(leader: Option<(String, TopScore)>) -> String {
     match leader {
-        Some((name, points @ 1..)) => format!("the top score is {points}, by {}", printable(&name)),
+        Some((name, TopScore::Points(points @ 1..))) => format!("the top score is {points}, by {}", printable(&name)),
+        Some((name, TopScore::MeanPoints(mean))) => {
+            format!("the top mean is {} points, by {}", text::points(mean), printable(&name))
+        }
         _ => "nobody has scored".into(),
     }
 }

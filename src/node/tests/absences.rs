@@ -323,7 +323,7 @@ async fn absent_agents_that_go_on_to_later_rounds_are_waited_for_once() {
     let request = pb::CreateTournamentRequest { format: 0, ..teams.round_robin(Some(WAIT)) };
     let tournament = teams.begin(request, 4).await;
     assert_about(teams.until_the_end(&tournament).await, WAIT);
-    assert_eq!(tournament.leader(), Some(("7".into(), 2 * (6 + 6 + 2))));
+    assert_eq!(tournament.leader(), Some(("7".into(), crate::tournament::TopScore::Points(2 * (6 + 6 + 2)))));
 }
 
 #[tokio::test(start_paused = true)]

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::Plan;
+use super::{Plan, Scoring};
 use crate::game::TimeControl;
 use crate::stats::Sprt;
 use crate::text::{self, printable, quoted};
@@ -21,6 +21,7 @@ pub(super) fn between(earlier: &Plan, plan: &Plan) -> Vec<String> {
     for key in keys {
         let line = match (then.get(key), now.get(key)) {
             (then, now) if then == now => continue,
+            _ if key == "seed" && earlier.has_secret_seed() => "the seed was another".into(),
             (Some(then), Some(now)) => format!("{key} was {then}, and is now {now}"),
             (None, _) => format!("{key} is new"),
             (_, None) => format!("{key} is gone"),
@@ -37,7 +38,7 @@ pub(super) fn between(earlier: &Plan, plan: &Plan) -> Vec<String> {
 fn settings(plan: &Plan) -> BTreeMap<String, String> {
     let Ok(Value::Object(fields)) = serde_json::to_value(plan) else { return BTreeMap::new() };
     let is_special = |key: &str| match key {
-        "name" | "agents" | "rules" | "time_control" => true,
+        "name" | "agents" | "rules" | "time_control" | "no_duplicate_deals" => true,
         "format" | "games_per_pair" => plan.is_match(),
         _ => false,
     };
@@ -45,6 +46,11 @@ fn settings(plan: &Plan) -> BTreeMap<String, String> {
     let mut settings: BTreeMap<_, _> = plain.map(|(key, value)| (key, value.to_string())).collect();
 
     settings.insert("rules".into(), quoted(plan.rules.spec()));
+    settings.insert("players_per_game".into(), plan.players_per_game.to_string());
+    settings.insert("scoring".into(), quoted(if plan.scoring == Scoring::Points { "points" } else { "wins" }));
+    if plan.no_duplicate_deals {
+        settings.insert("--no-duplicate-deals".into(), String::new());
+    }
     settings.extend(limits("", plan.time_control));
     for agent in &plan.agents {
         let name = quoted(&agent.name);

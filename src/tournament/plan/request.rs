@@ -1,6 +1,6 @@
 //! Converts a `CreateTournamentRequest` to a plan.
 
-use super::{Agent, GroupDraw, Plan, TournamentFormat};
+use super::{Agent, GroupDraw, Plan, Scoring, TournamentFormat};
 use crate::error::Error;
 use crate::random::fresh_seed;
 use crate::rules::Catalogue;
@@ -8,10 +8,22 @@ use crate::runner::Openings;
 use crate::wire::{decode, pb};
 
 pub(super) fn decode_plan(request: pb::CreateTournamentRequest, catalogue: &Catalogue) -> Result<Plan, Error> {
+    let rules = decode::rules(&request.rules, catalogue)?;
+    let players_per_game = match request.players_per_game {
+        0 => rules.kind().usual_side_count(),
+        given => given as usize,
+    };
+    let scoring = match pb::Scoring::try_from(request.scoring) {
+        Ok(pb::Scoring::Unspecified) => Scoring::usual_for(&rules),
+        Ok(pb::Scoring::Wins) => Scoring::Wins,
+        Ok(pb::Scoring::Points) => Scoring::Points,
+        Err(_) => return Err(Error::invalid("scoring", "is not a Scoring")),
+    };
     let format = pb::TournamentFormat::try_from(request.format)
         .map_err(|_| Error::invalid("format", "is not a TournamentFormat"))?;
     let format = match format {
-        pb::TournamentFormat::Unspecified | pb::TournamentFormat::Groups => TournamentFormat::Groups,
+        pb::TournamentFormat::Unspecified => TournamentFormat::usual_for(players_per_game),
+        pb::TournamentFormat::Groups => TournamentFormat::Groups,
         pb::TournamentFormat::RoundRobin => TournamentFormat::RoundRobin,
         pb::TournamentFormat::Gauntlet => TournamentFormat::Gauntlet,
     };
@@ -34,7 +46,7 @@ pub(super) fn decode_plan(request: pb::CreateTournamentRequest, catalogue: &Cata
         format,
         agents: request.agents.into_iter().map(agent).collect(),
         groups: request.groups.into_iter().map(|pb::GroupDraw { name, agents }| GroupDraw { name, agents }).collect(),
-        rules: decode::rules(&request.rules, catalogue)?,
+        rules,
         time_control: decode::time_control(request.time_control.unwrap_or_default())?,
         shuffle_openings: false,
         games_per_pair: if request.games_per_pair == 0 { 2 } else { request.games_per_pair },
@@ -42,5 +54,8 @@ pub(super) fn decode_plan(request: pb::CreateTournamentRequest, catalogue: &Cata
         random_assignment: request.random_assignment,
         seed: request.seed.unwrap_or_else(fresh_seed),
         join_timeout: decode::positive("join_timeout", request.join_timeout)?,
+        players_per_game,
+        scoring,
+        no_duplicate_deals: false,
     })
 }

@@ -1,6 +1,7 @@
 //! Tests of schedules and standings, with made-up results.
 
 mod resuming;
+mod tables;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,7 +14,7 @@ use super::*;
 use crate::arena::{Arena, GameFinder, GameRequest, Limits, Player};
 use crate::bots::{BuiltIn, Strategy};
 use crate::compute::Executor;
-use crate::game::{EndReason, GameId, Outcome, TimeControl};
+use crate::game::{EndReason, GameId, Outcome, Place, TimeControl};
 use crate::random::Rng;
 use crate::rules::{BySide, Ending, Rules, Side};
 use crate::runner::{Openings, Runner};
@@ -34,6 +35,9 @@ fn plan(format: TournamentFormat, agents: usize) -> Plan {
         random_assignment: true,
         seed: 1,
         join_timeout: None,
+        players_per_game: 2,
+        scoring: Scoring::Wins,
+        no_duplicate_deals: false,
     }
 }
 
@@ -41,10 +45,14 @@ fn result(number: u32, ending: Ending, reason: EndReason) -> GameResult {
     let place = |side: Side| {
         let has_lost = ending == Ending::Win(!side);
         let forfeit = (has_lost && reason != EndReason::Rules).then_some(reason);
-        crate::game::Place { rank: 1 + u8::from(has_lost), points: None, forfeit }
+        Place { rank: 1 + u8::from(has_lost), points: None, forfeit }
     };
+    with_places(number, Some(BySide::from_fn(2, place)), 2, reason)
+}
+
+fn with_places(number: u32, places: Option<BySide<Place>>, side_count: usize, reason: EndReason) -> GameResult {
     let outcome = Outcome {
-        places: Some(BySide::from_fn(2, place)),
+        places,
         reason,
         detail: "".into(),
         message: String::new(),
@@ -53,12 +61,13 @@ fn result(number: u32, ending: Ending, reason: EndReason) -> GameResult {
     };
     GameResult {
         x_name: "".into(),
-        usage: [None, None].into(),
+        usage: BySide::from_fn(side_count, |_| None),
         number,
         id: GameId(uuid::Uuid::nil()),
         outcome,
-        thinking: BySide::from_fn(2, |_| Default::default()),
-        stderr_tail: String::new(),
+        thinking: BySide::from_fn(side_count, |_| Default::default()),
+        stderr_tails: Vec::new(),
+        fewest_points: None,
         fingerprint: None,
     }
 }
@@ -77,7 +86,7 @@ fn play_out(
         assert!(!drawn.is_empty());
         Rng::new(shuffle, 0).shuffle(&mut drawn);
         for (number, entry) in drawn {
-            let (ending, reason) = judge(number, entry.pairing.agents);
+            let (ending, reason) = judge(number, entry.pairing.agents[..].try_into().unwrap());
             // A result that arrives twice counts once.
             for _ in 0..2 {
                 progress.add(result(number, ending, reason));
@@ -127,7 +136,7 @@ fn each_pairing_has_each_side_with_each_opening() {
         let progress = TournamentProgress::new(Arc::new(Plan { games_per_pair, ..plan(format, agents) }));
         let mut seen = BTreeMap::<_, Vec<_>>::new();
         for entry in (0..).map_while(|number| progress.scoreboard.entry(number)) {
-            let [x, o] = entry.pairing.agents;
+            let [x, o] = entry.pairing.agents[..].try_into().unwrap();
             seen.entry((x.min(o), x.max(o))).or_default().push((entry.pairing.opening, x));
         }
         assert_eq!(
@@ -199,7 +208,7 @@ fn ties_go_by_the_games_between_equals_then_wins_then_forfeits_then_lot() {
 #[test]
 fn a_long_matchs_history_is_short_and_evenly_spaced() {
     let progress = play_out(Plan { games_per_pair: 2000, ..plan(TournamentFormat::of_match(None), 2) }, 0, lower_wins);
-    let pairs: Vec<_> = progress.match_stats.unwrap().history.iter().map(|then| then.pairs()).collect();
+    let pairs: Vec<_> = progress.match_stats.unwrap().history.iter().map(|then| then.pairs.pairs()).collect();
     assert_eq!(pairs, Vec::from_iter((8..=1000).step_by(8)));
 }
 
@@ -224,7 +233,7 @@ fn a_seed_fixes_the_schedule_for_good() {
     let progress = TournamentProgress::new(Arc::new(plan(TournamentFormat::Groups, 7)));
     let games: Vec<_> = (0..)
         .map_while(|number| progress.scoreboard.entry(number))
-        .map(|entry| format!("{:?}", entry.pairing.agents))
+        .map(|entry| format!("{:?}", &*entry.pairing.agents))
         .collect();
     assert_eq!(
         games.concat().replace([' ', ',', '['], "").replace(']', " "),

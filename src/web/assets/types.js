@@ -147,6 +147,8 @@
  * @property {number} [losses]
  * @property {number} [forfeits]
  * @property {number} [points]
+ * @property {number} [meanPoints]
+ * @property {number} [meanPointsMargin]
  * @property {number} [elo]
  * @property {number} [eloMargin]
  * @property {string} [behindOn]
@@ -171,6 +173,8 @@
  * @property {string[]} [notices]
  * @property {number} [gamesPlayed]
  * @property {number} gamesTotal
+ * @property {number} [playersPerGame]
+ * @property {string} [scoring]
  * @property {Standing[]} [standings]
  * @property {Round[]} [rounds]
  * @property {{ agent: string, usage: Usage }[]} [usage]
@@ -218,6 +222,7 @@
  * @property {number} wins
  * @property {number} draws
  * @property {number} losses
+ * @property {number | null} meanPoints
  * @property {number} moves
  * @property {number} meanMoveMs
  * @property {number} longestMoveMs
@@ -229,7 +234,7 @@
 
 /** @typedef {{ value: number | null, low: number | null, high: number | null }} Elo */
 /** @typedef {{ model: string, lower: number, upper: number }} Sprt */
-/** @typedef {{ games: number, elo: Elo, llr: number | null }} MatchSample */
+/** @typedef {{ games: number, elo: Elo, pointsDifference: Elo | null, llr: number | null }} MatchSample */
 
 /**
  * @typedef {object} Figures
@@ -247,7 +252,8 @@
  * @property {Tournament} tournament
  * @property {{ command: string | null, timeControl: TimeControl }[]} players
  * @property {Figures} figures
- * @property {string} elo
+ * @property {string | null} elo
+ * @property {string | null} pointsDifference
  * @property {string | null} sprt
  * @property {boolean} isRepetitive
  * @property {boolean} hasDud

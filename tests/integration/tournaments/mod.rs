@@ -1,9 +1,11 @@
 //! Matches and tournaments.
 
 mod absences;
+mod any_game;
 mod books;
 mod concurrent_reads;
 mod damage;
+mod deals;
 mod file;
 mod large_replies;
 mod match_reports;

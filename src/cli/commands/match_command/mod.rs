@@ -20,7 +20,7 @@ use crate::random::fresh_seed;
 use crate::runner::Openings;
 use crate::stats::Sprt;
 use crate::text::{self, quoted};
-use crate::tournament::{Agent, MatchStats, OwnTimeControl, Plan, TournamentFormat};
+use crate::tournament::{Agent, MatchStats, OwnTimeControl, Plan, Scoring, TournamentFormat};
 use crate::wire::to_json;
 
 #[derive(clap::Args)]
@@ -33,7 +33,7 @@ pub struct Args {
     #[arg(long, value_name = "N", required_unless_present = "sprt")]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(Plan::OPEN_ENDED)))]
     games: Option<u32>,
-    /// Stop once it is decided which of these two Elo differences is nearer the truth
+    /// Stop once it is decided which of these two Elo differences is nearer the truth; under points they are normalized Elo
     #[arg(long, value_name = "ELO0,ELO1", value_parser = parse_sprt, allow_hyphen_values = true)]
     sprt: Option<Sprt>,
     /// The SPRT's chance of accepting ELO1 when ELO0 is the truth [default: 0.05]
@@ -55,7 +55,13 @@ pub struct Args {
     /// Start each pair of games with this many random moves
     #[arg(long, value_name = "PLIES", value_parser = clap::value_parser!(u32).range(..=1000))]
     random_opening: Option<u32>,
-    /// Fixes the openings and the built-in bots' choices
+    /// What the match goes by: points or wins [default: points, if the rules give them]
+    #[arg(long, value_name = "points|wins")]
+    scoring: Option<Scoring>,
+    /// Give each game dice and cards of its own, and not those of the other game of its pair
+    #[arg(long)]
+    no_duplicate_deals: bool,
+    /// Fixes the openings, the deals and the built-in bots' choices
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     /// Games at one time [default: one for each core, half as many if a command ponders, or with --cores as many as fit]
@@ -221,6 +227,19 @@ impl Args {
             ..sprt
         });
         let rules = self.game.rules(false)?;
+        let kind = rules.kind();
+        if kind.min_sides > 2 {
+            return Err(Error::Usage(format!(
+                "{} is for {}, and a match has two; use `referee tournament`, whose file lists the agents",
+                rules.name(),
+                kind.describe_players()
+            )));
+        }
+        if self.openings.is_some()
+            && let Some(why) = Openings::why_refused(&rules)
+        {
+            return Err(Error::Usage(why));
+        }
         let plan = Plan {
             name: format!("{} against {}", text::cut(&first_title, 100), text::cut(&second_title, 100)),
             format: TournamentFormat::of_match(sprt),
@@ -237,6 +256,9 @@ impl Args {
             shuffle_openings: self.shuffle_openings,
             random_assignment: false,
             join_timeout: None,
+            players_per_game: kind.usual_side_count(),
+            scoring: self.scoring.unwrap_or_else(|| Scoring::usual_for(&rules)),
+            no_duplicate_deals: self.no_duplicate_deals && kind.has_chance,
             seed: self.seed.unwrap_or_else(fresh_seed),
         };
         match plan.problems().into_iter().next() {

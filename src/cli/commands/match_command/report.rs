@@ -10,7 +10,7 @@ use crate::cli::ui::table;
 use crate::config::local_agent::LocalEntry;
 use crate::game::TimeControl;
 use crate::runner::Openings;
-use crate::text::printable;
+use crate::text::{self, printable};
 use crate::tournament::{Forfeits, MatchFigures, MatchStats, Plan, UsageTotals};
 use crate::wire::encode;
 
@@ -62,12 +62,11 @@ impl MatchReport<'_> {
         if !self.match_stats.is_repetitive() {
             return String::new();
         }
-        let takes_openings = self
-            .entries
-            .iter()
-            .filter_map(LocalEntry::program)
-            .all(|program| program.classic_protocol().takes_position());
+        let kind = self.plan.rules.kind();
+        let mut programs = self.entries.iter().filter_map(LocalEntry::program);
+        let takes_openings = programs.all(|program| program.protocol_for(kind).takes_position());
         let remedy = match self.plan.openings {
+            _ if Openings::why_refused(&self.plan.rules).is_some() => "only the bots can vary them",
             _ if !takes_openings => {
                 "the cs4341 protocol takes no openings, so only the bots can vary them; the json protocol takes openings"
             }
@@ -86,13 +85,13 @@ impl MatchReport<'_> {
         let mut text = self.player_line(0) + &self.player_line(1);
         let _ = writeln!(
             text,
-            "{} of {}{}, {}{} of them distinct (seed {})\n",
+            "{} of {}{}, {}{} of them distinct{}\n",
             counted(match_stats.games(), "game"),
             plan.rules,
             if self.is_complete { "" } else { " so far" },
             if match_stats.may_have_more_repeats { "at most " } else { "" },
             match_stats.games() - match_stats.repeats,
-            plan.seed
+            self.seed().map(|seed| format!(" (seed {seed})")).unwrap_or_default()
         );
 
         let rows = (0..2).map(|agent| self.row(agent));
@@ -107,13 +106,35 @@ impl MatchReport<'_> {
             let _ = writeln!(text, "\nWarning: {warning}.");
         }
 
-        let pairs = match_stats.pairs.0.map(|count| count.to_string()).join(", ");
-        let _ =
-            writeln!(text, "\nPairs by A's score (0, ½, 1, 1½, 2): {pairs}\nElo of A over B: {}", self.figures().elo());
-        if let Some(sprt) = match_stats.sprt {
-            let _ = writeln!(text, "SPRT model: {}\nSPRT: {}", sprt.model(), self.figures().sprt(sprt));
+        text + "\n" + &self.conclusions()
+    }
+
+    /// What the match goes by comes last, before the SPRT.
+    fn conclusions(&self) -> String {
+        let figures = self.figures();
+        let mut text = String::new();
+        if figures.has_elo() {
+            let pairs = self.match_stats.pairs.0.map(|count| count.to_string()).join(", ");
+            let by_wins = if self.match_stats.points.is_some() { ", by wins alone" } else { "" };
+            let _ = writeln!(text, "Pairs by A's score (0, ½, 1, 1½, 2): {pairs}");
+            let _ = writeln!(text, "Elo of A over B{by_wins}: {}", figures.elo());
+        }
+        if let Some(points) = &self.match_stats.points
+            && let Some(difference) = figures.points_difference()
+        {
+            let [first, second] = [0, 1].map(|agent| points.mean_of(agent).map_or("-".into(), text::points));
+            let _ = writeln!(text, "Mean points: A {first}, B {second}");
+            let _ = writeln!(text, "Mean difference in points, A minus B: {difference}");
+        }
+        if let Some(sprt) = self.match_stats.sprt {
+            let _ = writeln!(text, "SPRT model: {}\nSPRT: {}", figures.sprt_model(sprt), figures.sprt(sprt));
         }
         text
+    }
+
+    /// `None` while it would give away the secrets of games that are still to come.
+    fn seed(&self) -> Option<u64> {
+        (self.is_complete || !self.plan.has_secret_seed()).then_some(self.plan.seed)
     }
 
     fn time_control(&self, agent: usize) -> TimeControl {
@@ -142,7 +163,8 @@ impl MatchReport<'_> {
         let causes: Vec<_> = causes.map(|(cause, count)| format!("{count} {}", cause.replace('_', " "))).collect();
         let [mean, longest] = [milliseconds(thinking.total) / thinking.moves as f64, milliseconds(thinking.longest)]
             .map(|time| if thinking.moves == 0 { "-".into() } else { format!("{time:.1} ms") });
-        let [wins, draws, losses] = [score.wins, score.draws, score.losses].map(|count| count.to_string());
+        let [wins, draws, losses] = [score.wins, score.draws, score.losses]
+            .map(|count| if self.figures().has_elo() { count.to_string() } else { "-".into() });
         [LABELS[agent].into(), wins, draws, losses, mean, longest, causes.join(", ")]
     }
 
@@ -202,7 +224,7 @@ impl MatchReport<'_> {
 
     pub fn to_json(&self) -> Value {
         let mut report = self.figures().to_json(true);
-        report["seed"] = self.plan.seed.to_string().into();
+        report["seed"] = self.seed().map(|seed| seed.to_string()).into();
         report["complete"] = self.is_complete.into();
         for (agent, key) in ["player1", "player2"].into_iter().enumerate() {
             let late = |(count, latest)| json!({ "count": count, "latestMs": milliseconds(latest) });

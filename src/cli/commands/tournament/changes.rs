@@ -140,11 +140,17 @@ impl<'a> AgentChangeTracker<'a> {
         }
 
         let mut notes = String::new();
+        let has_tables = plan.players_per_game > 2;
         for name in only_in(&plan, &earlier) {
-            notes += &format!("The agent {} is new, and plays its own games.\n", quoted(name));
+            let effect = if has_tables { "" } else { ", and plays its own games" };
+            notes += &format!("The agent {} is new{effect}.\n", quoted(name));
         }
         for name in only_in(&earlier, &plan) {
             notes += &format!("The agent {} is gone, so its games no longer count.\n", quoted(name));
+        }
+        if has_tables && !notes.is_empty() {
+            notes +=
+                "So that all play equally often, the tables are drawn again; only those that recur keep their games.\n";
         }
         for name in &replayed {
             notes += &format!("The agent {} plays its games again.\n", quoted(name));

@@ -14,7 +14,9 @@ use crate::cli::ui::places::CourseInfo;
 use crate::cli::ui::{console, descriptions};
 use crate::cli::{Error, Result};
 use crate::config::local_agent::LocalEntry;
-use crate::game::{EndReason, Finish};
+use crate::game::EndReason;
+use crate::game::run_error::CANNOT_START;
+use crate::random::Rng;
 use crate::rules::Side;
 use crate::text::printable;
 use crate::tournament::{Agent, Plan};
@@ -26,7 +28,9 @@ const ENOUGH_MOVES: u32 = 12;
 /// The first game that an agent forfeited.
 struct TrialFailure {
     side: Side,
-    finish: Arc<Finish>,
+    detail: String,
+    message: String,
+    stderr_tail: String,
 }
 
 /// Tries the agents in `only`, or all if that is empty. Returns what to print.
@@ -61,20 +65,37 @@ pub async fn run(
 }
 
 async fn trial(arena: &Arc<Arena>, plan: &Plan, agent: &Agent, entry: &LocalEntry) -> Result<Option<TrialFailure>> {
-    for side in Side::BOTH {
+    // Only a submission can be unfit, since its protocol is not known when the file is checked.
+    if let Err(why) = entry.check(plan) {
+        let message = format!("{} {why}", printable(&agent.name));
+        return Ok(Some(TrialFailure {
+            side: Side::X,
+            detail: CANNOT_START.into(),
+            message,
+            stderr_tail: String::new(),
+        }));
+    }
+    let seats = plan.players_per_game;
+    for side in Side::first(seats) {
         let own = Player {
             time_control: agent.time_control.map(|own| own.0),
             ..Player::driven_by(&agent.name, entry.to_driver())
         };
         let random = Player::driven_by(Strategy::Random.name(), Arc::new(BuiltIn::new(Strategy::Random)));
+        let mut players = vec![random; seats];
+        players[side.index()] = own;
         let opening = plan.opening(0).map_err(Error::failed)?;
-        let last_ply = opening.len() as u32 + 2 * ENOUGH_MOVES;
+        let last_ply = opening.len() as u32 + seats as u32 * ENOUGH_MOVES;
         let game = arena.open(GameRequest {
             rules: plan.rules.clone(),
-            players: if side == Side::X { vec![own, random] } else { vec![random, own] },
+            players,
             time_control: plan.time_control,
             opening,
-            seed: Some(plan.seed),
+            seed: Some(if plan.has_secret_seed() {
+                Rng::new(plan.seed, side.index() as u64).next_seed()
+            } else {
+                plan.seed
+            }),
             ..GameRequest::default()
         });
         let game = game.await?;
@@ -84,14 +105,25 @@ async fn trial(arena: &Arc<Arena>, plan: &Plan, agent: &Agent, entry: &LocalEntr
         let has_played_enough = watch.state().finish.is_none();
         let _ = game.abort("organizer", "the trial is over").await;
 
-        let Some(finish) = game.finished().await?.state().finish else { continue };
+        let state = game.finished().await?.state();
+        let Some(finish) = &state.finish else { continue };
+        let failure = |detail: &str, message: &str| TrialFailure {
+            side,
+            detail: detail.into(),
+            message: message.into(),
+            stderr_tail: finish.stderr_tails[side].clone(),
+        };
+        // With three or more players, the game goes on after a forfeit.
+        if let Some(departure) = state.departure_of(side) {
+            return Ok(Some(failure(&departure.detail, &departure.cause)));
+        }
         match finish.outcome.reason {
             EndReason::Rules => {}
             EndReason::Aborted if has_played_enough => {}
             EndReason::Aborted => {
                 return Err(Error::Failed(format!("the trial of {} was {}", agent.name, finish.outcome.message)));
             }
-            _ => return Ok(Some(TrialFailure { side, finish })),
+            _ => return Ok(Some(failure(&finish.outcome.detail, &finish.outcome.message))),
         }
     }
     Ok(None)
@@ -103,9 +135,9 @@ fn as_text(findings: &[(&str, Option<TrialFailure>)]) -> String {
         let _ = writeln!(text, "works  {}", printable(name));
     }
     for (name, fault) in findings {
-        let Some(TrialFailure { side, finish }) = fault else { continue };
-        let _ = writeln!(text, "FAILS  {} ({}): {}", printable(name), finish.outcome.detail, finish.outcome.message);
-        for line in descriptions::last_lines(&finish.stderr_tails[*side]) {
+        let Some(TrialFailure { detail, message, stderr_tail, .. }) = fault else { continue };
+        let _ = writeln!(text, "FAILS  {} ({detail}): {message}", printable(name));
+        for line in descriptions::last_lines(stderr_tail) {
             let _ = writeln!(text, "       | {line}");
         }
     }
@@ -114,11 +146,7 @@ fn as_text(findings: &[(&str, Option<TrialFailure>)]) -> String {
 }
 
 fn as_json(findings: &[(&str, Option<TrialFailure>)], course: &CourseInfo) -> Result<String> {
-    let describe = |TrialFailure { side, finish }: &TrialFailure| {
-        let outcome = &finish.outcome;
-        let stderr = &finish.stderr_tails[*side];
-        json!({ "side": side.to_string(), "detail": outcome.detail, "message": outcome.message, "stderrTail": stderr })
-    };
+    let describe = |TrialFailure { side, detail, message, stderr_tail }: &TrialFailure| json!({ "side": side.to_string(), "detail": detail, "message": message, "stderrTail": stderr_tail });
     let agents = findings.iter().map(|(name, fault)| {
         let described = fault.as_ref().map(describe);
         json!({ "agent": name, "id": course.id_of(name), "works": fault.is_none(), "fault": described })

@@ -131,6 +131,8 @@ fn warnings(file: &TournamentFile, is_check: bool) -> String {
         for (agent, entry) in file.plan.agents.iter().zip(&file.entries) {
             if let Some(why) = entry.why_missing() {
                 warnings.push(format!("the agent {} will forfeit its games, since {why}", quoted(&agent.name)));
+            } else if let Err(why) = entry.check(&file.plan) {
+                warnings.push(format!("the agent {} will forfeit its games, since it {why}", quoted(&agent.name)));
             }
         }
     }
@@ -179,7 +181,7 @@ impl LocalTournamentRun<'_> {
     }
 
     async fn write_csv(&self, session: &SeriesSession, tournament: &Tournament, existing: ExistingCsv) -> Result {
-        let mut csv = ResultsCsv::create(&self.args.csv)?;
+        let mut csv = ResultsCsv::create(&self.args.csv, &tournament.summary())?;
         let mut from = Some(0);
         while let Some(number) = from {
             let (games, next) =

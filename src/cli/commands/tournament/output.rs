@@ -19,6 +19,8 @@ const COLUMNS: [&str; 8] = ["Round", "Group", "Game Number", "Player 1", "Player
 pub struct ResultsCsv {
     path: PathBuf,
     writer: csv::Writer<NamedTempFile>,
+    /// How many players have columns beyond [`COLUMNS`]. It is 0 for games of two that are scored by wins.
+    places: usize,
 }
 
 /// What to do about a file that is already at the CSV's path.
@@ -32,29 +34,34 @@ pub enum ExistingCsv {
 impl ResultsCsv {
     /// Call it before the first game, so that a path which cannot be written is found out early.
     pub fn check_writable(path: &Path) -> Result {
-        Self::create(path).map(drop)
+        Self::create(path, &pb::Tournament::default()).map(drop)
     }
 
-    pub fn create(path: &Path) -> Result<Self> {
+    pub fn create(path: &Path, tournament: &pb::Tournament) -> Result<Self> {
         if path.exists() && !path.is_file() {
             return Err(unwritable(path, "it is not a plain file"));
         }
         let temp_file =
             atomic_file::temp_beside(path, atomic_file::DEFAULT_MODE).map_err(|error| unwritable(path, error))?;
-        let mut csv = Self { path: path.into(), writer: csv::Writer::from_writer(temp_file) };
-        csv.writer.write_record(COLUMNS).map_err(|error| unwritable(path, error))?;
+        let seats = places::players_per_game(tournament);
+        let places = if seats == 2 && tournament.scoring() != pb::Scoring::Points { 0 } else { seats };
+        let mut headings = Vec::from(COLUMNS.map(String::from));
+        headings.extend((3..=places).map(|player| format!("Player {player}")));
+        headings.extend((1..=places).flat_map(|player| [format!("Rank {player}"), format!("Points {player}")]));
+        let mut csv = Self { path: path.into(), writer: csv::Writer::from_writer(temp_file), places };
+        csv.writer.write_record(headings).map_err(|error| unwritable(path, error))?;
         Ok(csv)
     }
 
     pub fn add(&mut self, games: &[pb::TournamentGame]) -> Result {
         for game in games {
-            self.writer.write_record(row(game)).map_err(|error| unwritable(&self.path, error))?;
+            self.writer.write_record(row(game, self.places)).map_err(|error| unwritable(&self.path, error))?;
         }
         Ok(())
     }
 
     pub fn finish(self, existing: ExistingCsv) -> Result {
-        let Self { path, writer } = self;
+        let Self { path, writer, .. } = self;
         let temp_file = writer.into_inner().map_err(|error| unwritable(&path, error))?;
         if existing == ExistingCsv::KeepIfChanged
             && path.exists()
@@ -68,26 +75,34 @@ impl ResultsCsv {
 
 /// Whether the file has the headings of a CSV of results.
 pub fn holds_results(path: &Path) -> bool {
-    csv::Reader::from_path(path).is_ok_and(|mut reader| reader.headers().is_ok_and(|headings| headings == COLUMNS[..]))
+    let are_ours = |headings: &csv::StringRecord| headings.iter().take(COLUMNS.len()).eq(COLUMNS);
+    csv::Reader::from_path(path).is_ok_and(|mut reader| reader.headers().is_ok_and(are_ours))
 }
 
 fn unwritable(path: &Path, why: impl std::fmt::Display) -> Error {
     Error::Failed(format!("cannot write {}: {why}", path.display()))
 }
 
-fn row(game: &pb::TournamentGame) -> [String; COLUMNS.len()] {
+fn row(game: &pb::TournamentGame, places: usize) -> Vec<String> {
     let outcome = game.outcome.clone().unwrap_or_default();
-    let winner = match outcome.winning_player {
-        1 => &game.player1,
-        2 => &game.player2,
-        _ => "",
-    };
+    let mut players = [&game.player1, &game.player2].into_iter().chain(&game.more_players);
+    let winner = outcome.winning_player.checked_sub(1).and_then(|index| players.nth(index as usize));
+    let winner = winner.map_or("", String::as_str);
+    let is_played_out = outcome.reason() == pb::EndReason::Rules
+        && outcome.places.iter().all(|place| place.forfeit() == pb::EndReason::Unspecified);
     // A bot writes part of the message, and some spreadsheets start a new cell at a semicolon.
-    let error =
-        if outcome.reason() == pb::EndReason::Rules { String::new() } else { outcome.message.replace(';', ",") };
+    let error = if is_played_out { String::new() } else { outcome.message.replace(';', ",") };
     let [round, group, player1, player2, winner, error] =
         [&*game.round, &game.group, &game.player1, &game.player2, winner, &error].map(spreadsheet_cell);
-    [round, group, game.game_number.to_string(), player1, player2, winner, outcome.draw.to_string(), error]
+    let mut row =
+        vec![round, group, game.game_number.to_string(), player1, player2, winner, outcome.draw.to_string(), error];
+    row.extend(game.more_players.iter().map(|name| spreadsheet_cell(name)));
+    for index in 0..places {
+        let place = outcome.places.get(index);
+        row.push(place.map(|place| place.rank.to_string()).unwrap_or_default());
+        row.push(place.and_then(|place| place.points).map(|points| points.to_string()).unwrap_or_default());
+    }
+    row
 }
 
 /// The places in each group, the table of standings, and any notes.
@@ -100,6 +115,9 @@ pub fn standings(tournament: &pb::Tournament, course: &CourseInfo) -> String {
     if groups.flat_map(|group| &group.standings).chain(&tournament.standings).any(|place| place.by_lot) {
         let in_groups = if has_rounds { " Where only one could go on, lots decided." } else { "" };
         text += &format!("{TIE_LEGEND}{in_groups}\n");
+    }
+    if let Some(legend) = places::table_legend(tournament) {
+        text += &format!("{legend}\n");
     }
     for notice in &tournament.notices {
         text += &format!("Note: {}.\n", printable(notice));
@@ -116,7 +134,7 @@ fn group_results(tournament: &pb::Tournament, course: &CourseInfo) -> String {
     for round in &tournament.rounds {
         for group in &round.groups {
             let entry = |RankedStanding { standing, is_shared, .. }| {
-                format!("{} {}{}", standing.agent, standing.points, if is_shared { "=" } else { "" })
+                format!("{} {}{}", standing.agent, places::score(standing), if is_shared { "=" } else { "" })
             };
             let places: Vec<_> = places(&group.standings, course).into_iter().map(entry).collect();
             let line = format!("{}, {}: {}", round.name, group.name, places.join(", "));
@@ -131,23 +149,27 @@ fn standings_table(tournament: &pb::Tournament, course: &CourseInfo) -> String {
     let has_ratings = tournament.standings.iter().any(|standing| standing.elo.is_some());
     let usage: HashMap<_, _> = tournament.usage.iter().filter_map(|used| Some((&used.agent, used.usage?))).collect();
     let has_usage = !usage.is_empty();
+    let has_wins = places::has_wins(tournament);
+    let is_by_points = tournament.scoring() == pb::Scoring::Points;
     let headings = [
         "RANK",
         "AGENT",
         "PLAYED",
-        "WINS",
-        "DRAWS",
-        "LOSSES",
+        if has_wins { "WINS" } else { "" },
+        if has_wins { "DRAWS" } else { "" },
+        if has_wins { "LOSSES" } else { "" },
         "FORFEITS",
-        "POINTS",
+        if is_by_points { "MEAN POINTS (95%)" } else { "POINTS" },
         if has_ratings { "ELO (95%)" } else { "" },
         if has_usage { "CPU TIME" } else { "" },
         if has_usage { "PEAK MEMORY" } else { "" },
     ];
     let rows = places(&tournament.standings, course).into_iter().map(|place| {
         let own = place.standing;
-        let [played, wins, draws, losses, forfeits, points] =
-            [own.played, own.wins, own.draws, own.losses, own.forfeits, own.points].map(|count| count.to_string());
+        let [played, forfeits] = [own.played, own.forfeits].map(|count| count.to_string());
+        let [wins, draws, losses] =
+            [own.wins, own.draws, own.losses].map(|count| if has_wins { count.to_string() } else { String::new() });
+        let points = places::score_with_margin(tournament, own);
         let elo = match (own.elo, own.elo_margin) {
             // Adding zero turns -0 into 0.
             (Some(elo), Some(margin)) => format!("{:+.0} ± {margin:.0}", elo.round() + 0.0),

@@ -52,8 +52,7 @@ pub async fn run(args: &Args, url: &str, job: RemoteTournamentJob<'_>) -> Result
     let show_progress_until_signal = async {
         while tokio::time::timeout(ProgressDisplay::INTERVAL, signals.next()).await.is_err() {
             let tournament = seen.borrow();
-            let leader = || tournament.standings.iter().max_by_key(|place| place.points);
-            progress.show(&tournament, || progress::lead(leader().map(|place| (place.agent.clone(), place.points))));
+            progress.show(&tournament, || progress::lead(progress::leader_of(&tournament)));
         }
     };
     let followed = tokio::select! {
@@ -92,14 +91,14 @@ pub async fn run(args: &Args, url: &str, job: RemoteTournamentJob<'_>) -> Result
         tournament = in_full.tournament.unwrap_or(tournament);
     }
 
-    write_csv(&client, id, &args.csv).await?;
+    write_csv(&client, &tournament, &args.csv).await?;
     Ok(tournament)
 }
 
-async fn write_csv(client: &Client, id: String, path: &Path) -> Result {
-    let mut csv = ResultsCsv::create(path)?;
+async fn write_csv(client: &Client, tournament: &pb::Tournament, path: &Path) -> Result {
+    let mut csv = ResultsCsv::create(path, tournament)?;
     let mut request = pb::ListTournamentGamesRequest {
-        tournament_id: id,
+        tournament_id: tournament.id.clone(),
         page_size: GAMES_PER_PAGE as u32,
         page_token: String::new(),
     };
@@ -159,7 +158,9 @@ fn to_request(file: &TournamentFile, concurrency: Option<usize>) -> pb::CreateTo
         request_id: Uuid::new_v4().to_string(),
         name: plan.name,
         agents: plan.agents.into_iter().map(|agent| pb::Agent { name: agent.name, bot: agent.bot }).collect(),
-        format: pb::TournamentFormat::from(&plan.format).into(),
+        format: file.given.format.as_ref().map(pb::TournamentFormat::from).unwrap_or_default().into(),
+        players_per_game: file.given.players_per_game.unwrap_or(0) as u32,
+        scoring: file.given.scoring.map(pb::Scoring::from).unwrap_or_default().into(),
         rules: plan.rules.spec().into(),
         time_control: Some(encode::time_control(plan.time_control)),
         games_per_pair: plan.games_per_pair,

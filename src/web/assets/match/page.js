@@ -6,16 +6,29 @@ import { card, cardHead } from "../lib/widgets.js";
 import { follow } from "../net/stream.js";
 import { heading, nameOf, warningCard } from "../tournament/summary.js";
 import { forfeitsCard, playersCard } from "./players.js";
-import { eloPlot, llrPlot } from "./plots.js";
+import { eloPlot, llrPlot, pointsPlot } from "./plots.js";
 
 /** @import { Page } from "../app.js" */
-/** @import { Child, View } from "../lib/dom.js" */
+/** @import { Child } from "../lib/dom.js" */
 /** @import { Match } from "../types.js" */
 
 const NO_RESULT = "none, since a player has yet to make a move";
 
-/** @type {(match: Match) => View} */
+/** @type {(match: Match) => Child} */
+function pointsCard({ figures, pointsDifference, hasDud, history }) {
+  if (pointsDifference === null) return false;
+  return card(
+    "",
+    cardHead(`Points a game of ${figures.player1.name} over ${figures.player2.name}`),
+    h("p", { class: "figure", id: "points" }, hasDud ? NO_RESULT : pointsDifference),
+    pointsPlot(hasDud ? [] : history),
+    h("small", {}, "A forfeit counts as the lowest points that either has had."),
+  );
+}
+
+/** @type {(match: Match) => Child} */
 function eloCard({ figures, elo, hasDud, history }) {
+  if (elo === null) return false;
   return card(
     "",
     cardHead(`Elo of ${figures.player1.name} over ${figures.player2.name}`),
@@ -44,8 +57,8 @@ function view(match) {
   const facts = [tournament.rules, "match", describeTimeControl(tournament.timeControl)];
   const repeats = `only ${figures.distinctGames} of the ${figures.games} games differ, so the interval means little`;
   return [
-    heading(tournament, facts, [h("bdi", {}, name), `: +${wins} =${draws} −${losses}`]),
-    h("div", { class: "plots" }, eloCard(match), sprtCard(match)),
+    heading(tournament, facts, match.elo !== null && [h("bdi", {}, name), `: +${wins} =${draws} −${losses}`]),
+    h("div", { class: "plots" }, pointsCard(match), eloCard(match), sprtCard(match)),
     playersCard(match),
     forfeitsCard(match),
     warningCard(isRepetitive && repeats),

@@ -3,18 +3,22 @@
 import { h } from "../lib/dom.js";
 import { countWithNoun, describeTimeControl, duration, inWords, mebibytes } from "../lib/format.js";
 import { card, cardHead, stderrPanel } from "../lib/widgets.js";
+import { pointsText } from "../tournament/places.js";
 
 /** @import { Child, View } from "../lib/dom.js" */
 /** @import { MatchPlayer, Match } from "../types.js" */
 
-/** @type {(player: MatchPlayer) => [string, Child][]} */
-function factsOf({ wins, draws, losses, lossesByCause, moves, meanMoveMs, longestMoveMs, cpuMs, peakMemoryBytes }) {
+/** @type {(player: MatchPlayer, hasWins: boolean) => [string, Child][]} */
+function factsOf(player, hasWins) {
+  const { wins, draws, losses, meanPoints, lossesByCause } = player;
+  const { moves, meanMoveMs, longestMoveMs, cpuMs, peakMemoryBytes } = player;
   const causes = Object.entries(lossesByCause).map(([cause, count]) => `${count} ${inWords(cause)}`);
   const moveTime = (/** @type {number} */ milliseconds) => (moves > 0 ? `${milliseconds.toFixed(1)} ms` : "–");
+  /** @type {[string, Child][]} */
+  const results = meanPoints === null ? [] : [["Mean points", pointsText(meanPoints)]];
+  if (hasWins) results.push(["Wins", wins], ["Draws", draws], ["Losses", losses]);
   return [
-    ["Wins", wins],
-    ["Draws", draws],
-    ["Losses", losses],
+    ...results,
     ["Mean move", moveTime(meanMoveMs)],
     ["Longest", moveTime(longestMoveMs)],
     ["CPU time", cpuMs === null ? "–" : duration(cpuMs / 1000)],
@@ -24,10 +28,12 @@ function factsOf({ wins, draws, losses, lossesByCause, moves, meanMoveMs, longes
 }
 
 /** @type {(match: Match) => View} */
-export function playersCard({ figures, players }) {
+export function playersCard({ figures, players, elo }) {
   const columns = [figures.player1, figures.player2].map((player, index) => {
     const { command, timeControl } = players[index];
-    const facts = factsOf(player).map(([term, value]) => h("div", {}, h("dt", {}, term), h("dd", {}, value)));
+    const facts = factsOf(player, elo !== null).map(([term, value]) =>
+      h("div", {}, h("dt", {}, term), h("dd", {}, value)),
+    );
     return h(
       "div",
       {},

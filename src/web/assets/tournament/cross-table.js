@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { card, cardHead } from "../lib/widgets.js";
-import { stablePlaces } from "./places.js";
+import { isByPoints, scoreText, stablePlaces } from "./places.js";
 import { criterionOf } from "./standings.js";
 import { gamesOf } from "./summary.js";
 
@@ -50,13 +50,13 @@ function crossTable(tournament, round, { name, standings, meetings = [] }) {
       { key: standing.agent },
       h("td", { title: criterion && `Behind on ${criterion}` }, label),
       h("td", { title: standing.agent }, h("bdi", {}, standing.agent)),
-      h("td", {}, h("b", {}, standing.points ?? 0)),
+      h("td", {}, h("b", {}, scoreText(tournament, standing))),
       opponents.map(({ standing: { agent } }) => h("td", { key: agent }, cell(standing.agent, agent))),
     );
   }
 
   const headings = [
-    ["#", "Agent", "Points"].map((text) => h("th", { scope: "col" }, text)),
+    ["#", "Agent", isByPoints(tournament) ? "Mean" : "Points"].map((text) => h("th", { scope: "col" }, text)),
     opponents.map(({ standing: { agent }, label }) => h("th", { key: agent, scope: "col", title: agent }, label)),
   ];
   const table = h(

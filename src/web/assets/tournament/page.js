@@ -1,12 +1,12 @@
 // The page of one tournament.
 
 import { h } from "../lib/dom.js";
-import { describeTimeControl, inWords, waitingFor } from "../lib/format.js";
+import { countWithNoun, describeTimeControl, inWords, waitingFor } from "../lib/format.js";
 import { redraw } from "../lib/render.js";
 import { get, waitToPoll } from "../net/calls.js";
 import { follow } from "../net/stream.js";
 import { roundCard } from "./cross-table.js";
-import { placesOf } from "./places.js";
+import { hasScored, placesOf } from "./places.js";
 import { standingsCard } from "./standings.js";
 import { heading, isRunning, nameOf, warningCard } from "./summary.js";
 
@@ -19,7 +19,9 @@ const POLL_MS = 1500;
 /** @type {(tournament: Tournament, awaited: string[]) => Child} */
 function statusLine(tournament, awaited) {
   if (isRunning(tournament) && awaited.length > 0) return `${waitingFor(awaited)} to connect.`;
-  const leaders = placesOf(tournament.standings ?? []).filter(({ rank, standing }) => rank === 1 && standing.points);
+  const leaders = placesOf(tournament.standings ?? []).filter(
+    ({ rank, standing }) => rank === 1 && hasScored(standing),
+  );
   const kind = leaders.length === 1 && tournament.state === "TOURNAMENT_STATE_FINISHED" && "champion";
   const names = leaders.map(({ standing }, index) => [index > 0 && ", ", h("bdi", { class: kind }, standing.agent)]);
   if (tournament.state !== "TOURNAMENT_STATE_FINISHED") return leaders.length > 0 && ["In the lead: ", names];
@@ -46,12 +48,14 @@ export function tournamentPage(id) {
   /** @type {(tournament: Tournament) => Child} */
   function view(tournament) {
     const format = inWords(tournament.format.replace("TOURNAMENT_FORMAT_", ""));
-    const facts = [tournament.rules, format, describeTimeControl(tournament.timeControl)];
+    const { playersPerGame = 2 } = tournament;
+    const seats = playersPerGame === 2 ? [] : [`${countWithNoun(playersPerGame, "player")} a game`];
+    const facts = [tournament.rules, format, ...seats, describeTimeControl(tournament.timeControl)];
     return [
       heading(tournament, facts, statusLine(tournament, awaited)),
       tournament.notices?.map(warningCard),
       standingsCard(tournament),
-      tournament.rounds?.map((round) => roundCard(tournament, round)),
+      playersPerGame > 1 && tournament.rounds?.map((round) => roundCard(tournament, round)),
       warningCard(tournament.warning),
     ];
   }

@@ -3,7 +3,7 @@
 import { h } from "../lib/dom.js";
 import { duration, mebibytes, secondsOf } from "../lib/format.js";
 import { card, cardHead, row, table } from "../lib/widgets.js";
-import { stablePlaces } from "./places.js";
+import { hasWins, isByPoints, pointsText, scoreText, stablePlaces } from "./places.js";
 import { gamesOf } from "./summary.js";
 
 /** @import { View } from "../lib/dom.js" */
@@ -14,6 +14,7 @@ import { gamesOf } from "./summary.js";
 const CRITERIA = {
   CRITERION_ROUND_REACHED: "round reached",
   CRITERION_PLACE_IN_GROUP: "place in its group",
+  CRITERION_MEAN_POINTS: "mean points",
   CRITERION_POINTS: "points",
   CRITERION_POINTS_AMONG_EQUALS: "head to head",
   CRITERION_WINS: "wins",
@@ -35,7 +36,9 @@ const ORDERS = {
 };
 
 /** @type {(tournament: Tournament, place: Standing) => string} */
-export function criterionOf({ format }, { behindOn = "" }) {
+export function criterionOf(tournament, { behindOn = "" }) {
+  const { format } = tournament;
+  if (behindOn === "CRITERION_POINTS" && isByPoints(tournament)) return "wins and draws";
   if (behindOn === "CRITERION_POINTS" && format === "TOURNAMENT_FORMAT_GAUNTLET") return "points a game";
   return CRITERIA[behindOn] ?? "";
 }
@@ -46,41 +49,58 @@ function rating({ elo, eloMargin = 0 }) {
   return `${Math.round(elo) > 0 ? "+" : ""}${Math.round(elo)} ± ${Math.round(eloMargin)}`;
 }
 
+/** @type {(tournament: Tournament) => string} */
+function legend(tournament) {
+  const { format, playersPerGame = 2 } = tournament;
+  const tables = playersPerGame > 2 ? "A game counts as a win, a draw or a loss against each opponent in it. " : "";
+  if (!isByPoints(tournament)) return `${tables}A win is 2 points and a draw 1. ${ORDERS[format] ?? ""} `;
+  const rounds = format === "TOURNAMENT_FORMAT_GROUPS" ? "the round reached, and within a group by " : "";
+  return [
+    `${tables}The order goes by ${rounds}mean points, then by 2 for a win and 1 for a draw, ${TIE_BREAKS}.`,
+    "A forfeit counts as the lowest points that anyone has had. ",
+  ].join(" ");
+}
+
 /** @type {(tournament: Tournament) => View} */
 export function standingsCard(tournament) {
   const { standings = [], usage = [], format } = tournament;
-  const isInGroups = format === "TOURNAMENT_FORMAT_GROUPS";
+  const hasRatings = format !== "TOURNAMENT_FORMAT_GROUPS" && tournament.playersPerGame !== 1;
+  const showsWins = hasWins(tournament);
   const usageByAgent = new Map(usage.map((entry) => [entry.agent, entry.usage]));
 
   /** @type {(place: Place) => View} */
   function standingRow({ standing: place, above, label }) {
-    const { agent, points, played, wins, draws, losses, forfeits } = place;
+    const { agent, points, played, wins, draws, losses, forfeits, meanPointsMargin: margin } = place;
     const agentUsage = usageByAgent.get(agent);
     const criterion = criterionOf(tournament, place);
     const isBehindOnlyInLastRound = criterion === "points" && (points ?? 0) >= (above?.points ?? 0);
     return row(agent, [
       label,
       h("a", { href: gamesOf(tournament, { [`agent:${agent}`]: "" }), title: agent }, h("bdi", {}, agent)),
-      h("b", {}, points ?? 0),
-      ...[played, wins, draws, losses, forfeits].map((count) => count ?? 0),
+      [h("b", {}, scoreText(tournament, place)), margin !== undefined && ` ± ${pointsText(margin)}`],
+      played ?? 0,
+      ...(showsWins ? [wins, draws, losses] : []).map((count) => count ?? 0),
+      forfeits ?? 0,
       h("span", { class: "quiet" }, isBehindOnlyInLastRound ? "its last round" : criterion),
-      !isInGroups && rating(place),
+      hasRatings && rating(place),
       agentUsage ? duration(secondsOf(agentUsage.cpuTime)) : "–",
       agentUsage ? mebibytes(agentUsage.peakMemoryBytes) : "–",
     ]);
   }
 
-  const counts = ["Points", "Played", "Won", "Drawn", "Lost", "Forfeits"];
-  const headings = ["#", "Agent", ...counts, "Behind on", !isInGroups && "Elo (95%)", "CPU time", "Memory"];
+  const score = isByPoints(tournament) ? "Mean points (95%)" : "Points";
+  const counts = [score, "Played", ...(showsWins ? ["Won", "Drawn", "Lost"] : []), "Forfeits"];
+  const kind = ["standings", isByPoints(tournament) && "by-points", !showsWins && "no-wins"].filter(Boolean).join(" ");
+  const headings = ["#", "Agent", ...counts, "Behind on", hasRatings && "Elo (95%)", "CPU time", "Memory"];
   const rows = stablePlaces("", ".standings tbody", standings).map(standingRow);
   return card(
     "",
     cardHead("Standings"),
-    h("div", { class: "scroll", tabindex: 0 }, table(headings, rows, "standings")),
+    h("div", { class: "scroll", tabindex: 0 }, table(headings, rows, kind)),
     h(
       "small",
       {},
-      `A win is 2 points and a draw 1. ${ORDERS[format] ?? ""} `,
+      legend(tournament),
       'Those with "=" are level on every count. A forfeit is a loss that was not on the board.',
     ),
   );
