@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 from collections import defaultdict
+from http.client import HTTPException
 from pathlib import Path
 
 import grpc
@@ -146,7 +147,7 @@ class Spy:
         """Reads a stream in the background."""
 
         def read():
-            with contextlib.suppress(OSError, ValueError):
+            with contextlib.suppress(OSError, HTTPException):
                 while piece := response.read1():
                     self.seen[source] += piece
 

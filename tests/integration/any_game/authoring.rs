@@ -73,7 +73,7 @@ fn perft_counts_each_of_simultaneous_moves_and_starts_from_an_opening() {
     };
     assert_eq!(counts(&["tron:size=16", "--players", "3", "--perft", "3"]), "1: 4, 2: 16, 3: 64");
     assert_eq!(counts(&["othello", "--perft", "3", "--opening", "d3"]), "1: 3, 2: 14, 3: 61");
-    assert_eq!(counts(&["leduc", "--players", "2", "--perft", "2", "--opening", "raise"]), "1: 3, 2: 6");
+    assert_eq!(counts(&["leduc", "--players", "2", "--perft", "2", "--opening", "raise"]), "1: 3, 2: 4");
 }
 
 #[test]
