@@ -129,3 +129,25 @@ def test_rows_hold_still_under_the_pointer_in_a_live_tournament_of_64(page):
         order = page.texts(".standings a")
         page.expect_change(".standings tbody", times=4)
         assert page.texts(".standings a") == order
+
+
+def test_tables_of_three_are_ranked_by_mean_points(page, site):
+    agents = {f"team {number}": "random" for number in range(5)}
+    page.open(site + start_tournament(site, agents, rules="leduc", playersPerGame=3))
+    page.expect(".heading", "30 of 30 games")
+    page.expect(".heading", "3 players a game")
+    assert page.texts(".standings th")[2] == "Mean points (95%)"
+    cells = page.texts(".standings td:nth-child(3)")
+    means = [float(cell.split(" ± ")[0].replace("\N{MINUS SIGN}", "-")) for cell in cells if " ± " in cell]
+    assert len(means) == 5
+    assert means == sorted(means, reverse=True)
+
+
+def test_a_match_by_points_has_the_terminals_difference_and_its_plot(page):
+    with shown_match("random", "random", "--rules", "leduc", "--games", "40", "--sprt", "0,5") as (url, report):
+        page.open(url)
+        difference = next(line for line in report if line.startswith("Mean difference"))
+        page.expect(".heading", "finished")
+        assert page.texts("#points") == [difference.split(": ", 1)[1].strip()]
+        assert len(page.find(".plot polyline")[0].get_attribute("points").split()) == 20
+        page.expect(".contestants", "Mean points")

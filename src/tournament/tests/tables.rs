@@ -66,7 +66,10 @@ fn a_large_class_plays_few_games_and_nearly_all_its_pairs_meet() {
 fn a_seed_fixes_the_tables_for_good() {
     let games = lineups(at_tables(8, 3, 2));
     let firsts: Vec<_> = games.iter().step_by(3).map(|agents| format!("{agents:?}")).collect();
-    assert_eq!(firsts.concat().replace([' ', ',', '['], "").replace(']', " "), "073 640 417 762 561 132 025 543 603 014 427 765 361 021 425 753 ");
+    assert_eq!(
+        firsts.concat().replace([' ', ',', '['], "").replace(']', " "),
+        "073 640 417 762 561 132 025 543 603 014 427 765 361 021 425 753 "
+    );
 }
 
 /// Sides are ranked by their points. `None` is a forfeit, to which the rules give -2.

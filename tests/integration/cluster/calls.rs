@@ -105,6 +105,31 @@ async fn the_coordinators_connected_bots_and_tournaments_are_reachable_through_a
 }
 
 #[tokio::test]
+async fn the_next_coordinator_finishes_a_tournament_of_tables() {
+    let cluster = Cluster::new();
+    let [coordinator, second] = cluster.nodes(&[]).await;
+    let late = Hello { all_kinds: true, ..hello("late") };
+    drop(PlayStream::open(&coordinator, late.clone()).await);
+    await_streams(&second, "late", 0).await;
+    let request = referee::proto::CreateTournamentRequest {
+        rules: "leduc".into(),
+        players_per_game: 3,
+        join_timeout: Some(LONG_LIMIT.into()),
+        ..round_robin(&["late", "random", "random", "random"])
+    };
+    let id = start_tournament(&second, request).await;
+    let has_played = async |count| get_tournament(&second, &id).await.is_ok_and(|now| now.games_played == count);
+    wait_until("the table that is present", async || has_played(3).await).await;
+
+    drop(coordinator);
+    wait_until("the next coordinator", async || has_played(3).await).await;
+    let _late = PlayBot::start(&second.url, late);
+    let tournament = watch_to_end(&second, &id).await;
+    assert_eq!(tournament.state(), TournamentState::Finished);
+    assert!(tournament.standings.iter().all(|own| own.played == 9 && own.forfeits == 0 && own.mean_points.is_some()));
+}
+
+#[tokio::test]
 async fn keys_and_tls_apply_to_a_forwarded_call() {
     let cluster = Cluster::new();
     let files = Certificates::new("127.0.0.1");

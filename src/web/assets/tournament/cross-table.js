@@ -61,7 +61,7 @@ function crossTable(tournament, round, { name, standings, meetings = [] }) {
   ];
   const table = h(
     "table",
-    { class: "cross" },
+    { class: isByPoints(tournament) ? "cross by-points" : "cross" },
     h("thead", {}, h("tr", {}, headings)),
     h("tbody", {}, places.map(agentRow)),
   );
