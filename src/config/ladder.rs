@@ -7,10 +7,13 @@ use super::toml_file::TomlItem;
 use super::{openings, values};
 use crate::auth::KeyTerms;
 use crate::ladder::LadderSettings;
-use crate::rules::Catalogue;
+use crate::rules::{Catalogue, Rules, Side};
+use crate::runner::Openings;
 
 const KEYS: &[&str] = &[
     "rules",
+    "players_per_game",
+    "scoring",
     "clock",
     "timeout",
     "margin",
@@ -46,16 +49,24 @@ pub fn read(table: &TomlItem<'_>, catalogue: &Catalogue) -> Option<LadderSetting
 
     let rules = table.check(fields.get("rules").ok_or("needs `rules`, such as \"othello\""))?;
     let rules = rules.check(catalogue.look_up(rules.string()?))?;
-    let listed = fields.get("openings");
-    let random = fields.get("random_opening");
-    let openings = openings::from_keys(&rules, listed, random).unwrap_or_default();
-    for (_, why) in openings.problems(&rules, LadderSettings::opening_rng) {
-        listed.or(random).unwrap_or(table).report(why);
-    }
+    let players_per_game = match fields.get("players_per_game") {
+        Some(item) => {
+            let count = item.number(1..=Side::MAX)?;
+            item.check(rules.check_side_count(count))?;
+            count
+        }
+        None => rules.kind().usual_side_count(),
+    };
+    let scoring = fields.get("scoring");
+    let ranks_by_points = ranks_by_points(&rules, players_per_game, scoring.and_then(TomlItem::string));
+    let ranks_by_points = scoring.unwrap_or(table).check(ranks_by_points)?;
+    let openings = read_openings(&rules, players_per_game, fields.get("openings"), fields.get("random_opening"));
 
     Some(LadderSettings {
         name: table.key.into(),
         rules,
+        players_per_game,
+        ranks_by_points,
         openings,
         ends,
         time_control,
@@ -65,6 +76,37 @@ pub fn read(table: &TomlItem<'_>, catalogue: &Catalogue) -> Option<LadderSetting
         pause: pause.unwrap_or(LadderSettings::PAUSE),
         rating_period: rating_period.unwrap_or(LadderSettings::RATING_PERIOD),
     })
+}
+
+fn ranks_by_points(rules: &Rules, players_per_game: usize, scoring: Option<&str>) -> Result<bool, String> {
+    let gives_points = rules.kind().gives_points;
+    let name = rules.name();
+    match scoring {
+        Some("points") | None if gives_points => Ok(true),
+        Some("points") => Err(format!("{name} gives no points; use \"wins\"")),
+        Some("wins") | None if players_per_game > 1 => Ok(false),
+        Some("wins") if gives_points => Err("a game of one has no opponent to beat; use \"points\"".into()),
+        Some("wins") | None => Err(format!("a game of one is ranked by points, and {name} gives none")),
+        Some(_) => Err("must be \"points\" or \"wins\"".into()),
+    }
+}
+
+fn read_openings(
+    rules: &Rules,
+    players_per_game: usize,
+    listed: Option<&TomlItem<'_>>,
+    random: Option<&TomlItem<'_>>,
+) -> Openings {
+    let Some(item) = listed.or(random) else { return Openings::None };
+    if let Some(why) = Openings::why_refused(rules) {
+        item.report(why);
+        return Openings::None;
+    }
+    let openings = openings::from_keys(rules, listed, random).unwrap_or_default();
+    for (_, why) in openings.problems(rules, players_per_game, LadderSettings::opening_rng) {
+        item.report(why);
+    }
+    openings
 }
 
 fn within_a_year(span: Duration) -> Result<Duration, String> {

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::entry::{GameScore, RatedGame};
+use super::entry::RatedGame;
+use super::places::GameScore;
+use crate::rules::Side;
 use crate::wire::pb;
 
 /// When a plot has this many points, every second point is dropped.
@@ -31,10 +33,11 @@ pub struct BotHistory {
     pub plot: Vec<RatingPlotPoint>,
     /// The fewest games between two points of the plot, other than the last two.
     plot_step: u32,
+    /// Only games of two are counted here.
     pub opponents: BTreeMap<BotIndex, ResultTally>,
     /// Newest first.
     pub recent_losses: VecDeque<Arc<RatedGame>>,
-    /// The opponent in each recent pairing, newest first.
+    /// The opponents in recent pairings, newest first.
     pub recent_opponents: VecDeque<String>,
 }
 
@@ -53,6 +56,9 @@ pub struct RatingPlotPoint {
     pub time_us: u64,
     pub rating: f64,
     pub deviation: f64,
+    /// The mean points, and their margin.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub points: Option<[f64; 2]>,
 }
 
 impl ResultTally {
@@ -73,13 +79,14 @@ impl ResultTally {
         self
     }
 
-    fn count_of(&mut self, game: &RatedGame, seat: usize) -> &mut u32 {
-        match game.scores[seat] {
+    /// `cause` is the number of the `EndReason` for a loss.
+    pub fn count_of(&mut self, score: GameScore, cause: i32) -> &mut u32 {
+        match score {
             GameScore::Win => &mut self.wins,
             GameScore::Draw => &mut self.draws,
             GameScore::Loss => {
-                let reason = pb::EndReason::from_str_name(&game.reason).unwrap_or_default() as usize;
-                &mut self.losses_by_reason[if reason < REASONS { reason } else { 0 }]
+                let reason = usize::try_from(cause).ok().filter(|&reason| reason < REASONS);
+                &mut self.losses_by_reason[reason.unwrap_or(0)]
             }
         }
     }
@@ -95,26 +102,35 @@ impl BotHistory {
         self.recent_opponents.push_front(opponent.into());
     }
 
-    /// `seat` is this bot's: 0 for X, and 1 for O.
-    pub fn add(&mut self, game: &Arc<RatedGame>, seat: usize, opponent: BotIndex, time_us: u64) {
+    /// `side` is this bot's. It has an `opponent` only in a game of two.
+    pub fn add(&mut self, game: &Arc<RatedGame>, side: Side, opponent: Option<BotIndex>, time_us: u64) {
         self.games += 1;
         self.last_game_us = Some(time_us);
-        *self.opponents.entry(opponent).or_default().count_of(game, seat) += 1;
-        if game.scores[seat] == GameScore::Loss {
+        if let Some(opponent) = opponent {
+            *self.count_of(game, side, opponent) += 1;
+        }
+        if game.scores[side] == GameScore::Loss {
             self.recent_losses.truncate(LOSSES_KEPT - 1);
             self.recent_losses.push_front(game.clone());
         }
     }
 
     /// Takes a game that has been added out of the tallies.
-    pub fn void(&mut self, game: &RatedGame, seat: usize, opponent: BotIndex) {
-        let count = self.opponents.entry(opponent).or_default().count_of(game, seat);
-        *count = count.saturating_sub(1);
+    pub fn void(&mut self, game: &RatedGame, side: Side, opponent: Option<BotIndex>) {
+        if let Some(opponent) = opponent {
+            let count = self.count_of(game, side, opponent);
+            *count = count.saturating_sub(1);
+        }
         self.recent_losses.retain(|loss| loss.number != game.number);
     }
 
+    fn count_of(&mut self, game: &RatedGame, side: Side, opponent: BotIndex) -> &mut u32 {
+        let cause = pb::EndReason::from_str_name(&game.reason).unwrap_or_default();
+        self.opponents.entry(opponent).or_default().count_of(game.scores[side], cause.into())
+    }
+
     /// Does nothing unless the bot has played since the last point.
-    pub fn add_to_plot(&mut self, rating: f64, deviation: f64) {
+    pub fn add_to_plot(&mut self, rating: f64, deviation: f64, points: Option<[f64; 2]>) {
         let Some(time_us) = self.last_game_us else { return };
         match self.plot[..] {
             [.., last] if last.games == self.games => return,
@@ -127,6 +143,6 @@ impl BotHistory {
             self.plot = self.plot.iter().step_by(2).copied().collect();
             self.plot_step = self.games / self.plot.len() as u32;
         }
-        self.plot.push(RatingPlotPoint { games: self.games, time_us, rating, deviation });
+        self.plot.push(RatingPlotPoint { games: self.games, time_us, rating, deviation, points });
     }
 }

@@ -6,13 +6,14 @@ use std::time::Duration;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use super::entry::{GameScore, LadderEntry, RatedGame};
+use super::entry::{LadderEntry, RatedGame};
 use super::history::OpenPairing;
+use super::places::{RatedPlace, RatedPlaces};
 use super::settings::LadderSettings;
 use crate::arena::{GameRequest, Player, ScriptFaults};
 use crate::compute::Cost;
-use crate::game::{Origin, Record};
-use crate::rules::Side;
+use crate::game::{Origin, Outcome, Record, Setup};
+use crate::rules::BySide;
 use crate::runner::{AttemptEnd, MAX_FAULTS, Runner, ScheduledGame, request_id};
 use crate::text::{printable, quoted};
 use crate::wire::encode;
@@ -77,11 +78,12 @@ impl LadderGame {
         self.runner.play(game, |_| std::future::pending()).await
     }
 
-    /// The same for both of the pairing's games.
+    /// The same for all of the pairing's games.
     async fn opening(&self) -> Result<Vec<String>, String> {
         let index = self.pairing.next.pairing.as_u128() as u32;
         let settings = self.settings.clone();
-        let draw = move || settings.openings.get(&settings.rules, index, LadderSettings::opening_rng);
+        let side_count = self.pairing.bots.side_count();
+        let draw = move || settings.openings.get(&settings.rules, side_count, index, LadderSettings::opening_rng);
         let drawn = match self.settings.openings.threads(&self.settings.rules) {
             Some(threads) => threads.run(move || Ok(draw())).await.map_err(|error| error.to_string())?,
             None => draw(),
@@ -100,12 +102,15 @@ impl LadderGame {
             settings.join_timeout
         };
         GameRequest {
-            idempotency_key: Some(request_id(attempt.pairing, &[attempt.is_return.into()], attempt.number)),
+            idempotency_key: Some(request_id(attempt.pairing, &[attempt.rotation], attempt.number)),
             rules: settings.rules.clone(),
-            players: self.pairing.seats().map(|name| Player { bot: Some(name.into()), ..Player::default() }).into(),
+            players: self.pairing.seats().map(|name| Player { bot: Some(name.into()), ..Player::default() }).collect(),
             time_control: settings.time_control,
             join_timeout,
             opening,
+            // Bots can remember, so each attempt gets fresh draws, which nothing that they can read predicts.
+            seed: None,
+            deal: None,
             origin: Some(Box::new(Origin::Ladder(settings.name.clone()))),
             ..GameRequest::default()
         }
@@ -114,24 +119,35 @@ impl LadderGame {
     fn rated(&self, record: &Record) -> Option<RatedGame> {
         let finish = record.finish()?;
         let outcome = &finish.outcome;
-        let score = |side| match outcome.winner() {
-            Some(winner) if winner == side => GameScore::Win,
-            None if outcome.is_draw() => GameScore::Draw,
-            // With no result, both bots were at fault, so both lose.
-            _ => GameScore::Loss,
-        };
+        let places = places_in(&record.setup, outcome);
+        let scores = places.scores();
+        let do_scores_tell_all = places.sides.side_count() == 2 && !places.is_for_points;
         Some(RatedGame {
             attempt: self.pairing.next,
             number: 0,
             game: record.setup.id.0,
-            bots: self.pairing.seats().map(Into::into),
-            scores: Side::BOTH.map(score),
+            bots: self.pairing.seats().map(Into::into).collect(),
+            scores,
+            places: (!do_scores_tell_all).then(|| Arc::new(places)),
             reason: encode::end_reason(outcome.reason).as_str_name().into(),
             detail: outcome.detail.to_string(),
             message: outcome.message.clone(),
             end_us: record.end_time()?.0.0,
             fingerprint: record.fingerprint(),
-            versions: Side::BOTH.map(|side| finish.versions[side].clone()),
+            versions: finish.versions.clone(),
         })
     }
+}
+
+fn places_in(setup: &Setup, outcome: &Outcome) -> RatedPlaces {
+    let sides = match &outcome.places {
+        Some(places) => places.iter().map(RatedPlace::from).collect(),
+        // With no result, every bot was at fault, so each has forfeited.
+        None => BySide::from_fn(setup.entrants.side_count(), |_| RatedPlace {
+            rank: 2,
+            points: setup.terms().point_range.map(|range| range.min),
+            forfeit: Some(encode::end_reason(outcome.reason).into()),
+        }),
+    };
+    RatedPlaces { sides, is_for_points: setup.kind().gives_points }
 }

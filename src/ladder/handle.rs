@@ -95,7 +95,7 @@ impl Ladder {
         self.report(|report| report.summary()).await
     }
 
-    /// The bots that have a rating, best first.
+    /// The bots that have a score, best first.
     pub async fn ranking(&self) -> Result<Vec<String>, Error> {
         self.report(|report| report.ranking()).await
     }

@@ -1,19 +1,23 @@
 //! A ladder's results and open pairings, built by applying its log entries in order. It does not grow with the log.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::bot_history::{BotHistory, BotIndex, ResultTally};
-use super::entry::{GameAttempt, GameScore, LadderEntry, RatedGame};
+use super::bot_history::{BotHistory, BotIndex};
+use super::entry::{GameAttempt, LadderEntry, RatedGame};
+use super::places::{GameScore, RatedPlaces};
+use crate::rules::{BySide, Side};
 
-/// A game leaves the ratings once both of its bots have played this many more.
+/// A game leaves the ratings once all of its bots have played this many more.
 pub const WINDOW: u32 = 1000;
 
-/// This is also its form in a snapshot, so a change to the form needs a new snapshot version.
+/// This is also its form in a snapshot, so a change that `#[serde(default)]` does not cover needs a new snapshot
+/// version.
 #[derive(Default, Serialize, Deserialize)]
 pub struct LadderHistory {
     /// The number of the last entry that has been applied.
@@ -34,16 +38,16 @@ pub struct LadderHistory {
     pub script_faults: BTreeMap<String, Uuid>,
     /// Paused through the API. The config file's `paused` is separate.
     pub is_paused: bool,
-    /// A moving average of the time from a pairing's start to its second result.
+    /// A moving average of the time from a pairing's start to its last result.
     pub usual_length: Duration,
     /// When the latest game ended. Ratings are as of this time, so that the append log alone decides them.
     pub time_us: u64,
 }
 
-/// Two bots that are playing two games, one with each side.
+/// A table of bots that play as many games as there are sides, so that each has each side once.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct OpenPairing {
-    bots: [String; 2],
+    pub bots: BySide<String>,
     pub time_us: u64,
     pub next: GameAttempt,
     /// How often the next game has been aborted for a fault.
@@ -54,17 +58,43 @@ pub struct OpenPairing {
 #[derive(Serialize, Deserialize)]
 pub struct RecentGame {
     pub number: u64,
-    pub bots: [BotIndex; 2],
-    pub scores: [GameScore; 2],
+    pub bots: BySide<BotIndex>,
+    pub scores: BySide<GameScore>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub places: Option<Arc<RatedPlaces>>,
     pub fingerprint: Option<u64>,
-    pub versions: [Option<Arc<str>>; 2],
+    pub versions: BySide<Option<Arc<str>>>,
 }
 
 impl OpenPairing {
-    /// X, then O, in the next game.
-    pub fn seats(&self) -> [&str; 2] {
-        let [first, second] = self.bots.each_ref().map(String::as_str);
-        if self.next.is_return { [second, first] } else { [first, second] }
+    /// The bots in the order of their sides in the next game.
+    pub fn seats(&self) -> impl Iterator<Item = &str> {
+        self.bots.iter().map(String::as_str).cycle().skip(self.next.rotation.into()).take(self.bots.side_count())
+    }
+}
+
+impl RecentGame {
+    /// Each two of its sides, once.
+    pub fn pairs(&self) -> impl Iterator<Item = [Side; 2]> {
+        self.bots.sides().flat_map(|second| Side::first(second.index()).map(move |first| [first, second]))
+    }
+
+    /// A bot's results against all the others at its table together weigh as much as one game.
+    pub fn share_of_a_pair(&self) -> f64 {
+        1.0 / (self.bots.side_count().max(2) - 1) as f64
+    }
+
+    /// How `side` did against `other`.
+    pub fn result_between(&self, side: Side, other: Side) -> GameScore {
+        match &self.places {
+            Some(places) => places.sides[side].against(&places.sides[other]),
+            None => self.scores[side],
+        }
+    }
+
+    /// The same for games with the same bots on the same sides, and the same deal and moves.
+    pub fn table_fingerprint(&self) -> Option<u64> {
+        Some(foldhash::quality::FixedState::default().hash_one((self.bots.iter().as_slice(), self.fingerprint?)))
     }
 }
 
@@ -90,20 +120,16 @@ impl LadderHistory {
         !self.void.contains(&game.number) && game.bots.iter().all(|&bot| !self.bots[bot].is_disqualified)
     }
 
-    /// A bot's tally against each opponent who is not disqualified.
-    pub fn tallies<'a>(&'a self, record: &'a BotHistory) -> impl Iterator<Item = (&'a str, ResultTally)> {
-        let all = record.opponents.iter().map(|(&opponent, &tally)| (&self.bots[opponent], tally));
-        all.filter(|(opponent, tally)| !opponent.is_disqualified && tally.games() > 0)
-            .map(|(opponent, tally)| (opponent.name.as_str(), tally))
-    }
-
     pub fn add(&mut self, entry: LadderEntry) {
         match entry {
             LadderEntry::Paired { pairing, bots, time_us, .. } => {
-                for seat in 0..2 {
-                    self.bot_history_mut(&bots[seat]).add_opponent(&bots[1 - seat]);
+                for bot in bots.iter() {
+                    let record = self.bot_history_mut(bot);
+                    for opponent in bots.iter().filter(|&other| other != bot) {
+                        record.add_opponent(opponent);
+                    }
                 }
-                let next = GameAttempt { pairing, is_return: false, number: 0 };
+                let next = GameAttempt { pairing, rotation: 0, number: 0 };
                 self.open.insert(pairing, OpenPairing { bots, time_us, next, faults: 0 });
             }
             LadderEntry::Rated(game) => {
@@ -131,12 +157,12 @@ impl LadderHistory {
     /// Drops the games that have left the window.
     pub fn trim(&mut self) {
         let mut games_from_here_on = vec![0_u32; self.bots.len()];
-        for bot in self.recent.iter().flat_map(|game| game.bots) {
+        for &bot in self.recent.iter().flat_map(|game| game.bots.iter()) {
             games_from_here_on[bot] += 1;
         }
         self.recent.retain(|game| {
             let is_within = game.bots.iter().any(|&bot| games_from_here_on[bot] <= WINDOW);
-            for bot in game.bots {
+            for &bot in game.bots.iter() {
                 games_from_here_on[bot] -= 1;
             }
             is_within
@@ -161,19 +187,25 @@ impl LadderHistory {
     fn add_result(&mut self, game: Arc<RatedGame>) {
         self.games_rated = game.number;
         self.time_us = self.time_us.max(game.end_us);
-        let bots = game.bots.each_ref().map(|bot| self.index_or_new(bot));
-        for seat in 0..2 {
-            self.bots[bots[seat]].add(&game, seat, bots[1 - seat], self.time_us);
+        let bots = game.bots.map(|bot| self.index_or_new(bot));
+        for (side, &bot) in bots.entries() {
+            self.bots[bot].add(&game, side, only_opponent(&bots, side), self.time_us);
         }
-        let RatedGame { number, scores, fingerprint, ref versions, .. } = *game;
-        self.recent.push(RecentGame { number, bots, scores, fingerprint, versions: versions.clone() });
+        self.recent.push(RecentGame {
+            number: game.number,
+            bots,
+            scores: game.scores.clone(),
+            places: game.places.clone(),
+            fingerprint: game.fingerprint,
+            versions: game.versions.clone(),
+        });
     }
 
     fn void_result(&mut self, game: &RatedGame) {
         if self.void.insert(game.number) {
-            let bots = game.bots.each_ref().map(|bot| self.index_or_new(bot));
-            for seat in 0..2 {
-                self.bots[bots[seat]].void(game, seat, bots[1 - seat]);
+            let bots = game.bots.map(|bot| self.index_or_new(bot));
+            for (side, &bot) in bots.entries() {
+                self.bots[bot].void(game, side, only_opponent(&bots, side));
             }
         }
     }
@@ -185,17 +217,22 @@ impl LadderHistory {
         }
     }
 
-    /// Moves the pairing on to its second game, or closes it after that game.
+    /// Moves the pairing on to its next game, or closes it after its last.
     fn advance_pairing(&mut self, attempt: GameAttempt) {
         let Some(pairing) = self.open.remove(&attempt.pairing) else { return };
-        if attempt.is_return {
+        if usize::from(attempt.rotation) + 1 >= pairing.bots.side_count() {
             let length = Duration::from_micros(self.time_us.saturating_sub(pairing.time_us));
             // Capped, since a pairing that a long outage held up says little about the next.
             let length = length.min((4 * self.usual_length).max(Duration::from_mins(1)));
             self.usual_length = (7 * self.usual_length + length) / 8;
         } else {
-            let next = GameAttempt { is_return: true, number: 0, ..attempt };
+            let next = GameAttempt { rotation: attempt.rotation + 1, number: 0, ..attempt };
             self.open.insert(attempt.pairing, OpenPairing { next, faults: 0, ..pairing });
         }
     }
+}
+
+/// `None` unless the game has two sides.
+fn only_opponent(bots: &BySide<BotIndex>, side: Side) -> Option<BotIndex> {
+    (bots.side_count() == 2).then(|| bots[!side])
 }

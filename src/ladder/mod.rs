@@ -1,4 +1,4 @@
-//! RatedGame ladders. See `docs/contest.md`.
+//! Rated ladders. See `docs/contest.md`.
 //!
 //! A ladder's state is built by applying the entries of its append log in order. Each pairing is logged before its
 //! games are created, and each result is logged once.
@@ -6,6 +6,7 @@
 mod bot_history;
 mod driver;
 mod entry;
+mod even_tables;
 mod game;
 mod handle;
 mod history;
@@ -13,14 +14,18 @@ mod log;
 mod matchmaker;
 mod moderation;
 mod pairing;
+mod places;
+mod points;
 mod ratings;
 mod report;
 mod settings;
 mod snapshot;
 mod state;
 mod storage;
+mod table_tally;
 #[cfg(test)]
 mod tests;
+mod versions;
 
 use std::collections::{BTreeMap, HashSet};
 use std::convert::Infallible;
@@ -36,7 +41,7 @@ pub use settings::LadderSettings;
 
 use self::driver::LadderDriver;
 use self::log::LadderLog;
-use self::storage::LadderStorage;
+use self::storage::{LadderStorage, LadderSubject};
 use crate::compute::{Changes, ThreadPool};
 use crate::error::Error;
 use crate::game::WallTime;
@@ -61,25 +66,34 @@ impl Ladders {
         Self { by_name: RwLock::default(), reloads: Changes::default(), store, heavy, thread }
     }
 
-    /// Refuses other rules for a ladder that has had games, since its ratings would mix two games.
+    /// Refuses other rules, or another number of players, for a ladder that has had games. Its ratings would mix two
+    /// games.
     pub async fn check_rules(&self, settings: &LadderSettings) -> Result<(), Error> {
         let known = self.by_name.read().get(&settings.name).cloned();
         let earlier = match (self.stored(&settings.name), known) {
-            (Some(stored), _) => stored.rules().await?,
+            (Some(stored), _) => stored.subject().await?,
             (None, Some(ladder)) => {
                 let has_had_games = ladder.log.with_state(|state| !state.history.bots.is_empty()).await?;
-                has_had_games.then(|| ladder.settings().rules.spec().to_owned())
+                let known = ladder.settings();
+                has_had_games
+                    .then(|| LadderSubject { rules: known.rules.spec().into(), players: known.players_per_game })
             }
             (None, None) => None,
         };
-        match earlier {
-            Some(earlier) if earlier != settings.rules.spec() => Err(Error::LadderSetByConfig(format!(
-                "the ladder {} has games of {earlier}, so its `rules` cannot become {}; give the new ladder another name",
-                quoted(&settings.name),
-                settings.rules.spec()
-            ))),
-            _ => Ok(()),
-        }
+        let conflict = match earlier {
+            Some(LadderSubject { rules, .. }) if rules != settings.rules.spec() => {
+                format!("has games of {rules}, so its `rules` cannot become {}", settings.rules.spec())
+            }
+            Some(LadderSubject { players, .. }) if players != settings.players_per_game => {
+                format!(
+                    "has games for {players}, so its `players_per_game` cannot become {}",
+                    settings.players_per_game
+                )
+            }
+            _ => return Ok(()),
+        };
+        let name = quoted(&settings.name);
+        Err(Error::LadderSetByConfig(format!("the ladder {name} {conflict}; give the new ladder another name")))
     }
 
     /// Replaces the set of ladders. Games in play are not affected.

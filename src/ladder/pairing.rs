@@ -1,4 +1,4 @@
-//! Chooses each bot's next opponent. Costs are in rating points.
+//! Chooses each bot's next opponent by strength, on a ladder of two with no points. Costs are in rating points.
 
 use super::ratings::BotRating;
 

@@ -1,22 +1,21 @@
 //! A ladder's ratings, as fitted to its recent games at one moment.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::bot_history::BotIndex;
-use super::entry::GameScore;
 use super::history::{LadderHistory, RecentGame};
-use crate::stats::{Estimate, PairResult, Performance, RatingsOverTime};
+use super::points::{BotPoints, LadderPoints};
+use super::table_tally::TableTally;
+use super::versions::VersionResults;
+use crate::stats::{Estimate, PairResult, RatingsOverTime};
 
-const MEAN_RATING: f64 = 1500.0;
+pub const MEAN_RATING: f64 = 1500.0;
 
-/// A newcomer's deviation, and the most that absence adds to one.
+/// A newcomer's deviation, and the most that absence adds to one. It is also about the error of a single game.
 const UNKNOWN_DEVIATION: f64 = 350.0;
 
 /// The deviation that one rating period of absence adds, in quadrature.
 const DRIFT_PER_PERIOD: f64 = 10.4;
-
-const MAX_VERSIONS: usize = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct BotRating {
@@ -32,15 +31,12 @@ pub struct LadderRatings {
     estimates: Vec<Option<Estimate>>,
     /// Indexed by [`BotIndex`]. Each bot's latest version is first.
     versions: Vec<Vec<VersionResults>>,
-}
-
-/// A bot's recent games under one version.
-pub struct VersionResults {
-    pub name: Option<Arc<str>>,
-    pub wins: u32,
-    pub draws: u32,
-    pub losses: u32,
-    sum_of_opponents_ratings: f64,
+    pub points: LadderPoints,
+    /// Indexed by [`BotIndex`].
+    pub table_tallies: Vec<TableTally>,
+    /// How many games count, and how many of them repeat another.
+    pub games: u64,
+    pub repeats: u64,
 }
 
 impl Default for BotRating {
@@ -56,53 +52,57 @@ impl BotRating {
     }
 }
 
-impl VersionResults {
-    pub fn performance(&self) -> Performance {
-        let games = f64::from(self.wins + self.draws + self.losses);
-        let points = f64::from(self.wins) + f64::from(self.draws) / 2.0;
-        Performance::of(points, games, self.sum_of_opponents_ratings / games)
-    }
-}
-
 impl LadderRatings {
-    /// Also adds to the bots' plots. It takes a few microseconds for each recent game.
+    /// Also adds to the bots' plots. It takes a few microseconds for each pair in each recent game.
     pub fn fit(history: &mut LadderHistory) -> Self {
         history.trim();
+        let bots = history.bots.len();
         let games: Vec<_> = history.recent.iter().filter(|game| history.counts(game)).collect();
-        let result = |game: &&RecentGame| PairResult {
-            players: game.bots,
-            scores: game.scores.map(GameScore::points),
-            fingerprint: game.fingerprint,
+        let fitted = RatingsOverTime::fit(bots, &games.iter().flat_map(|game| pair_results(game)).collect::<Vec<_>>());
+        let points = LadderPoints::of(bots, &games);
+        let mut ratings = Self {
+            games_rated: history.games_rated,
+            estimates: fitted.estimates,
+            versions: VersionResults::of_each(bots, &games, &fitted.elo_in_results, points.lowest),
+            points,
+            table_tallies: TableTally::of_each(bots, &games),
+            games: games.len() as u64,
+            repeats: 0,
         };
-        let fitted = RatingsOverTime::fit(history.bots.len(), &games.iter().map(result).collect::<Vec<_>>());
-        let versions = versions(history.bots.len(), &games, &fitted.elo_in_results);
-        for (record, estimate) in history.bots.iter_mut().zip(&fitted.estimates) {
-            if let Some(estimate) = estimate {
-                record.add_to_plot(MEAN_RATING + estimate.elo, estimate.deviation);
-            }
-        }
-        Self { games_rated: history.games_rated, estimates: fitted.estimates, versions }
+        // A repeat is counted for each of its bots.
+        let side_count = games.first().map_or(1, |game| game.bots.side_count());
+        ratings.repeats = ((0..bots).map(|bot| ratings.repeats_of(bot)).sum::<usize>() / side_count) as u64;
+        ratings.add_to_plots(history);
+        ratings
     }
 
-    /// `None` for a bot with no game that counts. Each `period` since its last game adds to the deviation.
+    fn add_to_plots(&self, history: &mut LadderHistory) {
+        for (bot, record) in history.bots.iter_mut().enumerate() {
+            let rating = self.rating(bot, 0.0);
+            let points = self.points.of_bot(bot, 0.0).map(|points| [points.mean, points.margin]);
+            if rating.is_some() || points.is_some() {
+                let BotRating { rating, deviation } = rating.unwrap_or_default();
+                record.add_to_plot(rating, deviation, points);
+            }
+        }
+    }
+
+    /// `None` for a bot with no game against another that counts. Each `period` since its last game adds to the
+    /// deviation.
     pub fn of(&self, history: &LadderHistory, bot: &str, period: Duration) -> Option<BotRating> {
         let index = history.index_of(bot)?;
-        let estimate = self.estimate(index)?;
-        let absence = Duration::from_micros(history.time_us - history.bots[index].last_game_us?);
-        let drift = UNKNOWN_DEVIATION.min(DRIFT_PER_PERIOD * absence.div_duration_f64(period).sqrt());
-        Some(BotRating { rating: MEAN_RATING + estimate.elo, deviation: estimate.deviation.hypot(drift) })
+        self.rating(index, drift(history, index, period)?)
+    }
+
+    /// `None` for a bot with no points that count. Absence costs it as much as it would in [`Self::of`].
+    pub fn points_of(&self, history: &LadderHistory, bot: &str, period: Duration) -> Option<BotPoints> {
+        let index = history.index_of(bot)?;
+        self.points.of_bot(index, drift(history, index, period)? / UNKNOWN_DEVIATION)
     }
 
     pub fn repeats_of(&self, bot: BotIndex) -> usize {
-        self.estimate(bot).map_or(0, |estimate| estimate.repeats)
-    }
-
-    /// How many of the games in the fit are repeats, and how many there are in all.
-    pub fn repeats_and_games(&self) -> (u64, u64) {
-        let repeats: usize = self.estimates.iter().flatten().map(|estimate| estimate.repeats).sum();
-        let games: usize = self.estimates.iter().flatten().map(|estimate| estimate.games).sum();
-        // Each game is counted for both of its bots.
-        (repeats as u64 / 2, games as u64 / 2)
+        // In a game of one, only the points show them.
+        self.estimate(bot).map_or(self.points.repeats_of(bot), |estimate| estimate.repeats)
     }
 
     /// Empty for a bot that has never declared a version.
@@ -113,34 +113,28 @@ impl LadderRatings {
         }
     }
 
+    fn rating(&self, bot: BotIndex, drift: f64) -> Option<BotRating> {
+        let estimate = self.estimate(bot)?;
+        Some(BotRating { rating: MEAN_RATING + estimate.elo, deviation: estimate.deviation.hypot(drift) })
+    }
+
     fn estimate(&self, bot: BotIndex) -> Option<Estimate> {
         *self.estimates.get(bot)?
     }
 }
 
-fn versions(bots: usize, games: &[&RecentGame], elo_in_games: &[[f64; 2]]) -> Vec<Vec<VersionResults>> {
-    let mut by_bot: Vec<Vec<VersionResults>> = (0..bots).map(|_| Vec::new()).collect();
-    for (game, elo) in games.iter().zip(elo_in_games).rev() {
-        for seat in 0..2 {
-            let versions = &mut by_bot[game.bots[seat]];
-            let name = &game.versions[seat];
-            if versions.len() < MAX_VERSIONS && versions.iter().all(|version| version.name != *name) {
-                versions.push(VersionResults {
-                    name: name.clone(),
-                    wins: 0,
-                    draws: 0,
-                    losses: 0,
-                    sum_of_opponents_ratings: 0.0,
-                });
-            }
-            let Some(version) = versions.iter_mut().find(|version| version.name == *name) else { continue };
-            version.sum_of_opponents_ratings += MEAN_RATING + elo[1 - seat];
-            match game.scores[seat] {
-                GameScore::Win => version.wins += 1,
-                GameScore::Draw => version.draws += 1,
-                GameScore::Loss => version.losses += 1,
-            }
-        }
-    }
-    by_bot
+/// The deviation that the bot's absence adds. `None` before its first game.
+fn drift(history: &LadderHistory, bot: BotIndex, period: Duration) -> Option<f64> {
+    let absence = Duration::from_micros(history.time_us - history.bots[bot].last_game_us?);
+    Some(UNKNOWN_DEVIATION.min(DRIFT_PER_PERIOD * absence.div_duration_f64(period).sqrt()))
+}
+
+fn pair_results(game: &RecentGame) -> impl Iterator<Item = PairResult> {
+    let fingerprint = game.table_fingerprint();
+    game.pairs().map(move |[first, second]| PairResult {
+        players: [game.bots[first], game.bots[second]],
+        scores: [game.result_between(first, second).value(), game.result_between(second, first).value()],
+        share: game.share_of_a_pair(),
+        fingerprint,
+    })
 }

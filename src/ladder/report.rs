@@ -4,11 +4,16 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::bot_history::{BotHistory, RatingPlotPoint, ResultTally};
-use super::entry::{GameScore, RatedGame};
-use super::ratings::{BotRating, VersionResults};
+use super::entry::RatedGame;
+use super::places::{GameScore, RatedPlace};
+use super::points::BotPoints;
+use super::ratings::{BotRating, MEAN_RATING};
 use super::settings::LadderSettings;
 use super::state::LadderState;
+use super::table_tally::TableTally;
+use super::versions::VersionResults;
 use crate::game::{GameId, Micros, WallTime};
+use crate::rules::{BySide, Side};
 use crate::runner::{MAX_FAULTS, notices};
 use crate::wire::{encode, pb};
 
@@ -33,6 +38,9 @@ impl LadderReport<'_> {
             end_time: settings.ends.map(|end| encode::timestamp(end.into())),
             has_ended: settings.has_ended(),
             has_openings: settings.has_openings(),
+            players_per_game: settings.players_per_game as u32,
+            scoring: self.settings.scoring().into(),
+            lowest_points: self.state.ratings.points.lowest,
             standings: Vec::new(),
             notices: Vec::new(),
         }
@@ -44,7 +52,7 @@ impl LadderReport<'_> {
     }
 
     pub fn ranking(&self) -> Vec<String> {
-        self.in_order().into_iter().filter(|bot| self.rating(bot).is_some()).map(String::from).collect()
+        self.in_order().into_iter().filter(|bot| self.merit(bot).is_some()).map(String::from).collect()
     }
 
     pub fn bot_details(&self, bot: &str) -> Option<pb::GetLadderBotResponse> {
@@ -53,10 +61,10 @@ impl LadderReport<'_> {
         let unplayed = BotHistory::default();
         let record = history.bot_history(bot).unwrap_or(&unplayed);
 
-        let mut opponents: Vec<_> = history.tallies(record).map(opponent_record).collect();
+        let mut opponents: Vec<_> = self.opponents(bot).map(opponent_record).collect();
         opponents.sort_by(|first, second| first.opponent.cmp(&second.opponent));
 
-        let by_reason = (0..).zip(self.tally(record).losses_by_reason).filter(|&(_, losses)| losses > 0);
+        let by_reason = (0..).zip(self.tally(bot).losses_by_reason).filter(|&(_, losses)| losses > 0);
         let mut loss_causes: Vec<_> = by_reason.map(|(reason, losses)| pb::LossCause { reason, losses }).collect();
         loss_causes.sort_by_key(|cause| Reverse(cause.losses));
 
@@ -73,7 +81,9 @@ impl LadderReport<'_> {
             opponents,
             loss_causes,
             recent_losses,
-            versions: versions.iter().map(version_record).collect(),
+            versions: versions.iter().map(|version| self.version_record(version)).collect(),
+            players_per_game: self.settings.players_per_game as u32,
+            scoring: self.settings.scoring().into(),
         })
     }
 
@@ -100,19 +110,53 @@ impl LadderReport<'_> {
         self.state.ratings.of(&self.state.history, bot, self.settings.rating_period)
     }
 
-    fn tally(&self, record: &BotHistory) -> ResultTally {
-        self.state.history.tallies(record).fold(ResultTally::default(), |sum, (_, tally)| sum.plus(tally))
+    fn points(&self, bot: &str) -> Option<BotPoints> {
+        self.state.ratings.points_of(&self.state.history, bot, self.settings.rating_period)
     }
 
-    /// Each bot that has played or is present: those with a rating, those with none, and then the disqualified.
+    /// What the bot is ranked by: whether it has played enough, and then its score. `None` if it has no score.
+    fn merit(&self, bot: &str) -> Option<(bool, f64)> {
+        if self.settings.ranks_by_points {
+            self.points(bot).map(|points| (!points.is_provisional, points.cautious))
+        } else {
+            self.rating(bot).map(|rating| (true, rating.cautious()))
+        }
+    }
+
+    /// `None` on a ladder of two, whose history has running counts instead.
+    fn table_tally(&self, bot: &str) -> Option<&TableTally> {
+        let tally = self.state.ratings.table_tallies.get(self.state.history.index_of(bot)?);
+        tally.filter(|_| self.settings.players_per_game != 2)
+    }
+
+    /// The bot's tally against each opponent who is not disqualified.
+    fn opponents(&self, bot: &str) -> impl Iterator<Item = (&str, ResultTally)> {
+        let history = &self.state.history;
+        let by_opponent = match self.table_tally(bot) {
+            Some(tally) => Some(&tally.opponents),
+            None => history.bot_history(bot).map(|record| &record.opponents),
+        };
+        let all = by_opponent.into_iter().flatten().map(|(&opponent, &tally)| (&history.bots[opponent], tally));
+        all.filter(|(opponent, tally)| !opponent.is_disqualified && tally.games() > 0)
+            .map(|(opponent, tally)| (opponent.name.as_str(), tally))
+    }
+
+    fn tally(&self, bot: &str) -> ResultTally {
+        match self.table_tally(bot) {
+            Some(tally) => tally.games,
+            None => self.opponents(bot).fold(ResultTally::default(), |sum, (_, tally)| sum.plus(tally)),
+        }
+    }
+
+    /// Each bot that has played or is present: those with a score, those with none, and then the disqualified.
     fn in_order(&self) -> Vec<&str> {
         let LadderState { history, matchmaker, .. } = self.state;
         let known = history.bots.iter().map(|record| &record.name).chain(matchmaker.present());
         let bots: BTreeSet<_> = known.map(String::as_str).collect();
-        let merit = |bot| self.rating(bot).map_or(f64::NEG_INFINITY, BotRating::cautious);
+        let merit = |bot| self.merit(bot).unwrap_or((false, f64::NEG_INFINITY));
         let mut keyed: Vec<_> = bots.into_iter().map(|bot| (history.is_disqualified(bot), merit(bot), bot)).collect();
-        keyed.sort_by(|(a_is_out, a_merit, _), (b_is_out, b_merit, _)| {
-            a_is_out.cmp(b_is_out).then(b_merit.total_cmp(a_merit))
+        keyed.sort_by(|(a_is_out, (a_has_enough, a_score), _), (b_is_out, (b_has_enough, b_score), _)| {
+            a_is_out.cmp(b_is_out).then(b_has_enough.cmp(a_has_enough)).then(b_score.total_cmp(a_score))
         });
         keyed.into_iter().map(|(_, _, bot)| bot).collect()
     }
@@ -120,8 +164,9 @@ impl LadderReport<'_> {
     fn standing(&self, rank: u32, bot: &str) -> pb::LadderStanding {
         let LadderState { history, ratings, matchmaker, .. } = self.state;
         let record = history.bot_history(bot);
-        let tally = record.map(|record| self.tally(record)).unwrap_or_default();
+        let tally = self.tally(bot);
         let rating = self.rating(bot).unwrap_or_default();
+        let points = self.points(bot);
         let is_disqualified = history.is_disqualified(bot);
         pb::LadderStanding {
             rank: if is_disqualified { 0 } else { rank },
@@ -137,13 +182,21 @@ impl LadderReport<'_> {
             last_game_time: record.and_then(|record| record.last_game_us).map(timestamp),
             is_disqualified,
             repeats: history.index_of(bot).map_or(0, |index| ratings.repeats_of(index)) as u32,
+            mean_points: points.map(|points| points.mean),
+            mean_points_margin: points.map(|points| points.margin),
+            cautious_points: points.map(|points| points.cautious),
+            is_provisional: self.settings.ranks_by_points && points.is_some_and(|points| points.is_provisional),
         }
     }
 
     fn notices(&self) -> Vec<String> {
-        let LadderState { history, ratings, .. } = self.state;
-        let (repeats, games) = ratings.repeats_and_games();
-        let mut all = Vec::from_iter(notices::repeats(repeats, games));
+        let LadderState { history, ratings, matchmaker, .. } = self.state;
+        let mut all = Vec::from_iter(notices::repeats(ratings.repeats, ratings.games));
+        let needed = self.settings.players_per_game;
+        let present = matchmaker.present().len();
+        if (2..needed).contains(&present) && !self.settings.has_ended() {
+            all.push(format!("a game needs {needed} bots, and only {present} are present"));
+        }
         all.extend(history.script_faults.iter().map(|(bot, &game)| notices::broken_script(bot, GameId(game))));
         if history.games_given_up > 0 {
             let count = history.games_given_up;
@@ -154,8 +207,8 @@ impl LadderReport<'_> {
 
     fn game(&self, rated: &RatedGame) -> pb::LadderGame {
         let history = &self.state.history;
-        let [x_bot, o_bot] = rated.bots.clone();
-        let [x_version, o_version] = rated.versions.each_ref().map(|version| version.as_deref().unwrap_or("").into());
+        let mut bots = rated.bots.iter().cloned();
+        let mut versions = rated.versions.iter().map(|version| version.as_deref().unwrap_or("").to_owned());
         pb::LadderGame {
             number: rated.number,
             game_id: rated.game.to_string(),
@@ -164,50 +217,78 @@ impl LadderReport<'_> {
             is_void: history.void.contains(&rated.number),
             has_disqualified_bot: rated.bots.iter().any(|bot| history.is_disqualified(bot)),
             fingerprint: rated.fingerprint,
-            x_bot,
-            o_bot,
-            x_version,
-            o_version,
+            x_bot: bots.next().unwrap_or_default(),
+            o_bot: bots.next().unwrap_or_default(),
+            more_bots: bots.collect(),
+            x_version: versions.next().unwrap_or_default(),
+            o_version: versions.next().unwrap_or_default(),
+            more_versions: versions.collect(),
+        }
+    }
+
+    fn version_record(&self, version: &VersionResults) -> pb::VersionRecord {
+        let has_opponents = self.settings.players_per_game > 1;
+        let performance = has_opponents.then(|| version.performance());
+        let points = Some(&version.points).filter(|points| points.games > 0);
+        pb::VersionRecord {
+            version: version.name.as_deref().unwrap_or_default().into(),
+            wins: version.wins,
+            draws: version.draws,
+            losses: version.losses,
+            performance: performance.map_or(0.0, |performance| MEAN_RATING + performance.rating),
+            deviation: performance.map_or(0.0, |performance| performance.deviation),
+            mean_points: points.map(|points| points.mean),
+            mean_points_margin: points.map(|points| self.state.ratings.points.margin(points)),
         }
     }
 }
 
 fn outcome(rated: &RatedGame) -> pb::Outcome {
-    let (winner, winning_player) = match rated.scores {
-        [GameScore::Win, _] => (pb::Side::X, 1),
-        [_, GameScore::Win] => (pb::Side::O, 2),
-        _ => (pb::Side::Unspecified, 0),
+    let reason = pb::EndReason::from_str_name(&rated.reason).unwrap_or_default();
+    let winner = rated.scores.entries().find(|&(_, &score)| score == GameScore::Win).map(|(side, _)| side);
+    let places = match &rated.places {
+        Some(places) => places.sides.clone(),
+        None => places_from_scores(&rated.scores, reason),
     };
     pb::Outcome {
-        winner: winner.into(),
-        winning_player,
-        draw: rated.scores == [GameScore::Draw; 2],
-        reason: pb::EndReason::from_str_name(&rated.reason).unwrap_or_default().into(),
+        winner: winner.map_or(pb::Side::Unspecified.into(), encode::side),
+        winning_player: winner.map_or(0, |side| side.index() as u32 + 1),
+        draw: rated.scores.iter().all(|&score| score == GameScore::Draw),
+        reason: reason.into(),
         detail: rated.detail.clone(),
         message: rated.message.clone(),
         winning_line: Vec::new(),
-        places: Vec::new(),
+        places: places.entries().map(place).collect(),
     }
 }
 
-fn rating_point(&RatingPlotPoint { games, time_us, rating, deviation }: &RatingPlotPoint) -> pb::RatingPoint {
-    pb::RatingPoint { games, time: Some(timestamp(time_us)), rating, deviation }
+/// In a game of two, a loss for any reason but the rules is a forfeit.
+fn places_from_scores(scores: &BySide<GameScore>, reason: pb::EndReason) -> BySide<RatedPlace> {
+    let forfeit = (reason != pb::EndReason::Rules).then_some(reason.into());
+    scores.map(|score| match score {
+        GameScore::Win | GameScore::Draw => RatedPlace { rank: 1, points: None, forfeit: None },
+        GameScore::Loss => RatedPlace { rank: 2, points: None, forfeit },
+    })
+}
+
+fn place((side, place): (Side, &RatedPlace)) -> pb::Place {
+    let forfeit = place.forfeit.unwrap_or_default();
+    pb::Place { side: encode::side(side), rank: place.rank.into(), points: place.points, forfeit }
+}
+
+fn rating_point(&RatingPlotPoint { games, time_us, rating, deviation, points }: &RatingPlotPoint) -> pb::RatingPoint {
+    pb::RatingPoint {
+        games,
+        time: Some(timestamp(time_us)),
+        rating,
+        deviation,
+        mean_points: points.map(|[mean, _]| mean),
+        mean_points_margin: points.map(|[_, margin]| margin),
+    }
 }
 
 fn opponent_record((opponent, tally): (&str, ResultTally)) -> pb::OpponentRecord {
     pb::OpponentRecord { opponent: opponent.into(), wins: tally.wins, draws: tally.draws, losses: tally.losses() }
-}
-
-fn version_record(version: &VersionResults) -> pb::VersionRecord {
-    let performance = version.performance();
-    pb::VersionRecord {
-        version: version.name.as_deref().unwrap_or_default().into(),
-        wins: version.wins,
-        draws: version.draws,
-        losses: version.losses,
-        performance: performance.rating,
-        deviation: performance.deviation,
-    }
 }
 
 fn timestamp(micros: u64) -> pbjson_types::Timestamp {

@@ -2,16 +2,20 @@
 
 use std::time::{Duration, SystemTime};
 
-use crate::arena::GameRequest;
+use crate::arena::{GameRequest, Player};
 use crate::game::TimeControl;
 use crate::random::Rng;
 use crate::rules::Rules;
 use crate::runner::Openings;
+use crate::wire::pb;
 
 #[derive(Clone)]
 pub struct LadderSettings {
     pub name: String,
     pub rules: Rules,
+    pub players_per_game: usize,
+    /// Bots are ranked by their mean points, and not by their ratings.
+    pub ranks_by_points: bool,
     pub time_control: TimeControl,
     pub openings: Openings,
     /// The bots that the organizer enters, in addition to those that join by themselves.
@@ -45,7 +49,21 @@ impl LadderSettings {
         let game = (self.rules.spec(), script, move_timeout, initial, increment, margin, &self.openings);
         let ends = self.ends.map(|end| end.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default());
         let pairing = (bots, self.join_timeout, self.is_paused, ends, self.pause, self.rating_period);
-        format!("{:.12}", blake3::hash(serde_json::json!((game, pairing)).to_string().as_bytes()).to_hex())
+        let all = match (self.players_per_game, self.ranks_by_points) {
+            (2, false) => serde_json::json!((game, pairing)),
+            table => serde_json::json!((game, pairing, table)),
+        };
+        format!("{:.12}", blake3::hash(all.to_string().as_bytes()).to_hex())
+    }
+
+    pub fn scoring(&self) -> pb::Scoring {
+        if self.ranks_by_points { pb::Scoring::Points } else { pb::Scoring::Wins }
+    }
+
+    /// Whether bots meet opponents of about their own strength, instead of all others equally often. That would bias
+    /// mean points, even those of a ladder that only later ranks by them.
+    pub fn pairs_by_strength(&self) -> bool {
+        self.players_per_game == 2 && !self.rules.kind().gives_points
     }
 
     pub fn has_openings(&self) -> bool {
@@ -56,6 +74,7 @@ impl LadderSettings {
     pub fn sample_game(&self) -> GameRequest {
         GameRequest {
             rules: self.rules.clone(),
+            players: vec![Player::default(); self.players_per_game],
             time_control: self.time_control,
             join_timeout: self.join_timeout,
             opening: vec![String::new(); self.openings.longest()],

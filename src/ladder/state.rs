@@ -51,7 +51,12 @@ impl LadderState {
         }
         self.has_been_moderated |=
             matches!(entry, LadderEntry::Disqualified { .. } | LadderEntry::Reinstated { .. } | LadderEntry::Voided(_));
+        let table = if let LadderEntry::Paired { bots, .. } = &entry { Some(bots.clone()) } else { None };
         self.history.add(entry);
+        if let Some(table) = table {
+            let indices: Vec<_> = table.iter().filter_map(|bot| self.history.index_of(bot)).collect();
+            self.matchmaker.meetings.add_table(&indices);
+        }
         if self.unfitted_results() > self.history.games_rated / GROWTH_BETWEEN_FITS {
             self.fit();
         }

@@ -16,6 +16,13 @@ pub struct LadderStorage {
     name: String,
 }
 
+/// What a ladder's games have been.
+pub struct LadderSubject {
+    /// A spec.
+    pub rules: String,
+    pub players: usize,
+}
+
 impl LadderStorage {
     pub fn new(store: StoreHandle, name: &str) -> Self {
         Self { store, name: name.into() }
@@ -46,15 +53,14 @@ impl LadderStorage {
     }
 
     fn parse(&self, number: u64, record: &[u8]) -> Option<LadderEntry> {
-        match serde_json::from_slice(record) {
-            Ok(entry) => Some(entry),
-            Err(error) => {
-                let damage =
-                    store::Error::Damaged(format!("entry {number} of the ladder {}: {error}", quoted(&self.name)));
-                self.store.log_damage_once("a ladder goes on without an entry", &damage);
-                None
-            }
-        }
+        let problem = match serde_json::from_slice::<LadderEntry>(record) {
+            Ok(entry) if entry.is_consistent() => return Some(entry),
+            Ok(_) => "its bots and its sides do not match".into(),
+            Err(error) => error.to_string(),
+        };
+        let damage = store::Error::Damaged(format!("entry {number} of the ladder {}: {problem}", quoted(&self.name)));
+        self.store.log_damage_once("a ladder goes on without an entry", &damage);
+        None
     }
 
     /// At least `count` results whose entries come after number `after`, if there are so many. Each has its entry's
@@ -89,24 +95,24 @@ impl LadderStorage {
         Ok(None)
     }
 
-    /// The spec of the rules that the ladder's games were played under. `None` if it has had no games.
-    pub async fn rules(&self) -> Result<Option<String>, Error> {
+    /// `None` if the ladder has had no games.
+    pub async fn subject(&self) -> Result<Option<LadderSubject>, Error> {
         let mut after = 0;
         loop {
             let page = self.read(after, ENTRIES_PER_READ).await?;
             let Some(&(last, _)) = page.last() else { return Ok(None) };
             for (_, entry) in page {
-                if let Some(LadderEntry::Paired { rules, .. }) = entry
+                if let Some(LadderEntry::Paired { rules, bots, .. }) = entry
                     && !rules.is_empty()
                 {
-                    return Ok(Some(rules));
+                    return Ok(Some(LadderSubject { rules, players: bots.side_count() }));
                 }
             }
             // The oldest formats name no rules in their entries.
             if after == 0
                 && let Some(rules) = self.rules_of_latest_game().await?
             {
-                return Ok(Some(rules));
+                return Ok(Some(LadderSubject { rules, players: 2 }));
             }
             after = last;
         }

@@ -52,12 +52,7 @@ impl Openings {
 
     /// The opening with this `index`; a list wraps around after its last. `rng` gives the generator for an index.
     /// May run a script.
-    pub fn get(&self, rules: &Rules, index: u32, rng: impl Fn(u32) -> Rng) -> Result<Vec<String>, ScriptError> {
-        self.get_for_sides(rules, rules.kind().usual_side_count(), index, rng)
-    }
-
-    /// Like [`Self::get`], for a game with this many sides.
-    pub fn get_for_sides(
+    pub fn get(
         &self,
         rules: &Rules,
         side_count: usize,
@@ -86,18 +81,8 @@ impl Openings {
     }
 
     /// Each problem comes with an index in the list, if it is about one opening. `rng` is as for [`Self::get`].
-    /// May run a script.
-    pub fn problems(&self, rules: &Rules, rng: impl Fn(u32) -> Rng) -> Vec<(Option<usize>, String)> {
-        self.problems_for_sides(rules, rules.kind().usual_side_count(), rng)
-    }
-
-    /// Like [`Self::problems`], for a game with this many sides. The rules must take that many.
-    pub fn problems_for_sides(
-        &self,
-        rules: &Rules,
-        side_count: usize,
-        rng: impl Fn(u32) -> Rng,
-    ) -> Vec<(Option<usize>, String)> {
+    /// The rules must take `side_count` sides. May run a script.
+    pub fn problems(&self, rules: &Rules, side_count: usize, rng: impl Fn(u32) -> Rng) -> Vec<(Option<usize>, String)> {
         if *self != Self::None
             && let Some(why) = Self::why_refused(rules)
         {

@@ -251,8 +251,7 @@ impl Plan {
 
     /// The opening of each table's rotation with this `index`, unless the list is shuffled.
     pub fn opening(&self, index: u32) -> Result<Vec<String>, ScriptError> {
-        self.openings
-            .get_for_sides(&self.rules, self.players_per_game, index, |index| self.rng(RandomChoice::Opening, index))
+        self.openings.get(&self.rules, self.players_per_game, index, |index| self.rng(RandomChoice::Opening, index))
     }
 
     /// Each random choice has a generator of its own, so that none depends on the order in which games end.

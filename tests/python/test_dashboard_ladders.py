@@ -401,3 +401,24 @@ def test_the_pages_show_repeats_versions_and_moderation(page, contest):
     assert bob[4:7] == ["0", "0", "0"]
     assert alice[1] == "alice"
     assert alice[3] == "disqualified"
+
+
+def test_a_ladder_of_three_that_ranks_by_points_shows_each_mean_and_whole_tables(page, contest):
+    table = ladder_table(bots=["random"], pause="1h").replace('"tictactoe"', '"leduc"') + "players_per_game = 3\n"
+    server = contest(table)
+    server.join("caller", all_kinds=True)
+    server.join("clumsy", choose=lambda _: "nonsense", all_kinds=True)
+    page.open(server.url + "/ladders/main")
+    page.expect(".heading", "leduc · 3 players a game")
+    page.expect(".heading", "3 games rated")
+    assert cells(page, ".ranking thead tr")[0][3] == "Mean points"
+    rank, bot, _, mean, *counts = cells(page, ROWS)[2]
+    assert [rank, bot, *counts] == ["3", "clumsy", "0", "0", "3", "yes"]
+    assert mean.startswith("-13.00 ± ")
+
+    page.click(NAMES, "clumsy")
+    page.expect(".ladder", "Mean points over time")
+    page.expect_count(".losses .list a", 3)
+    losses = page.texts(".losses .list a > span")
+    assert sorted(loss.split()[1] for loss in losses) == ["A", "O", "X"]
+    assert all("caller" in loss and "random" in loss for loss in losses)

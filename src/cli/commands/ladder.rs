@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use crate::cli::args::remote;
 use crate::cli::game_rows::time_cell;
 use crate::cli::ui::console::Console;
+use crate::cli::ui::ladder_figures::{LadderFigures, describe_ladder_game};
 use crate::cli::ui::{json, table};
 use crate::cli::{Result, report};
 use crate::client::{Client, first_call};
@@ -12,7 +13,10 @@ use crate::text::{printable, quoted};
 use crate::wire::{pb, to_json};
 
 #[derive(clap::Args)]
-#[command(after_help = "Bots are ranked by SCORE, which is RATING less twice its DEVIATION.")]
+#[command(
+    after_help = "Bots are ranked by SCORE, which is RATING less twice its DEVIATION. On a ladder that ranks by \
+    points, it is MEAN less an allowance for luck, and MARGIN is half the mean's 95% interval."
+)]
 pub struct Args {
     /// The ladder whose ratings to show [default: list the ladders]
     name: Option<String>,
@@ -113,7 +117,7 @@ fn ladder_row(ladder: pb::Ladder) -> [String; 4] {
 }
 
 fn standings(ladder: pb::Ladder) -> String {
-    let mut title = format!("{}: {}", ladder.name, ladder.rules);
+    let mut title = format!("{}: {}", ladder.name, describe_ladder_game(&ladder));
     if ladder.end_time.is_some() {
         title += &format!("; {} {}", if ladder.has_ended { "ended" } else { "ends" }, time_cell(ladder.end_time));
     }
@@ -122,18 +126,17 @@ fn standings(ladder: pb::Ladder) -> String {
     }
     title += &format!("; games rated: {}; pairings in play: {}", ladder.games_played, ladder.pairings_in_play);
     let notices: String = ladder.notices.iter().map(|notice| format!("Note: {}.\n", printable(notice))).collect();
-    let headings = ["RANK", "BOT", "SCORE", "RATING", "DEVIATION", "WON", "DRAWN", "LOST", "STATE"];
-    format!(
-        "{}\n{notices}{}",
-        printable(&title),
-        table::render(headings, ladder.standings.into_iter().map(standing_row))
-    )
+    let scoring = ladder.scoring();
+    let [estimate, doubt] = if scoring == pb::Scoring::Points { ["MEAN", "MARGIN"] } else { ["RATING", "DEVIATION"] };
+    let headings = ["RANK", "BOT", "SCORE", estimate, doubt, "WON", "DRAWN", "LOST", "STATE"];
+    let rows = ladder.standings.into_iter().map(|bot| standing_row(bot, scoring));
+    format!("{}\n{notices}{}", printable(&title), table::render(headings, rows))
 }
 
-fn standing_row(bot: pb::LadderStanding) -> [String; 9] {
-    let unless_disqualified = |figure: f64| if bot.is_disqualified { "-".into() } else { format!("{figure:.0}") };
-    let [rank, score, rating, deviation] =
-        [bot.rank.into(), bot.cautious_rating, bot.rating, bot.deviation].map(unless_disqualified);
+fn standing_row(bot: pb::LadderStanding, scoring: pb::Scoring) -> [String; 9] {
+    let LadderFigures { rank, score, estimate, doubt } = LadderFigures::of(&bot, scoring);
+    let [rank, score, estimate, doubt] =
+        [rank, score, estimate, doubt].map(|figure| if figure.is_empty() { "-".into() } else { figure });
     let [wins, draws, losses] = [bot.wins, bot.draws, bot.losses].map(|count| count.to_string());
     let state = if bot.is_disqualified {
         "disqualified"
@@ -142,5 +145,6 @@ fn standing_row(bot: pb::LadderStanding) -> [String; 9] {
     } else {
         "away"
     };
-    [rank, bot.bot, score, rating, deviation, wins, draws, losses, state.into()]
+    let state = if bot.is_provisional { format!("{state}, provisional") } else { state.into() };
+    [rank, bot.bot, score, estimate, doubt, wins, draws, losses, state]
 }

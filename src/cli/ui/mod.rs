@@ -6,6 +6,7 @@ pub mod drawing;
 pub mod events;
 pub mod json;
 pub mod keyboard;
+pub mod ladder_figures;
 pub mod places;
 pub mod private_screen;
 pub mod progress;

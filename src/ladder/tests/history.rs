@@ -3,6 +3,7 @@
 use super::super::history::WINDOW;
 use super::super::snapshot;
 use super::*;
+use crate::rules::Side;
 
 #[test]
 fn a_pairing_is_two_games_with_the_sides_swapped_and_an_abort_is_a_new_attempt() {
@@ -12,10 +13,10 @@ fn a_pairing_is_two_games_with_the_sides_swapped_and_an_abort_is_a_new_attempt()
     let aborted = open(&ladder).next;
     ladder.add(LadderEntry::Aborted { attempt: aborted, is_faulty: false });
     assert!(!ladder.state.history.awaits(aborted));
-    assert_eq!(open(&ladder).seats(), ["a", "b"]);
+    assert_eq!(Vec::from_iter(open(&ladder).seats()), ["a", "b"]);
     assert_eq!(open(&ladder).faults, 0);
     ladder.add(LadderEntry::Rated(ladder.result(pairing, X_WINS)));
-    assert_eq!(open(&ladder).seats(), ["b", "a"]);
+    assert_eq!(Vec::from_iter(open(&ladder).seats()), ["b", "a"]);
     ladder.add(LadderEntry::GivenUp { attempt: open(&ladder).next });
     assert!(ladder.state.history.open.is_empty());
     assert_eq!(ladder.state.history.games_rated, 1);
@@ -46,7 +47,7 @@ fn a_long_history_keeps_every_count_in_a_state_that_stops_growing() {
 fn a_snapshot_gives_the_same_standings_and_a_damaged_one_is_not_used() {
     let mut ladder = TestLadder::new();
     for bots in [["a", "b"], ["b", "c"], ["c", "a"], ["a", "c"], ["cheat", "a"]] {
-        ladder.beat_with(bots, |result| result.versions[0] = Some("1.0".into()));
+        ladder.beat_with(bots, |result| result.versions[Side::X] = Some("1.0".into()));
     }
     ladder.add(LadderEntry::Disqualified { bot: "cheat".into() });
     ladder.add(LadderEntry::Paused);
@@ -112,4 +113,25 @@ fn a_released_snapshot_is_read_whole() {
     assert_eq!(results, 2 * 1330);
     assert_eq!(shown.standings.len(), 24);
     assert_eq!(shown.pairings_in_play, 6);
+}
+
+#[test]
+fn a_ladder_of_two_writes_its_entries_and_snapshots_as_earlier_releases_do() {
+    let id = Uuid::nil();
+    let attempt = |is_return| serde_json::json!({ "pairing": id, "is_return": is_return, "number": 0 });
+    let rated = |is_return| {
+        serde_json::json!({ "rated": {
+            "attempt": attempt(is_return), "number": 1, "game": id, "bots": ["a", "b"], "scores": ["win", "loss"],
+            "reason": "END_REASON_RULES", "detail": "line", "message": "", "end_us": 1, "versions": [null, "v1"],
+        }})
+    };
+    let paired = serde_json::json!({ "paired": { "pairing": id, "bots": ["a", "b"], "time_us": 1, "rules": "kalah" } });
+    for stored in [paired, rated(false), rated(true)] {
+        assert_eq!(serde_json::json!(serde_json::from_value::<LadderEntry>(stored.clone()).unwrap()), stored);
+    }
+
+    let mut ladder = TestLadder::new();
+    ladder.beat(["a", "b"]);
+    let snapshot = serde_json::to_string(&ladder.state.history).unwrap();
+    assert!(!snapshot.contains("places") && !snapshot.contains("points"), "{snapshot}");
 }

@@ -2,12 +2,14 @@
 
 mod history;
 mod ratings;
+mod tables;
 
 use std::time::Duration;
 
 use uuid::Uuid;
 
-use super::entry::{GameScore, LadderEntry, RatedGame};
+use super::entry::{LadderEntry, RatedGame};
+use super::places::GameScore;
 use super::report::LadderReport;
 use super::settings::LadderSettings;
 use super::state::LadderState;
@@ -29,6 +31,8 @@ impl TestLadder {
         let settings = LadderSettings {
             name: "main".into(),
             rules: Default::default(),
+            players_per_game: 2,
+            ranks_by_points: false,
             time_control: Default::default(),
             openings: Openings::None,
             bots: Vec::new(),
@@ -46,11 +50,11 @@ impl TestLadder {
         self.state.add(self.state.history.last_entry, entry);
     }
 
-    fn pair(&mut self, bots: [&str; 2]) -> Uuid {
+    fn pair<'a>(&mut self, bots: impl IntoIterator<Item = &'a str>) -> Uuid {
         let pairing = Uuid::from_u128(self.state.history.last_entry.into());
         self.add(LadderEntry::Paired {
             pairing,
-            bots: bots.map(Into::into),
+            bots: bots.into_iter().map(Into::into).collect(),
             time_us: self.time_us,
             rules: String::new(),
         });
@@ -64,14 +68,15 @@ impl TestLadder {
             attempt: open.next,
             number: self.state.history.games_rated + 1,
             game: Uuid::nil(),
-            bots: open.seats().map(Into::into),
-            scores,
+            bots: open.seats().map(Into::into).collect(),
+            scores: scores.into(),
+            places: None,
             reason: "END_REASON_RULES".into(),
             detail: String::new(),
             message: String::new(),
             end_us: self.time_us,
             fingerprint: None,
-            versions: Default::default(),
+            versions: open.bots.map(|_| None),
         }
     }
 

@@ -33,9 +33,10 @@ impl Contest {
         let entrants: Vec<_> = (0..self.elo.len()).map(|bot| PresentBot { name: name(bot), has_room: true }).collect();
         let LadderState { history, ratings, matchmaker, .. } = &mut self.ladder.state;
         self.now += Duration::from_millis(200);
-        for [first, second] in matchmaker.pair(&entrants, &self.ladder.settings, history, ratings, self.now) {
-            let pairing = self.ladder.pair([&first, &second]);
-            for [x, o] in [[&first, &second], [&second, &first]] {
+        for table in matchmaker.pair(&entrants, &self.ladder.settings, history, ratings, self.now) {
+            let [first, second] = crate::rules::Side::BOTH.map(|side| table[side].as_str());
+            let pairing = self.ladder.pair([first, second]);
+            for [x, o] in [[first, second], [second, first]] {
                 let lead = self.elo[x.parse::<usize>().unwrap()] - self.elo[o.parse::<usize>().unwrap()];
                 let scores = if self.simulator.game(lead, 0.0) == 2 { X_WINS } else { O_WINS };
                 self.ladder.add(LadderEntry::Rated(self.ladder.result(pairing, scores)));
@@ -156,7 +157,7 @@ fn declaring_versions_changes_no_rating_and_the_bots_page_compares_them() {
     for (version, bots) in [("1", ["b", "a"]), ("1", ["b", "a"]), ("2", ["a", "b"])] {
         silent.beat(bots);
         declaring.beat_with(bots, |result| {
-            result.versions = result.bots.each_ref().map(|bot| (bot == "a").then(|| version.into()));
+            result.versions = result.bots.map(|bot| (bot == "a").then(|| version.into()));
         });
     }
     assert_eq!(declaring.report().in_full(), silent.report().in_full());

@@ -13,7 +13,8 @@ pub(super) struct Finalists {
 }
 
 impl Finalists {
-    /// `None` if the request lists its agents. A request with no rules of its own is given the ladder's.
+    /// `None` if the request lists its agents. A request with no rules of its own is given the ladder's. Under those
+    /// rules, the ladder's number of players and its scoring are the defaults too.
     pub fn asked_for(request: &mut pb::CreateTournamentRequest, ladders: &Ladders) -> Result<Option<Self>, Error> {
         if request.ladder.is_empty() {
             return if request.top == 0 { Ok(None) } else { Err(Error::invalid("top", "needs a ladder")) };
@@ -22,8 +23,17 @@ impl Finalists {
             return Err(Error::invalid("ladder", "excludes agents; give one or the other"));
         }
         let ladder = ladders.get(&request.ladder)?;
+        let settings = ladder.settings();
         if request.rules.is_empty() {
-            request.rules = ladder.settings().rules.spec().into();
+            request.rules = settings.rules.spec().into();
+        }
+        if request.rules == settings.rules.spec() {
+            if request.players_per_game == 0 {
+                request.players_per_game = settings.players_per_game as u32;
+            }
+            if request.scoring() == pb::Scoring::Unspecified {
+                request.set_scoring(settings.scoring());
+            }
         }
         Ok(Some(Self { ladder, max_agents: if request.top == 0 { usize::MAX } else { request.top as usize } }))
     }

@@ -16,14 +16,16 @@ const THRESHOLD: f64 = 7.0;
 
 /// A change point counts once this many games have followed it, so that a short run of luck or of forfeits cannot
 /// decide a rank.
-const MIN_GAMES_AFTER: usize = 30;
+const MIN_GAMES_AFTER: f64 = 30.0;
 
 /// A game that is repeated after a longer gap begins a new run, as when a player goes back to an old version.
-const MAX_GAP_IN_RUN: usize = 100;
+const MAX_GAP_IN_RUN: f64 = 100.0;
 
-/// One of the player's games.
+/// One of the player's games, or its result against one opponent in a larger game.
 pub struct Observation {
     pub score: f64,
+    /// How much of a game it is.
+    pub share: f64,
     /// How far ahead the player is thought to be, in log-odds.
     pub lead: f64,
     /// The index of the first game with the same moves, so a game and its repeats share it.
@@ -77,17 +79,18 @@ pub fn find_change_point(games: &[Observation]) -> Option<ChangePoint> {
             likeliest = Some(ChangePoint { index, evidence, corrections: [correction_before, correction_after] });
         }
     }
-    likeliest.filter(|change| games.len() - change.index >= MIN_GAMES_AFTER)
+    likeliest.filter(|change| games[change.index..].iter().map(|game| game.share).sum::<f64>() >= MIN_GAMES_AFTER)
 }
 
 fn repeat_runs(games: &[Observation]) -> Vec<RepeatRun> {
     let mut all = Vec::<RepeatRun>::new();
     let mut latest_of = HashMap::default();
     for (index, game) in games.iter().enumerate() {
-        let likelihoods = OFFSETS.map(|offset| log_likelihood(game.score, game.lead + offset / ELO_PER_LOGIT));
+        let likelihoods =
+            OFFSETS.map(|offset| game.share * log_likelihood(game.score, game.lead + offset / ELO_PER_LOGIT));
         let latest = latest_of.entry(game.original).or_insert(all.len());
         match all.get_mut(*latest) {
-            Some(run) if index - run.last <= MAX_GAP_IN_RUN => {
+            Some(run) if (index - run.last) as f64 * game.share <= MAX_GAP_IN_RUN => {
                 run.last = index;
                 run.likelihoods = sum(run.likelihoods, likelihoods);
             }

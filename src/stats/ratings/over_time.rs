@@ -38,6 +38,9 @@ pub struct PairResult {
     pub players: [usize; 2],
     /// Each from 0 to 1. Both are 0 if both were at fault, which the fit takes for a draw.
     pub scores: [f64; 2],
+    /// How much of a game this is for each of the two. With N players it is 1 / (N - 1), since one game's results
+    /// against the others are far from independent.
+    pub share: f64,
     /// A hash of the moves. `None` for a game that never counts as a repeat.
     pub fingerprint: Option<u64>,
 }
@@ -49,8 +52,7 @@ pub struct Estimate {
     pub elo: f64,
     /// Half the distance to the lowest rating that its games make plausible, given its opponents' ratings.
     pub deviation: f64,
-    pub games: usize,
-    /// How many of the games have the same sides, opponent and moves as an earlier game.
+    /// How many of its games have the same sides, opponent and moves as an earlier game.
     pub repeats: usize,
 }
 
@@ -130,8 +132,11 @@ impl<'a> RatingModel<'a> {
 
         let mut weights = vec![0.0_f64; results.len()];
         for games in &appearances {
-            for (age, game) in games.iter().rev().enumerate() {
-                weights[game.result] = weights[game.result].max((-(age as f64) / HALF_LIFE).exp2());
+            let mut age = 0.0;
+            for game in games.iter().rev() {
+                let share = results[game.result].share;
+                weights[game.result] = weights[game.result].max(share * (-age / HALF_LIFE).exp2());
+                age += share;
             }
         }
 
@@ -231,6 +236,7 @@ impl<'a> RatingModel<'a> {
             let opponent = self.periods_in_results[game.result][1 - game.seat];
             Observation {
                 score: self.results[game.result].score_of(game.seat),
+                share: self.results[game.result].share,
                 lead: self.strengths[period] - self.strengths[opponent],
                 original: self.originals[game.result],
             }
@@ -268,11 +274,12 @@ impl<'a> RatingModel<'a> {
 
         let mut estimates = Vec::with_capacity(latest.len());
         for (games, latest_period) in self.appearances.iter().zip(latest) {
+            let repeats = games.iter().filter(|game| self.originals[game.result] != game.result);
+            let repeats: f64 = repeats.map(|game| self.results[game.result].share).sum();
             estimates.push(latest_period.map(|period| Estimate {
                 elo: elo(period),
                 deviation: ELO_PER_LOGIT * self.margin_below(period, &meetings_of[period]) / 2.0,
-                games: games.len(),
-                repeats: games.iter().filter(|game| self.originals[game.result] != game.result).count(),
+                repeats: repeats.round() as usize,
             }));
         }
         let elo_in_results = self.periods_in_results.iter().map(|periods| periods.map(elo)).collect();

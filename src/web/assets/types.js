@@ -272,6 +272,9 @@
  * @property {string} [endTime]
  * @property {boolean} [hasEnded]
  * @property {string[]} [notices]
+ * @property {number} [playersPerGame]
+ * @property {string} [scoring]
+ * @property {number} [lowestPoints]
  */
 
 /**
@@ -286,14 +289,28 @@
  * @property {number} [losses]
  * @property {boolean} [isPresent]
  * @property {boolean} [isDisqualified]
+ * @property {number} [meanPoints]
+ * @property {number} [meanPointsMargin]
+ * @property {number} [cautiousPoints]
+ * @property {boolean} [isProvisional]
  */
 
 /** @typedef {{ wins?: number, draws?: number, losses?: number }} Tally */
 /** @typedef {Tally & { opponent: string }} OpponentRecord */
-/** @typedef {Tally & { version?: string, performance?: number, deviation: number }} VersionRecord */
-/** @typedef {{ games: number, time: string, rating?: number, deviation: number }} RatingPoint */
+/** @typedef {{ meanPoints?: number, meanPointsMargin?: number }} LadderMean */
+/** @typedef {Tally & LadderMean & { version?: string, performance?: number, deviation: number }} VersionRecord */
+/** @typedef {LadderMean & { games: number, time: string, rating?: number, deviation: number }} RatingPoint */
 /** @typedef {{ reason?: string, losses: number }} LossCause */
-/** @typedef {{ gameId: string, xBot: string, oBot: string, outcome: Outcome, endTime: string }} LadderGame */
+
+/**
+ * @typedef {object} LadderGame
+ * @property {string} gameId
+ * @property {string} xBot
+ * @property {string} [oBot]
+ * @property {string[]} [moreBots]
+ * @property {Outcome} outcome
+ * @property {string} endTime
+ */
 
 /**
  * @typedef {object} LadderBot
@@ -303,6 +320,8 @@
  * @property {LossCause[]} [lossCauses]
  * @property {LadderGame[]} [recentLosses]
  * @property {VersionRecord[]} [versions]
+ * @property {number} [playersPerGame]
+ * @property {string} [scoring]
  */
 
 export {};

@@ -1,5 +1,6 @@
 //! A contest on several nodes.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use referee::Client;
@@ -10,7 +11,11 @@ use crate::support::*;
 const FLAGS: &[&str] = &["--config", CONFIG, "--lease", "1s", "--resume-grace", "5s"];
 
 async fn keyed_nodes(cluster: &Cluster, ladder: &str) -> Vec<Server> {
-    cluster.workdir.write(CONFIG, contest_config(ladder));
+    nodes_with_config(cluster, &contest_config(ladder)).await
+}
+
+async fn nodes_with_config(cluster: &Cluster, config: &str) -> Vec<Server> {
+    cluster.workdir.write(CONFIG, config);
     let mut nodes = Vec::new();
     for count in 1..=3 {
         nodes.push(cluster.node(FLAGS));
@@ -89,6 +94,28 @@ async fn each_game_counts_once_through_a_killed_and_a_stopped_coordinator() {
     let results = ladder_games(&organizer, 500).await;
     assert_each_game_counts_once(&ladder, &results, &cluster.run(&["export"]).success().stdout);
     assert!(rank_correlation(&ladder) > 0.9);
+}
+
+#[tokio::test]
+async fn tables_of_three_finish_their_rotations_through_a_killed_coordinator() {
+    let bots = ["north", "south"].map(|name| format!("[bots.{name}]\ncommand = {:?}\n", referee_bot("random")));
+    let ladder = "timeout = '1m'\npause = 0\nplayers_per_game = 3\nbots = ['random', 'north', 'south']";
+    let config = contest_config(ladder).replace("'tictactoe'", "'leduc'") + &bots.concat();
+    let cluster = Cluster::new();
+    let mut nodes = nodes_with_config(&cluster, &config).await;
+    let organizer = Client::builder(addresses(&nodes)).api_key(ORGANIZER_KEY).connect().await.unwrap();
+    let before = ladder_after(&organizer, 4).await.games_played;
+    let coordinator = await_cluster(&organizer, 3).await.into_iter().find(|node| node.is_coordinator).unwrap();
+    nodes.retain(|node| node.url != coordinator.address);
+    await_cluster(&organizer, 2).await;
+    let after = ladder_after(&organizer, before).await.games_played;
+    ladder_after(&organizer, after + 6).await;
+
+    let results = ladder_games(&organizer, 500).await;
+    assert_eq!(BTreeSet::from_iter(results.iter().map(|game| &game.game_id)).len(), results.len());
+    for pairing in results.chunks_exact(3) {
+        assert_eq!(BTreeSet::from_iter(pairing.iter().map(|game| &game.x_bot)).len(), 3, "{pairing:?}");
+    }
 }
 
 #[tokio::test]

@@ -37,6 +37,26 @@ async fn a_stream_that_drains_gets_the_rest_of_its_pairing_and_no_more() {
 }
 
 #[tokio::test]
+async fn a_stream_that_drains_at_a_table_of_three_gets_all_three_games() {
+    let workdir = workdir_with("");
+    let house = format!("[bots.house]\ncommand = {:?}", referee_bot("random"));
+    let lines = format!("timeout = '10m'\npause = 0\nplayers_per_game = 3\nbots = ['random', 'house']\n{house}");
+    workdir.write(CONFIG, contest_config(&lines).replace("'tictactoe'", "'leduc'"));
+    let (server, organizer) = workdir.serve_contest(&[]).await;
+    let any_kind = Hello { all_kinds: true, ..on_the_ladder("alice") };
+    let mut alice = PlayStream::try_open(&new_team(&server, &organizer, "alice").await, any_kind).await.unwrap();
+    let first = next_turn(&mut alice).await;
+    alice.send(Message::Drain(Drain {}));
+    alice.send(resignation(seat_id(&first.game_id, first.side())));
+    resign_next(&mut alice).await;
+    resign_next(&mut alice).await;
+    await_drained(&mut alice).await;
+    let ladder = ladder_after(&organizer, 3).await;
+    assert_eq!(ladder.games_played, 3);
+    assert_eq!(ladder.pairings_in_play, 0);
+}
+
+#[tokio::test]
 async fn a_rivals_challenge_does_not_hold_a_drain_up() {
     let workdir = workdir_with("");
     let (server, organizer) = workdir.serve_contest(&[]).await;

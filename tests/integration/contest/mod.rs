@@ -1,5 +1,6 @@
 //! A public contest: keys, teams, ladders, and the limits on each caller.
 
+mod any_game;
 mod config;
 mod draining;
 mod fair_play;

@@ -6,18 +6,34 @@ import { causesCard, RecentLosses } from "./losses.js";
 import { gamesPath } from "./paths.js";
 import { ratingCard } from "./plot.js";
 import { Poller } from "./poller.js";
-import { countsOf, figuresOf, linkToBot, linkToLadder, noSuchLadder, ratingOf } from "./summary.js";
+import {
+  countsOf,
+  figuresOf,
+  linkToBot,
+  linkToLadder,
+  meanPointsOf,
+  noSuchLadder,
+  ranksByPoints,
+  ratingOf,
+} from "./summary.js";
 
 /** @import { Page } from "../app.js" */
 /** @import { Child, View } from "../lib/dom.js" */
 /** @import { LadderBot, LadderStanding, OpponentRecord, Session, VersionRecord } from "../types.js" */
 
-/** @type {(ladder: string, standing: LadderStanding, isOwn: boolean) => View} */
-function heading(ladder, standing, isOwn) {
+/** @type {(ladder: string, standing: LadderStanding, isOwn: boolean, byPoints: boolean) => View} */
+function heading(ladder, standing, isOwn, byPoints) {
   const { bot, isPresent } = standing;
   const [wins, draws, losses] = countsOf(standing);
-  const [rank, score, rating] = figuresOf(standing);
-  const facts = Object.entries({ Rank: rank, Score: score, Rating: rating, Won: wins, Drawn: draws, Lost: losses });
+  const [rank, score, estimate] = figuresOf(standing, byPoints);
+  const facts = Object.entries({
+    Rank: rank,
+    Score: score,
+    [byPoints ? "Mean points" : "Rating"]: estimate,
+    Won: wins,
+    Drawn: draws,
+    Lost: losses,
+  });
   const entries = facts.map(([term, value]) => h("div", {}, h("dt", {}, term), h("dd", {}, value)));
   const badge = h("span", { class: isPresent ? "badge urgent" : "badge" }, isPresent ? "present" : "away");
   const games = h("a", { href: gamesPath(ladder, bot) }, "See its games");
@@ -36,8 +52,9 @@ function heading(ladder, standing, isOwn) {
   );
 }
 
-/** @type {(ladder: string, opponents: OpponentRecord[]) => View} */
-function opponentsCard(ladder, opponents) {
+/** @type {(ladder: string, opponents: OpponentRecord[], playersPerGame: number) => Child} */
+function opponentsCard(ladder, opponents, playersPerGame) {
+  if (playersPerGame === 1) return false;
   const rows = opponents.map((record) => {
     const [wins, draws, losses] = countsOf(record);
     const share = `${Math.round((100 * (wins + draws / 2)) / (wins + draws + losses))}%`;
@@ -48,21 +65,27 @@ function opponentsCard(ladder, opponents) {
   const results = [
     h("div", scroller, table(["Opponent", "Won", "Drawn", "Lost", "Share"], rows)),
     h("small", {}, "Share is the part of the games that it won, with a draw as half."),
+    playersPerGame > 2 && h("small", {}, " Here a win is a better place than that opponent's."),
   ];
   return card("", cardHead(title), rows.length > 0 ? results : placeholder("It has met none yet."));
 }
 
-/** @type {(versions: VersionRecord[]) => Child} */
-function versionsCard(versions) {
+/** @type {(versions: VersionRecord[], byPoints: boolean) => Child} */
+function versionsCard(versions, byPoints) {
   if (versions.length === 0) return false;
   const rows = versions.map((record) => {
     const { version = "", performance, deviation } = record;
     const name = version ? h("bdi", { title: version }, version) : h("i", {}, "none given");
-    return row(version, [name, ...countsOf(record), ratingOf({ rating: performance, deviation })]);
+    const estimate = byPoints ? meanPointsOf(record) : ratingOf({ rating: performance, deviation });
+    return row(version, [name, ...countsOf(record), estimate]);
   });
-  const note = "The latest is first. Performance is the rating that a version's own games would give it.";
-  const results = table(["Version", "Won", "Drawn", "Lost", "Performance"], rows, "versions");
-  return card("", cardHead("Versions"), results, h("small", {}, note));
+  const meaning = !byPoints && " Performance is the rating that a version's own games would give it.";
+  const results = table(
+    ["Version", "Won", "Drawn", "Lost", byPoints ? "Mean points" : "Performance"],
+    rows,
+    "versions",
+  );
+  return card("", cardHead("Versions"), results, h("small", {}, "The latest is first.", meaning));
 }
 
 /** @type {(ladder: string, bot: string) => View} */
@@ -94,16 +117,17 @@ export function ladderBotPage(ladder, bot, { team }) {
       return poller.notFoundReason === "NOT_ON_LADDER" ? notOnLadder(ladder, bot) : noSuchLadder(ladder);
     if (!poller.latest) return undefined;
     const { standing, history = [], opponents = [], lossCauses = [], recentLosses = [], versions = [] } = poller.latest;
+    const byPoints = ranksByPoints(poller.latest);
     return h(
       "div",
       { class: "ladder" },
-      heading(ladder, standing, bot === team),
-      ratingCard(history),
-      versionsCard(versions),
+      heading(ladder, standing, bot === team, byPoints),
+      ratingCard(history, byPoints),
+      versionsCard(versions, byPoints),
       h(
         "div",
         { class: "career" },
-        opponentsCard(ladder, opponents),
+        opponentsCard(ladder, opponents, poller.latest.playersPerGame ?? 2),
         h("div", {}, causesCard(lossCauses), losses.view(recentLosses)),
       ),
     );

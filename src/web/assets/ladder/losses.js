@@ -1,8 +1,9 @@
 // Why a bot has lost.
 
 import { h } from "../lib/dom.js";
-import { dateAndTime, inWords, withoutTerminalCodes } from "../lib/format.js";
+import { dateAndTime, inWords, markOf, withoutTerminalCodes } from "../lib/format.js";
 import { isInUse } from "../lib/render.js";
+import { SIDES } from "../lib/sides.js";
 import { card, cardHead, placeholder, row, table } from "../lib/widgets.js";
 
 /** @import { Child, View } from "../lib/dom.js" */
@@ -40,12 +41,14 @@ export class RecentLosses {
   }
 
   /** @param {LadderGame} game */
-  #link({ gameId, xBot, oBot, outcome, endTime }) {
-    const [mark, opponent] = xBot === this.bot ? ["X", oBot] : ["O", xBot];
+  #link({ gameId, xBot, oBot, moreBots = [], outcome, endTime }) {
+    const bots = oBot ? [xBot, oBot, ...moreBots] : [xBot];
+    const opponents = bots.filter((bot) => bot !== this.bot);
+    const names = opponents.map((name, index) => [index === 0 ? " against " : ", ", h("bdi", {}, name)]);
     return h(
       "a",
       { key: gameId, href: `/games/${gameId}` },
-      h("span", { title: opponent }, `As ${mark} against `, h("bdi", {}, opponent)),
+      h("span", { title: opponents.join(", ") }, `As ${markOf(SIDES[bots.indexOf(this.bot)])}`, names),
       h("small", {}, h("time", { datetime: endTime }, dateAndTime(endTime).join(", "))),
       h("small", { class: "whole-row" }, withoutTerminalCodes(outcome.message ?? "")),
     );

@@ -7,19 +7,42 @@ import { card, cardHead, placeholder, table } from "../lib/widgets.js";
 import { warningCard } from "../tournament/summary.js";
 import { gamesPath } from "./paths.js";
 import { Poller } from "./poller.js";
-import { countsOf, describeActivity, describeSettings, figuresOf, linkToBot, noSuchLadder } from "./summary.js";
+import {
+  countsOf,
+  describeActivity,
+  describeSettings,
+  figuresOf,
+  linkToBot,
+  noSuchLadder,
+  pointsText,
+  ranksByPoints,
+} from "./summary.js";
 
 /** @import { Page } from "../app.js" */
 /** @import { Child, View } from "../lib/dom.js" */
 /** @import { Ladder, LadderStanding, Session } from "../types.js" */
 
-const HEADINGS = ["#", "Bot", "Score", "Rating", "Won", "Drawn", "Lost", "Present"];
-
-const HOW_RANKS_WORK = [
+const RANKS_BY_RATING = [
   "Bots are ranked by score: the rating less twice its deviation (±).",
   "The deviation shrinks as a bot plays and grows while it is away, so a few lucky games earn no high rank.",
-  "Bots with no game come last. A disqualified bot has no rank, and its games count for nobody.",
-].join(" ");
+];
+
+const RANKS_BY_POINTS = [
+  "Bots are ranked by score: the mean points of their last 1,000 games, less an allowance for luck.",
+  "The allowance shrinks as a bot plays and grows while it is away. The ± is the mean's 95% interval.",
+  "A bot with far fewer games than the others has no score yet, and ranks below them.",
+];
+
+/** @type {(ladder: Ladder) => string} */
+function howRanksWork(ladder) {
+  const { playersPerGame = 2, lowestPoints } = ladder;
+  const sentences = [...(ranksByPoints(ladder) ? RANKS_BY_POINTS : RANKS_BY_RATING)];
+  if (ranksByPoints(ladder) && lowestPoints !== undefined)
+    sentences.push(`A forfeit counts as the lowest points on the ladder, now ${pointsText(lowestPoints)}.`);
+  if (playersPerGame > 2) sentences.push("A game is won by coming first alone, and drawn by sharing first place.");
+  sentences.push("Bots with no game come last. A disqualified bot has no rank, and its games count for nobody.");
+  return sentences.join(" ");
+}
 
 /** @type {(ladder: Ladder, team: string) => View} */
 function teamLine({ name, standings = [] }, team) {
@@ -53,32 +76,35 @@ function heading(ladder, team) {
 
 /**
  * The row has no `key`, since rewriting a thousand rows is much quicker than moving them.
- * @type {(ladder: string, standing: LadderStanding, isOwn: boolean) => View}
+ * @type {(ladder: Ladder, standing: LadderStanding, isOwn: boolean) => View}
  */
 function standingRow(ladder, standing, isOwn) {
   const { bot, isPresent } = standing;
-  const [rank, score, rating] = figuresOf(standing);
+  const [rank, score, rating] = figuresOf(standing, ranksByPoints(ladder));
   return h(
     "tr",
     { class: isOwn && "own" },
     h("td", {}, rank),
-    h("th", { scope: "row" }, isOwn && h("span", { class: "badge urgent" }, "you"), linkToBot(ladder, bot)),
+    h("th", { scope: "row" }, isOwn && h("span", { class: "badge urgent" }, "you"), linkToBot(ladder.name, bot)),
     [score, rating, ...countsOf(standing)].map((figure) => h("td", {}, figure)),
     h("td", { class: isPresent ? "present" : "quiet" }, isPresent ? "yes" : "no"),
   );
 }
 
 /** @type {(ladder: Ladder, team: string | null) => View} */
-function standingsCard({ name, standings = [] }, team) {
+function standingsCard(ladder, team) {
+  const { standings = [] } = ladder;
+  const estimate = ranksByPoints(ladder) ? "Mean points" : "Rating";
+  const headings = ["#", "Bot", "Score", estimate, "Won", "Drawn", "Lost", "Present"];
   const shown = stableOrder("ladder", ".ranking tbody", standings, ({ bot }) => bot);
   const isFrozen = shown.some((standing, index) => standing !== standings[index]);
-  const rows = shown.map((standing) => standingRow(name, standing, standing.bot === team));
+  const rows = shown.map((standing) => standingRow(ladder, standing, standing.bot === team));
   const scroller = { class: "scroll", tabindex: 0, role: "region", "aria-label": "Standings" };
   return card(
     "",
     cardHead("Standings", h("small", {}, isFrozen && "held still")),
-    h("p", {}, h("small", {}, HOW_RANKS_WORK)),
-    rows.length > 0 ? h("div", scroller, table(HEADINGS, rows, "ranking")) : placeholder("No bot has joined yet."),
+    h("p", {}, h("small", {}, howRanksWork(ladder))),
+    rows.length > 0 ? h("div", scroller, table(headings, rows, "ranking")) : placeholder("No bot has joined yet."),
   );
 }
 

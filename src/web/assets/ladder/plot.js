@@ -1,49 +1,89 @@
-// A bot's rating over time.
+// A bot's rating, or its mean points, over time.
 
 import { h } from "../lib/dom.js";
 import { countWithNoun, dateAndTime } from "../lib/format.js";
 import { bandAndLine, plot, roundLevels } from "../lib/plot.js";
 import { card, cardHead, placeholder } from "../lib/widgets.js";
+import { pointsText } from "./summary.js";
 
 /** @import { View } from "../lib/dom.js" */
 /** @import { Sample } from "../lib/plot.js" */
 /** @import { RatingPoint } from "../types.js" */
 
-/** @type {(point: RatingPoint, deviations: number) => number} */
-const offsetBy = ({ rating = 0, deviation }, deviations) => rating + deviations * deviation;
+/**
+ * What is plotted.
+ * @typedef {object} Measure
+ * @property {string} title
+ * @property {string} legend
+ * @property {(point: RatingPoint, edge: number) => number} valueAt `edge` is 0 for the line, and ±1 for the band.
+ * @property {(values: number[]) => number[]} levels
+ * @property {(value: number) => string} text
+ */
+
+/** @type {Measure} */
+const RATING = {
+  title: "Rating over time",
+  legend: "The band reaches two deviations each way, so its lower edge is the score.",
+  valueAt: ({ rating = 0, deviation }, edge) => rating + 2 * edge * deviation,
+  levels: roundLevels,
+  text: (value) => String(Math.round(value)),
+};
+
+/** @type {Measure} */
+const MEAN_POINTS = {
+  title: "Mean points over time",
+  legend: "The band is the 95% interval.",
+  valueAt: ({ meanPoints = 0, meanPointsMargin = 0 }, edge) => meanPoints + edge * meanPointsMargin,
+  levels: levelsOfPoints,
+  text: (value) => pointsText(value),
+};
+
+/**
+ * Points may be of any size, so they are brought to the size of ratings first.
+ * @type {(values: number[]) => number[]}
+ */
+function levelsOfPoints(values) {
+  const min = Math.min(...values);
+  const spread = Math.max(Math.max(...values) - min, Math.abs(min) / 1000, 0.1);
+  const factor = 10 ** (2 - Math.floor(Math.log10(spread)));
+  return roundLevels([min * factor, (min + spread) * factor]).map((level) => level / factor);
+}
 
 /**
  * The scale fits the whole line, but leaves out the start of the uncertainty band, which is very wide.
- * @type {(history: RatingPoint[]) => View}
+ * @type {(history: RatingPoint[], measure: Measure) => View}
  */
-function ratingPlot(history) {
-  const ratings = history.map((point) => offsetBy(point, 0));
+function ratingPlot(history, measure) {
+  const { valueAt, text } = measure;
+  const line = history.map((point) => valueAt(point, 0));
   const later = history.slice(Math.floor(history.length / 4));
-  const values = roundLevels([...ratings, ...later.flatMap((point) => [offsetBy(point, -2), offsetBy(point, 2)])]);
+  const values = measure.levels([...line, ...later.flatMap((point) => [valueAt(point, -1), valueAt(point, 1)])]);
   const first = history[0];
   const last = history[history.length - 1];
   const sinceFirst = (/** @type {RatingPoint} */ { time }) => Date.parse(time) - Date.parse(first.time);
   const scale = { span: Math.max(sinceFirst(last), 1), low: values[0], high: values[values.length - 1] };
 
-  /** @type {(deviations: number) => Sample[]} */
-  const curve = (deviations) => [
-    ...history.map((point) => /** @type {Sample} */ ([sinceFirst(point), offsetBy(point, deviations)])),
+  /** @type {(edge: number) => Sample[]} */
+  const curve = (edge) => [
+    ...history.map((point) => /** @type {Sample} */ ([sinceFirst(point), valueAt(point, edge)])),
     // Repeat the last point, so that a single game makes a line too.
-    [scale.span, offsetBy(last, deviations)],
+    [scale.span, valueAt(last, edge)],
   ];
 
   const [firstDate, firstTime] = dateAndTime(first.time);
   const [lastDate, lastTime] = dateAndTime(last.time);
   const ends = firstDate === lastDate ? [`${firstDate}, ${firstTime}`, lastTime] : [firstDate, lastDate];
-  const [from, to] = [first, last].map((point) => Math.round(offsetBy(point, 0)));
-  const title = `Rating over time: ${from} after ${countWithNoun(first.games, "game")}, and ${to} after ${last.games}`;
-  const levels = values.map((value) => ({ value, label: String(value) }));
-  return plot(title, scale, levels, ends, bandAndLine(scale, curve(2), curve(-2), curve(0)));
+  const [from, to] = [first, last].map((point) => text(valueAt(point, 0)));
+  const title = `${measure.title}: ${from} after ${countWithNoun(first.games, "game")}, and ${to} after ${last.games}`;
+  const levels = values.map((value) => ({ value, label: text(value) }));
+  return plot(title, scale, levels, ends, bandAndLine(scale, curve(1), curve(-1), curve(0)));
 }
 
-/** @type {(history: RatingPoint[]) => View} */
-export function ratingCard(history) {
-  const legend = h("small", {}, "The band reaches two deviations each way, so its lower edge is the score.");
-  const body = history.length > 0 ? [ratingPlot(history), legend] : placeholder("It has no rated game yet.");
-  return card("", cardHead("Rating over time"), body);
+/** @type {(history: RatingPoint[], byPoints: boolean) => View} */
+export function ratingCard(history, byPoints) {
+  const measure = byPoints ? MEAN_POINTS : RATING;
+  const shown = byPoints ? history.filter(({ meanPoints }) => meanPoints !== undefined) : history;
+  const legend = h("small", {}, measure.legend);
+  const body = shown.length > 0 ? [ratingPlot(shown, measure), legend] : placeholder("It has no rated game yet.");
+  return card("", cardHead(measure.title), body);
 }

@@ -6,10 +6,16 @@ import { card } from "../lib/widgets.js";
 import { botPath, ladderPath } from "./paths.js";
 
 /** @import { View } from "../lib/dom.js" */
-/** @import { Ladder, LadderStanding, Tally } from "../types.js" */
+/** @import { Ladder, LadderMean, LadderStanding, Tally } from "../types.js" */
 
 /** @type {(ladder: Ladder) => string} */
-export const describeSettings = ({ rules, timeControl }) => `${rules} · ${describeTimeControl(timeControl)}`;
+export function describeSettings({ rules, playersPerGame = 2, timeControl }) {
+  const players = playersPerGame === 2 ? [] : [`${countWithNoun(playersPerGame, "player")} a game`];
+  return [rules, ...players, describeTimeControl(timeControl)].join(" · ");
+}
+
+/** @type {(ladder: { scoring?: string }) => boolean} */
+export const ranksByPoints = ({ scoring }) => scoring === "SCORING_POINTS";
 
 /** @type {(ladder: Ladder) => string} */
 export const describeActivity = ({ botsPresent = 0, gamesPlayed = "0" }) =>
@@ -19,12 +25,34 @@ export const describeActivity = ({ botsPresent = 0, gamesPlayed = "0" }) =>
 export const ratingOf = ({ rating = 0, deviation }) => `${Math.round(rating)} ± ${Math.round(deviation)}`;
 
 /**
- * The rank, the score and the rating.
- * @type {(standing: LadderStanding) => string[]}
+ * Large numbers get fewer decimals, so that they fit their columns.
+ * @type {(points: number, size?: number) => string}
  */
-export function figuresOf(standing) {
+export function pointsText(points, size = Math.abs(points)) {
+  if (size >= 1e6) return points.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
+  let decimals = 2;
+  if (size >= 100) decimals = size >= 1000 ? 0 : 1;
+  // Through a number again, so that "-0.00" loses its sign.
+  return Number(points.toFixed(decimals)).toFixed(decimals);
+}
+
+/** @type {(mean: LadderMean) => string} */
+export function meanPointsOf({ meanPoints, meanPointsMargin = 0 }) {
+  if (meanPoints === undefined) return "–";
+  const size = Math.max(Math.abs(meanPoints), meanPointsMargin);
+  return `${pointsText(meanPoints, size)} ± ${pointsText(meanPointsMargin, size)}`;
+}
+
+/**
+ * The rank, the score, and the rating or the mean points.
+ * @type {(standing: LadderStanding, byPoints: boolean) => string[]}
+ */
+export function figuresOf(standing, byPoints) {
+  const { rank, cautiousRating = 0, cautiousPoints } = standing;
   if (standing.isDisqualified) return ["–", "–", "disqualified"];
-  return [String(standing.rank), String(Math.round(standing.cautiousRating ?? 0)), ratingOf(standing)];
+  if (!byPoints) return [String(rank), String(Math.round(cautiousRating)), ratingOf(standing)];
+  const score = cautiousPoints === undefined || standing.isProvisional ? "–" : pointsText(cautiousPoints);
+  return [String(rank), score, meanPointsOf(standing)];
 }
 
 /** @type {(tally: Tally) => number[]} */

@@ -1,0 +1,114 @@
+//! Each bot's mean points on a ladder, over its latest games.
+
+use foldhash::HashSet;
+
+use super::bot_history::BotIndex;
+use super::history::{RecentGame, WINDOW};
+
+/// Half the width of a 95% interval, in standard errors.
+const Z_95: f64 = 1.96;
+
+/// A bot's own variance is blended with this many games at the whole ladder's, so that a few equal results still
+/// have a margin.
+const ASSUMED_GAMES: f64 = 2.0;
+
+/// A bot with fewer games ranks below the others. Points can be so skewed that no margin allows for one lucky game.
+const ESTABLISHED_GAMES: u32 = 30;
+
+#[derive(Default)]
+pub struct LadderPoints {
+    /// The lowest points in any game that counts, a forfeit's included.
+    pub lowest: Option<f64>,
+    /// Indexed by [`BotIndex`].
+    bots: Vec<PointsSample>,
+    /// Of all bots' points together.
+    variance: f64,
+    most_games: u32,
+}
+
+/// A running mean and variance.
+#[derive(Clone, Copy, Default)]
+pub struct PointsSample {
+    pub games: u32,
+    /// How many of the games have the table, the deal and the moves of another.
+    pub repeats: u32,
+    pub mean: f64,
+    /// The sum of the squared distances from the mean.
+    squares: f64,
+}
+
+/// Where a bot stands on a ladder that ranks by points.
+#[derive(Clone, Copy)]
+pub struct BotPoints {
+    pub mean: f64,
+    /// Half the width of the mean's 95% interval.
+    pub margin: f64,
+    /// What bots are ranked by. Bots that have played equally often have it in the order of their means.
+    pub cautious: f64,
+    pub is_provisional: bool,
+}
+
+impl PointsSample {
+    pub fn add(&mut self, points: f64, is_repeat: bool) {
+        self.games += 1;
+        self.repeats += u32::from(is_repeat);
+        let distance = points - self.mean;
+        self.mean += distance / f64::from(self.games);
+        self.squares += distance * (points - self.mean);
+    }
+}
+
+impl LadderPoints {
+    /// `games` are those that count, oldest first.
+    pub fn of(bots: usize, games: &[&RecentGame]) -> Self {
+        let places = games.iter().filter_map(|game| game.places.as_deref()).flat_map(|places| places.sides.iter());
+        let lowest = places.filter_map(|place| place.points).reduce(f64::min);
+
+        let mut samples = vec![PointsSample::default(); bots];
+        let mut all = PointsSample::default();
+        let mut seen = HashSet::default();
+        for game in games.iter().rev() {
+            let Some(places) = &game.places else { continue };
+            let is_repeat = game.table_fingerprint().is_some_and(|fingerprint| !seen.insert(fingerprint));
+            for (&bot, points) in game.bots.iter().zip(places.counted_points(lowest)) {
+                if let Some(points) = points
+                    && samples[bot].games < WINDOW
+                {
+                    samples[bot].add(points, is_repeat);
+                    all.add(points, is_repeat);
+                }
+            }
+        }
+        Self {
+            lowest,
+            variance: all.squares / f64::from(all.games.max(2) - 1),
+            most_games: samples.iter().map(|sample| sample.games).max().unwrap_or(0),
+            bots: samples,
+        }
+    }
+
+    /// `None` for a bot with no points. `drift` is the doubt that its absence adds, in standard deviations of one game.
+    pub fn of_bot(&self, bot: BotIndex, drift: f64) -> Option<BotPoints> {
+        let sample = self.bots.get(bot).filter(|sample| sample.games > 0)?;
+        // The ladder's variance, and not the bot's own: steady play must not outrank a higher mean.
+        let doubt = self.variance.sqrt() * f64::from(sample.games).sqrt().recip().hypot(drift);
+        Some(BotPoints {
+            mean: sample.mean,
+            margin: self.margin(sample),
+            cautious: sample.mean - Z_95 * doubt,
+            // On a new ladder, it is enough to have played about as much as the others.
+            is_provisional: sample.games < ESTABLISHED_GAMES.min(self.most_games / 2),
+        })
+    }
+
+    pub fn repeats_of(&self, bot: BotIndex) -> usize {
+        self.bots.get(bot).map_or(0, |sample| sample.repeats as usize)
+    }
+
+    /// Half the width of the 95% interval of the sample's mean. Repeats do not narrow it.
+    pub fn margin(&self, sample: &PointsSample) -> f64 {
+        let variance =
+            (sample.squares + ASSUMED_GAMES * self.variance) / (f64::from(sample.games) - 1.0 + ASSUMED_GAMES);
+        Z_95 * (variance / f64::from((sample.games - sample.repeats).max(1))).sqrt()
+    }
+}
