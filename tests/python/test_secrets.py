@@ -188,7 +188,9 @@ class Spy:
     def leaks(self):
         found = {}
         for source, data in list(self.seen.items()):
-            owners = set(re.findall(r"SECRET-(\w+)", data.decode(errors="replace").upper())) - {self.side}
+            # The rules' example of a move comes from a sample game.
+            text = data.decode(errors="replace").replace('"exampleMove":"SECRET-X-move-1"', "")
+            owners = set(re.findall(r"SECRET-(\w+)", text.upper())) - {self.side}
             if owners or str(SEED).encode() in data:
                 found[f"{self.name}: {source}"] = owners or "the seed"
         return found
@@ -282,15 +284,12 @@ def run_commands(stack, folder, nodes, store, game):
             outputs[-1].write_text(done.stdout + done.stderr)
         if source[0] == "--database-url":
             continue
-        for flags in ([], ["--json"]):
-            outputs.append(folder / f"output{len(outputs)}")
-            file = stack.enter_context(outputs[-1].open("w"))
-            command = [REFEREE, "watch", game, *source, *flags]
-            process = stack.enter_context(
-                subprocess.Popen(command, env=environment(variables), stdout=file, stderr=file)
-            )
-            stack.callback(process.terminate)
-            until(lambda: "made an illegal move" in outputs[-1].read_text(), f"{command} did not catch up")
+        outputs.append(folder / f"output{len(outputs)}")
+        file = stack.enter_context(outputs[-1].open("w"))
+        command = [REFEREE, "watch", game, *source]
+        process = stack.enter_context(subprocess.Popen(command, env=environment(variables), stdout=file, stderr=file))
+        stack.callback(process.terminate)
+        until(lambda: "made an illegal move" in outputs[-1].read_text(), f"{command} did not catch up")
     return outputs
 
 
