@@ -19,7 +19,9 @@ pub enum Error {
     UnknownBot { name: String, known: String },
     #[error("there is no game {}; an id comes from CreateGame or ListGames, and a finished game may have been dropped", quoted(.0))]
     GameNotFound(String),
-    #[error("seat_token is not a seat's in this game; pass player1_token or player2_token from CreateGame")]
+    #[error(
+        "seat_token is not a seat's in this game; pass player1_token, player2_token or one of more_tokens from CreateGame"
+    )]
     BadSeatToken,
     #[error("organizer_token is not the right one; pass the one that CreateGame or CreateTournament returned")]
     BadOrganizerToken,

@@ -9,7 +9,7 @@ use uuid::Uuid;
 use super::handle::GameHandle;
 use super::limits::Limits;
 use super::live_game::LiveGame;
-use super::request::GameRequest;
+use super::request::{GameRequest, player_field};
 use super::seating::bot_runner::BotRunner;
 use super::seating::roster::Roster;
 use super::time::overload::Overload;
@@ -152,7 +152,8 @@ impl GameCreator {
         let bots: BySide<_> = by_side.iter_mut().map(|player| player.bot.take()).collect();
         // A tournament was checked at its start. If its bot has shrunk since, the game ends as a no-show.
         if request.slot.is_none() {
-            players::check_capacity(&self.bot_runner.queue, &self.limits, &players::pools(&bots), "player2.bot")?;
+            let bot_field = |seat: usize| player_field(by_side[seat].entrant.player_index.into()) + ".bot";
+            players::check_capacity(&self.bot_runner.queue, &self.limits, &players::pools(&bots), bot_field)?;
         }
         let setup = Setup {
             id: self.new_game_id(),

@@ -93,9 +93,14 @@ pub(super) fn check_challenge(setup: &Setup, bots: &Bots) -> Result<(), Error> {
 }
 
 /// Refuses a game that would wait for its seats for ever. `field` is the one to blame.
-pub fn check_capacity(queue: &SeatQueue, limits: &Limits, pools: &Pools, field: &str) -> Result<(), Error> {
-    for pool in pools.iter().flatten() {
-        let Pool::Bot(name) = pool else { continue };
+pub fn check_capacity(
+    queue: &SeatQueue,
+    limits: &Limits,
+    pools: &Pools,
+    field_of_seat: impl Fn(usize) -> String,
+) -> Result<(), Error> {
+    for (seat, pool) in pools.iter().enumerate().rev() {
+        let Some(pool @ Pool::Bot(name)) = pool else { continue };
         let needed = seats_in(pools, pool);
         let problem = match queue.capacity(pool) {
             1 if needed > 1 => format!("{} takes one seat at a time, so it cannot play itself", quoted(name)),
@@ -104,7 +109,7 @@ pub fn check_capacity(queue: &SeatQueue, limits: &Limits, pools: &Pools, field: 
             }
             _ => continue,
         };
-        return Err(Error::invalid(field, problem));
+        return Err(Error::invalid(field_of_seat(seat), problem));
     }
     Limit::Processes.check("processes for one game", count_processes(pools), limits.max_processes)
 }

@@ -102,7 +102,10 @@ impl LocalSeries<'_> {
             let concurrency = self.concurrency.unwrap_or(shares.sets.len()).min(max_games);
             return Ok((shares, concurrency));
         }
-        let concurrency = self.concurrency.unwrap_or_else(|| cores::games_that_fit(&programs)).min(max_games);
+        let concurrency = self
+            .concurrency
+            .unwrap_or_else(|| cores::games_that_fit(&programs, self.plan.players_per_game))
+            .min(max_games);
         Ok((cores::among_games(concurrency, &programs), concurrency))
     }
 

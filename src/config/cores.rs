@@ -16,8 +16,15 @@ pub fn read(item: &TomlItem<'_>) -> Option<usize> {
 type NamedPrograms<'a> = [(&'a str, &'a Program)];
 
 /// How many games between these programs can run at once. A bot that is not paused needs a core of its own.
-pub fn games_that_fit(programs: &NamedPrograms<'_>) -> usize {
-    if !programs.is_empty() && are_all_paused(programs) { bots::cores() } else { (bots::cores() / 2).max(1) }
+pub fn games_that_fit(programs: &NamedPrograms<'_>, players_per_game: usize) -> usize {
+    let cores_per_game = if programs.is_empty() {
+        2
+    } else if are_all_paused(programs) {
+        1
+    } else {
+        players_per_game
+    };
+    (bots::cores() / cores_per_game).max(1)
 }
 
 /// Gives each game `size` cores to itself.
@@ -54,7 +61,7 @@ pub fn for_server(programs: &NamedPrograms<'_>) -> CoreShares {
     if programs.is_empty() {
         return CoreShares::NONE;
     }
-    let mut sets = bots::equal_core_sets(games_that_fit(programs));
+    let mut sets = bots::equal_core_sets(games_that_fit(programs, 2));
     // Start at a set that depends on the process id, so that two quiet servers on one machine use different cores.
     let first = (std::process::id() as usize).checked_rem(sets.len()).unwrap_or(0);
     sets.rotate_left(first);

@@ -85,8 +85,8 @@ impl ScriptTask {
         match &self.work {
             ScriptWork::Replay => None,
             ScriptWork::Check(sent) => Some(Blame { side: sent.side, text: sent.text.to_string() }),
-            // The fault may be in `leave`, which the others could not foresee when they moved.
-            ScriptWork::Play(step) if !step.leavers.is_empty() => None,
+            // Nobody could foresee a departure when making an earlier move.
+            ScriptWork::Play(step) if !step.leavers.is_empty() => self.blame_within(step),
             ScriptWork::Play(step) => self.blame_within(step).or_else(|| self.blame_earlier(opening_plies)),
         }
     }

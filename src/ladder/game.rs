@@ -140,14 +140,20 @@ impl LadderGame {
 }
 
 fn places_in(setup: &Setup, outcome: &Outcome) -> RatedPlaces {
-    let sides = match &outcome.places {
+    let fewest_points = setup.terms().point_range.map(|range| range.min);
+    let sides: BySide<_> = match &outcome.places {
         Some(places) => places.iter().map(RatedPlace::from).collect(),
         // With no result, every bot was at fault, so each has forfeited.
         None => BySide::from_fn(setup.entrants.side_count(), |_| RatedPlace {
             rank: 2,
-            points: setup.terms().point_range.map(|range| range.min),
+            points: fewest_points,
             forfeit: Some(encode::end_reason(outcome.reason).into()),
         }),
     };
-    RatedPlaces { sides, is_for_points: setup.kind().gives_points }
+    let is_cut_short = sides.iter().any(|place| place.points.is_none());
+    RatedPlaces {
+        sides,
+        is_for_points: setup.kind().gives_points,
+        cut_short_points: fewest_points.filter(|_| is_cut_short),
+    }
 }

@@ -33,6 +33,9 @@ pub struct RatedPlaces {
     pub sides: BySide<RatedPlace>,
     /// The rules gave points when the game was played, though this game may have ended with none.
     pub is_for_points: bool,
+    /// In a game that `max_plies` cut short, the fewest points that the rules give.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cut_short_points: Option<f64>,
 }
 
 impl GameScore {

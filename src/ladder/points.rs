@@ -19,6 +19,8 @@ const ESTABLISHED_GAMES: u32 = 30;
 pub struct LadderPoints {
     /// The lowest points in any game that counts, a forfeit's included.
     pub lowest: Option<f64>,
+    /// How many games that count reached `max_plies`.
+    pub cut_short: u32,
     /// Indexed by [`BotIndex`].
     bots: Vec<PointsSample>,
     /// Of all bots' points together.
@@ -61,8 +63,10 @@ impl PointsSample {
 impl LadderPoints {
     /// `games` are those that count, oldest first.
     pub fn of(bots: usize, games: &[&RecentGame]) -> Self {
-        let places = games.iter().filter_map(|game| game.places.as_deref()).flat_map(|places| places.sides.iter());
-        let lowest = places.filter_map(|place| place.points).reduce(f64::min);
+        let places = games.iter().filter_map(|game| game.places.as_deref());
+        let cut_short = places.clone().filter_map(|places| places.cut_short_points);
+        let given = places.flat_map(|places| places.sides.iter()).filter_map(|place| place.points);
+        let lowest = given.chain(cut_short.clone()).reduce(f64::min);
 
         let mut samples = vec![PointsSample::default(); bots];
         let mut all = PointsSample::default();
@@ -81,6 +85,7 @@ impl LadderPoints {
         }
         Self {
             lowest,
+            cut_short: cut_short.count() as u32,
             variance: all.squares / f64::from(all.games.max(2) - 1),
             most_games: samples.iter().map(|sample| sample.games).max().unwrap_or(0),
             bots: samples,

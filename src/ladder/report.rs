@@ -192,10 +192,13 @@ impl LadderReport<'_> {
     fn notices(&self) -> Vec<String> {
         let LadderState { history, ratings, matchmaker, .. } = self.state;
         let mut all = Vec::from_iter(notices::repeats(ratings.repeats, ratings.games));
+        if self.settings.ranks_by_points {
+            all.extend(notices::cut_short(ratings.points.cut_short));
+        }
         let needed = self.settings.players_per_game;
         let present = matchmaker.present().len();
-        if (2..needed).contains(&present) && !self.settings.has_ended() {
-            all.push(format!("a game needs {needed} bots, and only {present} are present"));
+        if needed > 2 && present < needed && !self.settings.has_ended() {
+            all.push(format!("a game needs {needed} bots, and the ladder has {present} present"));
         }
         all.extend(history.script_faults.iter().map(|(bot, &game)| notices::broken_script(bot, GameId(game))));
         if history.games_given_up > 0 {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
+
 use super::history::RecentGame;
 use super::places::GameScore;
 use super::points::PointsSample;
@@ -33,10 +35,13 @@ impl VersionResults {
     ) -> Vec<Vec<Self>> {
         let mut by_bot: Vec<Vec<Self>> = (0..bots).map(|_| Vec::new()).collect();
         let mut elo_in_pairs = elo_in_pairs;
+        let mut seen = HashSet::default();
         for game in games.iter().rev() {
             let (earlier, in_this_game) = elo_in_pairs.split_at(elo_in_pairs.len() - game.pairs().count());
             elo_in_pairs = earlier;
             let points = game.places.as_ref().map(|places| places.counted_points(lowest_points));
+            let is_repeat =
+                points.is_some() && game.table_fingerprint().is_some_and(|fingerprint| !seen.insert(fingerprint));
             for (side, &bot) in game.bots.entries() {
                 let Some(version) = find_or_add(&mut by_bot[bot], &game.versions[side]) else { continue };
                 match game.scores[side] {
@@ -45,7 +50,7 @@ impl VersionResults {
                     GameScore::Loss => version.losses += 1,
                 }
                 if let Some(points) = points.as_ref().and_then(|points| points[side]) {
-                    version.points.add(points, false);
+                    version.points.add(points, is_repeat);
                 }
                 for (pair, elo) in game.pairs().zip(in_this_game) {
                     let Some(own) = pair.iter().position(|&member| member == side) else { continue };

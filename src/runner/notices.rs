@@ -24,6 +24,12 @@ fn describe_repeats(repeats: u64, games: u64, remedy: &str) -> String {
     format!("{repeats} of {games} games repeat an earlier one move for move: {effect}; {remedy}")
 }
 
+/// For standings by points. `None` if `count` is 0.
+pub fn cut_short(count: u32) -> Option<String> {
+    let effect = "each counts as the lowest points for all its players, so the script should end such games itself";
+    (count > 0).then(|| format!("games that reached max_plies: {count}; {effect}"))
+}
+
 pub fn broken_script(player: &str, game: GameId) -> String {
     let effect = "that game was played again, and it loses any other in which it does so";
     format!("{} broke the rules' script in the game {game}: {effect}", quoted(player))

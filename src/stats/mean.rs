@@ -3,7 +3,7 @@
 use super::pairs::{Hypothesis, Sprt};
 use super::{ELO_PER_LOGIT, Z_95};
 
-/// The SPRT decides on no fewer samples, since points can have rare, large values.
+/// Points can have rare, large values. So the SPRT needs this many samples, and so does an interval of no width.
 const MIN_SAMPLES: u64 = 30;
 
 /// Student's t for a 95% interval, with 1 to 4 degrees of freedom.
@@ -19,12 +19,16 @@ pub struct Moments {
 }
 
 impl Moments {
-    /// Half the width of the mean's 95% interval. `None` with fewer than two samples.
+    /// Half the width of the mean's 95% interval. `None` with one sample, or a few that are all equal.
     pub fn margin(&self) -> Option<f64> {
         if self.count < 2 {
             return None;
         }
         let variance = (self.mean_square - self.mean * self.mean).max(0.0);
+        let are_all_equal = variance <= self.mean_square * 1e-12;
+        if are_all_equal && self.count < MIN_SAMPLES {
+            return None;
+        }
         Some(t_95(self.count - 1) * (variance / (self.count - 1) as f64).sqrt())
     }
 
@@ -95,6 +99,8 @@ mod tests {
     fn known_margins() {
         let margin = |count: u8| (1..=count).map(f64::from).fold(Moments::default(), with_sample).margin();
         assert_eq!(margin(1), None);
+        let margin_of_equals = |count| Moments { count, mean: 0.1, mean_square: 0.01 }.margin();
+        assert_eq!([29, 30].map(margin_of_equals), [None, Some(0.0)]);
         assert_eq!([2, 6, 30].map(|count| format!("{:.2}", margin(count).unwrap())), ["6.35", "1.96", "3.29"]);
     }
 

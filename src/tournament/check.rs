@@ -45,7 +45,7 @@ pub(super) fn check_playable(arena: &Arena, plan: &Plan) -> Result<bool, Error> 
         let seats = 1 + opponents.filter(|other| **other == pool).take(plan.players_per_game - 1).count();
         if seats > 1 {
             let needed = BySide::from_fn(seats, |_| pool.clone());
-            crate::arena::check_capacity(&arena.queue, &arena.limits, &needed, &field)?;
+            crate::arena::check_capacity(&arena.queue, &arena.limits, &needed, |_| field.clone())?;
         }
         pools.push(pool);
     }

@@ -9,10 +9,10 @@ use crate::runner::Runner;
 
 #[derive(Clone, Copy)]
 pub(super) enum DrawSource {
-    /// The plan's seed gives each game a seed.
-    GameSeeds,
+    /// The plan's seed and this salt give each game a seed.
+    GameSeeds { salt: u64 },
     /// As well as that, the games of one rotation share a deal.
-    DuplicateDeals,
+    DuplicateDeals { salt: u64 },
     /// Each game draws a seed of its own, so that nothing which a player can read predicts it.
     Unpredictable,
     /// As well as that, all agents of a game of one get the same deals, from this secret.
@@ -23,10 +23,11 @@ impl DrawSource {
     /// `players` are the tournament's agents.
     pub fn new(header: &TournamentHeader, runner: &Runner, players: &[Player]) -> Self {
         let kind = header.plan.rules.kind();
+        let salt = header.deal_secret.unwrap_or(0);
         match header.deal_secret {
-            _ if kind.is_classic() => Self::GameSeeds,
-            _ if header.concurrency.is_none() && header.plan.has_duplicate_deals() => Self::DuplicateDeals,
-            _ if header.concurrency.is_none() => Self::GameSeeds,
+            _ if kind.is_classic() => Self::GameSeeds { salt },
+            _ if header.concurrency.is_none() && header.plan.has_duplicate_deals() => Self::DuplicateDeals { salt },
+            _ if header.concurrency.is_none() => Self::GameSeeds { salt },
             Some(secret) if starts_afresh(runner, players) => Self::SecretDeals(secret),
             _ => Self::Unpredictable,
         }
@@ -34,7 +35,9 @@ impl DrawSource {
 
     pub fn seed(self, plan: &Plan, number: u32) -> Option<u64> {
         match self {
-            Self::GameSeeds | Self::DuplicateDeals => Some(plan.rng(RandomChoice::Game, number).next_seed()),
+            Self::GameSeeds { salt } | Self::DuplicateDeals { salt } => {
+                Some(plan.rng(RandomChoice::Game, number).next_seed() ^ salt)
+            }
             Self::Unpredictable | Self::SecretDeals(_) => None,
         }
     }
@@ -49,7 +52,7 @@ impl DrawSource {
         players: &[Player],
     ) -> Option<Deal> {
         let seed = match self {
-            Self::DuplicateDeals => plan.seed,
+            Self::DuplicateDeals { salt } => plan.seed ^ salt,
             Self::SecretDeals(secret) if starts_afresh(runner, players) => secret,
             _ => return None,
         };

@@ -28,7 +28,7 @@ fn elo_json(elo: Elo) -> Value {
     json!({ "value": elo.value, "low": elo.low, "high": elo.high })
 }
 
-/// Null with no samples. The interval's ends are null with one.
+/// Null with no samples. The interval's ends are null with too few.
 fn difference_json(difference: Moments) -> Value {
     let Moments { count, mean, .. } = difference;
     if count == 0 {
@@ -67,7 +67,7 @@ impl MatchFigures<'_> {
                 )
             }
             None if difference.count == 0 => return Some(NO_PAIRS.into()),
-            None => format!("{mean}, with no interval from one pair of games"),
+            None => format!("{mean}, with too few games for an interval"),
         };
         text += &self.note_on_forfeits();
         if points.games_without_points > 0 {

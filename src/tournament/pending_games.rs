@@ -48,6 +48,8 @@ pub(super) struct PendingGames {
 pub(super) struct PendingSettings {
     pub places: usize,
     pub players_per_game: usize,
+    /// A game with an absent bot may be played out by the others, so it needs a place.
+    pub outlasts_no_shows: bool,
     pub join_timeout: Option<Duration>,
     /// No wait ends before this.
     pub grace_ends: Tick,
@@ -98,7 +100,7 @@ pub(super) struct PendingGame {
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct GamePermit {
     pub game: PendingGame,
-    /// How long the game's absent bots were waited for, if that wait has timed out. Such a game takes no place.
+    /// How long the game's absent bots were waited for, if that wait has timed out.
     pub no_show: Option<Duration>,
 }
 
@@ -150,9 +152,9 @@ impl PendingGames {
             return SchedulerStep::Continue;
         }
 
-        if self.open_forfeits < MAX_OPEN_FORFEITS
-            && let Some(game) = self.unpark(QueueReadiness::Forfeit, usize::MAX)
-        {
+        let has_room_for_no_show =
+            if self.settings.outlasts_no_shows { self.has_place() } else { self.open_forfeits < MAX_OPEN_FORFEITS };
+        if has_room_for_no_show && let Some(game) = self.unpark(QueueReadiness::Forfeit, usize::MAX) {
             return match self.no_show(&game) {
                 None => self.park(game),
                 no_show => SchedulerStep::Open(self.admit(game, no_show)),
@@ -292,7 +294,8 @@ impl PendingGames {
     }
 
     fn count_for(&mut self, permit: &GamePermit) -> &mut usize {
-        if permit.no_show.is_some() { &mut self.open_forfeits } else { &mut self.places_taken }
+        let ends_at_once = permit.no_show.is_some() && !self.settings.outlasts_no_shows;
+        if ends_at_once { &mut self.open_forfeits } else { &mut self.places_taken }
     }
 
     /// Puts the game in the queue of the agent that will hold it up longest.
@@ -345,5 +348,27 @@ impl PendingGames {
             self.waits.insert((participant.wait, id));
         }
         changed
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// How many of ten games with one absent agent are opened together, when there is one place.
+    fn no_shows_opened(outlasts_no_shows: bool) -> usize {
+        let join_timeout = Some(Duration::ZERO);
+        let settings =
+            PendingSettings { places: 1, players_per_game: 3, outlasts_no_shows, join_timeout, ..Default::default() };
+        let mut games = PendingGames::new(vec![(String::new(), None); 3], settings);
+        games.set_capacity(0, 0);
+        let mut schedule = (0..10).map(|number| (number, (0..3).collect()));
+        let steps = (0..100).map(|_| games.step(Tick::default(), Tick::default(), || schedule.next()));
+        steps.filter(|step| matches!(step, SchedulerStep::Open(_))).count()
+    }
+
+    #[test]
+    fn a_game_that_goes_on_without_its_absent_bot_takes_a_place() {
+        assert_eq!([false, true].map(no_shows_opened), [10, 1]);
     }
 }

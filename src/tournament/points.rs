@@ -35,12 +35,19 @@ pub struct PointSum {
     units: i128,
     /// How many times the lowest points are to be added.
     lowest_times: i64,
+    /// Games that others' forfeits ended at a larger table, and their points. They count only if no other game does.
+    walkovers: u32,
+    walkover_units: i128,
 }
 
 impl PointSum {
     /// `None` stands for the lowest points.
     pub(super) fn of_game(points: Option<f64>) -> Self {
-        Self { games: 1, units: points.map_or(0, to_units), lowest_times: points.is_none().into() }
+        Self { games: 1, units: points.map_or(0, to_units), lowest_times: points.is_none().into(), ..Self::default() }
+    }
+
+    pub(super) fn of_walkover(points: f64) -> Self {
+        Self { walkovers: 1, walkover_units: to_units(points), ..Self::default() }
     }
 
     pub(super) fn plus(self, other: Self) -> Self {
@@ -48,6 +55,8 @@ impl PointSum {
             games: self.games + other.games,
             units: self.units + other.units,
             lowest_times: self.lowest_times + other.lowest_times,
+            walkovers: self.walkovers + other.walkovers,
+            walkover_units: self.walkover_units + other.walkover_units,
         }
     }
 
@@ -57,21 +66,27 @@ impl PointSum {
     }
 
     pub(super) fn games(self) -> u32 {
-        self.games
+        self.games + self.walkovers
     }
 
     /// `None` with no games.
     pub fn mean(self, lowest: LowestPoints) -> Option<f64> {
-        (self.games > 0).then(|| self.total_units(lowest) as f64 / (UNITS * i128::from(self.games)) as f64)
+        let (units, games) = self.counted(lowest);
+        (games > 0).then(|| units as f64 / (UNITS * games) as f64)
     }
 
     /// Orders sums by their means, with no games as the worst.
     pub(super) fn rank_key(self, lowest: LowestPoints) -> Option<i128> {
-        self.total_units(lowest).saturating_mul(1 << 32).checked_div(self.games.into())
+        let (units, games) = self.counted(lowest);
+        units.saturating_mul(1 << 32).checked_div(games)
     }
 
-    fn total_units(self, lowest: LowestPoints) -> i128 {
-        self.units + i128::from(self.lowest_times) * lowest.0.unwrap_or(0)
+    /// The units and the games of the mean.
+    fn counted(self, lowest: LowestPoints) -> (i128, i128) {
+        if self.games == 0 {
+            return (self.walkover_units, self.walkovers.into());
+        }
+        (self.units + i128::from(self.lowest_times) * lowest.0.unwrap_or(0), self.games.into())
     }
 }
 
@@ -114,7 +129,10 @@ pub struct PointSamples {
 
 impl PointSamples {
     pub(super) fn of(sample: PointSum) -> Self {
-        let games = i128::from(sample.games.max(1));
+        if sample.games == 0 {
+            return Self::default();
+        }
+        let games = i128::from(sample.games);
         let known = sample.units / games;
         let share = i128::from(sample.lowest_times) * UNITS / games;
         Self {

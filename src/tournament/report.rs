@@ -159,6 +159,7 @@ pub(super) fn in_full(
             scoreboard.repeats.into(),
             scoreboard.played.into(),
         ));
+        summary.notices.extend(notices::cut_short(scoreboard.cut_short));
     }
     pb::Tournament {
         standings: standings(plan, scoreboard.standings(), scoreboard.lowest(), ratings),

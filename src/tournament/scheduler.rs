@@ -57,6 +57,7 @@ impl<'a> TournamentScheduler<'a> {
         let settings = PendingSettings {
             places,
             players_per_game: plan.players_per_game,
+            outlasts_no_shows: plan.players_per_game > 2 && plan.rules.kind().survives_forfeits,
             join_timeout: plan.join_timeout,
             grace_ends: arena.clock.tick() + grace,
         };

@@ -10,6 +10,7 @@ use super::result::GameResult;
 use super::schedule::{self, GamePairing, Round};
 use super::standings::{self, AgentScore, Criterion, CrossTable, RankedAgent};
 use super::usage_totals::UsageTotals;
+use crate::game::EndReason;
 
 /// Orders the overall standings by how far each agent got. Lower is better.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,6 +44,8 @@ pub(super) struct Scoreboard {
     pub stages: Vec<RoundScores>,
     pub played: u32,
     pub repeats: u32,
+    /// Under scoring by points, how many games the rules ended with none.
+    pub cut_short: u32,
     pub usage_totals: UsageTotals,
 }
 
@@ -70,8 +73,14 @@ pub(super) struct ScheduleEntry {
 impl Scoreboard {
     pub fn new(plan: Arc<Plan>) -> Self {
         let first_round = schedule::first_round(&plan);
-        let mut scoreboard =
-            Self { usage_totals: UsageTotals::new(plan.agents.len()), plan, stages: Vec::new(), played: 0, repeats: 0 };
+        let mut scoreboard = Self {
+            usage_totals: UsageTotals::new(plan.agents.len()),
+            plan,
+            stages: Vec::new(),
+            played: 0,
+            repeats: 0,
+            cut_short: 0,
+        };
         scoreboard.open(first_round);
         scoreboard
     }
@@ -101,6 +110,7 @@ impl Scoreboard {
         table.add_game(entry.pairing.agents, result, is_repeat);
         if self.plan.scoring == Scoring::Points {
             result.update_lowest(&mut stage.lowest);
+            self.cut_short += u32::from(result.outcome.reason == EndReason::Rules && result.lacks_points());
             for (side, agent) in entry.pairing.agents.seats() {
                 table.add_points(agent, AgentPoints { sum: result.points_of(side), ..AgentPoints::default() });
             }

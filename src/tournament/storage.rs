@@ -14,6 +14,7 @@ use super::state::Tournament;
 use super::stored_header::TournamentHeader;
 use crate::error::Error;
 use crate::game::{TournamentId, WallTime};
+use crate::random::fresh_seed;
 use crate::store::{self, Store, StoreHandle, TournamentSelector};
 use crate::wire::pb;
 
@@ -65,6 +66,10 @@ impl TournamentStorage {
             let slots = revision.carry_over(header.plan, &store.tournament_games(id, 0, u32::MAX as usize)?);
             header.plan = revision.plan;
             header.end = None;
+            // Teams may have read the earlier deals in their reports. A game of one must keep them, to rank all alike.
+            if header.plan.rules.kind().has_chance && header.plan.players_per_game > 1 {
+                header.deal_secret = Some(fresh_seed());
+            }
             header.program_hashes = Some(revision.program_hashes.into());
             store.refill_tournament(&header.to_saved(id, now)?, &slots)
         };
@@ -120,9 +125,15 @@ impl TournamentStorage {
         header: TournamentHeader,
         is_played_here: bool,
     ) -> Result<Tournament, Error> {
-        let has_tables = header.plan.players_per_game > 2;
-        let new = move || Tournament::new(id, header, is_played_here);
-        let mut tournament = if has_tables { self.store.read(|_| Ok(new())).await? } else { new() };
+        // Drawing tables is slow, and so is the first look at a script's kind.
+        let is_slow = header.plan.rules.script().is_some();
+        let new = move || {
+            if is_played_here {
+                header.plan.rules.kind();
+            }
+            Tournament::new(id, header, is_played_here)
+        };
+        let mut tournament = if is_slow { self.store.read(|_| Ok(new())).await? } else { new() };
         tournament.is_restored = true;
 
         let mut from = Some(0);

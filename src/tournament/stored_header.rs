@@ -36,7 +36,8 @@ pub(super) struct TournamentHeader {
     /// The game in which each of these agents first broke the rules' script.
     #[serde(rename = "pardons", default, skip_serializing_if = "BTreeMap::is_empty")]
     pub script_faults: BTreeMap<String, Uuid>,
-    /// Fixes the deals that all agents share, in a server's tournament of a game of one. It is never shown.
+    /// Fixes the deals that all agents share, in a server's tournament of a game of one. In a local tournament whose agents
+    /// have changed, it makes the new deals differ from the old. It is never shown.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deal_secret: Option<u64>,
 }

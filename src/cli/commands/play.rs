@@ -16,7 +16,7 @@ use crate::config::local_agent::LocalEntry;
 use crate::config::openings;
 use crate::config::set_flag::PlayerSettings;
 use crate::game::{RULES_ERROR, TimeControl};
-use crate::rules::Side;
+use crate::rules::{Rules, Side};
 use crate::text::printable;
 use crate::wire::{pb, to_json};
 
@@ -149,6 +149,7 @@ impl Args {
             })
         };
         let mut players = settings.iter().map(player).collect::<Result<Vec<_>>>()?;
+        check_shared_keyboard(rules, &players)?;
 
         // If all players have the same time control of their own, it becomes the game's.
         let mut time_control = time.control();
@@ -172,4 +173,17 @@ impl Args {
             ..GameRequest::default()
         })
     }
+}
+
+/// People at one keyboard are asked one by one, so in a simultaneous game each would use up the others' time.
+fn check_shared_keyboard(rules: &Rules, players: &[Player]) -> Result {
+    let mut people = players.iter().filter(|player| player.bot.is_none());
+    let is_shared = people.clone().count() > 1;
+    let is_timed = people.any(|person| person.time_control != Some(TimeControl::UNLIMITED));
+    if is_shared && is_timed && rules.kind().is_simultaneous {
+        return Err(Error::Usage(format!(
+            "{rules} has simultaneous moves, so people at one keyboard can have no time limit"
+        )));
+    }
+    Ok(())
 }

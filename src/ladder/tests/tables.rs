@@ -30,7 +30,8 @@ fn ranked(points: &[f64]) -> Vec<RatedPlace> {
 fn finish(ladder: &mut TestLadder, pairing: Uuid, table: &[&str], places: &[RatedPlace]) -> RatedGame {
     let result = ladder.result(pairing, X_WINS);
     let sides = result.bots.map(|bot| places[table.iter().position(|member| member == bot).unwrap()]);
-    let places = RatedPlaces { sides, is_for_points: true };
+    let cut_short_points = places[0].points.is_none().then_some(-11.0);
+    let places = RatedPlaces { sides, is_for_points: true, cut_short_points };
     let result = RatedGame { scores: places.scores(), places: Some(Arc::new(places)), ..result };
     ladder.add(LadderEntry::Rated(result.clone()));
     result
@@ -100,8 +101,10 @@ fn a_forfeit_and_a_game_with_no_points_count_as_the_lowest_and_two_forfeits_both
     play(&mut ladder, &["d", "e", "f"], &ranked(&[9.0, 0.0, -9.0]));
     assert_mean(&mut ladder, "b", -9.0);
     play(&mut ladder, &table, &[RatedPlace { rank: 1, points: None, forfeit: None }; 3]);
-    assert_mean(&mut ladder, "a", (4.0 - 9.0) / 2.0);
-    assert_eq!(ladder.report().summary().lowest_points, Some(-9.0));
+    assert_mean(&mut ladder, "a", (4.0 - 11.0) / 2.0);
+    let summary = ladder.report().in_full();
+    assert_eq!(summary.lowest_points, Some(-11.0));
+    assert!(summary.notices.iter().any(|notice| notice.starts_with("games that reached max_plies: 3")));
 }
 
 #[test]

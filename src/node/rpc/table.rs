@@ -278,7 +278,7 @@ fn route_move(_: &Roster, request: &pb::SubmitMoveRequest) -> Route {
 
 /// A bot that this node does not know may be a connected bot, and only the coordinator has those.
 fn route_new_game(roster: &Roster, request: &pb::CreateGameRequest) -> Route {
-    let mut players = [&request.player1, &request.player2].into_iter().flatten();
+    let mut players = [&request.player1, &request.player2].into_iter().flatten().chain(&request.more_players);
     let has_unknown_bot = players.any(|player| !player.bot.is_empty() && !roster.has(&player.bot));
     let target = if has_unknown_bot { Target::Coordinator } else { Target::NodeTakingGames };
     Route { target, is_idempotent: !request.request_id.is_empty() }

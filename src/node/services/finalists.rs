@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::error::Error;
 use crate::ladder::{Ladder, Ladders};
+use crate::rules::Catalogue;
 use crate::tournament::Agent;
 use crate::wire::pb;
 
@@ -15,7 +16,11 @@ pub(super) struct Finalists {
 impl Finalists {
     /// `None` if the request lists its agents. A request with no rules of its own is given the ladder's. Under those
     /// rules, the ladder's number of players and its scoring are the defaults too.
-    pub fn asked_for(request: &mut pb::CreateTournamentRequest, ladders: &Ladders) -> Result<Option<Self>, Error> {
+    pub fn asked_for(
+        request: &mut pb::CreateTournamentRequest,
+        ladders: &Ladders,
+        catalogue: &Catalogue,
+    ) -> Result<Option<Self>, Error> {
         if request.ladder.is_empty() {
             return if request.top == 0 { Ok(None) } else { Err(Error::invalid("top", "needs a ladder")) };
         }
@@ -27,7 +32,7 @@ impl Finalists {
         if request.rules.is_empty() {
             request.rules = settings.rules.spec().into();
         }
-        if request.rules == settings.rules.spec() {
+        if catalogue.look_up(&request.rules).is_ok_and(|rules| rules.spec() == settings.rules.spec()) {
             if request.players_per_game == 0 {
                 request.players_per_game = settings.players_per_game as u32;
             }

@@ -184,8 +184,9 @@ impl TournamentService {
         let meetings = CrossTableDetail::unless_omitted(std::mem::take(&mut message.omit_meetings));
         let key = idempotency_key(&self.secret, scope, &message.request_id, &message);
         let concurrency = message.concurrency as usize;
-        let finalists = Finalists::asked_for(&mut message, &self.ladders)?;
-        let plan = Plan::from_request(message, &self.catalogue.get())?;
+        let catalogue = self.catalogue.get();
+        let finalists = Finalists::asked_for(&mut message, &self.ladders, &catalogue)?;
+        let plan = Plan::from_request(message, &catalogue)?;
         Ok(NewTournament { plan, finalists, concurrency, key, meetings })
     }
 

@@ -16,14 +16,17 @@ use crate::store::{
 use crate::text::quoted;
 
 /// `append.sql` with no lease, and for whole games only.
-const INSERT_GAMES: &str = "WITH inserted AS (
+const INSERT_GAMES: &str = "WITH with_connected_bot AS MATERIALIZED (
+        SELECT game FROM unnest($11::uuid[], $12::bytea[]) AS seats(game, bot)
+        WHERE (SELECT true FROM bots WHERE name = seats.bot)
+    ), inserted AS (
         INSERT INTO games
-        SELECT id, $1, tournament IS NOT NULL OR (SELECT count(*) > 0 FROM bots WHERE name = ANY (ARRAY[bot_x, bot_o])),
+        SELECT id, $1, tournament IS NOT NULL OR (id IN (SELECT game FROM with_connected_bot)) IS TRUE,
             starts, ended_us, request_id
         FROM unnest(
             $6::uuid[], $7::integer[], $8::boolean[], $9::bigint[], $10::uuid[],
-            $11::bytea[], $12::bytea[], $13::uuid[], $14::integer[], $15::boolean[]
-        ) AS sent(id, first_offset, starts, ended_us, request_id, bot_x, bot_o, tournament, number, counts)
+            $13::uuid[], $14::integer[], $15::boolean[]
+        ) AS sent(id, first_offset, starts, ended_us, request_id, tournament, number, counts)
         ON CONFLICT (id) DO NOTHING RETURNING id
     ), logged AS (
         INSERT INTO log SELECT * FROM unnest($2::uuid[], $3::integer[], $4::integer[], $5::text[]) AS sent(game)

@@ -133,6 +133,28 @@ fn a_forfeit_or_a_game_with_no_result_counts_as_the_lowest_points_that_anyone_ha
 }
 
 #[test]
+fn a_table_that_forfeits_end_adds_nothing_to_the_means_of_those_who_stay() {
+    // Agent 0 always forfeits, which gives the others 100. Otherwise each agent's number is its points.
+    let judge = |number, agents: &[usize]| {
+        let is_walkover = agents.contains(&0);
+        let points = |&agent: &usize| (agent > 0).then_some(if is_walkover { 100.0 } else { agent as f64 });
+        let mut result = scored(number, &Vec::from_iter(agents.iter().map(points)));
+        result.outcome.reason = if is_walkover { EndReason::Timeout } else { EndReason::Rules };
+        result
+    };
+    assert_eq!(means(&report_after(by_points(4, 3, 6), judge)), [("3", 3.0), ("2", 2.0), ("1", 1.0), ("0", -2.0)]);
+    assert_eq!(means(&report_after(by_points(3, 3, 3), judge))[1..], [("2", 100.0), ("0", -2.0)]);
+}
+
+#[test]
+fn games_that_end_with_no_points_are_pointed_out() {
+    let drawn = BySide::from_fn(2, |_| Place { rank: 1, points: None, forfeit: None });
+    let judge = |number, _: &[usize]| with_places(number, Some(drawn.iter().copied().collect()), 2, EndReason::Rules);
+    let notices = report_after(by_points(3, 2, 2), judge).notices;
+    assert!(notices.iter().any(|notice| notice.starts_with("games that reached max_plies: 6")), "{notices:?}");
+}
+
+#[test]
 fn a_game_gives_a_result_for_each_pair_and_two_that_forfeit_both_lose() {
     let tournament = report_after(at_tables(4, 4, 4), |number, agents| {
         scored(number, &Vec::from_iter(agents.iter().map(|&agent| (agent < 2).then_some(1.0))))

@@ -135,3 +135,24 @@ async fn a_no_show_who_resigns_leaves_only_once() {
     game.game.switch_to(&server).await;
     assert_eq!(game.game.get().await.departures.len(), 1);
 }
+
+#[tokio::test]
+async fn whoever_breaks_the_script_just_after_a_resignation_forfeits() {
+    let changes = r#"game.leave = function() end; game.moves = function() return { "go", "break" } end
+        game.play = function(_, _, move) assert(move == "go") end"#;
+    let (server, _workdir) = serve_round_game(changes);
+    let game = TableGame::create(&server, table("round", &["", "", ""])).await;
+    game.resign(2).await;
+    refused(game.game.submit(&game.tokens[0], "break", Some(0)).await, "GAME_OVER");
+    assert_eq!(ranks(&game.game.outcome().await), [2, 1, 3]);
+}
+
+#[tokio::test]
+async fn a_resignation_off_the_turn_does_not_pass_the_turn_on() {
+    let changes = r#"game.leave = function() end
+        game.result = function(state, side) return side == "O" and state.moves == 0 and { winner = "X" } or nil end"#;
+    let (server, _workdir) = serve_round_game(changes);
+    let game = TableGame::create(&server, table("round", &["", "", ""])).await;
+    game.resign(2).await;
+    assert_eq!(game.submit(0, "go", 0).await.outcome, None);
+}

@@ -59,7 +59,7 @@ fn locally_and_on_a_server(players: &[&str], rules: &str, input: &str) -> [Strin
     let (workdir, server) = serve_whispers();
     let path = if rules == "whispers" { "./whispers.luau" } else { rules };
     [&["--rules", path][..], &["--rules", rules, "--server", &server.url]].map(|flags| {
-        let args = [&["play", "--seed", "1", "--timeout", "10m"], players, flags].concat();
+        let args = [&["play", "--seed", "1"], players, flags].concat();
         CommandOutput::of(&mut workdir.referee(&args), input).success().stdout
     })
 }
@@ -169,6 +169,11 @@ fn people_at_one_keyboard_each_ask_for_their_own_view() {
             assert_shows(turns[1], &["secret-of-O"], &["secret-of-X", "word"]);
         }
     }
+}
+
+#[test]
+fn people_at_one_keyboard_cannot_be_timed_while_they_move_at_once() {
+    run(&["play", "human", "human", "--rules", "tron", "--timeout", "3s"]).assert_fails(2, "can have no time limit");
 }
 
 #[test]

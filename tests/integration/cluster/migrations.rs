@@ -41,7 +41,7 @@ fn assert_has_the_stores_games(cluster: &Cluster) {
 
 #[test]
 fn every_format_is_imported_whole() {
-    for format in 1..=7 {
+    for format in 1..=8 {
         let store = &format!("format-{format}.db");
         let cluster = cluster_with_store(store);
         run_import(&cluster).success();
@@ -148,6 +148,14 @@ async fn postgresql_format_4_opens_whole() {
     restore_dump(&cluster, "postgres-4.sql");
     assert_has_the_stores_games(&cluster);
     assert_has_format_6_contest(&cluster.node(&set_up_format_6_contest(&cluster.workdir))).await;
+}
+
+#[tokio::test]
+async fn postgresql_format_5_opens_whole_and_keeps_its_sealed_moves_and_deals() {
+    let cluster = cluster_with_store("format-8.db");
+    restore_dump(&cluster, "postgres-5.sql");
+    assert_has_the_stores_games(&cluster);
+    assert_has_format_8_contest(&cluster.node(&set_up_format_8_contest(&cluster.workdir))).await;
 }
 
 /// SQL for `record` as earlier releases wrote it, if its X has an unlimited time control.

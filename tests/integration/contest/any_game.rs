@@ -94,7 +94,7 @@ async fn a_table_outlasts_a_crash_and_a_bot_that_gives_up_gets_the_lowest_points
     let workdir = workdir_for("leduc", &format!("{ONE_PAIRING}\nplayers_per_game = 3\nbots = ['random', 'north']"));
     let (server, organizer) = workdir.serve_contest(&[]).await;
     let waiting = ladder_when(&organizer, "its two bots", |ladder| ladder.bots_present == 2).await;
-    assert_eq!(waiting.notices, ["a game needs 3 bots, and only 2 are present"]);
+    assert_eq!(waiting.notices, ["a game needs 3 bots, and the ladder has 2 present"]);
     let key = add_team(&organizer, "alice").await;
     let team = client_with_key(&server, &key).await;
     refused(PlayStream::try_open(&team, on_the_ladder("alice")).await, "INVALID_FIELD").assert_says("all_kinds");
@@ -170,6 +170,7 @@ fn settings_that_do_not_suit_the_game_are_refused() {
         ("pig", "scoring = 'elo'", "must be \"points\" or \"wins\""),
         ("roll", "scoring = 'wins'", "a game of one has no opponent"),
         ("pig", "random_opening = 2", "pig has chance, so it takes no openings"),
+        ("leduc", "bots = ['minimax']", "cannot search leduc"),
         ("battleship", "openings = ['a1']", "battleship has hidden information"),
     ] {
         let workdir = workdir_for(rules, line);

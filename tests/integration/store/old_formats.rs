@@ -135,6 +135,13 @@ async fn format_7_opens_whole() {
     assert_has_format_6_contest(&workdir.serve(&set_up_format_6_contest(&workdir))).await;
 }
 
+#[tokio::test]
+async fn format_8_opens_whole_and_keeps_its_sealed_moves_and_deals() {
+    let workdir = copy_of("format-8.db");
+    assert_extends(&values(&run_export(&workdir, &[]).success().stdout), &expected("format-8.export.jsonl"));
+    assert_has_format_8_contest(&workdir.serve(&set_up_format_8_contest(&workdir))).await;
+}
+
 /// Checks the export before and after a server has opened the store, and that the server gives the same games.
 async fn assert_exports_and_serves(store: &str, export: &str) {
     let workdir = copy_of(store);

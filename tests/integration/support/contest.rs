@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use referee::Client;
 use referee::proto::{
     CreateKeyRequest, EndReason, Game, GetLadderRequest, Hello, Ladder, LadderGame, LadderStanding,
-    ListLadderGamesRequest, RevokeKeyRequest, Role, RotateKeyRequest, Side, Status,
+    ListLadderGamesRequest, RevokeKeyRequest, Role, RotateKeyRequest, Side, Status, Tournament,
 };
 
 use super::{
-    CommandOutput, ORGANIZER_KEY, Server, Workdir, client_with_key, list_bots, list_games, poll_until, refused, run,
+    CommandOutput, ORGANIZER_KEY, Server, TestGame, Workdir, client_with_key, list_bots, list_games, poll_until,
+    refused, run,
 };
 
 pub const LADDER: &str = "main";
@@ -205,4 +206,41 @@ pub async fn assert_has_format_6_contest(server: &Server) {
     let tournament = super::get_tournament(server, fixture["tournament"]["id"].as_str().unwrap()).await.unwrap();
     assert_eq!(tournament.standings[1].forfeits, 2);
     assert_eq!(tournament.notices.len(), 1);
+}
+
+/// Writes the config for the ladder of `format-8.db`, and returns a server's flags for it.
+pub fn set_up_format_8_contest(workdir: &Workdir) -> [&'static str; 2] {
+    workdir.write(CONFIG, "[ladders.poker]\nrules = 'leduc'\nplayers_per_game = 3");
+    ["--config", CONFIG]
+}
+
+/// Checks the standings on a server that has opened the data of `format-8.db`, and plays on in its running games.
+pub async fn assert_has_format_8_contest(server: &Server) {
+    let fixture: serde_json::Value =
+        serde_json::from_str(include_str!("../../data/store/format-8.contest.json")).unwrap();
+    let tournament = super::get_tournament(server, fixture["tournament"]["id"].as_str().unwrap()).await.unwrap();
+    let tournament_before: Tournament = serde_json::from_value(fixture["tournament"].clone()).unwrap();
+    assert_eq!(tournament.rounds, tournament_before.rounds);
+
+    let request = GetLadderRequest { name: "poker".into() };
+    let ladder = server.client().await.ladders().get_ladder(request).await.unwrap().into_inner().ladder.unwrap();
+    let ladder_before: Ladder = serde_json::from_value(fixture["ladder"].clone()).unwrap();
+    let means =
+        |ladder: &Ladder| Vec::from_iter(ladder.standings.iter().map(|bot| format!("{:.6}", bot.mean_points())));
+    assert_eq!(records_on(&ladder), records_on(&ladder_before));
+    assert_eq!(means(&ladder), means(&ladder_before));
+
+    // O has sealed its move, and A has resigned.
+    let tron = TestGame::from_fixture(server, &fixture["tron"]).await;
+    let board = tron.submit(&tron.x, "up", Some(0)).await.unwrap().board.unwrap();
+    assert_eq!(board.rows[1..4], ["....O.", ".X..o.", ".x..a."]);
+
+    // The shared card is still to be drawn.
+    let leduc = TestGame::from_fixture(server, &fixture["leduc"]).await;
+    leduc.submit(&leduc.o, "call", Some(1)).await.unwrap();
+    leduc.submit(&leduc.x, "call", Some(2)).await.unwrap();
+    let showdown = leduc.submit(&leduc.o, "call", Some(3)).await.unwrap();
+    let panels = showdown.board.unwrap().drawing.unwrap().panels;
+    assert_eq!(Vec::from_iter(panels.iter().map(|panel| panel.cards.concat())), ["Q♥", "K♥", "Q♠"]);
+    assert_eq!(showdown.outcome.unwrap().winner(), Side::O);
 }

@@ -68,6 +68,21 @@ fn tables_of_three_are_even_ranked_by_mean_points_and_repeated_by_the_seed() {
 }
 
 #[test]
+fn games_that_are_played_again_get_new_deals() {
+    let workdir = Workdir::with_cup(&format!(
+        "game = './roll.luau'\nformat = 'round-robin'\nseed = 1\n{}",
+        teams(2, &always("0"))
+    ));
+    let for_two = SOLO.replace("sides = 1", "sides = 2").replace("X = state.points", "X = state.points, O = 0");
+    // Two rolls, so that equal totals are all but impossible.
+    workdir.write("roll.luau", for_two.replace("10 * math", "1000000 * math.random(1000000) + math"));
+    let mean = |flags: &[&str]| standing(&workdir.play_cup(flags), "team1").mean_points();
+    let first = mean(&[]);
+    assert_eq!(mean(&[]), first);
+    assert_ne!(mean(&["--replay", "team1"]), first);
+}
+
+#[test]
 fn each_table_has_a_deal_of_its_own_for_all_its_games() {
     let workdir =
         Workdir::with_cup(&format!("game = 'leduc'\nplayers_per_game = 3\nseed = 1\n{}", teams(5, &always("call"))));

@@ -46,9 +46,9 @@ fn the_sprt_goes_by_points_where_wins_are_level() {
 fn a_match_of_a_game_of_one_compares_the_bots_on_the_same_deals() {
     let workdir = Workdir::with_file("solo.luau", SOLO);
     let text =
-        workdir.run(&["match", &always("1"), &always("0"), "--rules", "./solo.luau", "--games", "8"]).success().stdout;
-    assert!(text.contains("A minus B: +1 ± 0 (95%), from +1 to +1, over 4 duplicate deals"), "{text}");
-    assert!(text.contains("8 games of solo") && !text.contains("Elo"), "{text}");
+        workdir.run(&["match", &always("1"), &always("0"), "--rules", "./solo.luau", "--games", "60"]).success().stdout;
+    assert!(text.contains("A minus B: +1 ± 0 (95%), from +1 to +1, over 30 duplicate deals"), "{text}");
+    assert!(text.contains("60 games of solo") && !text.contains("Elo"), "{text}");
 }
 
 #[test]

@@ -132,11 +132,13 @@ fn check_ladder(ladder: &ladder::LadderSettings, bots: &[NamedBot], limits: &Lim
     let refuse = |why: String| Error::Usage(format!("the ladder {}: {why}", text::quoted(&ladder.name)));
     ladder.sample_game().check_sizes(limits).map_err(|error| refuse(error.to_string()))?;
     for name in &ladder.bots {
-        match bots.iter().find(|bot| bot.name == *name) {
-            Some(bot) => check_fit(&*bot.bot(), &ladder.sample_game())
-                .map_err(|why| refuse(format!("{} {why}", text::quoted(name))))?,
-            None if Strategy::ALL.iter().any(|strategy| strategy.name() == name) => {}
-            None => tracing::warn!(
+        let unfit = |why| refuse(format!("{} {why}", text::quoted(name)));
+        let configured = bots.iter().find(|bot| bot.name == *name);
+        let built_in = Strategy::ALL.iter().find(|strategy| strategy.name() == name);
+        match (configured, built_in) {
+            (Some(bot), _) => check_fit(&*bot.bot(), &ladder.sample_game()).map_err(unfit)?,
+            (None, Some(strategy)) => strategy.check(&ladder.rules).map_err(unfit)?,
+            (None, None) => tracing::warn!(
                 "the ladder {} enters {}, which is no built-in or configured bot, so it plays only while connected",
                 text::quoted(&ladder.name),
                 text::quoted(name)

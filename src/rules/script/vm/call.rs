@@ -82,9 +82,10 @@ impl<'a> ScriptCall<'a> {
         let mut progress = self.begin_step(from);
         for side in step.leavers.iter() {
             self.leave(side, &mut progress)?;
-            let next_in_order = self.next_in_order(from.movers, progress.left);
-            if let Some(verdict) = self.result(&progress, next_in_order)? {
-                let position = self.evaluate(self.pack_after("leave")?, progress, next_in_order, Some(verdict))?;
+            let waiting_mover = (from.movers - progress.left).first();
+            let to_move = waiting_mover.unwrap_or_else(|| self.next_in_order(from.movers, progress.left));
+            if let Some(verdict) = self.result(&progress, to_move)? {
+                let position = self.evaluate(self.pack_after("leave")?, progress, to_move, Some(verdict))?;
                 return Ok(PlayedStep { position, announcements: Vec::new() });
             }
         }
