@@ -232,11 +232,20 @@ impl<'a> TournamentKeys<'a> {
     }
 
     /// Reports each problem of `plan` at the key that causes it.
-    fn check_plan(&self, plan: &Plan, root: &TomlItem<'_>, agents: &[UncheckedAgent<'_>], groups: &[TomlItem<'_>]) {
+    fn check_plan(
+        &self,
+        plan: &Plan,
+        has_rules: bool,
+        root: &TomlItem<'_>,
+        agents: &[UncheckedAgent<'_>],
+        groups: &[TomlItem<'_>],
+    ) {
         for problem in plan.problems() {
             let item = match (problem.field, problem.index) {
                 // The server fills in the agents from the ladder.
                 ("agents", _) if self.get("ladder").is_some() => continue,
+                // These would be about the default rules, which the file did not name.
+                ("players_per_game" | "scoring", _) if !has_rules => continue,
                 ("agents", Some(index)) => agents.get(index).map(|agent| &agent.item),
                 ("groups", Some(index)) => groups.get(index),
                 ("random_opening_plies", _) => self.get("random_opening"),
@@ -408,7 +417,7 @@ impl TournamentFile {
             scoring: given.scoring.or(rules.as_ref().map(Scoring::usual_for)).unwrap_or_default(),
             no_duplicate_deals: false,
         };
-        settings.check_plan(&plan, root, &agents, &groups);
+        settings.check_plan(&plan, rules.is_some(), root, &agents, &groups);
         if rules.is_some() {
             for agent in &agents {
                 agent.check_fit(&plan);

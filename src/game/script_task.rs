@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{AcceptedMove, EndReason, PlayerFailure};
 use crate::random::Rng;
 use crate::rules::script::ScriptError;
-use crate::rules::{Move, MoveError, Position, Rules, Side, Step, Viewer};
+use crate::rules::{Move, MoveError, Position, Rules, Side, SideSet, Step, Viewer};
 
 /// The most moves that are tried, to find the last player who could have avoided a script error.
 const MAX_MOVES_TRIED: usize = 1000;
@@ -85,8 +85,11 @@ impl ScriptTask {
         match &self.work {
             ScriptWork::Replay => None,
             ScriptWork::Check(sent) => Some(Blame { side: sent.side, text: sent.text.to_string() }),
-            // Nobody could foresee a departure when making an earlier move.
-            ScriptWork::Play(step) if !step.leavers.is_empty() => self.blame_within(step),
+            ScriptWork::Play(step) if !step.leavers.is_empty() => {
+                // Nobody can foresee a departure, so a move is blamed only if it fails without that too.
+                let without_leavers = Step { moves: step.moves.clone(), leavers: SideSet::EMPTY };
+                self.after(&without_leavers).err().and_then(|_| self.blame_within(step))
+            }
             ScriptWork::Play(step) => self.blame_within(step).or_else(|| self.blame_earlier(opening_plies)),
         }
     }

@@ -35,9 +35,8 @@ pub struct PointSum {
     units: i128,
     /// How many times the lowest points are to be added.
     lowest_times: i64,
-    /// Games that others' forfeits ended at a larger table, and their points. They count only if no other game does.
+    /// Games that others' forfeits ended at a larger table. They are not in the mean.
     walkovers: u32,
-    walkover_units: i128,
 }
 
 impl PointSum {
@@ -46,8 +45,8 @@ impl PointSum {
         Self { games: 1, units: points.map_or(0, to_units), lowest_times: points.is_none().into(), ..Self::default() }
     }
 
-    pub(super) fn of_walkover(points: f64) -> Self {
-        Self { walkovers: 1, walkover_units: to_units(points), ..Self::default() }
+    pub(super) fn of_walkover() -> Self {
+        Self { walkovers: 1, ..Self::default() }
     }
 
     pub(super) fn plus(self, other: Self) -> Self {
@@ -56,7 +55,6 @@ impl PointSum {
             units: self.units + other.units,
             lowest_times: self.lowest_times + other.lowest_times,
             walkovers: self.walkovers + other.walkovers,
-            walkover_units: self.walkover_units + other.walkover_units,
         }
     }
 
@@ -71,22 +69,19 @@ impl PointSum {
 
     /// `None` with no games.
     pub fn mean(self, lowest: LowestPoints) -> Option<f64> {
-        let (units, games) = self.counted(lowest);
-        (games > 0).then(|| units as f64 / (UNITS * games) as f64)
+        (self.games > 0).then(|| self.total_units(lowest) as f64 / (UNITS * i128::from(self.games)) as f64)
     }
 
-    /// Orders sums by their means, with no games as the worst.
+    /// Orders sums by their means, with no games as the worst. Walkovers alone come just above forfeits alone.
     pub(super) fn rank_key(self, lowest: LowestPoints) -> Option<i128> {
-        let (units, games) = self.counted(lowest);
-        units.saturating_mul(1 << 32).checked_div(games)
+        if self.games == 0 && self.walkovers > 0 {
+            return Self::of_game(None).rank_key(lowest).map(|key| key.saturating_add(1));
+        }
+        self.total_units(lowest).saturating_mul(1 << 32).checked_div(self.games.into())
     }
 
-    /// The units and the games of the mean.
-    fn counted(self, lowest: LowestPoints) -> (i128, i128) {
-        if self.games == 0 {
-            return (self.walkover_units, self.walkovers.into());
-        }
-        (self.units + i128::from(self.lowest_times) * lowest.0.unwrap_or(0), self.games.into())
+    fn total_units(self, lowest: LowestPoints) -> i128 {
+        self.units + i128::from(self.lowest_times) * lowest.0.unwrap_or(0)
     }
 }
 

@@ -92,7 +92,7 @@ impl GameResult {
         // Pairs meet equally often, but larger groups do not. So only some agents would get these points.
         let is_walkover = self.side_count() > 2 && self.outcome.reason != EndReason::Rules;
         match points {
-            Some(points) if is_walkover => PointSum::of_walkover(points),
+            Some(_) if is_walkover => PointSum::of_walkover(),
             _ => PointSum::of_game(points),
         }
     }

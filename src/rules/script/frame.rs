@@ -64,6 +64,11 @@ impl FrameMove {
 }
 
 impl Frame {
+    /// Whether [`Self::first`] would make a frame like this one.
+    pub(super) fn is_first_of(&self, terms: &GameTerms, next: SideSet, views: &FrameViews) -> bool {
+        self.ply == 0 && *self.terms == *terms && self.next == next && self.views.as_ref() == Some(views)
+    }
+
     pub fn first(terms: Arc<GameTerms>, next: SideSet, views: FrameViews) -> Arc<Self> {
         Arc::new(Self {
             before: None,

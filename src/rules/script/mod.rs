@@ -64,6 +64,8 @@ pub struct Script {
     manifest: OnceLock<Result<Manifest, ScriptError>>,
     /// By spec and number of sides.
     point_ranges: Mutex<BTreeMap<(String, usize), Option<PointRange>>>,
+    /// The latest game's. Games that start alike share it, which keeps an idle game small.
+    first_frame: Mutex<Weak<Frame>>,
     /// Runs the moves of live games.
     pub move_pool: ThreadPool,
     /// Runs searches, and other work that no live game waits for.
@@ -93,6 +95,7 @@ impl Script {
             source,
             manifest: OnceLock::new(),
             point_ranges: Mutex::default(),
+            first_frame: Mutex::default(),
             move_pool: pool("rules", spare_cores.min(MAX_THREADS)),
             search_pool: pool("rules-search", spare_cores),
             opening_pool: pool("rules-openings", spare_cores.min(MAX_THREADS)),
@@ -165,7 +168,11 @@ impl Scripted {
     pub(super) fn start(&self, side_count: usize, deal: Deal) -> Result<(Arc<Frame>, ScriptPosition), ScriptError> {
         let terms = self.terms(side_count, deal)?.shared();
         let (script_position, views) = self.begin(&terms, |call| call.views())?;
-        Ok((Frame::first(terms, script_position.movers, views), script_position))
+        let mut latest = self.script.first_frame.lock();
+        let same = latest.upgrade().filter(|frame| frame.is_first_of(&terms, script_position.movers, &views));
+        let frame = same.unwrap_or_else(|| Frame::first(terms, script_position.movers, views));
+        *latest = Arc::downgrade(&frame);
+        Ok((frame, script_position))
     }
 
     /// Plays the moves up to `last` again, with the same draws. Fails unless they are still legal, and lead to the

@@ -156,3 +156,14 @@ async fn a_resignation_off_the_turn_does_not_pass_the_turn_on() {
     game.resign(2).await;
     assert_eq!(game.submit(0, "go", 0).await.outcome, None);
 }
+
+#[tokio::test]
+async fn a_leaver_cannot_make_a_sound_move_forfeit() {
+    let changes = r#"game.leave = function(state) state.left = true end; game.moves = function() return { "go", "hit" } end
+        game.play = function(state, _, move) state.moves += 1; assert(move == "go" or not state.left) end"#;
+    let (server, _workdir) = serve_round_game(changes);
+    let game = TableGame::create(&server, table("round", &["", "", ""])).await;
+    game.resign(2).await;
+    refused(game.game.submit(&game.tokens[0], "hit", Some(0)).await, "GAME_OVER");
+    assert_eq!(ranks(&game.game.outcome().await), [1, 1, 3]);
+}
