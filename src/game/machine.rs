@@ -11,11 +11,11 @@ use super::movers::{Mover, Movers, UncheckedMove};
 use super::rejections::{Rejections, Ruling};
 use super::script_task::{Blame, PendingScript, ScriptResult, ScriptTask, ScriptWork};
 use super::{
-    AcceptedMove, Advice, Attendance, Departure, DepartureTime, EndReason, Event, EventKind, Finish, Micros, Notes,
-    Now, Outcome, PlayerFailure, RULES_ERROR, Record, Refusal, Setup, State, Tick,
+    AcceptedMove, Attendance, Departure, DepartureTime, EndReason, Event, EventKind, Finish, Micros, Notes, Now,
+    Outcome, PlayerFailure, RULES_ERROR, Record, Refusal, Setup, State, Tick, timeout,
 };
 use crate::rules::script::ScriptError;
-use crate::rules::{Board, BySide, MoveError, ParsedMove, Ply, Position, Side, SideSet, Step, Viewer};
+use crate::rules::{Board, BySide, MoveError, ParsedMove, Ply, Position, Side, SideSet};
 use crate::text;
 
 /// One game: its event log, the state that follows from the log, and the clocks of the current turns.
@@ -131,7 +131,7 @@ impl Game {
     /// The sides that the game is being played without: those that have left, and no-shows that it can spare.
     pub fn absentees(&self) -> SideSet {
         let no_shows = self.lobby.as_ref().map_or(SideSet::EMPTY, |lobby| lobby.no_shows());
-        if can_go_on_without(&self.state, no_shows) { self.state.left() | no_shows } else { self.state.left() }
+        if self.state.can_go_on_without(no_shows) { self.state.left() | no_shows } else { self.state.left() }
     }
 
     /// Updates a seat, which may start or end the game. Does nothing once the game has started.
@@ -251,7 +251,12 @@ impl Game {
             return;
         }
         match self.state.turn_limit(side) {
-            Some(limit) => self.time_out(side, limit, now),
+            Some(limit) => {
+                let notes = self.notes[side].as_ref();
+                let (reason, failure) =
+                    timeout::explain(&self.state, side, limit, notes, self.has_moved.contains(side));
+                self.forfeit(side, reason, failure.detail, &failure.why, now);
+            }
             None => {
                 let why = format!("nobody moved for {}", text::duration(self.idle_limit.into()));
                 let _ = self.abort("idle", &why, now);
@@ -303,21 +308,7 @@ impl Game {
     /// What became of the move that `side` sent for `ply`: the side's view after it, and the game's end if the move
     /// ended the game. Ask once the side [awaits no script](Self::is_awaiting_script).
     pub fn result_of(&self, side: Side, ply: u32) -> Result<(Board, Option<Arc<Finish>>), Refusal> {
-        let position = &self.state.position;
-        let viewer = Viewer::Seat(side);
-        let end_by_rules = || self.state.finish.clone().filter(|finish| finish.outcome.reason == EndReason::Rules);
-        let is_a_move = position.has_move_at(ply);
-        if is_a_move && ply + 1 == position.ply() {
-            return Ok((position.board(viewer), end_by_rules()));
-        }
-        if is_a_move {
-            let after = position.after_step_with(ply);
-            return Ok((after.board(viewer), end_by_rules().filter(|_| after.ply() == position.ply())));
-        }
-        if self.state.sealed_move_of(side).is_some() && position.ply_of(side) == ply {
-            return Ok((position.board(viewer), None));
-        }
-        Err(self.why_not_to_move(side))
+        self.state.after_move(side, ply).ok_or_else(|| self.why_not_to_move(side))
     }
 
     /// The first rejection of a move of `side` after the first `known` events.
@@ -337,22 +328,8 @@ impl Game {
     /// Script work that the game is waiting for. Each task is returned only once.
     pub fn take_script_task(&mut self) -> Option<ScriptTask> {
         let work = match &mut self.pending {
-            Some(pending) if pending.is_task_taken => return None,
-            Some(pending) => {
-                pending.is_task_taken = true;
-                pending.moves.as_ref().map_or(ScriptWork::Replay, |moves| {
-                    ScriptWork::Play(Step {
-                        moves: moves.iter().map(|accepted| (accepted.side, accepted.text.clone())).collect(),
-                        leavers: self.state.left() - self.state.position.left(),
-                    })
-                })
-            }
-            None => {
-                let mut sent = self.movers.iter_mut().filter_map(|mover| mover.unchecked.as_mut());
-                let unchecked = sent.find(|unchecked| !unchecked.is_task_taken)?;
-                unchecked.is_task_taken = true;
-                ScriptWork::Check(unchecked.accepted.clone())
-            }
+            Some(pending) => pending.take_work(&self.state)?,
+            None => ScriptWork::Check(self.movers.take_move_to_check()?),
         };
         Some(ScriptTask { rules: self.setup().rules.clone(), position: self.state.position.clone(), work })
     }
@@ -481,15 +458,10 @@ impl Game {
 
     /// The result of the first attempt, if this submission is a retry.
     fn earlier_result(&self, side: Side, text: &str, ply: u32) -> Option<Result<u32, Refusal>> {
-        let position = &self.state.position;
-        let is_sealed = self
-            .state
-            .sealed_move_of(side)
-            .is_some_and(|sealed| position.ply_of(side) == ply && position.is_spelling_of(text, &sealed.text));
-        if is_sealed || position.has_played(side, ply, text) {
+        if self.state.has_accepted(side, ply, text) {
             return Some(Ok(ply));
         }
-        let rejection = self.rejections.of_same_move(position, side, text, ply)?;
+        let rejection = self.rejections.of_same_move(&self.state.position, side, text, ply)?;
         Some(Err(Refusal::BadMove(rejection.clone())))
     }
 
@@ -506,7 +478,8 @@ impl Game {
 
     /// Records a rejected move, which is a forfeit unless `side` has a takeback left. `sent` arrived at `now`.
     fn reject(&mut self, side: Side, sent: &str, error: MoveError, now: Now) -> Refusal {
-        let Ruling { rejection, forfeit } = self.rejections.rule_on(self.setup(), side, sent, error, self.advice(side));
+        let advice = self.notes[side].as_ref().map(Notes::advice).unwrap_or_default();
+        let Ruling { rejection, forfeit } = self.rejections.rule_on(self.setup(), side, sent, error, advice);
         self.record(EventKind::MoveRejected(rejection.clone()), now);
         if let Some((detail, action)) = forfeit {
             self.forfeit(side, EndReason::IllegalMove, detail, &action, now);
@@ -586,7 +559,7 @@ impl Game {
         if !self.movers.is_empty() || self.is_in_lobby() || self.is_finished() {
             return;
         }
-        if !can_go_on_without(&self.state, SideSet::EMPTY) {
+        if !self.state.can_go_on_without(SideSet::EMPTY) {
             self.finish_by_departures(None, now);
         } else if self.pending.is_none() {
             let mut moves = self.state.sealed().to_vec();
@@ -595,32 +568,10 @@ impl Game {
         }
     }
 
-    fn time_out(&mut self, side: Side, limit: Duration, now: Now) {
-        let per_move = self.setup().time_control_of(side).move_timeout;
-        let ran_out_of_clock = self.state.clocks[side].is_some_and(|clock| per_move.is_none_or(|limit| clock < limit));
-        let (detail, scope) =
-            if ran_out_of_clock { ("clock", " left on its clock") } else { ("move_timeout", " allowed") };
-
-        let advice = self.advice(side);
-        let activity = self.notes[side].as_ref().and_then(Notes::record_timeout);
-        let explanation = advice.explain_timeout(activity, self.has_moved.contains(side));
-        let no_move = format!("no move in the {}{scope}{explanation}", text::duration(limit));
-        match advice.reported_error {
-            Some(PlayerFailure { detail, why }) => {
-                self.forfeit(side, EndReason::PlayerFailed, detail, &format!("{why}, and then made {no_move}"), now);
-            }
-            None => self.forfeit(side, EndReason::Timeout, detail, &format!("ran out of time, with {no_move}"), now),
-        }
-    }
-
-    fn advice(&self, side: Side) -> Advice {
-        self.notes[side].as_ref().map(Notes::advice).unwrap_or_default()
-    }
-
     /// Starts or ends the game, if the lobby has come to a decision.
     fn check_lobby(&mut self, now: Now) {
         let state = &self.state;
-        let is_decided = |lobby: &mut Box<Lobby>| lobby.is_decided(|sides| can_go_on_without(state, sides), now.tick);
+        let is_decided = |lobby: &mut Box<Lobby>| lobby.is_decided(|sides| state.can_go_on_without(sides), now.tick);
         let Some(lobby) = self.lobby.take_if(is_decided) else { return };
         let before_the_start = |LobbyFailure { side, reason, failure }| Departure {
             when: DepartureTime::default(),
@@ -631,7 +582,7 @@ impl Game {
 
         let outcome = match &failures[..] {
             [first, others @ ..] if failed == self.setup().terms().sides() => Outcome::no_result(first, others),
-            [others @ .., last] if !can_go_on_without(&self.state, failed) => {
+            [others @ .., last] if !self.state.can_go_on_without(failed) => {
                 let earlier: Vec<_> = self.departures().into_iter().chain(others).collect();
                 Outcome::by_forfeits(self.setup(), &earlier, last)
             }
@@ -658,7 +609,7 @@ impl Game {
         let stayers = self.setup().terms().sides() - self.state.left() - side.into();
         let concedes = reason == EndReason::Resigned && stayers.len() < 2;
         let waits_for_others = self.state.is_simultaneous_step() && !self.movers.is_empty() && !concedes;
-        if !waits_for_others && !can_go_on_without(&self.state, side.into()) {
+        if !waits_for_others && !self.state.can_go_on_without(side.into()) {
             self.finish(Outcome::by_forfeits(self.setup(), &self.departures(), &departure), now);
             return;
         }
@@ -727,11 +678,4 @@ impl Game {
         self.state.apply(&event);
         self.log.push(event);
     }
-}
-
-/// Whether the game can be played on once `sides` have left too.
-fn can_go_on_without(state: &State, sides: SideSet) -> bool {
-    let gone = state.left() | sides;
-    let terms = state.setup.terms();
-    gone.is_empty() || (terms.kind.survives_forfeits && terms.side_count - gone.len() >= 2)
 }

@@ -21,6 +21,7 @@ mod state;
 #[cfg(test)]
 mod tests;
 mod time;
+mod timeout;
 mod usage;
 
 pub use departure::{Departure, DepartureTime};

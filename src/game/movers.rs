@@ -57,6 +57,14 @@ impl Movers {
         self.iter_mut().find(|mover| mover.side == side)
     }
 
+    /// Free text that the script has yet to be asked about. Each is returned only once.
+    pub fn take_move_to_check(&mut self) -> Option<Arc<AcceptedMove>> {
+        let mut sent = self.iter_mut().filter_map(|mover| mover.unchecked.as_mut());
+        let unchecked = sent.find(|unchecked| !unchecked.is_task_taken)?;
+        unchecked.is_task_taken = true;
+        Some(unchecked.accepted.clone())
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &Mover> {
         self.0.iter()
     }

@@ -74,6 +74,11 @@ impl Outcome {
         self.place_of(side)?.forfeit
     }
 
+    /// Whether forfeits ended a game of three or more.
+    pub fn is_walkover(&self) -> bool {
+        self.reason != EndReason::Rules && self.places.as_ref().is_some_and(|places| places.side_count() > 2)
+    }
+
     pub(super) fn by_rules(setup: &Setup, verdict: Verdict, departures: &[&Departure]) -> Self {
         let places = places::by_rules(setup.terms(), &verdict, departures);
         let mut message = format!("{}: {}", headline(setup, &places), verdict.why);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{AcceptedMove, EndReason, PlayerFailure};
+use super::{AcceptedMove, EndReason, PlayerFailure, State};
 use crate::random::Rng;
 use crate::rules::script::ScriptError;
 use crate::rules::{Move, MoveError, Position, Rules, Side, SideSet, Step, Viewer};
@@ -17,7 +17,7 @@ const SUGGESTIONS_TRIED: u64 = 8;
 pub(super) struct PendingScript {
     /// The step's moves, in the order of their sides. `None` while the earlier steps are being replayed.
     pub moves: Option<Vec<Arc<AcceptedMove>>>,
-    pub is_task_taken: bool,
+    is_task_taken: bool,
     /// Losses that came after the step, and so count only if it does not end the game. At most one for each side.
     pub forfeits: Vec<(Side, EndReason, PlayerFailure)>,
 }
@@ -25,6 +25,18 @@ pub(super) struct PendingScript {
 impl PendingScript {
     pub fn new(moves: Option<Vec<Arc<AcceptedMove>>>) -> Box<Self> {
         Box::new(Self { moves, is_task_taken: false, forfeits: Vec::new() })
+    }
+
+    /// `None` after the first call.
+    pub fn take_work(&mut self, state: &State) -> Option<ScriptWork> {
+        if std::mem::replace(&mut self.is_task_taken, true) {
+            return None;
+        }
+        let Some(moves) = &self.moves else { return Some(ScriptWork::Replay) };
+        Some(ScriptWork::Play(Step {
+            moves: moves.iter().map(|accepted| (accepted.side, accepted.text.clone())).collect(),
+            leavers: state.left() - state.position.left(),
+        }))
     }
 }
 

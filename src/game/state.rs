@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use smallvec::SmallVec;
 
-use super::{AcceptedMove, Departure, Event, EventKind, Finish, Micros, Outcome, Setup, WallTime};
-use crate::rules::{BySide, Ply, Position, Side, SideSet};
+use super::{AcceptedMove, Departure, EndReason, Event, EventKind, Finish, Micros, Outcome, Setup, WallTime};
+use crate::rules::{Board, BySide, Ply, Position, Side, SideSet, Viewer};
 
 #[cfg(test)]
 thread_local! {
@@ -157,6 +157,39 @@ impl State {
     /// The sides of [`Self::departures`].
     pub fn left(&self) -> SideSet {
         self.departures().iter().map(|departure| departure.side).collect()
+    }
+
+    /// Whether the game can be played on once `sides` have left too.
+    pub(super) fn can_go_on_without(&self, sides: SideSet) -> bool {
+        let gone = self.left() | sides;
+        let terms = self.setup.terms();
+        gone.is_empty() || (terms.kind.survives_forfeits && terms.side_count - gone.len() >= 2)
+    }
+
+    /// Whether `text` is the move that `side` has played or sealed for `ply`.
+    pub(super) fn has_accepted(&self, side: Side, ply: u32, text: &str) -> bool {
+        let position = &self.position;
+        let is_sealed = self
+            .sealed_move_of(side)
+            .is_some_and(|sealed| position.ply_of(side) == ply && position.is_spelling_of(text, &sealed.text));
+        is_sealed || position.has_played(side, ply, text)
+    }
+
+    /// The side's view after its move for `ply`, and the game's end if that move ended the game. `None` if no such
+    /// move has been accepted.
+    pub(super) fn after_move(&self, side: Side, ply: u32) -> Option<(Board, Option<Arc<Finish>>)> {
+        let position = &self.position;
+        let viewer = Viewer::Seat(side);
+        if !position.has_move_at(ply) {
+            let is_sealed = self.sealed_move_of(side).is_some() && position.ply_of(side) == ply;
+            return is_sealed.then(|| (position.board(viewer), None));
+        }
+        let end_by_rules = self.finish.clone().filter(|finish| finish.outcome.reason == EndReason::Rules);
+        if ply + 1 == position.ply() {
+            return Some((position.board(viewer), end_by_rules));
+        }
+        let after = position.after_step_with(ply);
+        Some((after.board(viewer), end_by_rules.filter(|_| after.ply() == position.ply())))
     }
 
     pub fn outcome(&self) -> Option<&Outcome> {

@@ -36,6 +36,9 @@ pub struct RatedPlaces {
     /// In a game that `max_plies` cut short, the fewest points that the rules give.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cut_short_points: Option<f64>,
+    /// Forfeits ended a game for points at a table of three or more.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_walkover: bool,
 }
 
 impl GameScore {
@@ -87,11 +90,13 @@ impl RatedPlaces {
     /// What each side's game adds to its mean. `lowest` is the lowest points that anyone has on the ladder.
     ///
     /// A forfeit counts as the lowest. So does a game that ends with no points, as at `max_plies`, since a bot that is
-    /// behind could otherwise escape by stalling. Only a bot that has beaten others in it is spared.
+    /// behind could otherwise escape by stalling. Only a bot that has beaten others in it is spared. A walkover adds
+    /// nothing for those who stayed, or a bot could resign to give its friend the most points.
     pub fn counted_points(&self, lowest: Option<f64>) -> BySide<Option<f64>> {
         let count = |(place, score): (&RatedPlace, GameScore)| match place.points {
             _ if !self.is_for_points => None,
             _ if place.forfeit.is_some() => lowest,
+            _ if self.is_walkover => None,
             None if score != GameScore::Win || self.sides.side_count() == 1 => lowest,
             points => points,
         };

@@ -4,9 +4,8 @@ use foldhash::HashSet;
 
 use super::bot_history::BotIndex;
 use super::history::{RecentGame, WINDOW};
-
-/// Half the width of a 95% interval, in standard errors.
-const Z_95: f64 = 1.96;
+use crate::rules::BySide;
+use crate::stats::Z_95;
 
 /// A bot's own variance is blended with this many games at the whole ladder's, so that a few equal results still
 /// have a margin.
@@ -21,8 +20,12 @@ pub struct LadderPoints {
     pub lowest: Option<f64>,
     /// How many games that count reached `max_plies`.
     pub cut_short: u32,
+    /// How many games that count were walkovers.
+    pub walkovers: u32,
     /// Indexed by [`BotIndex`].
-    bots: Vec<PointsSample>,
+    bots: Vec<RunningMean>,
+    /// How many games each bot has played that added nothing to its mean. Indexed by [`BotIndex`].
+    uncounted: Vec<u32>,
     /// Of all bots' points together.
     variance: f64,
     most_games: u32,
@@ -30,7 +33,7 @@ pub struct LadderPoints {
 
 /// A running mean and variance.
 #[derive(Clone, Copy, Default)]
-pub struct PointsSample {
+pub struct RunningMean {
     pub games: u32,
     /// How many of the games have the table, the deal and the moves of another.
     pub repeats: u32,
@@ -50,7 +53,26 @@ pub struct BotPoints {
     pub is_provisional: bool,
 }
 
-impl PointsSample {
+/// What one game adds to its bots' means.
+pub struct CountedPoints {
+    pub sides: BySide<Option<f64>>,
+    /// The game has the table, the deal and the moves of a later one.
+    pub is_repeat: bool,
+}
+
+impl CountedPoints {
+    /// One for each of `games`, which are oldest first. `None` for a game that is known only by its scores.
+    pub fn latest_first(games: &[&RecentGame], lowest: Option<f64>) -> impl Iterator<Item = Option<Self>> {
+        let mut seen = HashSet::default();
+        games.iter().rev().map(move |game| {
+            let sides = game.places.as_ref()?.counted_points(lowest);
+            let is_repeat = game.table_fingerprint().is_some_and(|fingerprint| !seen.insert(fingerprint));
+            Some(Self { sides, is_repeat })
+        })
+    }
+}
+
+impl RunningMean {
     pub fn add(&mut self, points: f64, is_repeat: bool) {
         self.games += 1;
         self.repeats += u32::from(is_repeat);
@@ -65,30 +87,34 @@ impl LadderPoints {
     pub fn of(bots: usize, games: &[&RecentGame]) -> Self {
         let places = games.iter().filter_map(|game| game.places.as_deref());
         let cut_short = places.clone().filter_map(|places| places.cut_short_points);
+        let walkovers = places.clone().filter(|places| places.is_walkover).count();
         let given = places.flat_map(|places| places.sides.iter()).filter_map(|place| place.points);
         let lowest = given.chain(cut_short.clone()).reduce(f64::min);
 
-        let mut samples = vec![PointsSample::default(); bots];
-        let mut all = PointsSample::default();
-        let mut seen = HashSet::default();
-        for game in games.iter().rev() {
-            let Some(places) = &game.places else { continue };
-            let is_repeat = game.table_fingerprint().is_some_and(|fingerprint| !seen.insert(fingerprint));
-            for (&bot, points) in game.bots.iter().zip(places.counted_points(lowest)) {
-                if let Some(points) = points
-                    && samples[bot].games < WINDOW
-                {
-                    samples[bot].add(points, is_repeat);
-                    all.add(points, is_repeat);
+        let mut samples = vec![RunningMean::default(); bots];
+        let mut uncounted = vec![0; bots];
+        let mut all = RunningMean::default();
+        for (game, counted) in games.iter().rev().zip(CountedPoints::latest_first(games, lowest)) {
+            let Some(CountedPoints { sides, is_repeat }) = counted else { continue };
+            for (&bot, points) in game.bots.iter().zip(sides) {
+                match points {
+                    None => uncounted[bot] += 1,
+                    Some(_) if samples[bot].games >= WINDOW => {}
+                    Some(points) => {
+                        samples[bot].add(points, is_repeat);
+                        all.add(points, is_repeat);
+                    }
                 }
             }
         }
         Self {
             lowest,
             cut_short: cut_short.count() as u32,
+            walkovers: walkovers as u32,
             variance: all.squares / f64::from(all.games.max(2) - 1),
             most_games: samples.iter().map(|sample| sample.games).max().unwrap_or(0),
             bots: samples,
+            uncounted,
         }
     }
 
@@ -101,9 +127,20 @@ impl LadderPoints {
             mean: sample.mean,
             margin: self.margin(sample),
             cautious: sample.mean - Z_95 * doubt,
-            // On a new ladder, it is enough to have played about as much as the others.
-            is_provisional: sample.games < ESTABLISHED_GAMES.min(self.most_games / 2),
+            is_provisional: !self.is_established(sample.games),
         })
+    }
+
+    /// Where a bot stands that has had only walkovers: whether it has played enough, and a score just above that of
+    /// a bot that only forfeits.
+    pub fn merit_of_walkovers(&self, bot: BotIndex) -> Option<(bool, f64)> {
+        let games = *self.uncounted.get(bot).filter(|&&games| games > 0)?;
+        Some((self.is_established(games), self.lowest?.next_up()))
+    }
+
+    /// On a new ladder, it is enough to have played about as much as the others.
+    fn is_established(&self, games: u32) -> bool {
+        games >= ESTABLISHED_GAMES.min(self.most_games / 2)
     }
 
     pub fn repeats_of(&self, bot: BotIndex) -> usize {
@@ -111,7 +148,7 @@ impl LadderPoints {
     }
 
     /// Half the width of the 95% interval of the sample's mean. Repeats do not narrow it.
-    pub fn margin(&self, sample: &PointsSample) -> f64 {
+    pub fn margin(&self, sample: &RunningMean) -> f64 {
         let variance =
             (sample.squares + ASSUMED_GAMES * self.variance) / (f64::from(sample.games) - 1.0 + ASSUMED_GAMES);
         Z_95 * (variance / f64::from((sample.games - sample.repeats).max(1))).sqrt()

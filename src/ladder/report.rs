@@ -116,10 +116,15 @@ impl LadderReport<'_> {
 
     /// What the bot is ranked by: whether it has played enough, and then its score. `None` if it has no score.
     fn merit(&self, bot: &str) -> Option<(bool, f64)> {
-        if self.settings.ranks_by_points {
-            self.points(bot).map(|points| (!points.is_provisional, points.cautious))
-        } else {
-            self.rating(bot).map(|rating| (true, rating.cautious()))
+        if !self.settings.ranks_by_points {
+            return self.rating(bot).map(|rating| (true, rating.cautious()));
+        }
+        match self.points(bot) {
+            Some(points) => Some((!points.is_provisional, points.cautious)),
+            None => {
+                let index = self.state.history.index_of(bot)?;
+                self.state.ratings.points.merit_of_walkovers(index)
+            }
         }
     }
 
@@ -194,6 +199,7 @@ impl LadderReport<'_> {
         let mut all = Vec::from_iter(notices::repeats(ratings.repeats, ratings.games));
         if self.settings.ranks_by_points {
             all.extend(notices::cut_short(ratings.points.cut_short));
+            all.extend(notices::walkovers(ratings.points.walkovers));
         }
         let needed = self.settings.players_per_game;
         let present = matchmaker.present().len();

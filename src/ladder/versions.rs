@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use foldhash::HashSet;
-
 use super::history::RecentGame;
 use super::places::GameScore;
-use super::points::PointsSample;
+use super::points::{CountedPoints, RunningMean};
 use crate::stats::Performance;
 
 const MAX_VERSIONS: usize = 20;
@@ -18,7 +16,7 @@ pub struct VersionResults {
     pub wins: u32,
     pub draws: u32,
     pub losses: u32,
-    pub points: PointsSample,
+    pub points: RunningMean,
     /// These two are sums over its games, of the mean over each game's opponents.
     score: f64,
     opponents_elo: f64,
@@ -35,13 +33,9 @@ impl VersionResults {
     ) -> Vec<Vec<Self>> {
         let mut by_bot: Vec<Vec<Self>> = (0..bots).map(|_| Vec::new()).collect();
         let mut elo_in_pairs = elo_in_pairs;
-        let mut seen = HashSet::default();
-        for game in games.iter().rev() {
+        for (game, counted) in games.iter().rev().zip(CountedPoints::latest_first(games, lowest_points)) {
             let (earlier, in_this_game) = elo_in_pairs.split_at(elo_in_pairs.len() - game.pairs().count());
             elo_in_pairs = earlier;
-            let points = game.places.as_ref().map(|places| places.counted_points(lowest_points));
-            let is_repeat =
-                points.is_some() && game.table_fingerprint().is_some_and(|fingerprint| !seen.insert(fingerprint));
             for (side, &bot) in game.bots.entries() {
                 let Some(version) = find_or_add(&mut by_bot[bot], &game.versions[side]) else { continue };
                 match game.scores[side] {
@@ -49,8 +43,10 @@ impl VersionResults {
                     GameScore::Draw => version.draws += 1,
                     GameScore::Loss => version.losses += 1,
                 }
-                if let Some(points) = points.as_ref().and_then(|points| points[side]) {
-                    version.points.add(points, is_repeat);
+                if let Some(counted) = &counted
+                    && let Some(points) = counted.sides[side]
+                {
+                    version.points.add(points, counted.is_repeat);
                 }
                 for (pair, elo) in game.pairs().zip(in_this_game) {
                     let Some(own) = pair.iter().position(|&member| member == side) else { continue };

@@ -30,6 +30,12 @@ pub fn cut_short(count: u32) -> Option<String> {
     (count > 0).then(|| format!("games that reached max_plies: {count}; {effect}"))
 }
 
+/// For standings by points. `None` if `count` is 0.
+pub fn walkovers(count: u32) -> Option<String> {
+    let effect = "they are left out of the means of those who stayed";
+    (count > 0).then(|| format!("games of three or more that forfeits ended: {count}; {effect}"))
+}
+
 pub fn broken_script(player: &str, game: GameId) -> String {
     let effect = "that game was played again, and it loses any other in which it does so";
     format!("{} broke the rules' script in the game {game}: {effect}", quoted(player))

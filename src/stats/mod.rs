@@ -11,7 +11,7 @@ pub use performance::Performance;
 pub use ratings::{EloRating, Estimate, Meeting, PairResult, RatingsOverTime, ratings};
 
 /// Half the width of a 95% normal interval, in standard deviations.
-const Z_95: f64 = 1.959_963_984_540_054;
+pub const Z_95: f64 = 1.959_963_984_540_054;
 
 /// Elo points in one unit of log-odds.
 const ELO_PER_LOGIT: f64 = 400.0 / std::f64::consts::LN_10;

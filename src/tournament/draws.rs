@@ -22,14 +22,17 @@ pub(super) enum DrawSource {
 impl DrawSource {
     /// `players` are the tournament's agents.
     pub fn new(header: &TournamentHeader, runner: &Runner, players: &[Player]) -> Self {
-        let kind = header.plan.rules.kind();
         let salt = header.deal_secret.unwrap_or(0);
-        match header.deal_secret {
-            _ if kind.is_classic() => Self::GameSeeds { salt },
-            _ if header.concurrency.is_none() && header.plan.has_duplicate_deals() => Self::DuplicateDeals { salt },
-            _ if header.concurrency.is_none() => Self::GameSeeds { salt },
-            Some(secret) if starts_afresh(runner, players) => Self::SecretDeals(secret),
-            _ => Self::Unpredictable,
+        let is_local = header.concurrency.is_none();
+        if header.plan.rules.kind().is_classic() {
+            Self::GameSeeds { salt }
+        } else if is_local {
+            if header.plan.has_duplicate_deals() { Self::DuplicateDeals { salt } } else { Self::GameSeeds { salt } }
+        } else {
+            match header.deal_secret {
+                Some(secret) if starts_afresh(runner, players) => Self::SecretDeals(secret),
+                _ => Self::Unpredictable,
+            }
         }
     }
 

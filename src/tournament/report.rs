@@ -160,6 +160,7 @@ pub(super) fn in_full(
             scoreboard.played.into(),
         ));
         summary.notices.extend(notices::cut_short(scoreboard.cut_short));
+        summary.notices.extend(notices::walkovers(scoreboard.walkovers));
     }
     pb::Tournament {
         standings: standings(plan, scoreboard.standings(), scoreboard.lowest(), ratings),

@@ -89,10 +89,9 @@ impl GameResult {
     /// A forfeit is worth the lowest points. So is a game that gave none, since any of its players may have caused that.
     pub fn points_of(&self, side: Side) -> PointSum {
         let points = self.outcome.place_of(side).filter(|place| place.forfeit.is_none()).and_then(|place| place.points);
-        // Pairs meet equally often, but larger groups do not. So only some agents would get these points.
-        let is_walkover = self.side_count() > 2 && self.outcome.reason != EndReason::Rules;
         match points {
-            Some(_) if is_walkover => PointSum::of_walkover(),
+            // Pairs meet equally often, but larger groups do not. So only some agents would get these points.
+            Some(_) if self.outcome.is_walkover() => PointSum::of_walkover(),
             _ => PointSum::of_game(points),
         }
     }

@@ -46,6 +46,8 @@ pub(super) struct Scoreboard {
     pub repeats: u32,
     /// Under scoring by points, how many games the rules ended with none.
     pub cut_short: u32,
+    /// Under scoring by points, how many games were walkovers.
+    pub walkovers: u32,
     pub usage_totals: UsageTotals,
 }
 
@@ -80,6 +82,7 @@ impl Scoreboard {
             played: 0,
             repeats: 0,
             cut_short: 0,
+            walkovers: 0,
         };
         scoreboard.open(first_round);
         scoreboard
@@ -111,6 +114,7 @@ impl Scoreboard {
         if self.plan.scoring == Scoring::Points {
             result.update_lowest(&mut stage.lowest);
             self.cut_short += u32::from(result.outcome.reason == EndReason::Rules && result.lacks_points());
+            self.walkovers += u32::from(result.outcome.is_walkover());
             for (side, agent) in entry.pairing.agents.seats() {
                 table.add_points(agent, AgentPoints { sum: result.points_of(side), ..AgentPoints::default() });
             }

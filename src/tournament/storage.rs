@@ -129,6 +129,7 @@ impl TournamentStorage {
         let is_slow = header.plan.rules.script().is_some();
         let new = move || {
             if is_played_here {
+                // Loads the script on this thread, so that the clock's thread finds its kind ready.
                 header.plan.rules.kind();
             }
             Tournament::new(id, header, is_played_here)

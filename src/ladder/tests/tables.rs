@@ -13,6 +13,9 @@ use crate::stats::simulation::Simulator;
 
 const FORFEIT: Option<i32> = Some(pb::EndReason::Timeout as i32);
 
+/// Only a walkover gives these.
+const WALKOVER_POINTS: f64 = 500.0;
+
 fn by_points(players_per_game: usize) -> TestLadder {
     let mut ladder = TestLadder::new();
     ladder.settings.rules = "leduc".parse().unwrap();
@@ -31,7 +34,8 @@ fn finish(ladder: &mut TestLadder, pairing: Uuid, table: &[&str], places: &[Rate
     let result = ladder.result(pairing, X_WINS);
     let sides = result.bots.map(|bot| places[table.iter().position(|member| member == bot).unwrap()]);
     let cut_short_points = places[0].points.is_none().then_some(-11.0);
-    let places = RatedPlaces { sides, is_for_points: true, cut_short_points };
+    let is_walkover = places[0].points == Some(WALKOVER_POINTS);
+    let places = RatedPlaces { sides, is_for_points: true, cut_short_points, is_walkover };
     let result = RatedGame { scores: places.scores(), places: Some(Arc::new(places)), ..result };
     ladder.add(LadderEntry::Rated(result.clone()));
     result
@@ -105,6 +109,22 @@ fn a_forfeit_and_a_game_with_no_points_count_as_the_lowest_and_two_forfeits_both
     let summary = ladder.report().in_full();
     assert_eq!(summary.lowest_points, Some(-11.0));
     assert!(summary.notices.iter().any(|notice| notice.starts_with("games that reached max_plies: 3")));
+}
+
+#[test]
+fn an_ally_that_resigns_gives_its_friend_no_points() {
+    let mut ladder = by_points(3);
+    let mut walkover = ranked(&[WALKOVER_POINTS, WALKOVER_POINTS, -5.0]);
+    walkover[2].forfeit = FORFEIT;
+    play(&mut ladder, &["friend", "other", "ally"], &walkover);
+    assert_eq!(ladder.report().ranking(), ["friend", "other", "ally"]);
+    assert_eq!(ladder.standing("friend").mean_points, None);
+
+    play(&mut ladder, &["rival", "other", "friend"], &ranked(&[2.0, 0.0, -2.0]));
+    assert_eq!(ladder.report().ranking(), ["rival", "other", "friend", "ally"]);
+    assert_mean(&mut ladder, "friend", -2.0);
+    assert_mean(&mut ladder, "ally", -5.0);
+    assert!(ladder.report().in_full().notices.iter().any(|notice| notice.contains("that forfeits ended: 3")));
 }
 
 #[test]

@@ -143,8 +143,9 @@ fn a_table_that_forfeits_end_adds_nothing_to_the_means_of_those_who_stay() {
         result
     };
     assert_eq!(means(&report_after(by_points(4, 3, 6), judge)), [("3", 3.0), ("2", 2.0), ("1", 1.0), ("0", -2.0)]);
-    let standings = report_after(by_points(3, 3, 3), judge).standings;
-    assert!(standings.iter().map(|own| own.mean_points).eq([None, None, Some(-2.0)]));
+    let report = report_after(by_points(3, 3, 3), judge);
+    assert!(report.standings.iter().map(|own| own.mean_points).eq([None, None, Some(-2.0)]));
+    assert!(report.notices.iter().any(|notice| notice.contains("that forfeits ended: 3")), "{:?}", report.notices);
 }
 
 #[test]

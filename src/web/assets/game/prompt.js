@@ -70,7 +70,13 @@ function promptToWait(record, seats) {
   return { text: own ? `${text} You have played ${own}.` : text };
 }
 
-/** @type {(history: History, moveInput: MoveInput | undefined, seats: HeldSeats, awaited: AwaitedPlayer[]) => Prompt} */
+/**
+ * @param {History} history
+ * @param {MoveInput | undefined} moveInput
+ * @param {HeldSeats} seats
+ * @param {AwaitedPlayer[]} awaited
+ * @returns {Prompt}
+ */
 function choosePrompt(history, moveInput, seats, awaited) {
   const { record, ply } = history;
   if (!history.isLatest) {
