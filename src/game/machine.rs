@@ -18,6 +18,10 @@ use crate::rules::script::ScriptError;
 use crate::rules::{Board, BySide, MoveError, ParsedMove, Ply, Position, Side, SideSet};
 use crate::text;
 
+/// The room that a log has at first, and once the game is under way.
+const IDLE_LOG_EVENTS: usize = 4;
+const SHORT_GAME_EVENTS: usize = 20;
+
 /// One game: its event log, the state that follows from the log, and the clocks of the current turns.
 pub struct Game {
     state: State,
@@ -209,6 +213,9 @@ impl Game {
     }
 
     fn deadline_of(&self, mover: &Mover) -> Option<Tick> {
+        if !mover.stopwatch.is_running() {
+            return None;
+        }
         let limit = match self.state.turn_limit(mover.side) {
             Some(limit) => limit.saturating_add(self.setup().time_control_of(mover.side).margin),
             None => self.idle_limit.into(),
@@ -676,6 +683,10 @@ impl Game {
             self.rejections.add(rejection.clone(), self.state.position.ply_of(rejection.side), event.stored_bytes());
         }
         self.state.apply(&event);
+        if self.log.len() == IDLE_LOG_EVENTS {
+            // Saves a short game two reallocations.
+            self.log.reserve_exact(SHORT_GAME_EVENTS - IDLE_LOG_EVENTS);
+        }
         self.log.push(event);
     }
 }

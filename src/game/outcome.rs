@@ -79,6 +79,18 @@ impl Outcome {
         self.reason != EndReason::Rules && self.places.as_ref().is_some_and(|places| places.side_count() > 2)
     }
 
+    /// What `side` loses in standings by points, beyond its forfeit, for having made the game a walkover. It is the
+    /// rules' whole range, so that ending a game never costs a rival more than it costs the side itself.
+    pub fn walkover_penalty(&self, side: Side) -> f64 {
+        let Some(places) = self.places.as_ref().filter(|_| self.is_walkover()) else { return 0.0 };
+        let last_to_leave = places.iter().filter(|place| place.forfeit.is_some()).map(|place| place.rank).min();
+        let most = places.iter().filter_map(|place| place.points).reduce(f64::max);
+        match (most, places[side].points) {
+            (Some(most), Some(own)) if Some(places[side].rank) == last_to_leave => most - own,
+            _ => 0.0,
+        }
+    }
+
     pub(super) fn by_rules(setup: &Setup, verdict: Verdict, departures: &[&Departure]) -> Self {
         let places = places::by_rules(setup.terms(), &verdict, departures);
         let mut message = format!("{}: {}", headline(setup, &places), verdict.why);

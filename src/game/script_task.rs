@@ -99,11 +99,23 @@ impl ScriptTask {
             ScriptWork::Check(sent) => Some(Blame { side: sent.side, text: sent.text.to_string() }),
             ScriptWork::Play(step) if !step.leavers.is_empty() => {
                 // Nobody can foresee a departure, so a move is blamed only if it fails without that too.
-                let without_leavers = Step { moves: step.moves.clone(), leavers: SideSet::EMPTY };
-                self.after(&without_leavers).err().and_then(|_| self.blame_within(step))
+                self.after(&self.without_leavers(step)?).err().and_then(|_| self.blame_within(step))
             }
             ScriptWork::Play(step) => self.blame_within(step).or_else(|| self.blame_earlier(opening_plies)),
         }
+    }
+
+    /// The step as it would be had nobody left. A leaver that owed a move makes one at random.
+    fn without_leavers(&self, step: &Step) -> Option<Step> {
+        let mut moves = Vec::new();
+        for side in self.position.movers().iter() {
+            let text = match step.move_of(side) {
+                Some(text) => text.into(),
+                None => self.position.random_move(side, &mut Rng::new(0, 0)).ok()??.into(),
+            };
+            moves.push((side, text));
+        }
+        Some(Step { moves, leavers: SideSet::EMPTY })
     }
 
     fn blame_within(&self, step: &Step) -> Option<Blame> {

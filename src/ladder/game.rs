@@ -152,10 +152,11 @@ fn places_in(setup: &Setup, outcome: &Outcome) -> RatedPlaces {
     };
     let is_cut_short = sides.iter().any(|place| place.points.is_none());
     let is_for_points = setup.kind().gives_points;
+    let is_walkover = is_for_points && outcome.is_walkover();
     RatedPlaces {
         sides,
         is_for_points,
-        is_walkover: is_for_points && outcome.is_walkover(),
+        walkover_penalties: is_walkover.then(|| setup.sides().map(|side| outcome.walkover_penalty(side)).collect()),
         cut_short_points: fewest_points.filter(|_| is_cut_short),
     }
 }

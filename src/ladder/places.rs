@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::game::Place;
-use crate::rules::BySide;
+use crate::rules::{BySide, Side};
 use crate::wire::{encode, pb};
 
 /// A win is first place alone, and a draw is a share of first place. This is also its stored form.
@@ -36,9 +36,9 @@ pub struct RatedPlaces {
     /// In a game that `max_plies` cut short, the fewest points that the rules give.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cut_short_points: Option<f64>,
-    /// Forfeits ended a game for points at a table of three or more.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_walkover: bool,
+    /// In a game for points that forfeits ended at a table of three or more: what each side loses for having ended it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub walkover_penalties: Option<BySide<f64>>,
 }
 
 impl GameScore {
@@ -93,13 +93,15 @@ impl RatedPlaces {
     /// behind could otherwise escape by stalling. Only a bot that has beaten others in it is spared. A walkover adds
     /// nothing for those who stayed, or a bot could resign to give its friend the most points.
     pub fn counted_points(&self, lowest: Option<f64>) -> BySide<Option<f64>> {
-        let count = |(place, score): (&RatedPlace, GameScore)| match place.points {
+        let scores = self.scores();
+        let penalties = self.walkover_penalties.as_ref();
+        let count = |(side, place): (Side, &RatedPlace)| match place.points {
             _ if !self.is_for_points => None,
-            _ if place.forfeit.is_some() => lowest,
-            _ if self.is_walkover => None,
-            None if score != GameScore::Win || self.sides.side_count() == 1 => lowest,
+            _ if place.forfeit.is_some() => Some(lowest? - penalties.and_then(|all| all.get(side)).unwrap_or(&0.0)),
+            _ if penalties.is_some() => None,
+            None if scores[side] != GameScore::Win || self.sides.side_count() == 1 => lowest,
             points => points,
         };
-        self.sides.iter().zip(self.scores()).map(count).collect()
+        self.sides.entries().map(count).collect()
     }
 }

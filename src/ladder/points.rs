@@ -87,7 +87,7 @@ impl LadderPoints {
     pub fn of(bots: usize, games: &[&RecentGame]) -> Self {
         let places = games.iter().filter_map(|game| game.places.as_deref());
         let cut_short = places.clone().filter_map(|places| places.cut_short_points);
-        let walkovers = places.clone().filter(|places| places.is_walkover).count();
+        let walkovers = places.clone().filter(|places| places.walkover_penalties.is_some()).count();
         let given = places.flat_map(|places| places.sides.iter()).filter_map(|place| place.points);
         let lowest = given.chain(cut_short.clone()).reduce(f64::min);
 
@@ -121,21 +121,25 @@ impl LadderPoints {
     /// `None` for a bot with no points. `drift` is the doubt that its absence adds, in standard deviations of one game.
     pub fn of_bot(&self, bot: BotIndex, drift: f64) -> Option<BotPoints> {
         let sample = self.bots.get(bot).filter(|sample| sample.games > 0)?;
-        // The ladder's variance, and not the bot's own: steady play must not outrank a higher mean.
-        let doubt = self.variance.sqrt() * f64::from(sample.games).sqrt().recip().hypot(drift);
         Some(BotPoints {
             mean: sample.mean,
             margin: self.margin(sample),
-            cautious: sample.mean - Z_95 * doubt,
-            is_provisional: !self.is_established(sample.games),
+            cautious: sample.mean - self.allowance(sample.games, drift),
+            is_provisional: !self.is_established(sample.games + self.uncounted[bot]),
         })
     }
 
-    /// Where a bot stands that has had only walkovers: whether it has played enough, and a score just above that of
-    /// a bot that only forfeits.
+    /// Where a bot stands that has had only walkovers: whether it has played enough, and the score that it would have
+    /// with the lowest points in each.
     pub fn merit_of_walkovers(&self, bot: BotIndex) -> Option<(bool, f64)> {
         let games = *self.uncounted.get(bot).filter(|&&games| games > 0)?;
-        Some((self.is_established(games), self.lowest?.next_up()))
+        Some((self.is_established(games), self.lowest? - self.allowance(games, 0.0)))
+    }
+
+    /// How far a bot's score is below its mean.
+    fn allowance(&self, games: u32, drift: f64) -> f64 {
+        // The ladder's variance, and not the bot's own: steady play must not outrank a higher mean.
+        Z_95 * self.variance.sqrt() * f64::from(games).sqrt().recip().hypot(drift)
     }
 
     /// On a new ladder, it is enough to have played about as much as the others.

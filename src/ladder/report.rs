@@ -190,7 +190,7 @@ impl LadderReport<'_> {
             mean_points: points.map(|points| points.mean),
             mean_points_margin: points.map(|points| points.margin),
             cautious_points: points.map(|points| points.cautious),
-            is_provisional: self.settings.ranks_by_points && points.is_some_and(|points| points.is_provisional),
+            is_provisional: self.merit(bot).is_some_and(|(has_played_enough, _)| !has_played_enough),
         }
     }
 

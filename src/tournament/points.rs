@@ -49,6 +49,10 @@ impl PointSum {
         Self { walkovers: 1, ..Self::default() }
     }
 
+    pub(super) fn less(self, penalty: f64) -> Self {
+        Self { units: self.units - to_units(penalty), ..self }
+    }
+
     pub(super) fn plus(self, other: Self) -> Self {
         Self {
             games: self.games + other.games,
@@ -72,7 +76,7 @@ impl PointSum {
         (self.games > 0).then(|| self.total_units(lowest) as f64 / (UNITS * i128::from(self.games)) as f64)
     }
 
-    /// Orders sums by their means, with no games as the worst. Walkovers alone come just above forfeits alone.
+    /// Orders sums by their means, with no games as the worst. Walkovers alone come just above the lowest points.
     pub(super) fn rank_key(self, lowest: LowestPoints) -> Option<i128> {
         if self.games == 0 && self.walkovers > 0 {
             return Self::of_game(None).rank_key(lowest).map(|key| key.saturating_add(1));

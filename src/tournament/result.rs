@@ -92,7 +92,7 @@ impl GameResult {
         match points {
             // Pairs meet equally often, but larger groups do not. So only some agents would get these points.
             Some(_) if self.outcome.is_walkover() => PointSum::of_walkover(),
-            _ => PointSum::of_game(points),
+            _ => PointSum::of_game(points).less(self.outcome.walkover_penalty(side)),
         }
     }
 

@@ -150,6 +150,9 @@ impl ConnectedBot {
 
     /// The seat that a move at `ply` is for. If the bot does not hold that one, any of its seats in the game.
     pub fn seat_for_move(&self, game: GameId, ply: u32) -> Result<SeatHandle, Error> {
+        if let Some(asked) = self.router.lock().seat_asked_for(game, ply) {
+            return Ok(asked);
+        }
         let first_held = self.router.lock().first_seat_in(game).ok_or(Error::NoSuchSeat)?;
         match first_held.side_at(ply) {
             Some(mover) if mover != first_held.side() => self.seat(game, Some(mover)).or(Ok(first_held)),
@@ -290,6 +293,7 @@ impl ConnectedBot {
                 encode::add_history(&mut turn, state, seat.side());
             }
             route.has_sent_turn = true;
+            route.asked_ply = Some(turn.ply);
             stream.outbound.send(Message::Turn(turn));
         } else {
             if let Some(route) = router.route(key) {

@@ -76,6 +76,8 @@ pub(super) struct SeatRoute {
     is_reserved: bool,
     /// That stream has been sent a turn of this game, and so knows the earlier moves.
     pub has_sent_turn: bool,
+    /// The ply of the seat's latest turn.
+    pub asked_ply: Option<u32>,
 }
 
 impl BotStream {
@@ -251,7 +253,8 @@ impl SeatRouter {
     }
 
     pub fn add_seat(&mut self, key: RouteKey, seat: SeatHandle) {
-        self.routes.insert(key, SeatRoute { seat, stream: None, is_reserved: false, has_sent_turn: false });
+        self.routes
+            .insert(key, SeatRoute { seat, stream: None, is_reserved: false, has_sent_turn: false, asked_ply: None });
     }
 
     pub fn remove_seat(&mut self, key: RouteKey) {
@@ -273,7 +276,16 @@ impl SeatRouter {
     }
 
     pub fn first_seat_in(&self, game: GameId) -> Option<SeatHandle> {
-        Side::ALL.into_iter().find_map(|side| Some(self.routes.get(&(game, side))?.seat.clone()))
+        Some(self.routes_in(game).next()?.seat.clone())
+    }
+
+    /// The seat whose latest turn is at `ply`.
+    pub fn seat_asked_for(&self, game: GameId, ply: u32) -> Option<SeatHandle> {
+        Some(self.routes_in(game).find(|route| route.asked_ply == Some(ply))?.seat.clone())
+    }
+
+    fn routes_in(&self, game: GameId) -> impl Iterator<Item = &SeatRoute> {
+        Side::ALL.into_iter().filter_map(move |side| self.routes.get(&(game, side)))
     }
 
     /// The open stream that holds a seat.

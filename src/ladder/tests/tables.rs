@@ -14,7 +14,7 @@ use crate::stats::simulation::Simulator;
 const FORFEIT: Option<i32> = Some(pb::EndReason::Timeout as i32);
 
 /// Only a walkover gives these.
-const WALKOVER_POINTS: f64 = 500.0;
+const WALKOVER_POINTS: f64 = 5.5;
 
 fn by_points(players_per_game: usize) -> TestLadder {
     let mut ladder = TestLadder::new();
@@ -35,7 +35,8 @@ fn finish(ladder: &mut TestLadder, pairing: Uuid, table: &[&str], places: &[Rate
     let sides = result.bots.map(|bot| places[table.iter().position(|member| member == bot).unwrap()]);
     let cut_short_points = places[0].points.is_none().then_some(-11.0);
     let is_walkover = places[0].points == Some(WALKOVER_POINTS);
-    let places = RatedPlaces { sides, is_for_points: true, cut_short_points, is_walkover };
+    let walkover_penalties = is_walkover.then(|| sides.map(|place| WALKOVER_POINTS - place.points.unwrap()));
+    let places = RatedPlaces { sides, is_for_points: true, cut_short_points, walkover_penalties };
     let result = RatedGame { scores: places.scores(), places: Some(Arc::new(places)), ..result };
     ladder.add(LadderEntry::Rated(result.clone()));
     result
@@ -123,8 +124,23 @@ fn an_ally_that_resigns_gives_its_friend_no_points() {
     play(&mut ladder, &["rival", "other", "friend"], &ranked(&[2.0, 0.0, -2.0]));
     assert_eq!(ladder.report().ranking(), ["rival", "other", "friend", "ally"]);
     assert_mean(&mut ladder, "friend", -2.0);
-    assert_mean(&mut ladder, "ally", -5.0);
+    assert_mean(&mut ladder, "ally", -5.0 - 10.5);
     assert!(ladder.report().in_full().notices.iter().any(|notice| notice.contains("that forfeits ended: 3")));
+}
+
+#[test]
+fn a_bot_that_always_forfeits_makes_nobody_provisional() {
+    let mut ladder = by_points(3);
+    let mut walkover = ranked(&[WALKOVER_POINTS, WALKOVER_POINTS, 0.0]);
+    walkover[2].forfeit = FORFEIT;
+    for _ in 0..5 {
+        for [first, second] in [["a", "b"], ["a", "c"], ["b", "c"]] {
+            play(&mut ladder, &[first, second, "broken"], &walkover);
+        }
+    }
+    play(&mut ladder, &["a", "b", "c"], &ranked(&[2.0, 1.0, 0.0]));
+    assert_eq!(ladder.report().ranking(), ["a", "b", "c", "broken"]);
+    assert!(!ladder.standing("c").is_provisional);
 }
 
 #[test]

@@ -133,7 +133,7 @@ fn a_forfeit_or_a_game_with_no_result_counts_as_the_lowest_points_that_anyone_ha
 }
 
 #[test]
-fn a_table_that_forfeits_end_adds_nothing_to_the_means_of_those_who_stay() {
+fn a_walkover_adds_nothing_to_the_means_of_those_who_stay_and_costs_the_leaver_the_whole_range() {
     // Agent 0 always forfeits, which gives the others 100. Otherwise each agent's number is its points.
     let judge = |number, agents: &[usize]| {
         let is_walkover = agents.contains(&0);
@@ -142,9 +142,10 @@ fn a_table_that_forfeits_end_adds_nothing_to_the_means_of_those_who_stay() {
         result.outcome.reason = if is_walkover { EndReason::Timeout } else { EndReason::Rules };
         result
     };
-    assert_eq!(means(&report_after(by_points(4, 3, 6), judge)), [("3", 3.0), ("2", 2.0), ("1", 1.0), ("0", -2.0)]);
+    let penalized = -2.0 - 102.0;
+    assert_eq!(means(&report_after(by_points(4, 3, 6), judge)), [("3", 3.0), ("2", 2.0), ("1", 1.0), ("0", penalized)]);
     let report = report_after(by_points(3, 3, 3), judge);
-    assert!(report.standings.iter().map(|own| own.mean_points).eq([None, None, Some(-2.0)]));
+    assert!(report.standings.iter().map(|own| own.mean_points).eq([None, None, Some(penalized)]));
     assert!(report.notices.iter().any(|notice| notice.contains("that forfeits ended: 3")), "{:?}", report.notices);
 }
 
