@@ -99,19 +99,24 @@ impl ScriptTask {
             ScriptWork::Check(sent) => Some(Blame { side: sent.side, text: sent.text.to_string() }),
             ScriptWork::Play(step) if !step.leavers.is_empty() => {
                 // Nobody can foresee a departure, so a move is blamed only if it fails without that too.
-                self.after(&self.without_leavers(step)?).err().and_then(|_| self.blame_within(step))
+                let mut trials = (0..SUGGESTIONS_TRIED).map(|trial| self.without_leavers(step, trial));
+                let fails_anyway = trials.all(|trial| trial.is_some_and(|it| self.after(&it).is_err()));
+                if fails_anyway { self.blame_within(step) } else { None }
             }
             ScriptWork::Play(step) => self.blame_within(step).or_else(|| self.blame_earlier(opening_plies)),
         }
     }
 
-    /// The step as it would be had nobody left. A leaver that owed a move makes one at random.
-    fn without_leavers(&self, step: &Step) -> Option<Step> {
+    /// The step as it would be had nobody left. A leaver that owed a move makes another in each `trial`.
+    fn without_leavers(&self, step: &Step, trial: u64) -> Option<Step> {
         let mut moves = Vec::new();
         for side in self.position.movers().iter() {
             let text = match step.move_of(side) {
                 Some(text) => text.into(),
-                None => self.position.random_move(side, &mut Rng::new(0, 0)).ok()??.into(),
+                None => match self.position.legal_moves(side).get(trial as usize) {
+                    Some(listed) => listed.as_str().into(),
+                    None => self.position.random_move(side, &mut Rng::new(trial, 0)).ok()??.into(),
+                },
             };
             moves.push((side, text));
         }

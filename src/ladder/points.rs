@@ -24,11 +24,21 @@ pub struct LadderPoints {
     pub walkovers: u32,
     /// Indexed by [`BotIndex`].
     bots: Vec<RunningMean>,
-    /// How many games each bot has played that added nothing to its mean. Indexed by [`BotIndex`].
-    uncounted: Vec<u32>,
+    /// Indexed by [`BotIndex`].
+    game_counts: Vec<GameCounts>,
     /// Of all bots' points together.
     variance: f64,
     most_games: u32,
+}
+
+/// How much a bot has played. A walkover that it has forfeited is in neither count: that adds nothing to its rivals',
+/// and so must not make its own mean look better founded than theirs.
+#[derive(Clone, Copy, Default)]
+struct GameCounts {
+    /// The games in its mean that were no walkovers.
+    played_out: u32,
+    /// The games that added nothing to its mean.
+    uncounted: u32,
 }
 
 /// A running mean and variance.
@@ -87,20 +97,21 @@ impl LadderPoints {
     pub fn of(bots: usize, games: &[&RecentGame]) -> Self {
         let places = games.iter().filter_map(|game| game.places.as_deref());
         let cut_short = places.clone().filter_map(|places| places.cut_short_points);
-        let walkovers = places.clone().filter(|places| places.walkover_penalties.is_some()).count();
+        let is_walkover = |game: &RecentGame| game.places.as_ref().is_some_and(|it| it.walkover_penalties.is_some());
         let given = places.flat_map(|places| places.sides.iter()).filter_map(|place| place.points);
         let lowest = given.chain(cut_short.clone()).reduce(f64::min);
 
         let mut samples = vec![RunningMean::default(); bots];
-        let mut uncounted = vec![0; bots];
+        let mut game_counts = vec![GameCounts::default(); bots];
         let mut all = RunningMean::default();
         for (game, counted) in games.iter().rev().zip(CountedPoints::latest_first(games, lowest)) {
             let Some(CountedPoints { sides, is_repeat }) = counted else { continue };
             for (&bot, points) in game.bots.iter().zip(sides) {
                 match points {
-                    None => uncounted[bot] += 1,
+                    None => game_counts[bot].uncounted += 1,
                     Some(_) if samples[bot].games >= WINDOW => {}
                     Some(points) => {
+                        game_counts[bot].played_out += u32::from(!is_walkover(game));
                         samples[bot].add(points, is_repeat);
                         all.add(points, is_repeat);
                     }
@@ -110,29 +121,30 @@ impl LadderPoints {
         Self {
             lowest,
             cut_short: cut_short.count() as u32,
-            walkovers: walkovers as u32,
+            walkovers: games.iter().filter(|game| is_walkover(game)).count() as u32,
             variance: all.squares / f64::from(all.games.max(2) - 1),
-            most_games: samples.iter().map(|sample| sample.games).max().unwrap_or(0),
+            most_games: game_counts.iter().map(|counts| counts.played_out).max().unwrap_or(0),
             bots: samples,
-            uncounted,
+            game_counts,
         }
     }
 
     /// `None` for a bot with no points. `drift` is the doubt that its absence adds, in standard deviations of one game.
     pub fn of_bot(&self, bot: BotIndex, drift: f64) -> Option<BotPoints> {
         let sample = self.bots.get(bot).filter(|sample| sample.games > 0)?;
+        let games = self.game_counts[bot].played_out;
         Some(BotPoints {
             mean: sample.mean,
             margin: self.margin(sample),
-            cautious: sample.mean - self.allowance(sample.games, drift),
-            is_provisional: !self.is_established(sample.games + self.uncounted[bot]),
+            cautious: sample.mean - self.allowance(games.max(1), drift),
+            is_provisional: !self.is_established(games),
         })
     }
 
     /// Where a bot stands that has had only walkovers: whether it has played enough, and the score that it would have
     /// with the lowest points in each.
     pub fn merit_of_walkovers(&self, bot: BotIndex) -> Option<(bool, f64)> {
-        let games = *self.uncounted.get(bot).filter(|&&games| games > 0)?;
+        let games = Some(self.game_counts.get(bot)?.uncounted).filter(|&games| games > 0)?;
         Some((self.is_established(games), self.lowest? - self.allowance(games, 0.0)))
     }
 

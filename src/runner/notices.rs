@@ -32,7 +32,8 @@ pub fn cut_short(count: u32) -> Option<String> {
 
 /// For standings by points. `None` if `count` is 0.
 pub fn walkovers(count: u32) -> Option<String> {
-    let effect = "they are left out of the means of those who stayed";
+    let effect = "they are left out of the means of those who stayed, and whoever forfeited last gets the lowest \
+                  points less the rules' whole range";
     (count > 0).then(|| format!("games of three or more that forfeits ended: {count}; {effect}"))
 }
 

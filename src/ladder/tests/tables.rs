@@ -141,6 +141,14 @@ fn a_bot_that_always_forfeits_makes_nobody_provisional() {
     play(&mut ladder, &["a", "b", "c"], &ranked(&[2.0, 1.0, 0.0]));
     assert_eq!(ladder.report().ranking(), ["a", "b", "c", "broken"]);
     assert!(!ladder.standing("c").is_provisional);
+
+    // Nor do walkovers establish a bot that has had one lucky table.
+    for _ in 0..5 {
+        play(&mut ladder, &["lucky", "a", "broken"], &walkover);
+        play(&mut ladder, &["a", "b", "c"], &ranked(&[2.0, 1.0, 0.0]));
+    }
+    play(&mut ladder, &["lucky", "b", "c"], &ranked(&[5.0, 1.0, 0.0]));
+    assert!(ladder.standing("lucky").is_provisional);
 }
 
 #[test]

@@ -173,7 +173,7 @@ async fn a_leaver_that_owed_a_sealed_move_cannot_make_a_sound_one_forfeit() {
     let changes = r#"game.leave = function(state) state.left = true end; game.moves = function() return { "go", "hit" } end
         game.turn = function(state) return if state.left then { "X", "O" } else { "X", "O", "A" } end
         game.play = function(state, side, move) state[side] = move end
-        game.resolve = function(state) assert(if state.left then state.X == "go" else state.A) end"#;
+        game.resolve = function(state) assert(if state.left then state.X == "go" else state.A == "hit") end"#;
     let (server, _workdir) = serve_round_game(changes);
     let game = TableGame::create(&server, table("round", &["", "", ""])).await;
     game.submit(0, "hit", 0).await;
