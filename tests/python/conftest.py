@@ -5,7 +5,7 @@ import pytest
 
 from browser import Browser
 from dashboard import dashboard
-from referee_api import rpc
+from referee import rpc
 from support import REFEREE, STARTER, serving
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from google.protobuf import json_format
 
-from referee_api import pb
+from referee import pb
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "examples"
@@ -29,7 +29,7 @@ def environment(variables):
     """This process's environment, with `variables` as the only settings for the referee."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("REFEREE_")}
     # A debug build on a shared machine is often behind, and must not refuse games for it.
-    return inherited | {"REFEREE_MAX_LAG": "1h"} | (variables or {})
+    return inherited | {"REFEREE_MAX_LAG": "1h", "PYTHONPATH": str(ROOT / "python")} | (variables or {})
 
 
 def attempt(*command, stdin="", env=None):

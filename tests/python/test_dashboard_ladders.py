@@ -12,7 +12,7 @@ import pytest
 from selenium.webdriver.common.keys import Keys
 
 from dashboard import LONG_TIME_CONTROL, LOW_CONTRAST_TEXTS, RESULTS, Game, call, expect_board, sign_in, through_a_proxy
-from referee_api import pb, rpc
+from referee import pb, rpc
 from support import REFEREE, environment
 
 ORGANIZER = "the-organizers-long-key"

@@ -1,4 +1,4 @@
-from referee_api import pb
+from referee import pb
 from support import example, run
 
 

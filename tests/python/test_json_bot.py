@@ -1,6 +1,6 @@
 import pytest
 
-from referee_api import pb
+from referee import pb
 from support import JSON_BOT, play
 
 

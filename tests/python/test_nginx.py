@@ -15,7 +15,7 @@ from typing import NamedTuple
 import grpc
 import pytest
 
-from referee_api import pb, rpc
+from referee import pb, rpc
 from support import EXAMPLES, REFEREE, STARTER, attempt, environment, example, play, run, running, until
 from web import (
     BOTS,

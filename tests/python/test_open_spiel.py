@@ -8,7 +8,7 @@ import grpc
 import pyspiel
 import pytest
 
-from referee_api import pb, rpc
+from referee import pb, rpc
 from support import serving
 from web import outbox
 

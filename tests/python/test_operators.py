@@ -10,7 +10,7 @@ from pathlib import Path
 import grpc
 import pytest
 
-from referee_api import pb, rpc
+from referee import pb, rpc
 from support import REFEREE, environment, play, run, running, until
 from web import (
     BOTS,

@@ -3,7 +3,7 @@ import collections
 import pytest
 from google.protobuf import json_format
 
-from referee_api import pb
+from referee import pb
 from support import REFEREE, STARTER, attempt, example, run, serving
 
 KEY = "organizer-key-0123456789"

@@ -2,7 +2,7 @@ import re
 import shlex
 
 from proxy import Proxy
-from referee_api import pb
+from referee import pb
 from support import ROOT, attempt, example, play, run, running, serving
 
 SECRET = {"REFEREE_BOT_SECRET": "the first secret"}

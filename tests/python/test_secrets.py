@@ -14,7 +14,7 @@ import grpc
 import pytest
 
 from postgres import database
-from referee_api import pb, rpc
+from referee import pb, rpc
 from support import REFEREE, ROOT, attempt, environment, until
 from web import KEYS, WITH_KEYS, bearer, call, call_grpc_web, frame, metadata, outbox, send, serving_both_ports
 

@@ -2,7 +2,7 @@ import shlex
 
 import pytest
 
-from referee_api import pb
+from referee import pb
 from starter_bot import Board, choose_move
 from support import STARTER, play, run
 

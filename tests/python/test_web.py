@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from referee_api import pb
+from referee import pb
 from support import REFEREE, attempt, environment
 from web import BOTS, call, call_grpc_web, events, frame, frames, send, serving_both_ports
 

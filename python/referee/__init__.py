@@ -1,0 +1,1 @@
+"""Bots, clients and rules for the referee."""
