@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::arena::{GameRequest, Limits};
 use crate::auth::StderrAccess;
-use crate::bots;
+use crate::bots::{self, CommandLine};
 use crate::game::TimeControl;
 use crate::node::Node;
 use crate::rules::{Catalogue, Viewer};
@@ -17,7 +17,8 @@ use crate::wire::{encode, pb};
 #[must_use]
 pub struct LocalGame {
     players: Vec<String>,
-    rules: String,
+    rules: Option<String>,
+    rules_command: Option<String>,
     move_timeout: Option<Duration>,
     clock: Option<(Duration, Duration)>,
     opening: Vec<String>,
@@ -41,7 +42,8 @@ impl LocalGame {
     pub fn between(players: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self {
             players: players.into_iter().map(Into::into).collect(),
-            rules: "tictactoe".into(),
+            rules: None,
+            rules_command: None,
             move_timeout: None,
             clock: None,
             opening: Vec::new(),
@@ -53,7 +55,12 @@ impl LocalGame {
     /// A spec such as `gomoku:size=9`, or a script's path such as `./nim.luau:heaps=4`. A script that fails in play
     /// gives an aborted game, with the detail `rules_error`.
     pub fn rules(self, spec: impl Into<String>) -> Self {
-        Self { rules: spec.into(), ..self }
+        Self { rules: Some(spec.into()), ..self }
+    }
+
+    /// A program that runs the game's rules, such as `python3 nim.py`. [`Self::rules`] may give its parameters.
+    pub fn rules_command(self, command: impl Into<String>) -> Self {
+        Self { rules_command: Some(command.into()), ..self }
     }
 
     /// The limit on each move.
@@ -92,8 +99,15 @@ impl LocalGame {
 
     async fn play(self) -> Result<pb::Game, Box<dyn Error + Send + Sync>> {
         let player = |word: &String| bots::player_from(word, |program| program.sandbox.pause = self.pause);
+        let spec = self.rules.as_deref();
+        let rules = match &self.rules_command {
+            Some(command) => {
+                Catalogue::look_up_program(command.parse::<CommandLine>()?.for_rules(Path::new("")), spec)?
+            }
+            None => Catalogue::default().look_up_or_read(spec.unwrap_or("tictactoe"), Path::new(""))?,
+        };
         let request = GameRequest {
-            rules: Catalogue::default().look_up_or_read(&self.rules, Path::new(""))?,
+            rules,
             players: self.players.iter().map(player).collect::<Result<_, _>>()?,
             time_control: TimeControl::from_limits(self.move_timeout, self.clock)?,
             opening: self.opening,

@@ -6,10 +6,10 @@ use std::time::Duration;
 use super::request::GameRequest;
 use crate::auth::CallerShares;
 use crate::error::{Error, Limit};
-use crate::rules::script::{Script, cpu_time};
+use crate::rules::script::{Script, time_spent};
 use crate::rules::{Deal, Opening, OpeningError, Position, Rules};
 
-/// After this much CPU time, an opening lets other callers' openings have the thread.
+/// After this much time, an opening lets other callers' openings have the thread.
 const TIME_SLICE: Duration = Duration::from_millis(5);
 
 /// An opening that a script plays, a slice at a time.
@@ -54,10 +54,10 @@ pub(super) async fn play_scripted(
 impl ScriptedOpening {
     /// Charges on the script's thread, so that a caller who hangs up still pays.
     fn play_and_charge(&self, so_far: Option<Position>) -> Result<Position, OpeningError> {
-        let began = cpu_time();
+        let began = time_spent();
         let played = self.play_until(so_far, began + TIME_SLICE);
         if let Some(shares) = &self.payer {
-            shares.call_time.charge(cpu_time().saturating_sub(began).as_micros() as usize);
+            shares.call_time.charge(time_spent().saturating_sub(began).as_micros() as usize);
         }
         played
     }
@@ -69,7 +69,7 @@ impl ScriptedOpening {
         };
         while (position.ply() as usize) < self.moves.len() {
             Opening::play_step(&mut position, &self.moves)?;
-            if cpu_time() >= end {
+            if time_spent() >= end {
                 break;
             }
         }

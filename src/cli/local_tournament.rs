@@ -173,7 +173,7 @@ impl LocalSeries<'_> {
         let stored = director.reopen_local(id, extended_plan).await?;
         let path = path.display();
         let edited_script = match (earlier.rules.script(), self.plan.rules.script()) {
-            (Some(old), Some(new)) if old.hash != new.hash => Some(&new.file),
+            (Some(old), Some(new)) if old.hash != new.hash && !old.is_program() => Some(&new.file),
             _ => None,
         };
 

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use super::toml_file::TomlItem;
+use crate::bots::CommandLine;
 use crate::rules::{Catalogue, Rules, RulesPattern, SpecError};
 
 /// The rules for a local game. A script's path is relative to `dir`.
@@ -10,6 +12,13 @@ pub fn local(spec: &str, dir: &Path) -> Result<Rules, String> {
         SpecError::UnknownName { .. } => format!("{error}, and any script's path, such as ./nim.luau"),
         _ => error.to_string(),
     })
+}
+
+/// Starts the program of a server's `[rules.NAME]`.
+pub(super) fn add_program(catalogue: &mut Catalogue, table: &TomlItem<'_>) -> Option<()> {
+    let fields = table.fields(&["command"]);
+    let command = table.check(fields.get("command").ok_or("needs a `command`"))?;
+    table.check(catalogue.add_program(table.key, command.parsed::<CommandLine>()?.for_rules(table.folder())))
 }
 
 /// The rules for a game on a server, which may have games that this build lacks. For a script's path, only the game's

@@ -1,10 +1,10 @@
-//! Reads the server's config file, with its bots, API keys and ladders, and the `--bot` flag.
+//! Reads the server's config file, with its bots, API keys, rules programs and ladders, and the `--bot` flag.
 
 use std::path::Path;
 use std::sync::Arc;
 
 use super::toml_file::{TomlFields, TomlFile, TomlItem};
-use super::{Error, Result, cores, ladder, program, sandbox};
+use super::{Error, Result, cores, ladder, program, rules, sandbox};
 use crate::arena::Bot;
 use crate::auth::{KeyLimits, KeyTerms, Keys, MIN_KEY_BYTES, Role};
 use crate::bots::{Endpoint, Program, SandboxSettings, Strategy};
@@ -66,20 +66,33 @@ impl NamedBot {
 }
 
 impl ServerConfigFile {
-    /// The ladders' rules are looked up in `catalogue`.
-    pub fn read(path: &Path, catalogue: &Catalogue) -> Result<Self> {
+    /// Starts the file's rules programs, and adds them to `catalogue`. The ladders' rules are looked up there.
+    pub fn read(path: &Path, catalogue: &mut Catalogue) -> Result<Self> {
+        Self::read_with(path, |fields| {
+            for table in fields.entries_of("rules") {
+                rules::add_program(catalogue, &table);
+            }
+            fields.entries_of("ladders").iter().filter_map(|table| ladder::read(table, catalogue)).collect()
+        })
+    }
+
+    /// Leaves out the rules and the ladders, and so starts no program.
+    pub fn read_without_games(path: &Path) -> Result<Self> {
+        Self::read_with(path, |_| Vec::new())
+    }
+
+    fn read_with(path: &Path, ladders: impl FnOnce(&TomlFields<'_>) -> Vec<Ladder>) -> Result<Self> {
         let mut key_names = Vec::new();
         let config = TomlFile::read(path, |root| {
-            let fields = root.fields(&[&["bots", "keys", "ladders", cores::KEY], sandbox::KEYS].concat());
+            let fields = root.fields(&[&["bots", "keys", "ladders", "rules", cores::KEY], sandbox::KEYS].concat());
             let mut keys = Keys::default();
             for table in fields.entries_of("keys") {
                 key_names.push(table.key.to_owned());
                 add_key(&mut keys, &table);
             }
             let bots = fields.entries_of("bots");
-            let ladders = fields.entries_of("ladders");
             Self {
-                ladders: ladders.iter().filter_map(|table| ladder::read(table, catalogue)).collect(),
+                ladders: ladders(&fields),
                 bots: bots.iter().filter_map(named_bot).collect(),
                 keys,
                 sandbox: sandbox::settings(|key| fields.get(key)),

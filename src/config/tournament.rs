@@ -10,9 +10,9 @@ use super::submissions::{Submissions, Team};
 use super::toml_file::{TomlFields, TomlFile, TomlItem};
 use super::variables::expand_command;
 use super::{Error, Result, cores, openings, program, rules, sandbox};
-use crate::bots::{SandboxSettings, cs4341};
+use crate::bots::{CommandLine, SandboxSettings, cs4341};
 use crate::random::fresh_seed;
-use crate::rules::{Rules, Side};
+use crate::rules::{Catalogue, Rules, Side};
 use crate::runner::Openings;
 use crate::text::quoted;
 use crate::tournament::{Agent, GroupDraw, OwnTimeControl, Plan, Scoring, TournamentFormat};
@@ -22,6 +22,7 @@ const SECTIONS: &[&str] = &["settings", "groups", "agents", "submissions"];
 const SETTINGS: &[&str] = &[
     "game",
     "rules",
+    "rules_command",
     "name",
     "format",
     "challenger",
@@ -124,6 +125,11 @@ impl<'a> TournamentKeys<'a> {
     /// The rules, and the margin that goes with them.
     fn rules(&self, root: &TomlItem<'_>, location: AgentLocation) -> Option<(Rules, Duration)> {
         self.forbid_both("rules", "game");
+        if let Some(command) = self.get("rules_command") {
+            let spec = self.get("rules").or(self.get("game")).and_then(TomlItem::string);
+            let rules = Catalogue::look_up_program(command.parsed::<CommandLine>()?.for_rules(command.folder()), spec);
+            return Some((command.check(rules)?, Duration::ZERO));
+        }
         let look_up = if location == AgentLocation::Local { rules::local } else { rules::for_server };
         let Some(game) = self.get("game") else {
             let item =

@@ -1,14 +1,18 @@
 //! The work that a game needs from its rules script, and what the game keeps while it waits.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{AcceptedMove, EndReason, PlayerFailure, State};
 use crate::random::Rng;
-use crate::rules::script::ScriptError;
+use crate::rules::script::{ScriptError, time_spent};
 use crate::rules::{Move, MoveError, Position, Rules, Side, SideSet, Step, Viewer};
 
 /// The most moves that are tried, to find the last player who could have avoided a script error.
 const MAX_MOVES_TRIED: usize = 1000;
+
+/// For each of the two searches for that player. A program that hangs takes seconds for each try.
+const MAX_TIME_TO_BLAME: Duration = Duration::from_secs(20);
 
 /// How many other moves of a side are tried for that, if they are free text.
 const SUGGESTIONS_TRIED: u64 = 8;
@@ -96,6 +100,8 @@ impl ScriptTask {
     pub fn blame(&self, opening_plies: u32) -> Option<Blame> {
         match &self.work {
             ScriptWork::Replay => None,
+            // A failure that does not repeat, as when a program is killed, is no move's doing.
+            _ if self.run().is_ok() => None,
             ScriptWork::Check(sent) => Some(Blame { side: sent.side, text: sent.text.to_string() }),
             ScriptWork::Play(step) if !step.leavers.is_empty() => {
                 // Nobody can foresee a departure, so a move is blamed only if it fails without that too.
@@ -124,6 +130,7 @@ impl ScriptTask {
     }
 
     fn blame_within(&self, step: &Step) -> Option<Blame> {
+        let time_limit = time_spent() + MAX_TIME_TO_BLAME;
         for (index, (side, text)) in step.moves.iter().enumerate() {
             let suggest = |seed| self.position.random_move(*side, &mut Rng::new(seed, 0)).ok().flatten();
             let mut others = self.position.legal_moves(*side);
@@ -131,7 +138,7 @@ impl ScriptTask {
                 others.extend((0..SUGGESTIONS_TRIED).map_while(suggest));
             }
             let mut changed = step.clone();
-            for other in others {
+            for other in others.into_iter().take_while(|_| time_spent() < time_limit) {
                 changed.moves[index].1 = other.into();
                 if self.after(&changed).is_ok() {
                     return Some(Blame { side: *side, text: text.to_string() });
@@ -149,6 +156,7 @@ impl ScriptTask {
         }
         let failed_ply = self.position.ply();
         let mut moves_left = MAX_MOVES_TRIED;
+        let time_limit = time_spent() + MAX_TIME_TO_BLAME;
         for ply in (opening_plies..failed_ply).rev() {
             let played = self.position.at(ply + 1).last_move(Viewer::Replay(None))?;
             let position = self.position.at(ply).replay(&self.rules).ok()?;
@@ -156,7 +164,7 @@ impl ScriptTask {
             let others = position.moves().into_iter().filter(is_unplayed);
             let mut to_try: Vec<_> = others.map(|other| (position.clone(), other)).collect();
             while let Some((mut position, next)) = to_try.pop() {
-                moves_left = moves_left.checked_sub(1)?;
+                moves_left = moves_left.checked_sub(1).filter(|_| time_spent() < time_limit)?;
                 if position.play(next).is_err() {
                     continue;
                 }

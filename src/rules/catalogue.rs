@@ -6,13 +6,15 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use super::parameter::{self, Parameter, SpecError};
-use super::script::{Script, ScriptError, Scripted, SideStyle, file, shipped};
+use super::script::program::{self, RulesCommand};
+use super::script::{Script, ScriptError, Scripted, SideStyle, check_game_name, file, shipped};
 use super::{Compiled, GameKind, Rules, RulesPattern, builtin};
+use crate::text::quoted;
 
 /// Longer than any canonical spec.
 const MAX_SPEC_BYTES: usize = 2048;
 
-/// The built-in games, and the scripts of a folder. Each of those is loaded once, so a look-up never runs it.
+/// The built-in games, the scripts of a folder, and rules programs. Each of those is loaded once, so a look-up never runs it.
 #[derive(Clone, Default)]
 pub struct Catalogue {
     scripts: BTreeMap<String, Result<LoadedScript, ScriptError>>,
@@ -23,7 +25,8 @@ pub struct Catalogue {
 #[derive(Clone)]
 struct LoadedScript {
     script: Arc<Script>,
-    path: Arc<Path>,
+    /// `None` for a program.
+    path: Option<Arc<Path>>,
 }
 
 /// A game's entry in the list of rules.
@@ -49,12 +52,42 @@ impl Catalogue {
             if is_built_in(&name) {
                 return Err(name_clash(&path, "a built-in game"));
             }
-            let loaded = file::read(&path).map(|script| LoadedScript { script, path: file::absolute(&path) });
+            let loaded = file::read(&path).map(|script| LoadedScript { script, path: Some(file::absolute(&path)) });
             if catalogue.scripts.insert(name, loaded).is_some() {
                 return Err(name_clash(&path, "another script there"));
             }
         }
         Ok(catalogue)
+    }
+
+    /// Starts a program, and offers its game as `name`. If the program fails, it is listed by [`Self::load_errors`].
+    pub fn add_program(&mut self, name: &str, command: RulesCommand) -> Result<(), String> {
+        let name = name.to_lowercase();
+        check_game_name(&name)?;
+        if is_built_in(&name) || self.scripts.contains_key(&name) {
+            return Err("is the name of another game; choose another".into());
+        }
+        let loaded = program::load(command, Some(&name));
+        self.scripts.insert(name, loaded.map(|script| LoadedScript { script, path: None }));
+        Ok(())
+    }
+
+    /// Starts a program, and returns its game, which has the name that the program gives. `spec` may give parameters,
+    /// as in `nim:heaps=4` or `heaps=4`.
+    pub fn look_up_program(command: RulesCommand, spec: Option<&str>) -> Result<Rules, SpecError> {
+        let script = program::load(command, None)?;
+        let name = script.name();
+        let refuse = |problem| Err(SpecError::BadScript(format!("the program's game is named {name}, {problem}")));
+        if is_built_in(&name) {
+            return refuse("as a built-in game is; give it another `name`".into());
+        }
+        let spec = spec.unwrap_or_default().trim();
+        let settings = match parameter::split(spec) {
+            (given, settings) if given.is_empty() || given == name => settings,
+            (given, "") if given.contains('=') => spec,
+            _ => return refuse(format!("but the rules are given as {}", quoted(spec))),
+        };
+        Scripted::new(script, settings, None).map(Rules::Scripted)
     }
 
     /// The scripts that failed to load, by name.
@@ -114,7 +147,7 @@ impl Catalogue {
     pub fn script(&self, name: &str) -> Result<(&Arc<Script>, Option<Arc<Path>>), SpecError> {
         match (shipped::find(name), self.scripts.get(name)) {
             (Some(script), _) => Ok((script, None)),
-            (None, Some(Ok(loaded))) => Ok((&loaded.script, Some(loaded.path.clone()))),
+            (None, Some(Ok(loaded))) => Ok((&loaded.script, loaded.path.clone())),
             (None, Some(Err(error))) => Err(error.clone().into()),
             (None, None) if builtin::family(name).is_some() => {
                 let scripts: Vec<_> = shipped::names().collect();

@@ -63,6 +63,9 @@ impl Strategy {
             Self::Minimax if kind.is_hidden => "has hidden information",
             Self::Minimax if kind.is_simultaneous => "has simultaneous moves",
             Self::Minimax if kind.has_free_text => "does not list its moves",
+            Self::Minimax if rules.script().is_some_and(|script| !script.can_be_searched()) => {
+                "has a program with no `copy`"
+            }
             _ => return Ok(()),
         };
         Err(format!("cannot search {rules}, which {obstacle}; use random, or a bot of your own"))

@@ -3,17 +3,20 @@
 use std::path::Path;
 use std::time::Duration;
 
-use crate::bots::Protocol;
+use crate::bots::{CommandLine, Protocol};
 use crate::cli::{Error, Result};
 use crate::config::seating::TimeKeys;
 use crate::config::{rules, values};
-use crate::rules::Rules;
+use crate::rules::{Catalogue, Rules};
 
 #[derive(clap::Args)]
 pub struct GameArgs {
-    /// The game, such as tictactoe:size=4, mnk:width=7,height=6,k=4, othello or ./nim.luau:heaps=4; `referee rules` lists them
-    #[arg(long, value_name = "SPEC", default_value = "tictactoe")]
-    rules: String,
+    /// The game, such as tictactoe:size=4, mnk:width=7,height=6,k=4, othello or ./nim.luau:heaps=4; `referee rules` lists them [default: tictactoe]
+    #[arg(long, value_name = "SPEC")]
+    rules: Option<String>,
+    /// A program that runs the game's rules, such as "python3 nim.py"; --rules may then give its parameters
+    #[arg(long, value_name = "COMMAND")]
+    rules_command: Option<CommandLine>,
     /// The limit on each move [default: 5s for a bot, unless --clock is given]
     #[arg(long, value_name = "DURATION", value_parser = values::positive_duration)]
     timeout: Option<Duration>,
@@ -31,8 +34,13 @@ pub struct GameArgs {
 
 impl GameArgs {
     pub fn rules(&self, is_on_server: bool) -> Result<Rules> {
+        if let Some(command) = &self.rules_command {
+            let rules = Catalogue::look_up_program(command.for_rules(Path::new("")), self.rules.as_deref());
+            return rules.map_err(|why| Error::Failed(format!("--rules-command: {why}")));
+        }
+        let spec = self.rules.as_deref().unwrap_or("tictactoe");
         let look_up = if is_on_server { rules::for_server } else { rules::local };
-        look_up(&self.rules, Path::new("")).map_err(|why| Error::Usage(format!("--rules: {why}")))
+        look_up(spec, Path::new("")).map_err(|why| Error::Usage(format!("--rules: {why}")))
     }
 
     pub fn time(&self) -> TimeKeys {

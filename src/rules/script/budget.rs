@@ -66,7 +66,20 @@ impl ScriptBudget {
     }
 }
 
+thread_local! {
+    static TIME_IN_PROGRAMS: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+}
+
+/// This thread's CPU time, plus the time that rules programs have taken to answer it.
+pub fn time_spent() -> Duration {
+    cpu_time() + TIME_IN_PROGRAMS.get()
+}
+
+pub fn add_time_in_program(time: Duration) {
+    TIME_IN_PROGRAMS.set(TIME_IN_PROGRAMS.get() + time);
+}
+
 /// The CPU time that this thread has used.
-pub fn cpu_time() -> Duration {
+fn cpu_time() -> Duration {
     clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
 }

@@ -1,15 +1,17 @@
-//! Tests a script with random games, for `referee rules check`.
+//! Tests a script or a program with random games, for `referee rules check`.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::budget::cpu_time;
+use super::budget::time_spent;
+use super::engine::{PlayedStep, RulesEngine, ScriptGame, ViewsNeeded};
+use super::evaluated::EvaluatedState;
 use super::manifest::Manifest;
 use super::position::frames_of_step;
+use super::vm::Vm;
 use super::vm::file_variables::{FileVariableCheck, StateHandling};
-use super::vm::{EvaluatedState, PlayedStep, ScriptCall, ScriptGame, Vm};
-use super::{Frame, FrameViews, PointRange, Script, ScriptError, Scripted, sampling};
+use super::{Frame, PointRange, Script, ScriptError, Scripted, sampling};
 use crate::random::Rng;
 use crate::rules::{Board, Deal, Ending, Side, SpecError, Step, Verdict, Viewer};
 use crate::text::quoted;
@@ -25,8 +27,9 @@ pub struct ScriptCheckStats {
     pub cut_short: u32,
     pub plies: u32,
     /// The total for all moves.
-    pub cpu_time: Duration,
+    pub time: Duration,
     pub slowest_move: Duration,
+    /// 0 for a program, which keeps its states itself.
     pub largest_state_bytes: usize,
     /// What forfeits give, if the script has points but no `point_range`.
     pub guessed_point_range: Option<PointRange>,
@@ -63,6 +66,9 @@ const STEPS_PER_LEAVER: u64 = 6;
 /// Junk moves are tried at each step of this many games. They cost several times what the games do.
 const GAMES_WITH_JUNK: u32 = 3;
 
+/// A program plays the game again after each junk move that it accepts, so those are tried only this early.
+const PROGRAM_PLIES_WITH_JUNK: u32 = 40;
+
 /// An error in a script, with the moves that led to it.
 #[derive(Debug)]
 pub struct ScriptCheckFailure {
@@ -96,7 +102,7 @@ pub fn variants(script: &Arc<Script>, settings: &str) -> Result<Vec<Arc<Scripted
     Ok(variants)
 }
 
-/// Plays each game in two VMs at once, which must agree. If the game can go on after a forfeit, as many games again are
+/// Plays each game in two VMs or processes at once, which must agree. If the game can go on after a forfeit, as many games again are
 /// played in which sides leave. Stops at the first failure.
 pub fn play_at_random(
     rules: &Scripted,
@@ -121,17 +127,16 @@ pub fn play_at_random(
 struct ScriptChecker<'a> {
     rules: &'a Scripted,
     manifest: &'a Manifest,
-    /// Only the first VM shows what the script prints.
-    vms: [Vm; 2],
-    comparison: FileVariableCheck,
-    /// The two VMs have disagreed, so the script is not deterministic and no other comparison means anything.
+    /// Only the first shows what the rules print.
+    engines: [Box<dyn RulesEngine>; 2],
+    /// `None` for a program.
+    comparison: Option<FileVariableCheck>,
+    /// The two engines have disagreed, so the script is not deterministic and no other comparison means anything.
     has_differed: bool,
     has_leavers: bool,
     games_checked: u32,
     findings: ScriptCheckStats,
 }
-
-type VmStepResult = Result<(PlayedStep, FrameViews), ScriptError>;
 
 fn describe(steps: &[Step]) -> Vec<String> {
     let mut texts = Vec::new();
@@ -144,11 +149,19 @@ fn describe(steps: &[Step]) -> Vec<String> {
 
 impl<'a> ScriptChecker<'a> {
     fn new(rules: &'a Scripted) -> Result<Self, ScriptError> {
+        let script = &rules.script;
+        let engine = |shows_output| -> Result<Box<dyn RulesEngine>, ScriptError> {
+            if script.is_program() {
+                Ok(Box::new(script.program()?.in_new_process(shows_output)))
+            } else {
+                Ok(Box::new(Vm::new(script, shows_output)?))
+            }
+        };
         Ok(Self {
             rules,
-            manifest: rules.script.manifest()?,
-            vms: [Vm::new(&rules.script, true)?, Vm::new(&rules.script, false)?],
-            comparison: FileVariableCheck::new(&rules.script)?,
+            manifest: script.manifest()?,
+            engines: [engine(true)?, engine(false)?],
+            comparison: if script.is_program() { None } else { Some(FileVariableCheck::new(script)?) },
             has_differed: false,
             has_leavers: false,
             games_checked: 0,
@@ -178,9 +191,7 @@ impl<'a> ScriptChecker<'a> {
         steps: &[Step],
         failure: Option<&ScriptError>,
     ) -> Result<(), ScriptCheckFailure> {
-        if self.has_differed {
-            return Ok(());
-        }
+        let Some(comparison) = self.comparison.as_ref().filter(|_| !self.has_differed) else { return Ok(()) };
         let Ok(settings) = self.rules.values() else { return Ok(()) };
 
         let mistakes = [
@@ -196,7 +207,7 @@ impl<'a> ScriptChecker<'a> {
             ),
         ];
         for (handling, mistake, fix) in mistakes {
-            let Some(difference) = self.comparison.first_difference(game, &settings, steps, handling) else { continue };
+            let Some(difference) = comparison.first_difference(game, &settings, steps, handling) else { continue };
             let effect = match (difference.part, failure) {
                 (Some(part), _) => format!("that changes the game's {part}"),
                 (None, Some(error)) => format!("it then fails with {error}"),
@@ -213,26 +224,26 @@ impl<'a> ScriptChecker<'a> {
 
     fn play(&mut self, game: ScriptGame<'_>, mut rng: Rng, steps: &mut Vec<Step>) -> Result<(), ScriptError> {
         let settings = self.rules.values()?;
-        let start = |vm: &mut Vm| {
-            let (position, views) = vm.start(game, &settings, |call| call.views())?;
-            Ok((PlayedStep { position, announcements: Vec::new() }, views))
-        };
-        let (PlayedStep { mut position, .. }, views) = self.run_in_both_vms(start)?;
-        let mut frame = Frame::first(game.terms.clone().shared(), position.movers, views);
-        while position.verdict.is_none() {
-            let step = self.choose_step(game, &position, &mut rng)?;
+        let [first, second] = self.run_in_both(|engine, _| engine.start(game, &settings, ViewsNeeded::Yes))?;
+        let views = first.views.unwrap_or_default();
+        let mut frame = Frame::first(game.terms.clone().shared(), first.position.movers, views);
+        let mut positions = [first.position, second.position];
+        while positions[0].verdict.is_none() {
+            let step = self.choose_step(game, &positions[1], &mut rng)?;
             steps.push(step.clone());
-            let (played, views) = self.run_in_both_vms(|vm| vm.play(game, &position, &step, |call| call.views()))?;
-            frame = frames_of_step(&frame, &step, &played, views);
+            let [mut first, second] =
+                self.run_in_both(|engine, index| engine.play(game, &positions[index], &step, ViewsNeeded::Yes))?;
+            frame = frames_of_step(&frame, &step, &mut first);
             frame.check_size().map_err(|problem| self.rules.script.error(problem))?;
 
-            self.findings.plies += position.movers.len() as u32;
-            position = played.position;
+            self.findings.plies += positions[0].movers.len() as u32;
+            positions = [first.position, second.position];
+            let position = &positions[0];
             if self.findings.sample.is_none() && (frame.ply() >= SAMPLE_PLIES || position.verdict.is_some()) {
-                self.findings.sample = Some(sample(&frame, &position, describe(steps)));
+                self.findings.sample = Some(sample(&frame, position, describe(steps)));
             }
         }
-        position.verdict.map_or(Ok(()), |verdict| self.count_result(game, &verdict))
+        positions[0].verdict.as_ref().map_or(Ok(()), |verdict| self.count_result(game, verdict))
     }
 
     /// Also calls the functions that no step needs, since they may fail too.
@@ -243,16 +254,18 @@ impl<'a> ScriptChecker<'a> {
             step.leavers = step.leavers | rng.take(&mut staying).into_iter().collect();
         }
 
-        let vm = &mut self.vms[1];
+        let engine = &mut *self.engines[1];
         for side in (at.movers - step.leavers).iter() {
-            vm.inspect(game, at, |call: &ScriptCall<'_>| call.click_points(at, side).and(call.worth(side)))?;
-            let suggest = |draws| vm.inspect(game, at, |call| call.suggest(side, draws));
+            engine.click_points(game, at, side)?;
+            engine.worth(game, at, side)?;
+            let suggest = |draws| engine.suggest(game, at, side, draws);
             let text = sampling::random_move(at, side, rng, suggest)?.unwrap_or_default();
             step.moves.push((side, text.trim().into()));
         }
         for index in (0..step.moves.len()).filter(|&index| at.listed(step.moves[index].0).is_none()) {
-            let tries_junk = self.games_checked <= GAMES_WITH_JUNK;
-            check_free_text(vm, game, at, &step, index, tries_junk).map_err(|why| self.rules.script.error(why))?;
+            let is_too_late = self.rules.script.is_program() && at.progress.ply >= PROGRAM_PLIES_WITH_JUNK;
+            let tries_junk = self.games_checked <= GAMES_WITH_JUNK && !is_too_late;
+            check_free_text(engine, game, at, &step, index, tries_junk).map_err(|why| self.rules.script.error(why))?;
         }
         Ok(step)
     }
@@ -275,40 +288,46 @@ impl<'a> ScriptChecker<'a> {
         Ok(())
     }
 
-    /// Runs `step` in both VMs, records its cost, and fails if their results differ.
-    fn run_in_both_vms(&mut self, step: impl Fn(&mut Vm) -> VmStepResult) -> VmStepResult {
-        let (first, views) = step(&mut self.vms[0])?;
-        let began = cpu_time();
-        let (second, second_views) = step(&mut self.vms[1])?;
-        let cost = cpu_time().saturating_sub(began);
+    /// Runs `step` with each engine and its index, records its cost, and fails if their results differ.
+    fn run_in_both(
+        &mut self,
+        step: impl Fn(&mut dyn RulesEngine, usize) -> Result<PlayedStep, ScriptError>,
+    ) -> Result<[PlayedStep; 2], ScriptError> {
+        let first = step(&mut *self.engines[0], 0)?;
+        let began = time_spent();
+        let second = step(&mut *self.engines[1], 1)?;
+        let cost = time_spent().saturating_sub(began);
 
         let findings = &mut self.findings;
-        findings.cpu_time += cost;
+        findings.time += cost;
         findings.slowest_move = findings.slowest_move.max(cost);
-        findings.largest_state_bytes = findings.largest_state_bytes.max(first.position.state.len());
+        findings.largest_state_bytes = findings.largest_state_bytes.max(first.position.state.packed().len());
 
         let other_parts = [
-            (views == second_views, "view"),
+            (first.views == second.views, "view"),
             (first.announcements == second.announcements, "announcement"),
             (first == second, "state"),
         ];
         let other_part = other_parts.into_iter().find(|(is_same, _)| !is_same).map(|(_, part)| part);
         let Some(part) = first.position.part_that_differs(&second.position).or(other_part) else {
-            return Ok((first, views));
+            return Ok([first, second]);
         };
         self.has_differed = true;
         let same = if self.manifest.kind.has_chance { "the same moves and seed" } else { "the same moves" };
-        Err(self.rules.script.error(format!(
-            "the game differs between two runs of {same}, in its {part}; it must not depend on the address of a \
-             table, as `tostring` gives it, or on the order of keys that are tables"
-        )))
+        let causes = if self.rules.script.is_program() {
+            "the time, on the order of a set, or on random numbers that do not come from its seed"
+        } else {
+            "the address of a table, as `tostring` gives it, or on the order of keys that are tables"
+        };
+        let problem = format!("the game differs between two runs of {same}, in its {part}");
+        Err(self.rules.script.error(format!("{problem}; it must not depend on {causes}")))
     }
 }
 
 /// `check` must accept the step's move with this `index`, which `suggest` gave. The script must also cope with what a
 /// careless player might send in its place.
 fn check_free_text(
-    vm: &mut Vm,
+    engine: &mut dyn RulesEngine,
     game: ScriptGame<'_>,
     at: &EvaluatedState,
     step: &Step,
@@ -316,24 +335,24 @@ fn check_free_text(
     tries_junk: bool,
 ) -> Result<(), String> {
     let (side, suggested) = &step.moves[index];
-    let judge = |vm: &mut Vm, text: &str| {
-        let judgement = vm.inspect(game, at, |call| call.check(*side, text));
+    let judge = |engine: &mut dyn RulesEngine, text: &str| {
+        let judgement = engine.check(game, at, *side, text);
         judgement.map_err(|error| format!("`check` fails on {}, which a player may send: {error}", quoted(text)))
     };
     if suggested.is_empty() {
         return Err(format!("`suggest` gives {side} an empty move"));
     }
-    if let Err(error) = judge(vm, suggested)? {
+    if let Err(error) = judge(engine, suggested)? {
         return Err(format!("`suggest` gives {side} the move {}, {}", quoted(suggested), error.why));
     }
 
     let first_half = crate::text::cut(suggested, suggested.len().div_ceil(2)).trim();
     let junk = ["?", "0", "-1", "1.5", "nan", "zz99 é", first_half, &format!("{suggested} {suggested}")];
     for text in junk.into_iter().filter(|text| tries_junk && !text.is_empty()) {
-        if judge(vm, text)?.is_ok() {
+        if judge(engine, text)?.is_ok() {
             let mut changed = step.clone();
             changed.moves[index].1 = text.into();
-            let played = vm.play(game, at, &changed, |call| call.views());
+            let played = engine.play(game, at, &changed, ViewsNeeded::Yes);
             played.map_err(|error| format!("`check` accepts {}, which then fails: {error}", quoted(text)))?;
         }
     }

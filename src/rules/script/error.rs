@@ -21,6 +21,16 @@ impl ScriptError {
         Self { message, is_over_budget: false }
     }
 
+    /// Adds the end of what a program wrote to its stderr, if it wrote anything.
+    pub(super) fn with_stderr(mut self, stderr: &[u8]) -> Self {
+        let stderr = text::from_bytes(stderr);
+        let lines: Vec<_> = stderr.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+        if !lines.is_empty() {
+            self.message += &format!("; its stderr ends: {}", printable(&lines.join(" | ")));
+        }
+        self
+    }
+
     pub(in crate::rules) fn missing(game: &str) -> Self {
         Self::new(game, None, "its script is not at hand")
     }

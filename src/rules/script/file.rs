@@ -5,12 +5,11 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::source::{EXTENSION, game_name};
+use super::source::{EXTENSION, check_game_name, game_name};
 use super::{Script, ScriptError, ScriptSource};
 use crate::text::printable;
 
 const MAX_SCRIPT_BYTES: u64 = 256 * 1024;
-const MAX_NAME_BYTES: usize = 64;
 const MAX_SCRIPTS: usize = 256;
 
 /// The path and the settings of a spec such as `games/nim.luau:heaps=4`. `None` if the spec names no file.
@@ -68,12 +67,8 @@ pub fn read(path: &Path) -> Result<Arc<Script>, ScriptError> {
         return Err(error(path, format!("is over the limit of {} KiB for a script", MAX_SCRIPT_BYTES / 1024)));
     }
 
-    let name = name_of(path);
-    let is_allowed = |c: char| c.is_alphanumeric() || matches!(c, '-' | '_' | '.');
-    if !name.starts_with(char::is_alphanumeric) || !name.chars().all(is_allowed) || name.len() > MAX_NAME_BYTES {
-        let rule = format!("up to {MAX_NAME_BYTES} letters and digits, with - _ or . between them");
-        return Err(error(path, format!("a game is named after its file, and a name is {rule}; rename the file")));
-    }
+    check_game_name(&name_of(path))
+        .map_err(|rule| error(path, format!("a game is named after its file, and {rule}; rename the file")))?;
 
     let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
     if is_malformed {

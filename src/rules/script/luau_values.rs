@@ -1,150 +1,81 @@
-//! Converts Luau values to Rust values, with errors that a script's author can act on.
-//!
-//! Each `what` names the value in those errors. No metamethod is ever called.
+//! Reads Luau values. No metamethod is ever called.
 
 use std::fmt::Display;
+use std::ops::Deref;
 
-use mlua::{Error, Result, Table, Value};
+use mlua::{Error, Value};
 
-use crate::rules::{BySide, Point, Side};
-use crate::text::{self, is_unprintable, quoted};
+use super::values::{self, BadValue, RulesValue};
+use crate::text::{self, quoted};
 
-pub fn refuse<T>(problem: impl Display) -> Result<T> {
+pub fn refuse<T>(problem: impl Display) -> mlua::Result<T> {
     Err(Error::runtime(problem))
 }
 
-pub fn mismatch<T>(what: &str, wanted: &str, found: &Value) -> Result<T> {
-    refuse(format_args!("{what} must be {wanted}, not {}", describe(found)))
-}
-
-pub fn describe(value: &Value) -> String {
-    match value {
-        Value::Nil => "nil".into(),
-        Value::Boolean(flag) => flag.to_string(),
-        Value::Integer(number) => format!("the number {number}"),
-        Value::Number(number) => format!("the number {number}"),
-        Value::String(text) => quoted(&text::from_bytes(&text.as_bytes())),
-        other => format!("a {}", other.type_name()),
+impl From<BadValue> for Error {
+    fn from(BadValue(problem): BadValue) -> Self {
+        Self::RuntimeError(problem)
     }
 }
 
-pub fn table(what: &str, value: Value) -> Result<Table> {
-    if let Value::Table(table) = value { Ok(table) } else { mismatch(what, "a table", &value) }
-}
-
-/// The values of `keys` in a table. Any other key is an error, so that a typo is not mistaken for an omitted field.
-pub fn fields<const COUNT: usize>(what: &str, value: Value, keys: [&str; COUNT]) -> Result<[Value; COUNT]> {
-    let mut found = [const { Value::Nil }; COUNT];
-    table(what, value)?.for_each(|key: Value, value| {
-        let index = key.as_string().and_then(|key| keys.iter().position(|known| key == known));
-        let Some(index) = index else {
-            return refuse(format_args!(
-                "{what} may have {}, but one of its keys is {}",
-                keys.join(", "),
-                describe(&key)
-            ));
-        };
-        found[index] = value;
-        Ok(())
-    })?;
-    Ok(found)
-}
-
-/// Reads a table whose keys are the names of a game's sides. `read` gets nil for a side that is left out.
-pub fn by_side<T>(
-    what: &str,
-    value: Value,
-    side_count: usize,
-    mut read: impl FnMut(Side, Value) -> Result<T>,
-) -> Result<BySide<T>> {
-    let mut found = BySide::from_fn(side_count, |_| Value::Nil);
-    table(what, value)?.for_each(|key: Value, value| {
-        found[side(format_args!("each key of {what}"), &key, side_count)?] = value;
-        Ok(())
-    })?;
-    found.sides().zip(found).map(|(side, value)| read(side, value)).collect()
-}
-
-/// Reads the name of one of a game's sides.
-pub fn side(what: impl Display, value: &Value, side_count: usize) -> Result<Side> {
-    let name = value.as_string();
-    if let Some(side) = Side::first(side_count).find(|side| name.is_some_and(|name| name == side.name())) {
-        return Ok(side);
-    }
-    let names: Vec<_> = Side::first(side_count).map(|side| quoted(side.name())).collect();
-    mismatch(&what.to_string(), &format!("one of this game's sides ({})", names.join(", ")), value)
-}
-
-pub fn list<T>(what: &str, value: Value, max_items: usize, mut read: impl FnMut(Value) -> Result<T>) -> Result<Vec<T>> {
-    let Value::Table(table) = value else { return mismatch(what, "a list", &value) };
-    let length = table.raw_len();
-    if length > max_items {
-        return refuse(format_args!("{what} has {length} items, which is over the limit of {max_items}"));
-    }
-    let mut items = Vec::with_capacity(length);
-    table.for_each(|key: Value, item| {
-        let Some(index) = key.as_usize().filter(|key| (1..=length).contains(key)) else {
-            return refuse(format_args!(
-                "{what} must be a list from 1 with no gaps, but has the key {}",
-                describe(&key)
-            ));
-        };
-        items.push((index, read(item)?));
-        Ok(())
-    })?;
-    if items.len() < length {
-        return refuse(format_args!("{what} must be a list with no gaps, but has a nil in it"));
-    }
-    items.sort_unstable_by_key(|&(index, _)| index);
-    Ok(items.into_iter().map(|(_, item)| item).collect())
-}
-
-pub fn optional<T>(value: Value, read: impl FnOnce(Value) -> Result<T>) -> Result<Option<T>> {
-    if value.is_nil() { Ok(None) } else { read(value).map(Some) }
-}
-
-/// Reads a string of one line.
-pub fn text(what: &str, value: &Value, max_bytes: usize) -> Result<String> {
-    let Some(text) = value.as_string().and_then(|text| text.to_str().ok()) else {
-        return mismatch(what, "a string", value);
-    };
-    if text.len() > max_bytes || text.contains(is_unprintable) {
-        return mismatch(what, &format!("one line of up to {max_bytes} bytes"), value);
-    }
-    Ok(text.to_owned())
-}
-
-/// Reads a string of one line, or a whole number as its digits.
-pub fn text_or_whole(what: &str, value: &Value, max_bytes: usize) -> Result<String> {
-    match as_whole(value) {
-        Some(number) => Ok(number.to_string()),
-        None => text(what, value, max_bytes),
+impl From<Error> for BadValue {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::RuntimeError(problem) => Self(problem),
+            other => Self(other.to_string()),
+        }
     }
 }
 
-/// Any number, whole or not.
-pub fn as_number(value: &Value) -> Option<f64> {
-    value.as_f64().or(value.as_i64().map(|whole| whole as f64))
-}
+impl RulesValue for Value {
+    const NIL: Self = Self::Nil;
+    const TABLE: &str = "a table";
 
-pub fn whole(what: &str, value: &Value) -> Result<i32> {
-    match as_whole(value) {
-        Some(number) => Ok(number),
-        None => mismatch(what, "a whole number", value),
+    fn describe(&self) -> String {
+        match self {
+            Self::Nil => "nil".into(),
+            Self::Boolean(flag) => flag.to_string(),
+            Self::Integer(number) => format!("the number {number}"),
+            Self::Number(number) => format!("the number {number}"),
+            Self::String(text) => quoted(&text::from_bytes(&text.as_bytes())),
+            other => format!("a {}", other.type_name()),
+        }
     }
-}
 
-pub fn as_whole(value: &Value) -> Option<i32> {
-    match value {
-        // Negating zero gives -0, which mlua does not count as an integer.
-        Value::Number(number) if *number == 0.0 => Some(0),
-        other => other.as_i32(),
+    fn is_nil(&self) -> bool {
+        matches!(self, Self::Nil)
     }
-}
 
-pub fn point(what: &str, value: &Value) -> Result<Point> {
-    match value.as_string().and_then(|text| Point::parse(&text.to_str().ok()?)) {
-        Some(point) => Ok(point),
-        None => mismatch(what, "a point such as \"a1\"", value),
+    fn is_function(&self) -> bool {
+        matches!(self, Self::Function(_))
+    }
+
+    fn as_flag(&self) -> Option<bool> {
+        self.as_boolean()
+    }
+
+    fn as_number(&self) -> Option<f64> {
+        self.as_f64().or(self.as_i64().map(|whole| whole as f64))
+    }
+
+    fn as_text(&self) -> Option<impl Deref<Target = str>> {
+        self.as_string()?.to_str().ok()
+    }
+
+    fn to_lossy_text(&self) -> Option<String> {
+        Some(text::from_bytes(&self.as_string()?.as_bytes()).into_owned())
+    }
+
+    fn list_length(&self) -> Option<usize> {
+        Some(self.as_table()?.raw_len())
+    }
+
+    fn field(&self, key: &str) -> Self {
+        self.as_table().and_then(|table| table.raw_get(key).ok()).unwrap_or(Self::Nil)
+    }
+
+    fn for_each_entry(&self, mut visit: impl FnMut(Self, Self) -> values::Result<()>) -> values::Result<()> {
+        let Some(table) = self.as_table() else { return Ok(()) };
+        Ok(table.for_each(|key, value| Ok(visit(key, value)?))?)
     }
 }

@@ -1,12 +1,14 @@
-//! Games that are written in Luau. See `docs/writing-games.md` for what a script must do.
+//! Games that are not compiled in: Luau scripts (`docs/writing-games.md`) and rules programs
+//! (`docs/rules-programs.md`). Outside this folder both are a [`Script`]. Inside it, each is a `RulesEngine`.
 //!
-//! Each call of a script is a pure function of a packed state, within limits on steps, time and memory. Its results
-//! are kept: a [`Frame`] holds the move and the view for good, and a [`ScriptPosition`] holds the state and the legal
-//! moves until the next move.
+//! What the rules answer is kept: a [`Frame`] holds the move and the view for good, and a [`ScriptPosition`] holds the
+//! state and the legal moves until the next move.
 
 mod budget;
 pub mod check;
+mod engine;
 mod error;
+mod evaluated;
 pub mod file;
 mod frame;
 mod luau_values;
@@ -15,15 +17,18 @@ mod observation;
 mod packing;
 pub mod perft;
 mod position;
+pub mod program;
 mod random;
 mod return_values;
 mod sampling;
 mod sandbox;
 pub mod shipped;
 mod source;
+mod step_history;
 mod terms;
 #[cfg(test)]
 mod tests;
+mod values;
 mod view;
 mod view_values;
 mod vm;
@@ -36,17 +41,20 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
 
-pub use budget::cpu_time;
+pub use budget::time_spent;
 pub use error::ScriptError;
 pub use frame::{Frame, FrameMove, StepEnd};
 pub use manifest::SideStyle;
 pub use position::ScriptPosition;
-pub use source::ScriptSource;
+pub use source::{ScriptSource, check_game_name};
 pub use terms::{GameTerms, PointRange};
 pub use view::{FrameViews, ScriptView};
 
+use self::engine::{RulesEngine, ScriptGame, ViewsNeeded};
 use self::manifest::Manifest;
-use self::vm::{ScriptCall, ScriptGame};
+use self::program::RulesProgram;
+use self::sampling::OpenQuestions;
+use self::vm::Vm;
 use super::parameter::{self, Parameter, ParameterValues, SpecError};
 use super::{Deal, GameKind, Step};
 use crate::compute::{ThreadPool, ThreadPriority};
@@ -58,9 +66,11 @@ const MAX_THREADS: usize = 4;
 /// For each script. A range that has been dropped is worked out again.
 const MAX_POINT_RANGES: usize = 1024;
 
-/// One version of one script file. Each script has its own threads, so a slow script delays no other.
+/// One version of one script file, or of one program. Each script has its own threads, so a slow script delays no other.
 pub struct Script {
     source: ScriptSource,
+    /// `None` for a Luau script, and for a program that is known only from a store.
+    program: Option<RulesProgram>,
     manifest: OnceLock<Result<Manifest, ScriptError>>,
     /// By spec and number of sides.
     point_ranges: Mutex<BTreeMap<(String, usize), Option<PointRange>>>,
@@ -82,17 +92,18 @@ impl Script {
         if let Some(script) = in_use.get(&source.hash).and_then(Weak::upgrade) {
             return script;
         }
-        let script = Arc::new(Self::new(source));
+        let script = Arc::new(Self::new(source, None));
         in_use.retain(|_, script| script.strong_count() > 0);
         in_use.insert(script.hash.clone(), Arc::downgrade(&script));
         script
     }
 
-    fn new(source: ScriptSource) -> Self {
+    fn new(source: ScriptSource, program: Option<RulesProgram>) -> Self {
         let spare_cores = std::thread::available_parallelism().map_or(1, NonZero::get) - 1;
         let pool = |name, threads: usize| ThreadPool::new(name, threads.max(1), ThreadPriority::Low, usize::MAX);
         Self {
             source,
+            program,
             manifest: OnceLock::new(),
             point_ranges: Mutex::default(),
             first_frame: Mutex::default(),
@@ -112,6 +123,11 @@ impl Script {
         self.manifest().ok().is_none_or(|manifest| manifest.has_suggest || !manifest.kind.has_free_text)
     }
 
+    /// Whether a search can branch from a position. The first call runs the script.
+    pub fn can_be_searched(&self) -> bool {
+        self.manifest().ok().is_none_or(|manifest| manifest.can_be_searched)
+    }
+
     /// Likely mistakes in what the script declares. The first call runs the script.
     pub fn warnings(&self) -> &[String] {
         self.manifest().map_or(&[], |manifest| &manifest.warnings)
@@ -124,7 +140,32 @@ impl Script {
 
     /// The first call runs the script.
     pub(super) fn manifest(&self) -> Result<&Manifest, ScriptError> {
-        self.manifest.get_or_init(|| sampling::complete_manifest(&self.source)).as_ref().map_err(Clone::clone)
+        self.manifest.get_or_init(|| self.read_manifest()).as_ref().map_err(Clone::clone)
+    }
+
+    fn read_manifest(&self) -> Result<Manifest, ScriptError> {
+        if self.is_program() {
+            return program::description::manifest_of(&self.source);
+        }
+        let mut vm = Vm::new(&self.source, false)?;
+        let mut manifest = vm.read_manifest()?;
+        // A script that never mentions points gives none, which saves most scripts the sample games.
+        let questions = OpenQuestions { may_give_points: self.text.contains("points"), may_be_simultaneous: true };
+        sampling::complete_manifest(&mut vm, &mut manifest, questions);
+        Ok(manifest)
+    }
+
+    fn with_engine<T>(
+        &self,
+        work: impl FnOnce(&mut dyn RulesEngine) -> Result<T, ScriptError>,
+    ) -> Result<T, ScriptError> {
+        if self.is_program() { work(&mut self.program()?) } else { vm::with(&self.source, |vm| work(vm)) }
+    }
+
+    /// A store holds no command, so a stored game goes on under the program that has its name now.
+    fn program(&self) -> Result<RulesProgram, ScriptError> {
+        let program = self.program.clone().or_else(|| RulesProgram::named(&self.name()));
+        program.ok_or_else(|| self.error("no program of this name is running here"))
     }
 }
 
@@ -167,7 +208,8 @@ impl Scripted {
 
     pub(super) fn start(&self, side_count: usize, deal: Deal) -> Result<(Arc<Frame>, ScriptPosition), ScriptError> {
         let terms = self.terms(side_count, deal)?.shared();
-        let (script_position, views) = self.begin(&terms, |call| call.views())?;
+        let (script_position, views) = self.begin(&terms, ViewsNeeded::Yes)?;
+        let views = views.unwrap_or_default();
         let mut latest = self.script.first_frame.lock();
         let same = latest.upgrade().filter(|frame| frame.is_first_of(&terms, script_position.movers, &views));
         let frame = same.unwrap_or_else(|| Frame::first(terms, script_position.movers, views));
@@ -179,16 +221,18 @@ impl Scripted {
     /// same views.
     pub(super) fn replay(&self, last: &Arc<Frame>) -> Result<ScriptPosition, ScriptError> {
         let differs = |what| self.script.error(format!("when it plays the game again, {what}"));
-        // The last views are requested in the same call as their move, as in play. A separate call would unpack the
-        // state again, which may change the order of a table's keys, and that may show in a view.
-        let views_if_last =
-            |ply| move |call: &ScriptCall<'_>| if ply == last.ply() { call.views().map(Some) } else { Ok(None) };
-        let (mut position, mut views) = self.begin(&last.terms, views_if_last(0))?;
+        let views_at = |ply| if ply == last.ply() { ViewsNeeded::Yes } else { ViewsNeeded::No };
+        let check = |position: &ScriptPosition, views: Option<FrameViews>, frame: &Frame| {
+            let has_same_views = views.is_none_or(|views| views == *frame.views());
+            if has_same_views && position.movers == frame.next && position.verdict.is_none() {
+                return Ok(());
+            }
+            Err(differs(format!("it comes to another position at ply {}", frame.ply())))
+        };
+        let (mut position, views) = self.begin(&last.terms, views_at(0))?;
+        check(&position, views, last.at(0))?;
         let mut step = Step::default();
         for frame in last.since(0) {
-            if !position.movers.contains(frame.mover) {
-                return Err(differs(format!("{} is not to move at ply {}", frame.mover, frame.ply() - 1)));
-            }
             let text = frame.true_text();
             if !text.is_empty() {
                 position.parse(frame.mover, text).map_err(|_| differs(format!("{} is not legal", quoted(text))))?;
@@ -196,27 +240,26 @@ impl Scripted {
             }
             if frame.ends_a_step() {
                 step.leavers = frame.left - position.progress.left;
-                let (played, new_views) = position.run_step(&last.terms, &step, views_if_last(frame.ply()))?;
+                let played = position.run_step(&step, views_at(frame.ply()))?;
                 position.evaluated = played.position;
-                views = new_views;
+                check(&position, played.views, frame)?;
                 step = Step::default();
             }
-        }
-        if views.as_ref() != Some(last.views()) || position.movers != last.next || position.verdict.is_some() {
-            return Err(differs("it comes to another position".into()));
         }
         Ok(position)
     }
 
-    /// The starting position, and the result of `query` on it.
-    fn begin<T>(
+    fn begin(
         &self,
         terms: &Arc<GameTerms>,
-        query: impl Fn(&ScriptCall<'_>) -> Result<T, ScriptError>,
-    ) -> Result<(ScriptPosition, T), ScriptError> {
+        views: ViewsNeeded,
+    ) -> Result<(ScriptPosition, Option<FrameViews>), ScriptError> {
         let game = ScriptGame { manifest: self.script.manifest()?, terms };
-        let (evaluated, extra) = vm::with(&self.script, |vm| vm.start(game, &self.values()?, query))?;
-        Ok((ScriptPosition { script: self.script.clone(), terms: terms.clone(), evaluated }, extra))
+        let start = self.script.with_engine(|engine| engine.start(game, &self.values()?, views))?;
+        Ok((
+            ScriptPosition { script: self.script.clone(), terms: terms.clone(), evaluated: start.position },
+            start.views,
+        ))
     }
 
     fn terms(&self, side_count: usize, deal: Deal) -> Result<GameTerms, ScriptError> {
@@ -235,7 +278,9 @@ impl Scripted {
         if let Some(&known) = script.point_ranges.lock().get(&key) {
             return Ok(known);
         }
-        let range = vm::with(script, |vm| sampling::point_range(vm, script.manifest()?, &self.values()?, side_count))?;
+        let manifest = script.manifest()?;
+        let range =
+            script.with_engine(|engine| sampling::point_range(engine, manifest, &self.values()?, side_count))?;
         let mut known = script.point_ranges.lock();
         if known.len() == MAX_POINT_RANGES {
             known.pop_first();

@@ -3,9 +3,10 @@
 use mlua::{Result, Table, Value};
 use serde_json::{Map, Value as Json};
 
-use super::luau_values::{self, describe, refuse};
+use super::luau_values::refuse;
+use super::values::{self, RulesValue};
 
-const MAX_BYTES: usize = 256 * 1024;
+pub const MAX_BYTES: usize = 256 * 1024;
 const MAX_DEPTH: usize = 32;
 
 /// Whole numbers up to this size are written without a fraction.
@@ -42,10 +43,10 @@ impl JsonConverter {
                 "what `observe` returns has tables over {MAX_DEPTH} deep, or a table that contains itself"
             )),
             Value::Table(table) => self.table(table, depth + 1),
-            other => match luau_values::as_number(other) {
+            other => match RulesValue::as_number(other) {
                 Some(number) if number.fract() == 0.0 && number.abs() <= MAX_EXACT_WHOLE => Ok((number as i64).into()),
                 Some(number) if number.is_finite() => Ok(number.into()),
-                _ => refuse(format_args!("what `observe` returns holds {}, which JSON cannot", describe(other))),
+                _ => refuse(format_args!("what `observe` returns holds {}, which JSON cannot", other.describe())),
             },
         }
     }
@@ -65,12 +66,12 @@ impl JsonConverter {
 
         let mut object = Map::new();
         for (key, value) in entries {
-            let name = match luau_values::as_whole(&key) {
+            let name = match values::as_whole(&key) {
                 Some(number) => number.to_string(),
                 None => self.text(&key)?,
             };
             if object.insert(name, value).is_some() {
-                return refuse(format_args!("what `observe` returns has {} twice as a key", describe(&key)));
+                return refuse(format_args!("what `observe` returns has {} twice as a key", key.describe()));
             }
         }
         Ok(Json::Object(object))
@@ -78,7 +79,7 @@ impl JsonConverter {
 
     fn text(&mut self, value: &Value) -> Result<String> {
         let Some(text) = value.as_string().and_then(|text| text.to_str().ok()) else {
-            return refuse(format_args!("what `observe` returns has {} where JSON needs text", describe(value)));
+            return refuse(format_args!("what `observe` returns has {} where JSON needs text", value.describe()));
         };
         self.spend(text.len())?;
         Ok(text.to_owned())

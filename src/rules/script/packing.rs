@@ -5,7 +5,8 @@ use std::ffi::c_void;
 use foldhash::HashMap;
 use mlua::{Lua, Result, Table, Value};
 
-use super::luau_values::{describe, refuse};
+use super::luau_values::refuse;
+use super::values::RulesValue;
 
 const MAX_STATE_BYTES: usize = 64 * 1024;
 const MAX_DEPTH: usize = 32;
@@ -63,7 +64,7 @@ impl Packer {
             Value::Table(table) => self.table(table, depth)?,
             other => {
                 let allowed = "booleans, numbers, strings and tables of those";
-                return refuse(format_args!("the state may hold only {allowed}, not {}", describe(other)));
+                return refuse(format_args!("the state may hold only {allowed}, not {}", other.describe()));
             }
         }
         check_size(self.bytes.len())

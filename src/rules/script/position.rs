@@ -3,10 +3,10 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
+use super::engine::{PlayedStep, RulesEngine, ScriptGame, ViewsNeeded};
+use super::evaluated::EvaluatedState;
 use super::frame::{Frame, FrameMove, StepEnd};
 use super::terms::GameTerms;
-use super::view::FrameViews;
-use super::vm::{self, EvaluatedState, PlayedStep, ScriptCall, ScriptGame};
 use super::{Script, ScriptError, sampling};
 use crate::random::Rng;
 use crate::rules::{Deal, Ending, MAX_FREE_TEXT_BYTES, MoveError, ParsedMove, Point, Side, Step};
@@ -31,8 +31,9 @@ impl Deref for ScriptPosition {
     }
 }
 
-/// Adds a frame to `frame` for each side that was to move.
-pub(super) fn frames_of_step(frame: &Arc<Frame>, step: &Step, played: &PlayedStep, views: FrameViews) -> Arc<Frame> {
+/// Adds a frame to `frame` for each side that was to move. Takes the views out of `played`.
+pub(super) fn frames_of_step(frame: &Arc<Frame>, step: &Step, played: &mut PlayedStep) -> Arc<Frame> {
+    let views = played.views.take().unwrap_or_default();
     let mut end = Some(StepEnd { next: played.position.movers, left: played.position.progress.left, views });
     let mut last = frame.clone();
     for side in frame.next.iter() {
@@ -70,17 +71,18 @@ impl ScriptPosition {
 
     /// Asks the script whether free text is a legal move.
     pub(in crate::rules) fn check(&self, side: Side, text: &str) -> Result<Result<(), MoveError>, ScriptError> {
-        self.inspect(|call| call.check(side, text))
+        self.ask(&self.terms, |engine, game| engine.check(game, self, side, text))
     }
 
     pub(in crate::rules) fn random_move(&self, side: Side, rng: &mut Rng) -> Result<Option<String>, ScriptError> {
-        sampling::random_move(self, side, rng, |draws| self.inspect(|call| call.suggest(side, draws)))
+        let suggest = |draws| self.ask(&self.terms, |engine, game| engine.suggest(game, self, side, draws));
+        sampling::random_move(self, side, rng, suggest)
     }
 
     /// Returns the next frame and position. `frame` must be this position's frame.
     pub(in crate::rules) fn play(&self, frame: &Arc<Frame>, step: &Step) -> Result<(Arc<Frame>, Self), ScriptError> {
-        let (played, views) = self.run_step(&self.terms, step, |call| call.views())?;
-        let frame = frames_of_step(frame, step, &played, views);
+        let mut played = self.run_step(step, ViewsNeeded::Yes)?;
+        let frame = frames_of_step(frame, step, &mut played);
         frame.check_size().map_err(|problem| self.script.error(problem))?;
         Ok((frame, self.with_state(played.position)))
     }
@@ -89,30 +91,27 @@ impl ScriptPosition {
     /// learns the game's own draws.
     pub fn explore(&self, step: &Step, deal: Deal, side: Side) -> Result<(Self, f64), ScriptError> {
         let terms = GameTerms { deal, ..GameTerms::clone(&self.terms) };
-        let (played, worth) = self.run_step(&terms, step, |call| call.worth(side))?;
-        Ok((self.with_state(played.position), worth))
+        let (position, worth) = self.ask(&terms, |engine, game| engine.explore(game, self, step, side))?;
+        Ok((self.with_state(position), worth))
     }
 
     /// For each legal move of `side`, the points that a person can click to play it. Empty if the script has no
     /// `points`.
     pub fn click_points(&self, side: Side) -> Result<Vec<Vec<Point>>, ScriptError> {
-        self.inspect(|call| call.click_points(self, side))
+        self.ask(&self.terms, |engine, game| engine.click_points(game, self, side))
     }
 
-    /// The position after `step`, and the result of `query` on it.
-    pub(super) fn run_step<T>(
+    pub(super) fn run_step(&self, step: &Step, views: ViewsNeeded) -> Result<PlayedStep, ScriptError> {
+        self.ask(&self.terms, |engine, game| engine.play(game, self, step, views))
+    }
+
+    fn ask<T>(
         &self,
         terms: &GameTerms,
-        step: &Step,
-        query: impl Fn(&ScriptCall<'_>) -> Result<T, ScriptError>,
-    ) -> Result<(PlayedStep, T), ScriptError> {
+        call: impl FnOnce(&mut dyn RulesEngine, ScriptGame<'_>) -> Result<T, ScriptError>,
+    ) -> Result<T, ScriptError> {
         let game = ScriptGame { manifest: self.script.manifest()?, terms };
-        vm::with(&self.script, |vm| vm.play(game, self, step, query))
-    }
-
-    fn inspect<T>(&self, query: impl Fn(&ScriptCall<'_>) -> Result<T, ScriptError>) -> Result<T, ScriptError> {
-        let game = ScriptGame { manifest: self.script.manifest()?, terms: &self.terms };
-        vm::with(&self.script, |vm| vm.inspect(game, self, query))
+        self.script.with_engine(|engine| call(engine, game))
     }
 
     fn with_state(&self, evaluated: EvaluatedState) -> Self {

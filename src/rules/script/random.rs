@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use mlua::{Function, Lua, Result, Value};
 
-use super::luau_values::{self, refuse};
+use super::luau_values::refuse;
+use super::values;
 use crate::rules::Draws;
 
 /// Holds the draws while a function that may draw is running.
@@ -28,7 +29,7 @@ pub fn function(lua: &Lua, slot: DrawSlot) -> Result<Function> {
 }
 
 fn range(first: &Value, second: &Value) -> Result<Option<[i32; 2]>> {
-    let whole = |value| luau_values::whole("each argument of math.random", value);
+    let whole = |value: &Value| values::whole("each argument of math.random", value);
     let [min, max] = match (first, second) {
         (Value::Nil, Value::Nil) => return Ok(None),
         (max, Value::Nil) => [1, whole(max)?],

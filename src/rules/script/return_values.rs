@@ -1,14 +1,12 @@
-//! Checks the values that a script's functions return, and converts them to Rust types.
+//! Checks the values that the rules' functions return, and converts them to Rust types.
 
-use mlua::{Result, Value};
-
-use super::luau_values::{self, fields, list, mismatch, optional, refuse};
 use super::terms::PointRange;
+use super::values::{self, Result, RulesValue, fields, list, mismatch, optional, refuse};
 use crate::rules::move_list::{MAX_FREE_TEXT_BYTES, MAX_MOVE_BYTES, normalize_spaces};
 use crate::rules::{BySide, Ending, MoveError, MoveList, Point, Side, SideSet, Verdict};
 use crate::text::{self, quoted};
 
-const MAX_MOVES: usize = 10_000;
+const MAX_MOVES: usize = u16::MAX as usize;
 const MAX_POINTS_IN_A_LIST: usize = 26 * 99;
 const MAX_DETAIL_BYTES: usize = 64;
 const MAX_WHY_BYTES: usize = 400;
@@ -20,9 +18,9 @@ const MAX_ANNOUNCEMENT_BYTES: usize = 256;
 const MAX_GAME_POINTS: f64 = 1e15;
 
 /// Reads the result of `moves`, and sorts it. A repeated move is harmless, so it is an error only if `is_strict`.
-pub fn moves(listed: Value, is_strict: bool) -> Result<MoveList> {
+pub fn moves(listed: impl RulesValue, is_strict: bool) -> Result<MoveList> {
     let mut moves = list("what `moves` returns", listed, MAX_MOVES, |item| {
-        let text = luau_values::text("a move", &item, MAX_MOVE_BYTES)?;
+        let text = values::text("a move", &item, MAX_MOVE_BYTES)?;
         if text.is_empty() || (text.contains(char::is_whitespace) && normalize_spaces(&text) != text) {
             return mismatch("a move", "words with single spaces between them", &item);
         }
@@ -47,20 +45,26 @@ fn lower_case(text: &str) -> impl Iterator<Item = u8> {
 }
 
 /// Reads the result of `play`: whether the same side moves again.
-pub fn moves_again(returned: Value) -> Result<bool> {
-    match returned {
-        Value::Nil | Value::Boolean(false) => Ok(false),
-        Value::String(word) if word == "again" => Ok(true),
-        other => mismatch("`play` must change the state in place, and what it returns", "nothing or \"again\"", &other),
+pub fn moves_again(returned: impl RulesValue) -> Result<bool> {
+    if is_nil_or_false(&returned) {
+        Ok(false)
+    } else if values::is_word(&returned, "again") {
+        Ok(true)
+    } else {
+        mismatch("`play` must change the state in place, and what it returns", "nothing or \"again\"", &returned)
     }
 }
 
+fn is_nil_or_false(value: &impl RulesValue) -> bool {
+    value.is_nil() || value.as_flag() == Some(false)
+}
+
 /// Reads the result of `turn`.
-pub fn movers(returned: Value, side_count: usize, left: SideSet) -> Result<SideSet> {
-    let side = |value: Value| luau_values::side("what `turn` returns, or each item of it,", &value, side_count);
-    let sides = match returned {
-        Value::Table(_) => list("what `turn` returns", returned, Side::MAX, side)?,
-        single => vec![side(single)?],
+pub fn movers(returned: impl RulesValue, side_count: usize, left: SideSet) -> Result<SideSet> {
+    let side = |value| values::side("what `turn` returns, or each item of it,", &value, side_count);
+    let sides = match returned.list_length() {
+        Some(_) => list("what `turn` returns", returned, Side::MAX, side)?,
+        None => vec![side(returned)?],
     };
     let movers: SideSet = sides.iter().copied().collect();
     if let Some(gone) = movers.iter().find(|&side| left.contains(side)) {
@@ -76,32 +80,31 @@ pub fn movers(returned: Value, side_count: usize, left: SideSet) -> Result<SideS
 }
 
 /// Reads the result of `check`.
-pub fn judgement(returned: Value) -> Result<std::result::Result<(), MoveError>> {
-    match &returned {
-        Value::Nil => Ok(Ok(())),
-        // The reason may quote the move, so its length must not be an error that a player can cause.
-        Value::String(why) => {
-            let why = text::from_bytes(&why.as_bytes()).into_owned();
-            let why = text::printable(text::cut(&why, MAX_WHY_BYTES));
-            Ok(Err(MoveError::illegal(format!("which is not allowed: {why}"))))
-        }
-        other => mismatch("what `check` returns", "nil for a legal move, or else a string that says why not", other),
+pub fn judgement(returned: impl RulesValue) -> Result<std::result::Result<(), MoveError>> {
+    if returned.is_nil() {
+        return Ok(Ok(()));
     }
+    let Some(why) = returned.to_lossy_text() else {
+        return mismatch("what `check` returns", "nil for a legal move, or else a string that says why not", &returned);
+    };
+    // The reason may quote the move, so its length must not be an error that a player can cause.
+    let why = text::printable(text::cut(&why, MAX_WHY_BYTES));
+    Ok(Err(MoveError::illegal(format!("which is not allowed: {why}"))))
 }
 
-pub fn suggestion(returned: Value) -> Result<String> {
-    luau_values::text("what `suggest` returns", &returned, MAX_FREE_TEXT_BYTES)
+pub fn suggestion(returned: impl RulesValue) -> Result<String> {
+    values::text("what `suggest` returns", &returned, MAX_FREE_TEXT_BYTES)
 }
 
 /// Reads the result of `announce`. It may quote the move, so a long one is cut and not refused.
-pub fn announcement(returned: Value) -> Result<Box<str>> {
-    let whole = optional(returned, |text| luau_values::text_or_whole("what `announce` returns", &text, usize::MAX))?;
+pub fn announcement(returned: impl RulesValue) -> Result<Box<str>> {
+    let whole = optional(returned, |text| values::text_or_whole("what `announce` returns", &text, usize::MAX))?;
     Ok(text::cut(&whole.unwrap_or_default(), MAX_ANNOUNCEMENT_BYTES).into())
 }
 
 /// Reads the result of `result`. `None` while the game goes on.
-pub fn verdict(result: Value, side_count: usize, left: SideSet) -> Result<Option<Verdict>> {
-    if matches!(result, Value::Nil | Value::Boolean(false)) {
+pub fn verdict(result: impl RulesValue, side_count: usize, left: SideSet) -> Result<Option<Verdict>> {
+    if is_nil_or_false(&result) {
         return Ok(None);
     }
     let [winner, points, detail, why, line] =
@@ -112,8 +115,8 @@ pub fn verdict(result: Value, side_count: usize, left: SideSet) -> Result<Option
         Some(points) => ending_by_points(points),
         None => ending(&winner, side_count)?,
     };
-    let detail = optional(detail, |detail| luau_values::text("`detail`", &detail, MAX_DETAIL_BYTES))?;
-    let why = optional(why, |why| luau_values::text("`why`", &why, MAX_WHY_BYTES))?;
+    let detail = optional(detail, |detail| values::text("`detail`", &detail, MAX_DETAIL_BYTES))?;
+    let why = optional(why, |why| values::text("`why`", &why, MAX_WHY_BYTES))?;
 
     let why = match (why, &detail) {
         (Some(why), _) => why,
@@ -130,28 +133,30 @@ pub fn verdict(result: Value, side_count: usize, left: SideSet) -> Result<Option
     Ok(Some(Verdict { ending, points, detail, why, line: self::points("`line`", line)? }))
 }
 
-fn ending(winner: &Value, side_count: usize) -> Result<Ending> {
-    if winner.as_string().is_some_and(|word| word == "draw") {
+fn ending(winner: &impl RulesValue, side_count: usize) -> Result<Ending> {
+    if values::is_word(winner, "draw") {
         return Ok(Ending::Draw);
     }
-    luau_values::side("`winner`", winner, side_count).map(Ending::Win).or_else(|_| {
+    values::side("`winner`", winner, side_count).map(Ending::Win).or_else(|_| {
         let names: Vec<_> = Side::first(side_count).map(|side| quoted(side.name())).collect();
         mismatch("`winner`", &format!("{} or \"draw\", unless there are `points`", names.join(", ")), winner)
     })
 }
 
 /// A side that has left needs no points. It then gets the fewest that any other side has.
-fn game_points(table: Value, side_count: usize, left: SideSet) -> Result<BySide<f64>> {
-    let given = luau_values::by_side("`points`", table, side_count, |side, value| match value {
-        Value::Nil if left.contains(side) => Ok(None),
-        value => amount_of_points(&format!("the `points` of {side}"), &value).map(Some),
+fn game_points(table: impl RulesValue, side_count: usize, left: SideSet) -> Result<BySide<f64>> {
+    let given = values::by_side("`points`", table, side_count, |side, value| {
+        if value.is_nil() && left.contains(side) {
+            return Ok(None);
+        }
+        amount_of_points(&format!("the `points` of {side}"), &value).map(Some)
     })?;
     let fewest = given.iter().flatten().copied().reduce(f64::min).unwrap_or_default();
     Ok(given.map(|points| points.unwrap_or(fewest)))
 }
 
-fn amount_of_points(what: &str, value: &Value) -> Result<f64> {
-    match luau_values::as_number(value) {
+fn amount_of_points(what: &str, value: &impl RulesValue) -> Result<f64> {
+    match value.as_number() {
         // Adding zero turns -0 into 0.
         Some(number) if number.abs() <= MAX_GAME_POINTS => Ok(number + 0.0),
         _ => mismatch(what, &format!("a number from -{MAX_GAME_POINTS:e} to {MAX_GAME_POINTS:e}"), value),
@@ -163,7 +168,7 @@ fn ending_by_points(points: &BySide<f64>) -> Ending {
     points.sides().find(is_alone_first).map_or(Ending::Draw, Ending::Win)
 }
 
-pub fn point_range(returned: Value) -> Result<PointRange> {
+pub fn point_range(returned: impl RulesValue) -> Result<PointRange> {
     let [min, max] = fields("what `point_range` returns", returned, ["min", "max"])?;
     let min = amount_of_points("the `min` of `point_range`", &min)?;
     let max = amount_of_points("the `max` of `point_range`", &max)?;
@@ -174,15 +179,15 @@ pub fn point_range(returned: Value) -> Result<PointRange> {
 }
 
 /// Reads a list of a board's points. Nil gives an empty list.
-pub fn points(what: &str, listed: Value) -> Result<Vec<Point>> {
+pub fn points(what: &str, listed: impl RulesValue) -> Result<Vec<Point>> {
     if listed.is_nil() {
         return Ok(Vec::new());
     }
-    list(what, listed, MAX_POINTS_IN_A_LIST, |item| luau_values::point(&format!("each item of {what}"), &item))
+    list(what, listed, MAX_POINTS_IN_A_LIST, |item| values::point(&format!("each item of {what}"), &item))
 }
 
-pub fn worth(number: Value) -> Result<f64> {
-    match luau_values::as_number(&number) {
+pub fn worth(number: impl RulesValue) -> Result<f64> {
+    match number.as_number() {
         Some(worth) if !worth.is_nan() => Ok(worth),
         _ => mismatch("what `worth` returns", "a number", &number),
     }

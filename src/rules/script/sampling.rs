@@ -1,34 +1,38 @@
-//! Learns from random games what a script does not declare: whether it has points or simultaneous moves, and the range
+//! Learns from random games what rules do not declare: whether it has points or simultaneous moves, and the range
 //! of its points. The games are seeded, so only a very slow script gets different answers from time to time.
 
 use std::time::Duration;
 
-use super::budget::cpu_time;
+use super::budget::time_spent;
+use super::engine::{RulesEngine, ScriptGame, ViewsNeeded};
 use super::error::ScriptError;
+use super::evaluated::EvaluatedState;
 use super::manifest::Manifest;
-use super::source::ScriptSource;
 use super::terms::{GameTerms, PointRange};
-use super::vm::{EvaluatedState, ScriptGame, Vm};
 use crate::random::Rng;
 use crate::rules::{Deal, Draws, Side, Step};
 
 /// Sampling stops at whichever of these comes first. Only a slow script reaches the limit on time.
 const MAX_GAMES: u64 = 200;
 const MAX_PLIES: u32 = 20_000;
-const MAX_CPU_TIME: Duration = Duration::from_millis(500);
+const MAX_TIME: Duration = Duration::from_millis(500);
 
-/// Reads a script's manifest, and completes it from sample games. An error in those is left for real games to report.
-pub fn complete_manifest(source: &ScriptSource) -> Result<Manifest, ScriptError> {
-    let mut vm = Vm::new(source, false)?;
-    let mut manifest = vm.read_manifest()?;
+/// What only sample games can tell of some rules.
+#[derive(Clone, Copy)]
+pub struct OpenQuestions {
+    pub may_give_points: bool,
+    pub may_be_simultaneous: bool,
+}
+
+/// Completes a manifest from sample games. An error in those is left for real games to report.
+pub fn complete_manifest(engine: &mut dyn RulesEngine, manifest: &mut Manifest, questions: OpenQuestions) {
     let settings = manifest.defaults();
-    let mut sampler = Sampler::new(&mut vm, &manifest, &settings, manifest.kind.usual_side_count());
+    let mut sampler = Sampler::new(engine, manifest, &settings, manifest.kind.usual_side_count());
     let example_move = sampler.example_move().ok().flatten().unwrap_or_default();
 
-    // A script that never mentions points gives none, which saves most scripts the sample game.
-    let may_give_points = !manifest.has_point_range && source.text.contains("points");
-    let mut gives_points = manifest.has_point_range;
-    if may_give_points || manifest.kind.has_own_order {
+    let mut gives_points = manifest.kind.gives_points;
+    let may_give_points = questions.may_give_points && !gives_points;
+    if may_give_points || (questions.may_be_simultaneous && manifest.kind.has_own_order) {
         sampler.stops_at_simultaneous_moves = !may_give_points;
         let mut endings = std::iter::from_fn(|| sampler.play_game());
         // A game that is cut short by `max_plies` has no points, whatever the script gives.
@@ -36,24 +40,23 @@ pub fn complete_manifest(source: &ScriptSource) -> Result<Manifest, ScriptError>
         gives_points |= verdict.is_some_and(|verdict| verdict.points.is_some());
     }
 
-    manifest.kind.is_simultaneous = sampler.has_seen_simultaneous_moves;
+    manifest.kind.is_simultaneous |= sampler.has_seen_simultaneous_moves;
     manifest.kind.gives_points = gives_points;
     manifest.example_move = example_move;
-    Ok(manifest)
 }
 
 /// What the script's `point_range` gives, or else a guess from its sample games. Real games can go beyond those, and a
 /// forfeit must never pay, so the guessed minimum is lower than theirs by their whole spread.
 pub fn point_range(
-    vm: &mut Vm,
+    engine: &mut dyn RulesEngine,
     manifest: &Manifest,
     settings: &[i32],
     side_count: usize,
 ) -> Result<Option<PointRange>, ScriptError> {
-    let mut sampler = Sampler::new(vm, manifest, settings, side_count);
+    let mut sampler = Sampler::new(engine, manifest, settings, side_count);
     if manifest.has_point_range {
         let game = ScriptGame { manifest, terms: &sampler.terms };
-        return sampler.vm.run(game, |call| call.point_range(settings)).map(Some);
+        return sampler.engine.point_range(game, settings).map(Some);
     }
     let endings = std::iter::from_fn(|| sampler.play_game());
     let all_points = endings.filter_map(|end| end.verdict?.points).flatten();
@@ -77,27 +80,27 @@ pub fn random_move(
 }
 
 struct Sampler<'a> {
-    vm: &'a mut Vm,
+    engine: &'a mut dyn RulesEngine,
     manifest: &'a Manifest,
     settings: &'a [i32],
     terms: GameTerms,
     games: u64,
     plies: u32,
-    cpu_limit: Duration,
+    time_limit: Duration,
     has_seen_simultaneous_moves: bool,
     stops_at_simultaneous_moves: bool,
 }
 
 impl<'a> Sampler<'a> {
-    fn new(vm: &'a mut Vm, manifest: &'a Manifest, settings: &'a [i32], side_count: usize) -> Self {
+    fn new(engine: &'a mut dyn RulesEngine, manifest: &'a Manifest, settings: &'a [i32], side_count: usize) -> Self {
         Self {
-            vm,
+            engine,
             manifest,
             settings,
             terms: GameTerms { side_count, kind: manifest.kind, deal: Deal::FIXED, point_range: None },
             games: 0,
             plies: 0,
-            cpu_limit: cpu_time() + MAX_CPU_TIME,
+            time_limit: time_spent() + MAX_TIME,
             has_seen_simultaneous_moves: false,
             stops_at_simultaneous_moves: false,
         }
@@ -125,7 +128,7 @@ impl<'a> Sampler<'a> {
             self.has_seen_simultaneous_moves |= position.movers.len() > 1;
             self.plies += position.movers.len() as u32;
             let has_seen_enough = self.has_seen_simultaneous_moves && self.stops_at_simultaneous_moves;
-            if has_seen_enough || self.plies > MAX_PLIES || cpu_time() > self.cpu_limit {
+            if has_seen_enough || self.plies > MAX_PLIES || time_spent() > self.time_limit {
                 return None;
             }
             let mut step = Step::default();
@@ -133,18 +136,18 @@ impl<'a> Sampler<'a> {
                 step.moves.push((side, self.random_move(&position, side, &mut rng).ok()??.into()));
             }
             let game = ScriptGame { manifest: self.manifest, terms: &self.terms };
-            position = self.vm.play(game, &position, &step, |_| Ok(())).ok()?.0.position;
+            position = self.engine.play(game, &position, &step, ViewsNeeded::No).ok()?.position;
         }
         Some(position)
     }
 
     fn start(&mut self) -> Result<EvaluatedState, ScriptError> {
         let game = ScriptGame { manifest: self.manifest, terms: &self.terms };
-        Ok(self.vm.start(game, self.settings, |_| Ok(()))?.0)
+        Ok(self.engine.start(game, self.settings, ViewsNeeded::No)?.position)
     }
 
     fn random_move(&mut self, at: &EvaluatedState, side: Side, rng: &mut Rng) -> Result<Option<String>, ScriptError> {
         let game = ScriptGame { manifest: self.manifest, terms: &self.terms };
-        random_move(at, side, rng, |draws| self.vm.inspect(game, at, |call| call.suggest(side, draws)))
+        random_move(at, side, rng, |draws| self.engine.suggest(game, at, side, draws))
     }
 }

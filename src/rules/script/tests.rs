@@ -212,7 +212,7 @@ fn each_mistake_is_reported_with_its_line() {
         (moves("{ 'a\\nb' }"), "one line"),
         (moves("{ ' a' }"), "single spaces"),
         (moves("{ 'a', 'A' }"), "case is ignored"),
-        (moves("table.create(10001, 'a')"), "over the limit of 10000"),
+        (moves("table.create(65536, 'a')"), "over the limit of 65535"),
         (view(""), "`rows` must be a list"),
         (view("rows = { '..', '.' }"), "differ in length"),
         (view("rows = { 'x' }"), "made of X, O"),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::rules::drawing::Drawing;
-use crate::rules::{Board, BySide, Point};
+use crate::rules::{Board, BySide, Point, Side};
 
 /// A compact form of a [`Board`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -26,6 +26,13 @@ impl ScriptView {
             scores: self.scores.as_deref().cloned(),
             drawing: self.drawing.clone(),
         }
+    }
+
+    /// How far the side's score is above the best of the others'.
+    pub(super) fn lead_of(&self, side: Side) -> f64 {
+        let Some(scores) = &self.scores else { return 0.0 };
+        let best_other = scores.entries().filter(|&(other, _)| other != side).map(|(_, &score)| score).max();
+        f64::from(scores[side]) - f64::from(best_other.unwrap_or(0))
     }
 
     /// Shares the lines and the drawing with `earlier` where they are the same. Returns the size of the rest.

@@ -1,10 +1,8 @@
-//! Checks what a script's `view` returns, and converts it to Rust types.
+//! Checks what the rules' `view` returns, and converts it to Rust types.
 
 use std::sync::Arc;
 
-use mlua::{Result, Value};
-
-use super::luau_values::{self, fields, list, mismatch, optional, refuse};
+use super::values::{self, Result, RulesValue, fields, list, mismatch, optional, refuse};
 use super::view::ScriptView;
 use crate::rules::drawing::{Drawing, Panel, Piece, Region, SHAPES, STYLES};
 use crate::rules::{Board, BySide, Point, Side};
@@ -20,7 +18,7 @@ const MAX_PANEL_ITEMS: usize = 128;
 const MAX_PANEL_TEXT_BYTES: usize = 128;
 const MAX_TEXT_BYTES: usize = 16 * 1024;
 
-pub fn view(view: Value, side_count: usize) -> Result<ScriptView> {
+pub fn view(view: impl RulesValue, side_count: usize) -> Result<ScriptView> {
     let keys = ["rows", "labels", "lines", "scores", "style", "pieces", "regions", "panels", "text"];
     let [rows, labels, lines, scores, style, pieces, regions, panels, text] =
         fields("what `view` returns", view, keys)?;
@@ -48,14 +46,14 @@ pub fn view(view: Value, side_count: usize) -> Result<ScriptView> {
     })
 }
 
-fn rows(value: Value, pieces: &[Piece], side_count: usize) -> Result<Vec<String>> {
+fn rows(value: impl RulesValue, pieces: &[Piece], side_count: usize) -> Result<Vec<String>> {
     let is_known = |mark: char| {
         matches!(mark, Board::EMPTY | ' ')
             || Side::first(side_count.max(2)).any(|side| side.mark() == mark)
             || pieces.iter().any(|piece| piece.mark == mark)
     };
     let rows = list("the view's `rows`", value, MAX_ROWS, |value| {
-        let row = luau_values::text("a row of the view", &value, MAX_COLUMNS)?;
+        let row = values::text("a row of the view", &value, MAX_COLUMNS)?;
         if !row.chars().all(is_known) {
             let sides: String = Side::first(side_count.max(2)).map(|side| format!("{side}, ")).collect();
             let wanted = format!("made of {sides}. and spaces (use `pieces` for other marks, and `labels` for text)");
@@ -71,15 +69,15 @@ fn rows(value: Value, pieces: &[Piece], side_count: usize) -> Result<Vec<String>
     Ok(rows)
 }
 
-fn scores(table: Value, side_count: usize) -> Result<BySide<i32>> {
-    luau_values::by_side("the view's `scores`", table, side_count, |side, score| match luau_values::as_whole(&score) {
+fn scores(table: impl RulesValue, side_count: usize) -> Result<BySide<i32>> {
+    values::by_side("the view's `scores`", table, side_count, |side, score| match values::as_whole(&score) {
         Some(score) => Ok(score),
         None => mismatch(&format!("{side}'s score in the view"), "a whole number", &score),
     })
 }
 
-fn one_of(what: &str, value: &Value, words: &[&str]) -> Result<String> {
-    match words.iter().find(|&&word| value.as_string().is_some_and(|given| given == word)) {
+fn one_of(what: &str, value: &impl RulesValue, words: &[&str]) -> Result<String> {
+    match words.iter().find(|&&word| values::is_word(value, word)) {
         Some(&word) => Ok(word.into()),
         None => mismatch(what, &format!("one of {}", words.join(", ")), value),
     }
@@ -87,17 +85,17 @@ fn one_of(what: &str, value: &Value, words: &[&str]) -> Result<String> {
 
 /// Reads the pieces, sorted by mark. A piece of a side that this game lacks is left out, so that one table can serve
 /// any number of players.
-fn pieces(table: Value, side_count: usize) -> Result<Vec<Piece>> {
+fn pieces(table: impl RulesValue, side_count: usize) -> Result<Vec<Piece>> {
     let mut pieces = Vec::new();
-    luau_values::table("the view's `pieces`", table)?.for_each(|key: Value, piece: Value| {
-        let mark = match key.as_string().map(|key| key.as_bytes()).as_deref() {
+    values::table("the view's `pieces`", table)?.for_each_entry(|key, piece| {
+        let mark = match key.as_text().as_deref().map(str::as_bytes) {
             Some(&[mark]) if mark.is_ascii_graphic() && mark != b'.' => char::from(mark),
             _ => return mismatch("a key of the view's `pieces`", "one ASCII character other than .", &key),
         };
         let [side, shape, glyph] = fields("a piece of the view", piece, ["side", "shape", "glyph"])?;
-        let side = optional(side, |side| luau_values::side("a piece's `side`", &side, Side::MAX))?;
+        let side = optional(side, |side| values::side("a piece's `side`", &side, Side::MAX))?;
         let shape = optional(shape, |shape| one_of("a piece's `shape`", &shape, &SHAPES))?;
-        let glyph = optional(glyph, |glyph| luau_values::text("a piece's `glyph`", &glyph, MAX_LABEL_BYTES))?;
+        let glyph = optional(glyph, |glyph| values::text("a piece's `glyph`", &glyph, MAX_LABEL_BYTES))?;
         if side.is_none_or(|side| side.index() < side_count) {
             pieces.push(Piece { mark, side, shape: shape.unwrap_or_default(), glyph: glyph.unwrap_or_default() });
         }
@@ -107,29 +105,29 @@ fn pieces(table: Value, side_count: usize) -> Result<Vec<Piece>> {
     Ok(pieces)
 }
 
-fn panel(table: Value, side_count: usize) -> Result<Panel> {
+fn panel<V: RulesValue>(table: V, side_count: usize) -> Result<Panel> {
     let [title, side, texts, cards, dice] =
         fields("a panel of the view", table, ["title", "side", "texts", "cards", "dice"])?;
-    let short_texts = |what: &str, all: Value, max_bytes| {
-        let read = |item: Value| luau_values::text_or_whole(&format!("each of {what}"), &item, max_bytes);
-        Ok::<_, mlua::Error>(optional(all, |all| list(what, all, MAX_PANEL_ITEMS, read))?.unwrap_or_default())
+    let short_texts = |what: &str, all: V, max_bytes| {
+        let read = |item| values::text_or_whole(&format!("each of {what}"), &item, max_bytes);
+        optional(all, |all| list(what, all, MAX_PANEL_ITEMS, read)).map(Option::unwrap_or_default)
     };
-    let die = |face: Value| match face.as_u32() {
-        Some(face) => Ok(face),
+    let die = |face| match values::as_count(&face) {
+        Some(face) => Ok(face as u32),
         None => mismatch("each of a panel's `dice`", "a whole number, or 0 for a die that is covered", &face),
     };
-    let title = optional(title, |title| luau_values::text("a panel's `title`", &title, MAX_PANEL_TEXT_BYTES))?;
+    let title = optional(title, |title| values::text("a panel's `title`", &title, MAX_PANEL_TEXT_BYTES))?;
     Ok(Panel {
         title: title.unwrap_or_default(),
-        side: optional(side, |side| luau_values::side("a panel's `side`", &side, side_count))?,
+        side: optional(side, |side| values::side("a panel's `side`", &side, side_count))?,
         texts: short_texts("a panel's `texts`", texts, MAX_PANEL_TEXT_BYTES)?,
         cards: short_texts("a panel's `cards`", cards, MAX_LABEL_BYTES)?,
         dice: optional(dice, |dice| list("a panel's `dice`", dice, MAX_PANEL_ITEMS, die))?.unwrap_or_default(),
     })
 }
 
-fn lines_of_text(value: Value) -> Result<String> {
-    match value.as_string().and_then(|text| text.to_str().ok()) {
+fn lines_of_text(value: impl RulesValue) -> Result<String> {
+    match value.as_text() {
         Some(text) if text.len() <= MAX_TEXT_BYTES && !text.contains(|c| c != '\n' && is_unprintable(c)) => {
             Ok(text.to_owned())
         }
@@ -144,35 +142,35 @@ struct ViewSize {
 }
 
 impl ViewSize {
-    fn point(self, what: &str, value: &Value) -> Result<Point> {
-        let point = luau_values::point(what, value)?;
+    fn point(self, what: &str, value: &impl RulesValue) -> Result<Point> {
+        let point = values::point(what, value)?;
         if usize::from(point.column) >= self.width || usize::from(point.row) >= self.height {
             return mismatch(what, &format!("within its rows, which are {}×{}", self.width, self.height), value);
         }
         Ok(point)
     }
 
-    fn line(self, pair: Value) -> Result<(Point, Point)> {
+    fn line(self, pair: impl RulesValue) -> Result<(Point, Point)> {
         match list("a line of the view", pair, 2, |end| self.point("the end of a line in the view", &end))?[..] {
             [from, to] => Ok((from, to)),
             _ => refuse("a line of the view must be a pair of points, such as { \"a1\", \"b2\" }"),
         }
     }
 
-    fn region(self, table: Value, side_count: usize) -> Result<Region> {
+    fn region(self, table: impl RulesValue, side_count: usize) -> Result<Region> {
         let [points, side] = fields("a region of the view", table, ["points", "side"])?;
         let point = |point| Ok(self.point("a point of a region", &point)?.name());
         Ok(Region {
             points: list("a region's `points`", points, MAX_COLUMNS * MAX_ROWS, point)?,
-            side: optional(side, |side| luau_values::side("a region's `side`", &side, side_count))?,
+            side: optional(side, |side| values::side("a region's `side`", &side, side_count))?,
         })
     }
 
     /// Reads the labels, sorted by point. A label may be a string or a whole number.
-    fn labels(self, table: Value) -> Result<Vec<(Point, Box<str>)>> {
+    fn labels(self, table: impl RulesValue) -> Result<Vec<(Point, Box<str>)>> {
         let mut labels = Vec::new();
-        luau_values::table("the view's `labels`", table)?.for_each(|point: Value, label: Value| {
-            let text = luau_values::text_or_whole("a label in the view", &label, MAX_LABEL_BYTES)?;
+        values::table("the view's `labels`", table)?.for_each_entry(|point, label| {
+            let text = values::text_or_whole("a label in the view", &label, MAX_LABEL_BYTES)?;
             labels.push((self.point("a label's key in the view", &point)?, text.into()));
             Ok(())
         })?;

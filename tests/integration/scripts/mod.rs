@@ -1,10 +1,11 @@
-//! Games that are written in Luau.
+//! Games that are written in Luau, or run as a program.
 
 mod authoring;
 #[cfg(target_os = "linux")]
 mod containment;
 mod faults;
 mod playing;
+mod programs;
 mod rated;
 mod stored;
 

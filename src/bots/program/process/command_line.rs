@@ -1,7 +1,9 @@
 //! Splits a command into words as a shell would. No shell runs the command.
 
+use std::path::Path;
 use std::str::FromStr;
 
+use crate::rules::script::program::RulesCommand;
 use crate::text::quoted;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,6 +19,11 @@ impl CommandLine {
         let mut words = words.into_iter();
         let program = words.next().filter(|word| !word.is_empty()).ok_or("the command is empty")?;
         Ok(Self { program, arguments: words.collect(), typed: None })
+    }
+
+    /// As the command of a rules program that runs in `dir`.
+    pub fn for_rules(&self, dir: &Path) -> RulesCommand {
+        RulesCommand { program: self.program.clone(), arguments: self.arguments.clone(), dir: dir.into() }
     }
 
     /// The program, and then its arguments.

@@ -1,7 +1,9 @@
-//! `referee rules check`: plays a script at random, and reports its errors and its cost.
+//! `referee rules check`: plays a script or a rules program at random, and reports its errors and its cost.
 
+use std::path::Path;
 use std::sync::Arc;
 
+use crate::bots::CommandLine;
 use crate::cli::ui::console::Console;
 use crate::cli::ui::drawing;
 use crate::cli::{Error, Result};
@@ -15,8 +17,11 @@ use crate::wire::encode;
 #[derive(clap::Args)]
 pub struct Args {
     /// The script's path, or a game's name; with parameters after a colon, only those are tried
-    #[arg(value_name = "FILE")]
-    spec: String,
+    #[arg(value_name = "FILE", required_unless_present = "rules_command")]
+    spec: Option<String>,
+    /// Check a rules program, such as "python3 nim.py"; FILE may then give its parameters, such as heaps=4
+    #[arg(long, value_name = "COMMAND")]
+    rules_command: Option<CommandLine>,
     /// Random games for each set of parameters
     #[arg(long, value_name = "N", default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..))]
     games: u32,
@@ -35,7 +40,11 @@ pub struct Args {
 }
 
 pub async fn run(args: &Args, catalogue: &Catalogue) -> Result {
-    let (script, settings) = load(&args.spec, catalogue)?;
+    let spec = args.spec.as_deref().unwrap_or_default();
+    let (script, settings) = match &args.rules_command {
+        Some(command) => load_program(command, spec)?,
+        None => load(spec, catalogue)?,
+    };
     let variants = check::variants(&script, settings).map_err(Error::usage)?;
     for (index, rules) in variants.iter().enumerate() {
         for (order, side_count) in side_counts(rules, args.players, index == 0)?.into_iter().enumerate() {
@@ -57,7 +66,7 @@ pub async fn run(args: &Args, catalogue: &Catalogue) -> Result {
     for warning in script.warnings() {
         Console::Stdout.print(format!("Warning: {warning}\n")).await?;
     }
-    if file::split(&args.spec).is_some() && is_built_in(&script.name()) {
+    if file::split(spec).is_some() && is_built_in(&script.name()) {
         let note = format!("{} is also a built-in game, so rename the file to play your own.\n", script.name());
         Console::Stderr.print(note).await?;
     }
@@ -73,6 +82,13 @@ fn load<'a>(spec: &'a str, catalogue: &Catalogue) -> Result<(Arc<Script>, &'a st
     let refuse = |error| Error::Usage(format!("{error}; a script's path must end in .luau"));
     let (script, _) = catalogue.script(&name.to_lowercase()).map_err(refuse)?;
     Ok((script.clone(), settings))
+}
+
+fn load_program<'a>(command: &CommandLine, spec: &'a str) -> Result<(Arc<Script>, &'a str)> {
+    let rules = Catalogue::look_up_program(command.for_rules(Path::new("")), Some(spec)).map_err(Error::failed)?;
+    let script = rules.script().ok_or_else(|| Error::Failed(format!("{rules} is no program")))?;
+    let settings = spec.rsplit(':').next().filter(|settings| settings.contains('='));
+    Ok((script.clone(), settings.unwrap_or_default()))
 }
 
 /// Every number of players is tried under the first parameters, and only the extremes under the others.
@@ -144,7 +160,7 @@ fn draw(board: &Board) -> String {
 }
 
 fn describe(title: &str, side_count: usize, games: u32, findings: &ScriptCheckStats) -> String {
-    let ScriptCheckStats { wins, draws, cut_short, plies, cpu_time, slowest_move, largest_state_bytes, .. } = findings;
+    let ScriptCheckStats { wins, draws, cut_short, plies, time, slowest_move, largest_state_bytes, .. } = findings;
     let mut warnings = String::new();
     if games > 1 && *cut_short == games {
         warnings += "  Warning: no game ended before max_plies, which counts passes too.\n";
@@ -160,11 +176,15 @@ fn describe(title: &str, side_count: usize, games: u32, findings: &ScriptCheckSt
     }
     let wins: String = Side::first(side_count).map(|side| format!("{side} won {}, ", wins[side.index()])).collect();
     let cut_short = if *cut_short > 0 { format!(" ({cut_short} by max_plies)") } else { String::new() };
+    let state = match largest_state_bytes {
+        0 => String::new(),
+        bytes => format!(" The largest state has {bytes} bytes."),
+    };
     format!(
         "{title}: {games} games of {:.1} moves on average, each played twice. {wins}{draws} drawn{cut_short}.\n  \
-         A move costs {} µs, and the slowest took {} µs. The largest state has {largest_state_bytes} bytes.\n{warnings}",
+         A move costs {} µs, and the slowest took {} µs.{state}\n{warnings}",
         f64::from(*plies) / f64::from(games),
-        (*cpu_time / (plies + games)).as_micros(),
+        (*time / (plies + games)).as_micros(),
         slowest_move.as_micros(),
     )
 }

@@ -36,7 +36,7 @@ enum RulesAction {
         /// Such as othello
         name: String,
     },
-    /// Play a script at random, and report what is wrong with it and what a move costs
+    /// Play a script or a rules program at random, and report what is wrong with it and what a move costs
     Check(check::Args),
 }
 

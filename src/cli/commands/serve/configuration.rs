@@ -1,14 +1,14 @@
 //! What `referee serve` makes of its config file, its `--rules-dir` and the flags that go with them.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::arena::{CoreShares, Limits, Sharing, check_fit};
 use crate::auth::Keys;
 use crate::bots::Strategy;
 use crate::cli::{Error, Result, secrets};
 use crate::config::server::{NamedBot, ServerConfigFile};
-use crate::config::{cores, sandbox};
+use crate::config::{self, cores, sandbox};
 use crate::node::LiveConfig;
 use crate::rules::Catalogue;
 use crate::{ladder, text};
@@ -35,11 +35,11 @@ pub struct Configuration {
 impl ConfigSources {
     /// Blocks.
     pub fn read(&self) -> Result<Configuration> {
-        let catalogue = match &self.rules_dir {
+        let mut catalogue = match &self.rules_dir {
             Some(folder) => Catalogue::with_folder(folder).map_err(Error::failed)?,
             None => Catalogue::default(),
         };
-        let mut config = self.read_file(&catalogue)?;
+        let mut config = self.read_file(|path| ServerConfigFile::read(path, &mut catalogue))?;
         if self.no_pause {
             config.sandbox.pause = Some(false);
         }
@@ -56,15 +56,15 @@ impl ConfigSources {
 
     /// For when [`Self::read`] fails, since a broken script or bot must not keep a key from being withdrawn. Blocks.
     pub fn read_keys(&self, in_use: &Configuration) -> Result<Keys> {
-        let keys = self.read_file(&in_use.catalogue)?.keys;
+        let keys = self.read_file(ServerConfigFile::read_without_games)?.keys;
         check_teams(&keys, &in_use.bots)?;
         Ok(keys)
     }
 
     /// With the keys of the environment.
-    fn read_file(&self, catalogue: &Catalogue) -> Result<ServerConfigFile> {
+    fn read_file(&self, read: impl FnOnce(&Path) -> config::Result<ServerConfigFile>) -> Result<ServerConfigFile> {
         let mut config = match &self.file {
-            Some(path) => ServerConfigFile::read(path, catalogue)?,
+            Some(path) => read(path)?,
             None => ServerConfigFile::default(),
         };
         secrets::add_from_environment(&mut config.keys)?;

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use mlua::{Function, IntoLuaMulti, Table, Value};
 
-use super::evaluated::{EvaluatedState, MoverOptions, ScriptProgress};
-use super::{Result, ScriptGame};
 use crate::rules::move_list::PASS;
 use crate::rules::parameter::ParameterKind;
+use crate::rules::script::engine::{PlayedStep, Result, ScriptGame, ViewsNeeded};
+use crate::rules::script::evaluated::{EvaluatedState, MoverOptions, RulesState, ScriptProgress};
 use crate::rules::script::sandbox::LuauSandbox;
 use crate::rules::script::terms::PointRange;
 use crate::rules::script::view::{FrameViews, ScriptView};
-use crate::rules::script::{luau_values, observation, packing, return_values, view_values};
-use crate::rules::{BySide, Draws, Ending, MoveError, MoveList, Point, Side, SideSet, Step, Verdict};
+use crate::rules::script::{observation, packing, return_values, values, view_values};
+use crate::rules::{Draws, MoveError, MoveList, Point, Side, SideSet, Step, Verdict};
 
 /// One run of the script's file, and the position that its functions are called with.
 pub struct ScriptCall<'a> {
@@ -27,16 +27,12 @@ pub struct ScriptCall<'a> {
     is_strict: bool,
 }
 
-/// The position after a step.
-#[derive(Debug, PartialEq)]
-pub struct PlayedStep {
-    pub position: EvaluatedState,
-    /// In a hidden game, what the others are told of each of the step's moves.
-    pub announcements: Vec<(Side, Box<str>)>,
-}
-
 pub(super) fn run_file(sandbox: &LuauSandbox) -> Result<Table> {
-    luau_values::table("what the file returns", sandbox.begin()?).map_err(|error| sandbox.bad_value_error(None, &error))
+    match sandbox.begin()? {
+        Value::Table(table) => Ok(table),
+        other => values::mismatch("what the file returns", "a table", &other)
+            .map_err(|error| sandbox.bad_value_error(None, &error.into())),
+    }
 }
 
 impl<'a> ScriptCall<'a> {
@@ -62,15 +58,14 @@ impl<'a> ScriptCall<'a> {
     pub(super) fn first_state(&mut self, settings: &[i32]) -> Result<Box<[u8]>> {
         let arguments = self.start_arguments(settings)?;
         self.state = self.call_with_draws("start", arguments, |state| match state {
-            Value::Nil => luau_values::refuse("`start` must return the state"),
+            Value::Nil => values::refuse("`start` must return the state"),
             state => Ok(state),
         })?;
         self.pack_after("start")
     }
 
     pub(super) fn evaluate_start(&self, state: Box<[u8]>) -> Result<EvaluatedState> {
-        let text_bytes = self.game.terms.kind.has_free_text.then(|| BySide::from_fn(self.side_count(), |_| 0).into());
-        self.evaluate(state, ScriptProgress { text_bytes, ..ScriptProgress::default() }, Side::X, None)
+        self.evaluate(state, ScriptProgress::at_start(self.game.terms), Side::X, None)
     }
 
     /// The state of `from` must already have been restored.
@@ -83,14 +78,13 @@ impl<'a> ScriptCall<'a> {
         for side in step.leavers.iter() {
             self.leave(side, &mut progress)?;
             let waiting_mover = (from.movers - progress.left).first();
-            let to_move = waiting_mover.unwrap_or_else(|| self.next_in_order(from.movers, progress.left));
+            let to_move = waiting_mover.unwrap_or_else(|| self.game.next_in_order(from.movers, progress.left));
             if let Some(verdict) = self.result(&progress, to_move)? {
-                let position = self.evaluate(self.pack_after("leave")?, progress, to_move, Some(verdict))?;
-                return Ok(PlayedStep { position, announcements: Vec::new() });
+                return Ok(self.evaluate(self.pack_after("leave")?, progress, to_move, Some(verdict))?.into());
             }
         }
         if !step.leavers.is_empty() && !from.must_pass && !self.are_still_legal(moves.clone(), progress.left)? {
-            self.restore(&from.state)?;
+            self.restore(from.state.packed())?;
             progress = self.begin_step(from);
         }
 
@@ -112,9 +106,9 @@ impl<'a> ScriptCall<'a> {
         }
 
         let state = self.pack_after(last_change)?;
-        let next_in_order = self.next_in_order(from.movers, progress.left);
-        let verdict = self.result(&progress, next_in_order)?.or_else(|| self.verdict_on_length(progress.ply));
-        Ok(PlayedStep { position: self.evaluate(state, progress, next_in_order, verdict)?, announcements })
+        let next_in_order = self.game.next_in_order(from.movers, progress.left);
+        let verdict = self.result(&progress, next_in_order)?.or_else(|| self.game.verdict_on_length(progress.ply));
+        Ok(PlayedStep { position: self.evaluate(state, progress, next_in_order, verdict)?, announcements, views: None })
     }
 
     fn begin_step(&mut self, from: &EvaluatedState) -> ScriptProgress {
@@ -155,15 +149,13 @@ impl<'a> ScriptCall<'a> {
     fn play_move(&mut self, side: Side, text: &str, progress: &mut ScriptProgress) -> Result<()> {
         let has_own_order = self.game.terms.kind.has_own_order;
         let read = |returned| match return_values::moves_again(returned)? {
-            true if has_own_order => luau_values::refuse("`play` returns \"again\", but in this game `turn` decides"),
+            true if has_own_order => values::refuse("`play` returns \"again\", but in this game `turn` decides"),
             moves_again => Ok(moves_again),
         };
         if self.call_with_draws("play", (self.state.clone(), side.name(), text), read)? {
             progress.moves_again = Some(side);
         }
-        if let Some(text_bytes) = &mut progress.text_bytes {
-            text_bytes[side] += text.len();
-        }
+        progress.count_text(side, text);
         Ok(())
     }
 
@@ -173,26 +165,10 @@ impl<'a> ScriptCall<'a> {
         self.call_with_draws("leave", (self.state.clone(), side.name()), |_| Ok(()))
     }
 
-    /// For a game with no `turn`: the side after the one that has just moved.
-    fn next_in_order(&self, movers: SideSet, left: SideSet) -> Side {
-        let staying = self.game.terms.sides() - left;
-        let later = staying.iter().find(|&side| Some(side) > movers.first());
-        later.or(staying.first()).unwrap_or(Side::X)
-    }
-
     fn result(&self, progress: &ScriptProgress, next_in_order: Side) -> Result<Option<Verdict>> {
         let to_move = (!self.game.terms.kind.has_own_order).then(|| next_in_order.name());
         let read = |result| return_values::verdict(result, self.side_count(), progress.left);
         self.call("result", (&self.state, to_move), read)
-    }
-
-    fn verdict_on_length(&self, plies: u32) -> Option<Verdict> {
-        let max_plies = self.game.manifest.max_plies;
-        if plies < max_plies {
-            return None;
-        }
-        let why = format!("the game has reached its limit of {max_plies} moves");
-        Some(Verdict { ending: Ending::Draw, points: None, detail: "max_plies".into(), why, line: Vec::new() })
     }
 
     /// Adds to a state who moves, and what they are told.
@@ -222,6 +198,7 @@ impl<'a> ScriptCall<'a> {
             }
             options.push(MoverOptions { legal, observation: self.observe(side)? });
         }
+        let state = RulesState::Packed(state);
         Ok(EvaluatedState { state, progress, movers, options, must_pass, verdict: verdict.map(Box::new) })
     }
 
@@ -234,7 +211,7 @@ impl<'a> ScriptCall<'a> {
         self.call("moves", (&self.state, side.name()), |listed| {
             let moves = return_values::moves(listed, self.is_strict)?;
             if kind.has_own_order && moves.moves().len() == 0 {
-                return luau_values::refuse(format_args!("`turn` names {side}, but `moves` lists nothing for it"));
+                return values::refuse(format_args!("`turn` names {side}, but `moves` lists nothing for it"));
             }
             Ok(Some(moves))
         })
@@ -244,7 +221,15 @@ impl<'a> ScriptCall<'a> {
         if self.function("observe").is_none() {
             return Ok(None);
         }
-        self.call("observe", (&self.state, side.name()), observation::to_json)
+        self.call("observe", (&self.state, side.name()), |observed| Ok(observation::to_json(observed)?))
+    }
+
+    /// Adds the views to `played`, if they are needed.
+    pub fn with_views(&self, played: PlayedStep, views: ViewsNeeded) -> Result<PlayedStep> {
+        match views {
+            ViewsNeeded::Yes => Ok(PlayedStep { views: Some(self.views()?), ..played }),
+            ViewsNeeded::No => Ok(played),
+        }
     }
 
     pub fn views(&self) -> Result<FrameViews> {
@@ -265,9 +250,7 @@ impl<'a> ScriptCall<'a> {
         if self.function("worth").is_some() {
             return self.call("worth", (&self.state, side.name()), return_values::worth);
         }
-        let Some(scores) = self.view(None)?.scores else { return Ok(0.0) };
-        let best_other = scores.entries().filter(|&(other, _)| other != side).map(|(_, &score)| score).max();
-        Ok(f64::from(scores[side]) - f64::from(best_other.unwrap_or(0)))
+        Ok(self.view(None)?.lead_of(side))
     }
 
     /// For each legal move of `side`, the points that a person can click to play it.
@@ -333,7 +316,7 @@ impl<'a> ScriptCall<'a> {
         &mut self,
         name: &str,
         arguments: impl IntoLuaMulti,
-        read: impl FnOnce(Value) -> mlua::Result<T>,
+        read: impl FnOnce(Value) -> values::Result<T>,
     ) -> Result<T> {
         let mut draws = self.draws;
         let result = self.sandbox.with_draws(&mut draws, || self.call(name, arguments, read));
@@ -347,7 +330,7 @@ impl<'a> ScriptCall<'a> {
         &self,
         name: &str,
         arguments: impl IntoLuaMulti,
-        read: impl FnOnce(Value) -> mlua::Result<T>,
+        read: impl FnOnce(Value) -> values::Result<T>,
     ) -> Result<T> {
         let Some(function) = self.function(name) else {
             let purpose = if name == "suggest" { ", which gives a legal move, since it lists none" } else { "" };
@@ -355,6 +338,6 @@ impl<'a> ScriptCall<'a> {
             return Err(self.sandbox.bad_value_error(None, &missing));
         };
         let returned = self.sandbox.call(&function, arguments)?;
-        read(returned).map_err(|error| self.sandbox.bad_value_error(Some(&function), &error))
+        read(returned).map_err(|error| self.sandbox.bad_value_error(Some(&function), &error.into()))
     }
 }

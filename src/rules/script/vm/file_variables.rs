@@ -2,7 +2,9 @@
 //!
 //! A game is played twice and compared: once with the file run again for each move, and once with a single run.
 
-use super::{EvaluatedState, Result, ScriptCall, ScriptGame};
+use super::call::ScriptCall;
+use crate::rules::script::engine::{Result, ScriptGame};
+use crate::rules::script::evaluated::EvaluatedState;
 use crate::rules::script::sandbox::{LuauSandbox, VmPurpose};
 use crate::rules::script::source::ScriptSource;
 use crate::rules::script::view::FrameViews;
@@ -90,7 +92,7 @@ impl<'a> ComparedGame<'a> {
 
     fn play(&mut self, step: &Step, handling: StateHandling) -> Result<()> {
         if handling == StateHandling::Packed {
-            self.call.restore(&self.position.state)?;
+            self.call.restore(self.position.state.packed())?;
         }
         self.position = self.call.play(&self.position, step)?.position;
         self.views = self.call.views()?;

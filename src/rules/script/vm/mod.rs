@@ -1,21 +1,20 @@
 //! Runs a script on a thread's VM.
 
 mod call;
-mod evaluated;
 pub mod file_variables;
 
 use std::cell::RefCell;
 
-pub use self::call::{PlayedStep, ScriptCall};
-pub use self::evaluated::EvaluatedState;
-use super::error::ScriptError;
+use mlua::Value;
+
+use self::call::ScriptCall;
+use super::engine::{PlayedStep, Result, RulesEngine, ScriptGame, ViewsNeeded};
+use super::evaluated::EvaluatedState;
 use super::manifest::Manifest;
 use super::sandbox::{LuauSandbox, VmPurpose};
 use super::source::ScriptSource;
-use super::terms::GameTerms;
-use crate::rules::Step;
-
-type Result<T> = std::result::Result<T, ScriptError>;
+use super::terms::PointRange;
+use crate::rules::{Draws, MoveError, Point, Side, Step};
 
 /// Runs one script, on one thread.
 pub struct Vm {
@@ -23,13 +22,6 @@ pub struct Vm {
     sandbox: LuauSandbox,
     /// For `referee rules check`: shows what the script prints, and refuses harmless mistakes too.
     is_checking: bool,
-}
-
-/// The game that a call of a script belongs to.
-#[derive(Clone, Copy)]
-pub struct ScriptGame<'a> {
-    pub manifest: &'a Manifest,
-    pub terms: &'a GameTerms,
 }
 
 /// Runs `work` on this thread's VM. A thread usually serves one script, so only its latest VM is cached.
@@ -53,49 +45,26 @@ impl Vm {
 
     pub fn read_manifest(&mut self) -> Result<Manifest> {
         self.retrying(|sandbox| {
-            Manifest::read(&call::run_file(sandbox)?).map_err(|error| sandbox.bad_value_error(None, &error))
-        })
-    }
-
-    /// `settings` has a value for each parameter. `query` is run on the new position.
-    pub fn start<T>(
-        &mut self,
-        game: ScriptGame<'_>,
-        settings: &[i32],
-        query: impl Fn(&ScriptCall<'_>) -> Result<T>,
-    ) -> Result<(EvaluatedState, T)> {
-        self.run(game, |mut call| Ok((call.start(settings)?, query(&call)?)))
-    }
-
-    /// `query` is run on the new position.
-    pub fn play<T>(
-        &mut self,
-        game: ScriptGame<'_>,
-        from: &EvaluatedState,
-        step: &Step,
-        query: impl Fn(&ScriptCall<'_>) -> Result<T>,
-    ) -> Result<(PlayedStep, T)> {
-        self.run(game, |mut call| {
-            call.restore(&from.state)?;
-            Ok((call.play(from, step)?, query(&call)?))
+            let game = Value::Table(call::run_file(sandbox)?);
+            Manifest::of_script(&game).map_err(|error| sandbox.bad_value_error(None, &error.into()))
         })
     }
 
     /// Runs `query` on a position without playing a move.
-    pub fn inspect<T>(
+    fn inspect<T>(
         &mut self,
         game: ScriptGame<'_>,
         at: &EvaluatedState,
         query: impl Fn(&ScriptCall<'_>) -> Result<T>,
     ) -> Result<T> {
         self.run(game, |mut call| {
-            call.restore(&at.state)?;
+            call.restore(at.state.packed())?;
             query(&call)
         })
     }
 
     /// Runs the file, and then `work`, which is given no state.
-    pub fn run<T>(&mut self, game: ScriptGame<'_>, work: impl Fn(ScriptCall<'_>) -> Result<T>) -> Result<T> {
+    fn run<T>(&mut self, game: ScriptGame<'_>, work: impl Fn(ScriptCall<'_>) -> Result<T>) -> Result<T> {
         let is_strict = self.is_checking;
         self.retrying(|sandbox| work(ScriptCall::begin(sandbox, game, is_strict)?))
     }
@@ -108,5 +77,69 @@ impl Vm {
         }
         self.sandbox.collect_garbage_if_large();
         result
+    }
+}
+
+// A step and what is asked of its position are one call. A second call would unpack the state again, which may change
+// the order of a table's keys.
+impl RulesEngine for Vm {
+    fn start(&mut self, game: ScriptGame<'_>, settings: &[i32], views: ViewsNeeded) -> Result<PlayedStep> {
+        self.run(game, |mut call| {
+            let position = call.start(settings)?;
+            call.with_views(position.into(), views)
+        })
+    }
+
+    fn play(
+        &mut self,
+        game: ScriptGame<'_>,
+        from: &EvaluatedState,
+        step: &Step,
+        views: ViewsNeeded,
+    ) -> Result<PlayedStep> {
+        self.run(game, |mut call| {
+            call.restore(from.state.packed())?;
+            let played = call.play(from, step)?;
+            call.with_views(played, views)
+        })
+    }
+
+    fn explore(
+        &mut self,
+        game: ScriptGame<'_>,
+        from: &EvaluatedState,
+        step: &Step,
+        side: Side,
+    ) -> Result<(EvaluatedState, f64)> {
+        self.run(game, |mut call| {
+            call.restore(from.state.packed())?;
+            Ok((call.play(from, step)?.position, call.worth(side)?))
+        })
+    }
+
+    fn check(
+        &mut self,
+        game: ScriptGame<'_>,
+        at: &EvaluatedState,
+        side: Side,
+        text: &str,
+    ) -> Result<std::result::Result<(), MoveError>> {
+        self.inspect(game, at, |call| call.check(side, text))
+    }
+
+    fn suggest(&mut self, game: ScriptGame<'_>, at: &EvaluatedState, side: Side, draws: Draws) -> Result<String> {
+        self.inspect(game, at, |call| call.suggest(side, draws))
+    }
+
+    fn worth(&mut self, game: ScriptGame<'_>, at: &EvaluatedState, side: Side) -> Result<f64> {
+        self.inspect(game, at, |call| call.worth(side))
+    }
+
+    fn click_points(&mut self, game: ScriptGame<'_>, at: &EvaluatedState, side: Side) -> Result<Vec<Vec<Point>>> {
+        self.inspect(game, at, |call| call.click_points(at, side))
+    }
+
+    fn point_range(&mut self, game: ScriptGame<'_>, settings: &[i32]) -> Result<PointRange> {
+        self.run(game, |call| call.point_range(settings))
     }
 }

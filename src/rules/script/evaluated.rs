@@ -1,13 +1,17 @@
-//! What the referee knows of a script's position: its packed state, whose move it is, and what they may play.
+//! What the referee knows of a position: the rules' own state, whose move it is, and what they may play.
+
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::step_history::ProgramPosition;
+use super::terms::GameTerms;
 use crate::rules::{BySide, MoveList, Side, SideSet, Verdict};
 
-/// A packed state, with what the script said of it.
+/// A state, with what the rules said of it.
 #[derive(Debug, PartialEq)]
 pub struct EvaluatedState {
-    pub(in crate::rules::script) state: Box<[u8]>,
+    pub(super) state: RulesState,
     pub progress: ScriptProgress,
     pub movers: SideSet,
     /// One for each of the movers. Empty once the game has ended.
@@ -15,6 +19,20 @@ pub struct EvaluatedState {
     /// The only legal move is a forced pass, for which the script's `play` is not called.
     pub(super) must_pass: bool,
     pub verdict: Option<Box<Verdict>>,
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) enum RulesState {
+    Packed(Box<[u8]>),
+    /// A program keeps its states itself.
+    Program(Arc<ProgramPosition>),
+}
+
+impl RulesState {
+    /// Empty for a program's state.
+    pub fn packed(&self) -> &[u8] {
+        if let Self::Packed(bytes) = self { bytes } else { &[] }
+    }
 }
 
 /// What the referee counts for a script from one step to the next.
@@ -39,6 +57,19 @@ pub struct MoverOptions {
     pub observation: Option<Box<str>>,
 }
 
+impl ScriptProgress {
+    pub(super) fn at_start(terms: &GameTerms) -> Self {
+        let text_bytes = terms.kind.has_free_text.then(|| BySide::from_fn(terms.side_count, |_| 0).into());
+        Self { text_bytes, ..Self::default() }
+    }
+
+    pub(super) fn count_text(&mut self, side: Side, text: &str) {
+        if let Some(text_bytes) = &mut self.text_bytes {
+            text_bytes[side] += text.len();
+        }
+    }
+}
+
 impl EvaluatedState {
     /// `None` unless `side` is to move.
     pub fn options_of(&self, side: Side) -> Option<&MoverOptions> {
@@ -51,7 +82,7 @@ impl EvaluatedState {
     }
 
     /// The name of the first part in which two positions differ, apart from their states.
-    pub(in crate::rules::script) fn part_that_differs(&self, other: &Self) -> Option<&'static str> {
+    pub(super) fn part_that_differs(&self, other: &Self) -> Option<&'static str> {
         let mut options = self.options.iter().zip(&other.options);
         if self.verdict != other.verdict {
             Some("result")
