@@ -1,6 +1,9 @@
 #!/usr/bin/env python3
 """Two remote players finish a game, while a watcher keeps hanging up and resuming.
 
+This is plain gRPC, compiled from the proto file, as a client in any language would be. In Python, `referee.Client`
+does the same with retries: see docs/python.md.
+
 Start `referee serve`, then:
 
     pip install grpcio grpcio-tools
@@ -8,45 +11,53 @@ Start `referee serve`, then:
 """
 
 import argparse
-import functools
 import random
 import sys
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import grpc
 
-from referee_api import follow_game, pb, rpc, with_retries
+if TYPE_CHECKING:
+    from referee.v1 import referee_pb2 as pb
+    from referee.v1 import referee_pb2_grpc as rpc
+else:
+    # grpcio looks for proto files on the module path.
+    sys.path.append(str(Path(__file__).resolve().parent.parent / "proto"))
+    pb, rpc = grpc.protos_and_services("referee/v1/referee.proto")
 
 EVENTS_PER_STREAM = 4
 
 
 def create_game(referee: rpc.RefereeServiceStub) -> pb.CreateGameResponse:
+    # The request id makes the call safe to retry.
     request = pb.CreateGameRequest(
         request_id=str(uuid.uuid4()), player1=pb.Player(name="alice"), player2=pb.Player(name="bob")
     )
     request.time_control.move_timeout.FromTimedelta(timedelta(seconds=30))
     # No clock starts until both players are watching with their tokens.
     request.join_timeout.FromTimedelta(timedelta(seconds=30))
-    return with_retries(lambda: referee.CreateGame(request))
+    return referee.CreateGame(request)
 
 
 def play(referee: rpc.RefereeServiceStub, game_id: str, token: str) -> None:
     """Answers each turn with a random move. The stream ends when the game does."""
-    for update in follow_game(referee, pb.WatchGameRequest(game_id=game_id, seat_token=token)):
+    for update in referee.WatchGame(pb.WatchGameRequest(game_id=game_id, seat_token=token)):
         if update.HasField("turn"):
             move = random.choice(update.turn.legal_moves)
             # The ply makes the move safe to retry.
             request = pb.SubmitMoveRequest(game_id=game_id, seat_token=token, move=move, ply=update.turn.ply)
-            with_retries(functools.partial(referee.SubmitMove, request))
+            referee.SubmitMove(request)
 
 
 def watch(referee: rpc.RefereeServiceStub, game_id: str) -> None:
     """Prints each event once, although it hangs up after every few."""
     last_seen = 0
     while True:
-        stream = follow_game(referee, pb.WatchGameRequest(game_id=game_id, after_sequence=last_seen))
+        stream = referee.WatchGame(pb.WatchGameRequest(game_id=game_id, after_sequence=last_seen))
         for update in stream:
             if not update.HasField("event"):
                 continue
@@ -57,7 +68,7 @@ def watch(referee: rpc.RefereeServiceStub, game_id: str) -> None:
                 break
         else:  # The stream ended by itself, so the game is over.
             return
-        stream.close()
+        stream.cancel()
         print(f"-- hung up; resuming after {last_seen}")
 
 

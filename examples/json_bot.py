@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""A bot to start from. It plays any game that lists its moves, since the referee sends it those and the board.
+"""A bot with no dependencies. It plays any game that lists its moves, since the referee sends it those and the board.
 
     referee play "python3 examples/json_bot.py" minimax --protocol json --rules othello
     referee play "python3 examples/json_bot.py" human random --rules leduc

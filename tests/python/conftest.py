@@ -1,12 +1,15 @@
 """The fixtures that the tests share: servers and browsers."""
 
+import os
+import sys
+
 import grpc
 import pytest
 
 from browser import Browser
 from dashboard import dashboard
 from referee import rpc
-from support import REFEREE, STARTER, serving
+from support import REFEREE, STARTER, environment, serving
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -25,6 +28,17 @@ def address():
 def referee(address):
     with grpc.insecure_channel(address) as channel:
         yield rpc.RefereeServiceStub(channel)
+
+
+@pytest.fixture
+def as_installed(tmp_path, monkeypatch):
+    """For tests that use the package in this process: a new folder, and the binary and the package to be found."""
+    monkeypatch.chdir(tmp_path)
+    for name in [name for name in os.environ if name.startswith("REFEREE_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("PYTHONPATH", environment(None)["PYTHONPATH"])
+    monkeypatch.setenv("PATH", f"{REFEREE.parent}:{os.path.dirname(sys.executable)}", prepend=os.pathsep)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
 
 
 @pytest.fixture(scope="session")

@@ -64,6 +64,39 @@ def running(*command, env=None, stderr=None):
 
 
 @contextlib.contextmanager
+def started(*command, env=None, cwd=None):
+    """Yields a command's process, with its stderr in its stdout, and kills it afterwards."""
+    output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(command, env=environment(env), cwd=cwd, **output) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def line_with(text, process):
+    """Reads a process's output up to the first line that has `text`, and returns that."""
+    skipped = ""
+    for line in process.stdout:
+        if text in line:
+            return line
+        skipped += line
+    raise AssertionError(f"the output ended without {text!r}:\n{skipped}")
+
+
+@contextlib.contextmanager
+def killable_server(*flags, address="127.0.0.1:0"):
+    """Runs `referee serve`, yields its HOST:PORT, and ends it with SIGKILL."""
+    command = [REFEREE, "serve", "--listen", address, "--no-web", *flags]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+    with subprocess.Popen(command, env=environment(None), **pipes) as server:
+        try:
+            yield line_with("listening on", server).split()[2].partition("://")[2]
+        finally:
+            server.kill()
+
+
+@contextlib.contextmanager
 def listening(*command, env=None):
     """Keeps a server running, and yields the HOST:PORT that it announces."""
     with running(*command, env=env) as output:

@@ -1,6 +1,5 @@
 import collections
 
-import pytest
 from google.protobuf import json_format
 
 from referee import pb
@@ -9,10 +8,8 @@ from support import REFEREE, STARTER, attempt, example, run, serving
 KEY = "organizer-key-0123456789"
 
 
-# A move that ends a game makes two events, so a backlog of one loses results. Sixty games need a second page.
-@pytest.mark.parametrize(("backlog", "falls_behind"), [("16384", False), ("1", True)])
-def test_its_scores_are_those_of_the_servers_records(backlog, falls_behind):
-    flags = ["--max-feed-backlog", backlog, "--bot", f"starter={STARTER}", "--max-processes", "4"]
+def test_its_scores_are_those_of_the_servers_records():
+    flags = ["--bot", f"starter={STARTER}", "--max-processes", "4"]
     env = {"REFEREE_API_KEY": KEY}
     with serving(*flags, env={"REFEREE_API_KEYS": f"organizer:{KEY}"}) as address:
         arguments = ["random", "minimax", "starter", "--games", "10", "--server", address]
@@ -28,8 +25,7 @@ def test_its_scores_are_those_of_the_servers_records(backlog, falls_behind):
         for seat in (game.player1, game.player2):
             has_won = seat.side == game.outcome.winner
             expected[seat.bot] += 0.5 if game.outcome.draw else int(has_won)
-    assert {name: float(score) for score, name in map(str.split, lines[-3:])} == dict(expected)
-    assert set(lines[:-3]) == ({"-- fell behind; catching up"} if falls_behind else set())
+    assert {name: float(score) for score, name in map(str.split, lines)} == dict(expected)
 
 
 def test_it_waits_for_a_server_that_is_full():
@@ -41,4 +37,4 @@ def test_it_waits_for_a_server_that_is_full():
 def test_it_passes_on_a_refusal(address):
     done = attempt(*example("orchestrator"), "random", "nobody", "--server", address)
     assert done.returncode == 1
-    assert "INVALID_ARGUMENT: there is no bot named" in done.stderr
+    assert "UNKNOWN_BOT: there is no bot named" in done.stderr

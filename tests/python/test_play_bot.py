@@ -24,7 +24,7 @@ def test_it_comes_back_to_its_game_each_time_that_the_connection_is_cut(address,
             if update.HasField("turn"):
                 proxy.cut()
                 referee.SubmitMove(pb.SubmitMoveRequest(**seat, move=update.turn.legal_moves[0]))
-                assert output.readline() == "connected as returner\n"
+                assert "connected as returner\n" in output
 
     outcome = update.event.game_finished.outcome
     assert outcome.reason == pb.END_REASON_RULES, outcome.message

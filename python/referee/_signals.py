@@ -1,0 +1,33 @@
+"""Lets a networked bot finish its games before it stops."""
+
+from __future__ import annotations
+
+import contextlib
+import signal
+import threading
+from collections.abc import Callable, Iterator
+
+SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+@contextlib.contextmanager
+def on_stop_signal(drain: Callable[[], None]) -> Iterator[None]:
+    """Call `drain` at the first SIGTERM or Ctrl-C, and raise KeyboardInterrupt at the next.
+
+    Only the main thread can catch signals, so in another this does nothing.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def handle(number: int, frame: object) -> None:
+        for each in SIGNALS:
+            signal.signal(each, signal.default_int_handler)
+        drain()
+
+    earlier = {number: signal.signal(number, handle) for number in SIGNALS}
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
