@@ -44,6 +44,7 @@ mod store;
 mod submissions;
 mod text;
 mod tournament;
+mod watchdog;
 mod web;
 mod wire;
 

@@ -25,6 +25,7 @@ mod overload;
 mod play_bot;
 mod process;
 mod report;
+mod rules_program;
 mod run_state;
 mod scaling;
 mod scripts;
@@ -51,7 +52,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 type Part = fn(&mut RunState) -> LocalBoxFuture<'_, ()>;
 
-const PARTS: [(&str, Part); 18] = [
+const PARTS: [(&str, Part); 19] = [
     ("bots", |_| bots::run().boxed_local()),
     ("calls", |_| calls::run().boxed_local()),
     ("match", |_| async { commands::engine_match() }.boxed_local()),
@@ -62,6 +63,7 @@ const PARTS: [(&str, Part); 18] = [
     ("idle", |_| growth::idle_games().boxed_local()),
     ("scripts", |_| scripts::run().boxed_local()),
     ("simultaneous", |_| simultaneous::run().boxed_local()),
+    ("rules-program", |_| rules_program::run().boxed_local()),
     ("deadlines", |_| clock::deadlines().boxed_local()),
     ("watchers", |_| watchers::run().boxed_local()),
     ("busy", |_| clock::busy_machine().boxed_local()),
@@ -88,6 +90,7 @@ async fn main() -> ExitCode {
         Some(bots::bare::ROLE) => bots::bare::serve(&arguments[1]).await,
         Some(floors::PIPE_ROLE) => floors::exchange_lines().await,
         Some(engine::ROLE) => engine::play(),
+        Some(rules_program::ROLE) => rules_program::serve(),
         _ => return measure(RunState { wanted: arguments, ..Default::default() }).await,
     }
     ExitCode::SUCCESS

@@ -26,6 +26,7 @@ SETTINGS = (
     "simultaneous",
     "gives_points",
 )
+USUAL_SETTINGS = {"sides": 2, "chance": False, "hidden": False}
 METHODS = (
     "start",
     "moves",
@@ -134,10 +135,12 @@ class RulesServer:
             self._methods.require(name)
         # The class's other names are listed too, so that the referee can warn of one such as `hiden`.
         others = {name: False for name in vars(type(rules)) if not name.startswith("_") and name not in METHODS}
+        settings = {name: getattr(rules, name) for name in SETTINGS}
         return {
             **others,
             **{name: True for name in METHODS if name in self._methods},
-            **{name: getattr(rules, name) for name in SETTINGS},
+            **settings,
+            **{name: None for name, usual in USUAL_SETTINGS.items() if settings[name] == usual},
             "api": 1,
             "name": rules.name or type(rules).__name__.lower(),
             "copy": rules.can_copy_state,

@@ -7,7 +7,7 @@ import os
 import sys
 import traceback
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 from ._rules_server import RulesServer
 from ._stdio import take_stdout
@@ -46,7 +46,7 @@ class Rules:
     """Whether `turn` ever names several sides. If None, the referee finds out from sample games."""
     gives_points: bool | None = None
     """Likewise for whether `result` gives points."""
-    can_copy_state: ClassVar[bool] = True
+    can_copy_state: bool = True
     """Whether `copy.deepcopy` works on a state. `minimax` needs that."""
 
     def run(self) -> None:

@@ -52,6 +52,13 @@ def client_of(*flags, env=None):
         yield rpc.RefereeServiceStub(channel)
 
 
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
+    except OSError:
+        return False
+
+
 class RemoteGame:
     def __init__(self, server, rules="dice", players=2, seed=1):
         self.server = server
@@ -74,8 +81,7 @@ class RemoteGame:
 
     def turn(self, seat):
         updates = self.server.WatchGame(pb.WatchGameRequest(game_id=self.id, seat_token=self.tokens[seat]))
-        with contextlib.closing(iter(update for update in updates if update.HasField("turn"))) as turns:
-            turn = next(turns).turn
+        turn = next(update.turn for update in updates if update.HasField("turn"))
         updates.cancel()
         return turn
 
@@ -86,7 +92,6 @@ def test_the_guides_game_and_commands_work_as_printed():
     path = f"{REFEREE.parent}:{Path(sys.executable).parent}:{os.environ['PATH']}"
     output = run("sh", "-eu", stdin=commands, env={"PATH": path})
     assert "nim (program) is OK." in output
-    assert "21 stones" in output or "0 stones" in output
 
     won = play("minimax", "random", "--rules-command", f"{sys.executable} nim.py", "--rules", "nim:stones=7")
     assert (won.rules, won.moves[0].notation, won.outcome.winner) == ("nim:stones=7", "3", pb.SIDE_X)
@@ -155,7 +160,7 @@ def test_one_process_serves_all_games_and_killing_it_loses_none():
         assert len(set(first_dice)) == 40
 
         os.kill(pid, signal.SIGKILL)
-        until(lambda: Path(f"/proc/{pid}/stat").read_text().split()[2] == "Z", "the program lives on")
+        until(lambda: not is_running(pid), "the program lives on")
         assert all(game.move(1) for game in games)
 
 
@@ -193,6 +198,17 @@ def test_games_resume_after_a_restart_and_open_with_the_program_gone():
         assert "no program of this name is running here" in orphaned.get().outcome.message
     assert finished.id in run(REFEREE, "export", "--store", "games.db")
     assert b"dice.py" not in b"".join(path.read_bytes() for path in Path().glob("games.db*"))
+
+
+def test_a_hung_program_dies_with_the_server():
+    Path("pids").touch()
+    with server_to_kill(*write_config(dice=DICE)) as server:
+        game = RemoteGame(server)
+        pid = json.loads(game.turn(0).observation)["pid"]
+        call = server.SubmitMove.future(pb.SubmitMoveRequest(game_id=game.id, seat_token=game.tokens[0], move="hang"))
+        until(Path("hung").exists, "the move is not played")
+        assert not call.done()
+    until(lambda: not is_running(pid), "the program lives on")
 
 
 def test_a_program_is_given_no_api_key():

@@ -69,8 +69,8 @@ const MAX_POINT_RANGES: usize = 1024;
 /// One version of one script file, or of one program. Each script has its own threads, so a slow script delays no other.
 pub struct Script {
     source: ScriptSource,
-    /// `None` for a Luau script, and for a program that is known only from a store.
-    program: Option<RulesProgram>,
+    /// Unset for a Luau script, and for a program from a store until one of its games goes on.
+    program: OnceLock<RulesProgram>,
     manifest: OnceLock<Result<Manifest, ScriptError>>,
     /// By spec and number of sides.
     point_ranges: Mutex<BTreeMap<(String, usize), Option<PointRange>>>,
@@ -103,7 +103,7 @@ impl Script {
         let pool = |name, threads: usize| ThreadPool::new(name, threads.max(1), ThreadPriority::Low, usize::MAX);
         Self {
             source,
-            program,
+            program: program.map(OnceLock::from).unwrap_or_default(),
             manifest: OnceLock::new(),
             point_ranges: Mutex::default(),
             first_frame: Mutex::default(),
@@ -164,8 +164,12 @@ impl Script {
 
     /// A store holds no command, so a stored game goes on under the program that has its name now.
     fn program(&self) -> Result<RulesProgram, ScriptError> {
-        let program = self.program.clone().or_else(|| RulesProgram::named(&self.name()));
-        program.ok_or_else(|| self.error("no program of this name is running here"))
+        if let Some(program) = self.program.get() {
+            return Ok(program.clone());
+        }
+        let running = RulesProgram::named(&self.name());
+        let running = running.ok_or_else(|| self.error("no program of this name is running here"))?;
+        Ok(self.program.get_or_init(|| running).clone())
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::budget::time_spent;
 use super::engine::{RulesEngine, ScriptGame, ViewsNeeded};
 use super::error::ScriptError;
-use super::evaluated::EvaluatedState;
+use super::evaluated::{EvaluatedState, RulesState};
 use super::manifest::Manifest;
 use super::terms::{GameTerms, PointRange};
 use crate::random::Rng;
@@ -16,6 +16,9 @@ use crate::rules::{Deal, Draws, Side, Step};
 const MAX_GAMES: u64 = 200;
 const MAX_PLIES: u32 = 20_000;
 const MAX_TIME: Duration = Duration::from_millis(500);
+
+/// A program may be much slower than a script, and without a whole game nobody learns that it gives points.
+const MAX_TIME_FOR_A_PROGRAMS_FIRST_GAME: Duration = Duration::from_secs(5);
 
 /// What only sample games can tell of some rules.
 #[derive(Clone, Copy)]
@@ -86,7 +89,8 @@ struct Sampler<'a> {
     terms: GameTerms,
     games: u64,
     plies: u32,
-    time_limit: Duration,
+    /// By [`time_spent`].
+    began: Duration,
     has_seen_simultaneous_moves: bool,
     stops_at_simultaneous_moves: bool,
 }
@@ -100,7 +104,7 @@ impl<'a> Sampler<'a> {
             terms: GameTerms { side_count, kind: manifest.kind, deal: Deal::FIXED, point_range: None },
             games: 0,
             plies: 0,
-            time_limit: time_spent() + MAX_TIME,
+            began: time_spent(),
             has_seen_simultaneous_moves: false,
             stops_at_simultaneous_moves: false,
         }
@@ -124,11 +128,13 @@ impl<'a> Sampler<'a> {
         self.terms.deal = Deal::new(0, self.games);
         let mut rng = Rng::new(0, self.games);
         let mut position = self.start().ok()?;
+        let is_a_programs_first = self.games == 1 && matches!(position.state, RulesState::Program(_));
+        let max_time = if is_a_programs_first { MAX_TIME_FOR_A_PROGRAMS_FIRST_GAME } else { MAX_TIME };
         while position.verdict.is_none() {
             self.has_seen_simultaneous_moves |= position.movers.len() > 1;
             self.plies += position.movers.len() as u32;
             let has_seen_enough = self.has_seen_simultaneous_moves && self.stops_at_simultaneous_moves;
-            if has_seen_enough || self.plies > MAX_PLIES || time_spent() > self.time_limit {
+            if has_seen_enough || self.plies > MAX_PLIES || time_spent() > self.began + max_time {
                 return None;
             }
             let mut step = Step::default();

@@ -15,7 +15,7 @@ use imports::imports_of;
 const LAYERS: &[&[&str]] = &[
     &["text"],
     &["random"],
-    &["atomic_file"],
+    &["atomic_file", "watchdog"],
     &["error"],
     &["compute"],
     &["rules"],

@@ -35,6 +35,7 @@ class Dice(Rules):
         if move == "exit":
             os._exit(3)
         if move == "hang":
+            Path("hung").touch()
             time.sleep(600)
         if move in ("junk", "flood"):
             # File descriptor 3 is the real stdout.

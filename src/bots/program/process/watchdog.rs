@@ -1,18 +1,15 @@
-//! A shell that kills a program's process groups if the referee dies. It waits for the end of a pipe that only the
-//! referee holds, and shows in `ps` as `referee-guardian`.
+//! A bot's [watchdog](crate::watchdog), and the list of groups that it is to kill.
 
 use std::io::{self, PipeWriter, Write};
-use std::process::Stdio;
 
 use rustix::process::Pid;
 use tokio::process::{Child, Command};
 
-/// At the end of its input, kills the groups listed on the last line, and then its own group.
-const SCRIPT: &str = r#"trap '' HUP INT QUIT TERM; ids=; while read -r line; do ids=$line; done; for id in $ids; do kill -9 "-$id"; done; kill -9 0"#;
+use crate::watchdog;
 
 pub struct Watchdog {
     pub shell: Child,
-    /// The shell leads this group, and so keeps the id from being reused until the shell has been waited for.
+    /// The group that the shell leads.
     pub group: Pid,
 }
 
@@ -24,14 +21,7 @@ impl Watchdog {
     pub fn spawn() -> io::Result<(Self, WatchdogPipe)> {
         let (shell_stdin, watchdog_pipe) = io::pipe()?;
         rustix::io::ioctl_fionbio(&watchdog_pipe, true)?;
-        let shell = Command::new("/bin/sh")
-            .args(["-c", SCRIPT, "referee-guardian"])
-            .env_clear()
-            .stdin(shell_stdin)
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .process_group(0)
-            .spawn()?;
+        let shell = Command::from(watchdog::command(shell_stdin)).spawn()?;
         let group = id_of(&shell)?;
         Ok((Self { shell, group }, WatchdogPipe(watchdog_pipe)))
     }

@@ -1,6 +1,6 @@
 //! A rules program's process: one line in, and one line out, within limits on time and size.
 
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, PipeWriter, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, Stdio};
@@ -8,9 +8,10 @@ use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, ioctl_fionbio};
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::text::{self, printable, quoted};
+use crate::watchdog;
 
 const MAX_REPLY_BYTES: usize = 8 << 20;
 const STDERR_TAIL_BYTES: usize = 1000;
@@ -30,9 +31,9 @@ pub struct RulesCommand {
     pub dir: PathBuf,
 }
 
-/// The program's process group is killed when this is dropped.
 pub struct RulesProcess {
     child: Child,
+    _group: ProcessGroup,
     stdin: ChildStdin,
     stdout: ChildStdout,
     /// `None` once the program has closed it.
@@ -42,7 +43,30 @@ pub struct RulesProcess {
     stderr_tail: Vec<u8>,
     /// Copies the program's stderr to the referee's.
     shows_stderr: bool,
-    is_killed: bool,
+}
+
+/// A process group that is killed when this is dropped, or when the referee dies.
+struct ProcessGroup {
+    leader: Child,
+    _watchdog_input: PipeWriter,
+}
+
+impl ProcessGroup {
+    fn new() -> io::Result<Self> {
+        let (reader, writer) = io::pipe()?;
+        Ok(Self { leader: watchdog::command(reader).spawn()?, _watchdog_input: writer })
+    }
+
+    fn id(&self) -> Pid {
+        Pid::from_child(&self.leader)
+    }
+}
+
+impl Drop for ProcessGroup {
+    fn drop(&mut self) {
+        let _ = kill_process_group(self.id(), Signal::KILL);
+        let _ = self.leader.wait();
+    }
 }
 
 impl RulesProcess {
@@ -56,7 +80,10 @@ impl RulesProcess {
         let mut command = Command::new(program);
         command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         // In a group of its own, it outlives a Ctrl-C for as long as the referee does.
-        command.process_group(0);
+        let group = ProcessGroup::new()?;
+        command.process_group(group.id().as_raw_pid());
+        // Python would order its sets differently in each process, and so replay games differently.
+        command.env("PYTHONHASHSEED", "0");
         if !dir.as_os_str().is_empty() {
             command.current_dir(dir);
         }
@@ -71,7 +98,7 @@ impl RulesProcess {
         let stderr = child.stderr.take();
         let buffer = vec![0; READ_BYTES].into();
         let process =
-            Self { child, stdin, stdout, stderr, buffer, stderr_tail: Vec::new(), shows_stderr, is_killed: false };
+            Self { child, _group: group, stdin, stdout, stderr, buffer, stderr_tail: Vec::new(), shows_stderr };
         ioctl_fionbio(&process.stdin, true)?;
         Ok(process)
     }
@@ -83,12 +110,11 @@ impl RulesProcess {
     /// False if the program has exited since its last reply, or has written something that was not asked for.
     pub fn is_idle(&mut self) -> bool {
         self.stderr_tail.clear();
-        let has_output = self.wait_for_output(Duration::ZERO, false);
-        if has_output.as_ref().is_ok_and(|&has_output| !has_output) {
+        let is_idle = matches!(self.wait_for_output(Duration::ZERO, false), Ok(false));
+        if is_idle {
             self.stderr_tail.clear();
-            return true;
         }
-        false
+        is_idle
     }
 
     /// Sends a line, and returns the next one. After an error the process is of no more use.
@@ -164,18 +190,14 @@ impl RulesProcess {
     /// For a program whose output has ended.
     fn describe_exit(&mut self) -> String {
         let deadline = Instant::now() + EXIT_WAIT;
+        let mut status = None;
         while Instant::now() < deadline {
-            let has_exited = self.has_exited();
-            if !self.wait_for_stderr(Duration::from_millis(1)) && has_exited {
+            status = self.child.try_wait().ok().flatten();
+            if !self.wait_for_stderr(Duration::from_millis(1)) && status.is_some() {
                 break;
             }
         }
-        let has_exited = self.has_exited();
-        self.kill();
-        match self.child.wait() {
-            Ok(status) if has_exited => format!("it ended with no reply ({status})"),
-            _ => "it closed its output".into(),
-        }
+        status.map_or("it closed its output".into(), |status| format!("it ended with no reply ({status})"))
     }
 
     /// Returns whether there was any.
@@ -187,25 +209,11 @@ impl RulesProcess {
         }
         has_more
     }
-
-    /// Leaves the process unreaped, so that no other can be given the id of its group.
-    fn has_exited(&self) -> bool {
-        let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-        !matches!(waitid(WaitId::Pid(Pid::from_child(&self.child)), options), Ok(None))
-    }
-
-    fn kill(&mut self) {
-        if !std::mem::replace(&mut self.is_killed, true) {
-            let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
-            // It may have left its group.
-            let _ = self.child.kill();
-        }
-    }
 }
 
 impl Drop for RulesProcess {
     fn drop(&mut self) {
-        self.kill();
+        let _ = self.child.kill();
         let _ = self.child.wait();
     }
 }
