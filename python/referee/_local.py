@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -73,7 +74,7 @@ def play(
     arguments = [f"--{flag}={value}" for flag, value in values.items() if value is not None]
     if random_assignment:
         arguments.append("--random-assignment")
-    arguments += flags
+    arguments += shlex.split(flags) if isinstance(flags, str) else flags
 
     commands = []
     functions = {}
@@ -119,13 +120,19 @@ def _find_binary() -> str:
 
 
 def _explain(result: Result, functions: dict[int, FunctionPlayer]) -> str:
-    """Put what a function did in place of what the referee saw its stand-in do."""
-    message = result.message
-    for index, function in functions.items():
-        player = result.players[index]
-        before, who, what = message.rpartition(f"{player.name} ({player.side}) ")
-        if player.forfeit == "timeout" and what.startswith("ran out of time"):
-            message = before + who + what.partition("; ")[0]
-        elif function.failure and what.startswith("exited with status 1"):
-            message = f"{before}{who}failed: {function.failure.summary}"
-    return message
+    """Put what a function did in place of what the referee saw its stand-in do, and drop the advice for programs."""
+    names = [f"{player.name} ({player.side}) " for player in result.players]
+    # Each part tells of one player's forfeit, and any advice follows a semicolon.
+    parts = re.split(f"; (?={'|'.join(map(re.escape, names))})", result.message)
+    for number, part in enumerate(parts):
+        for index, function in functions.items():
+            before, name, what = part.rpartition(names[index])
+            if not name:
+                continue
+            if what.startswith("ran out of time"):
+                parts[number] = before + name + what.partition("; ")[0]
+            elif what.startswith("sent "):
+                parts[number] = before + name + what.partition("; stdout is for moves")[0]
+            elif what.startswith("exited with status 1") and function.failure:
+                parts[number] = f"{before}{name}failed: {function.failure.summary}"
+    return "; ".join(parts)

@@ -30,4 +30,4 @@ def on_stop_signal(drain: Callable[[], None]) -> Iterator[None]:
         yield
     finally:
         for number, handler in earlier.items():
-            signal.signal(number, handler)
+            signal.signal(number, handler or signal.SIG_DFL)

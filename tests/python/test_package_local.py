@@ -84,6 +84,14 @@ def test_a_function_that_fails_loses_and_says_why(bot, why):
     assert "Traceback" in result.players[0].stderr
 
 
+def test_the_message_tells_of_each_function_that_forfeits():
+    result = referee.play(lambda _: 1 / 0, lambda _: "zz", first, first, rules="leduc", timeout=60)
+    assert [player.forfeit for player in result.players] == ["player_failed", "illegal_move", None, None]
+    assert "(X) failed: " in result.message
+    assert '(O) sent "zz"' in result.message
+    assert "stdout" not in result.message
+
+
 def test_a_function_that_hangs_loses_on_time():
     release = threading.Event()
     result = referee.play(lambda _: release.wait() and "a1", "random", timeout=0.1, flags=["--set=a.startup=0"])
