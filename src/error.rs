@@ -77,6 +77,18 @@ pub enum Error {
     RequestIdReused,
     #[error("after_sequence is {given}, but the game's last event is {last}; pass the last sequence received")]
     SequenceOutOfRange { given: u64, last: u64 },
+    #[error("the cursor is malformed; pass the cursor of a WatchResults response exactly as it came, or none")]
+    CursorMalformed,
+    #[error(
+        "the cursor is from another store, from history that a restore has undone, or from an earlier run of a server \
+         with no store; start again with no cursor, and skip the games that you have"
+    )]
+    CursorUnknown,
+    #[error(
+        "results after the cursor have been deleted, as --retain, --keep-finished or --max-finished asks; start again \
+         with no cursor to get those that are left, and skip the games that you have"
+    )]
+    CursorExpired,
     #[error("{problem} (the server's --{})", limit.flag())]
     LimitReached { limit: Limit, problem: String },
     #[error("the server is shutting down; try again once it is back")]

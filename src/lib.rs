@@ -86,7 +86,8 @@ pub mod proto {
         RulesParameter, Scores, Scoring, Seat, SeatId, Side, SideLeft, SideStyle, Standing, SubmitMoveRequest,
         SubmitMoveResponse, TimeControl, Tournament, TournamentFormat, TournamentGame, TournamentState, Turn,
         TurnStarted, Usage, VersionRecord, VoidLadderGameRequest, VoidLadderGameResponse, WatchGameRequest,
-        WatchGameResponse, WatchGamesRequest, WatchGamesResponse, WatchTournamentRequest, WatchTournamentResponse,
-        Welcome, game_event, play_request, play_response, watch_game_response, watch_games_response,
+        WatchGameResponse, WatchGamesRequest, WatchGamesResponse, WatchResultsRequest, WatchResultsResponse,
+        WatchTournamentRequest, WatchTournamentResponse, Welcome, game_event, play_request, play_response,
+        watch_game_response, watch_games_response, watch_results_response,
     };
 }

@@ -22,7 +22,7 @@ const MAX_GROUP_BYTES: usize = 512 * 1024;
 /// The [committer](super::committer) empties it.
 pub struct CommitQueue {
     /// Without a store, nothing is ever queued.
-    pub(super) has_store: bool,
+    pub has_store: bool,
     pub(super) has_work: Arc<Notify>,
     /// Why the store is unavailable, while it is.
     pub(super) outage: watch::Sender<Option<String>>,

@@ -10,12 +10,15 @@ use parking_lot::Mutex;
 use super::games_by_key::GamesByKey;
 use super::limits::Limits;
 use super::live_game::LiveGame;
+use crate::compute::Changes;
 use crate::error::{Error, Limit};
-use crate::game::{GameId, IdempotencyKey, Phase, Setup, Tick, TournamentId};
+use crate::game::{GameId, IdempotencyKey, Phase, Record, Setup, Tick, TournamentId};
 
 type GamesById = BTreeMap<GameId, Arc<LiveGame>>;
 
 pub struct GameMap {
+    /// Counts the games whose end callers can see.
+    pub endings: Changes,
     index: Mutex<GameIndex>,
     max_unfinished: usize,
     max_finished: usize,
@@ -39,6 +42,7 @@ struct GameIndex {
 impl GameMap {
     pub(super) fn new(limits: &Limits) -> Self {
         Self {
+            endings: Changes::default(),
             index: Mutex::default(),
             max_unfinished: limits.max_games,
             max_finished: limits.max_finished,
@@ -61,6 +65,21 @@ impl GameMap {
         games.retain(|game| game.setup.slot.is_some_and(|slot| slot.tournament == tournament));
         games.retain(|game| !game.read(|state| state.game.is_finished()));
         games.iter().map(|game| game.setup.clone()).collect()
+    }
+
+    /// How many finished games have been dropped, and up to `count` that are kept, from the number `from` on. Games
+    /// are numbered from 1, in the order of their end.
+    pub fn finished_from(&self, from: usize, count: usize) -> (usize, Vec<(usize, Arc<Setup>)>) {
+        let index = self.index.lock();
+        let skipped = from.saturating_sub(index.dropped + 1).min(index.finished.len());
+        let numbered = (index.dropped + 1 + skipped..).zip(index.finished.range(skipped..));
+        let kept = numbered.filter_map(|(number, (_, id))| Some((number, index.by_id.get(id)?.setup.clone())));
+        (index.dropped, kept.take(count).collect())
+    }
+
+    /// A copy of the game, as callers see it.
+    pub fn record_of(&self, id: GameId) -> Option<Record> {
+        Some(self.get(id)?.read(|state| state.record()))
     }
 
     pub(super) fn get(&self, id: GameId) -> Option<Arc<LiveGame>> {
@@ -163,6 +182,8 @@ impl GameMap {
         index.by_key.remove(setup);
         index.finished.push_back((now, setup.id));
         self.drop_expired_from(&mut index, now);
+        drop(index);
+        self.endings.announce();
     }
 
     /// Drops the finished games that are too old, or too many.

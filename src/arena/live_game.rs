@@ -129,7 +129,8 @@ impl LiveGame {
     }
 
     pub fn span(&self) -> tracing::Span {
-        tracing::info_span!(parent: None, "game", game_id = %self.setup.id)
+        let traceparent = self.setup.trace().map(tracing::field::display);
+        tracing::info_span!(parent: None, "game", game_id = %self.setup.id, traceparent)
     }
 
     /// Only the [updater](super::updater) may change the game itself.

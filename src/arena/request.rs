@@ -7,7 +7,7 @@ use super::limits::Limits;
 use super::seating::bot::Bot;
 use crate::auth::CallerShares;
 use crate::error::{Error, Limit};
-use crate::game::{IdempotencyKey, Labels, Origin, Slot, TimeControl};
+use crate::game::{CreatedBy, IdempotencyKey, Labels, Origin, Slot, TimeControl};
 use crate::rules::{Deal, Rules};
 use crate::text;
 
@@ -97,7 +97,8 @@ pub fn check_fit(bot: &dyn Bot, request: &GameRequest) -> Result<(), String> {
 
 impl GameRequest {
     pub(super) fn is_rated(&self) -> bool {
-        self.slot.is_some() || matches!(self.origin.as_deref(), Some(Origin::Ladder(_)))
+        self.slot.is_some()
+            || matches!(self.origin.as_deref(), Some(Origin { created_by: Some(CreatedBy::Ladder(_)), .. }))
     }
 
     pub fn check_side_count(&self) -> Result<(), Error> {

@@ -163,8 +163,8 @@ impl Caller {
 
     /// For reading games, bots, tournaments and ladders.
     pub fn may_read(&self) -> Result<(), Error> {
-        let reads = |role: &Role| matches!(role, Role::Spectator | Role::Organizer | Role::Team);
-        self.unless_public(|| self.require("the spectator or organizer role, or a team's", reads))
+        let reads = |role: &Role| matches!(role, Role::Spectator | Role::Service | Role::Organizer | Role::Team);
+        self.unless_public(|| self.require("the service, spectator or organizer role, or a team's", reads))
     }
 
     /// For reading about the server itself: its nodes and metrics.
@@ -177,7 +177,13 @@ impl Caller {
     }
 
     pub fn may_create_games(&self) -> Result<(), Error> {
-        self.require("the organizer role, or a team's", |role| matches!(role, Role::Organizer | Role::Team))
+        let creates = |role: &Role| matches!(role, Role::Service | Role::Organizer | Role::Team);
+        self.require("the service or organizer role, or a team's", creates)
+    }
+
+    /// For creating tournaments, and games between any players.
+    pub fn may_schedule(&self) -> Result<(), Error> {
+        self.require("the service or organizer role", |role| matches!(role, Role::Service | Role::Organizer))
     }
 
     pub fn may_connect(&self) -> Result<(), Error> {

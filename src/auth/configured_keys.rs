@@ -35,7 +35,7 @@ impl KeyTerms {
         match &self.role {
             Role::Bot(names) => names,
             Role::Team => std::slice::from_ref(&self.name),
-            Role::Organizer | Role::Spectator => &[],
+            Role::Organizer | Role::Service | Role::Spectator => &[],
         }
     }
 

@@ -14,7 +14,7 @@ use crate::client::{self, Backoff, GrpcChannel};
 use crate::game::{Advice, PlayerFailure};
 use crate::text::quoted;
 use crate::wire::pb::player_service_client::PlayerServiceClient;
-use crate::wire::{encode, pb};
+use crate::wire::{encode, pb, trace_context};
 
 const MAX_ANSWER_BYTES: usize = 64 * 1024;
 
@@ -63,6 +63,7 @@ impl Endpoint {
             if let Some(header) = &self.authorization {
                 request.metadata_mut().insert("authorization", header.clone());
             }
+            trace_context::add_to(request.metadata_mut(), seat.setup().trace());
             let limit = time_left.map(|left| left + seat.setup().time_control_of(seat.side()).margin);
             if let Some(limit) = limit {
                 request.set_timeout(limit);

@@ -28,7 +28,9 @@ pub fn add_from_environment(keys: &mut Keys) -> Result {
 
 fn add_entry(keys: &mut Keys, entry: &str) -> std::result::Result<(), String> {
     let Some((holder, key)) = entry.split_once(':') else {
-        return Err("it must be organizer:KEY, spectator:KEY or bot=NAME+NAME:KEY, or team=NAME:KEY".into());
+        return Err(
+            "it must be organizer:KEY, service:KEY, spectator:KEY or bot=NAME+NAME:KEY, or team=NAME:KEY".into()
+        );
     };
     let (role, names) = holder.split_once('=').unwrap_or((holder, ""));
     let is_team = role.eq_ignore_ascii_case("team");

@@ -22,6 +22,7 @@ mod state;
 mod tests;
 mod time;
 mod timeout;
+mod trace_parent;
 mod usage;
 
 pub use departure::{Departure, DepartureTime};
@@ -37,9 +38,10 @@ pub use reason::{EndReason, PlayerFailure};
 pub use record::Record;
 pub use refusal::Refusal;
 pub use script_task::{Blame, ScriptResult, ScriptTask};
-pub use setup::{Entrant, GameId, IdempotencyKey, Labels, Origin, Setup, Slot, TournamentId};
+pub use setup::{CreatedBy, Entrant, GameId, IdempotencyKey, Labels, Origin, Setup, Slot, TournamentId};
 #[cfg(test)]
 pub use state::EVENTS_APPLIED;
 pub use state::{State, Turn};
 pub use time::{Micros, Now, Tick, TimeControl, WallTime};
+pub use trace_parent::TraceParent;
 pub use usage::{Activity, ReportedUsage, Usage, UsageSource};

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use uuid::Uuid;
 
-use super::{TimeControl, WallTime};
+use super::{TimeControl, TraceParent, WallTime};
 use crate::rules::script::GameTerms;
 use crate::rules::{BySide, GameKind, Opening, Rules, Side};
 use crate::text::printable;
@@ -53,13 +53,27 @@ pub struct Slot {
 
 /// Who created a game, in the cases where limits or ratings depend on it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Origin {
+pub enum CreatedBy {
     /// The name of the team that made the challenge.
     Challenge(String),
     /// The name of a key that has a limit on games.
     Key(String),
     /// The name of the ladder.
     Ladder(String),
+}
+
+/// Where a game came from. Its parts share one box, so that a game with neither pays for neither.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Origin {
+    pub created_by: Option<CreatedBy>,
+    /// That of the request which created the game or its tournament.
+    pub trace: Option<TraceParent>,
+}
+
+impl Origin {
+    pub fn boxed(created_by: Option<CreatedBy>, trace: Option<TraceParent>) -> Option<Box<Self>> {
+        (created_by.is_some() || trace.is_some()).then(|| Box::new(Self { created_by, trace }))
+    }
 }
 
 pub type Labels = BTreeMap<String, String>;
@@ -139,8 +153,16 @@ impl Setup {
         self.entrants[side].time_control.as_deref().unwrap_or(&self.time_control)
     }
 
+    pub fn created_by(&self) -> Option<&CreatedBy> {
+        self.origin.as_ref()?.created_by.as_ref()
+    }
+
+    pub fn trace(&self) -> Option<TraceParent> {
+        self.origin.as_ref()?.trace
+    }
+
     pub fn ladder(&self) -> Option<&str> {
-        if let Origin::Ladder(name) = self.origin.as_deref()? { Some(name) } else { None }
+        if let CreatedBy::Ladder(name) = self.created_by()? { Some(name) } else { None }
     }
 
     /// Whether the game counts on a ladder or in a tournament.
@@ -155,12 +177,12 @@ impl Setup {
     }
 
     pub fn challenger(&self) -> Option<&str> {
-        if let Origin::Challenge(team) = self.origin.as_deref()? { Some(team) } else { None }
+        if let CreatedBy::Challenge(team) = self.created_by()? { Some(team) } else { None }
     }
 
     /// The name of the key whose limit the game counts against.
     pub fn creator_key(&self) -> Option<&str> {
-        if let Origin::Challenge(name) | Origin::Key(name) = self.origin.as_deref()? { Some(name) } else { None }
+        if let CreatedBy::Challenge(name) | CreatedBy::Key(name) = self.created_by()? { Some(name) } else { None }
     }
 
     pub fn is_remote(&self, side: Side) -> bool {

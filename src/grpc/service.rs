@@ -19,6 +19,7 @@ use super::peer_service::PeerEndpoint;
 use super::replies::refuse;
 use super::requests::RequestBody;
 use crate::node::{DeadlineScope, Node};
+use crate::wire::trace_context;
 
 /// Serves the node's calls and `others`, over gRPC and gRPC-Web.
 pub fn new(
@@ -42,7 +43,8 @@ pub fn new(
     let shared = Arc::new((node, peers, layered));
     tower::service_fn(move |request: Request<Body>| {
         let (node, peers, layered) = &*shared;
-        match calls::rpc_at(request.uri().path()) {
+        let trace = trace_context::of_request(request.headers());
+        let call = match calls::rpc_at(request.uri().path()) {
             Some(rpc) if is_plain(&request) => calls::serve(rpc, node.clone(), request).map(Ok).boxed(),
             None if let Some(peers) = peers
                 && PeerEndpoint::serves(request.uri().path()) =>
@@ -50,7 +52,8 @@ pub fn new(
                 peers.clone().serve(request).map(Ok).boxed()
             }
             _ => layered.clone().oneshot(request).boxed(),
-        }
+        };
+        trace_context::scope(trace, call)
     })
 }
 

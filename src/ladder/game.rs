@@ -12,7 +12,7 @@ use super::places::{RatedPlace, RatedPlaces};
 use super::settings::LadderSettings;
 use crate::arena::{GameRequest, Player, ScriptFaults};
 use crate::compute::Cost;
-use crate::game::{Origin, Outcome, Record, Setup};
+use crate::game::{CreatedBy, Origin, Outcome, Record, Setup};
 use crate::rules::BySide;
 use crate::runner::{AttemptEnd, MAX_FAULTS, Runner, ScheduledGame, request_id};
 use crate::text::{printable, quoted};
@@ -111,7 +111,7 @@ impl LadderGame {
             // Bots can remember, so each attempt gets fresh draws, which nothing that they can read predicts.
             seed: None,
             deal: None,
-            origin: Some(Box::new(Origin::Ladder(settings.name.clone()))),
+            origin: Origin::boxed(Some(CreatedBy::Ladder(settings.name.clone())), None),
             ..GameRequest::default()
         }
     }

@@ -6,6 +6,7 @@ use super::catalogue::CurrentCatalogue;
 use super::cluster::{ClusterLink, JoinedCluster, PostgresCluster};
 use super::game_source::{DatabaseGames, FileGames, GameSource, MemoryGames};
 use super::recovery::ClaimedFile;
+use super::result_source::{MemoryResults, ResultSource, StoredResults};
 use crate::arena::{Arena, Limits};
 use crate::auth::Secret;
 use crate::compute::{Executor, ThreadPool};
@@ -16,6 +17,7 @@ pub(super) struct Backend {
     pub executor: Executor,
     pub store: Option<StoreHandle>,
     pub game_source: Box<dyn GameSource>,
+    pub result_source: Arc<dyn ResultSource>,
     pub cluster: Option<ClusterLink>,
     pub secret: Secret,
     pub catalogue: CurrentCatalogue,
@@ -27,7 +29,8 @@ impl Backend {
         let arena = Arena::start(limits, None);
         let game_source = Box::new(MemoryGames { games: arena.games.clone(), executor: executor.clone() });
         let catalogue = CurrentCatalogue::remembering(&[]);
-        Self { arena, executor, store: None, game_source, cluster: None, secret, catalogue }
+        let result_source = Arc::new(MemoryResults::new(arena.games.clone(), executor.clone()));
+        Self { arena, executor, store: None, game_source, result_source, cluster: None, secret, catalogue }
     }
 
     /// `script_files` are those that the stored games were played under.
@@ -38,7 +41,8 @@ impl Backend {
         let live = MemoryGames { games: arena.games.clone(), executor: executor.clone() };
         let game_source = Box::new(FileGames { live, store: store.clone() });
         let catalogue = CurrentCatalogue::remembering(&script_files);
-        Self { arena, executor, store: Some(store), game_source, cluster: None, secret, catalogue }
+        let result_source = Arc::new(StoredResults::in_file(store.clone()));
+        Self { arena, executor, store: Some(store), game_source, result_source, cluster: None, secret, catalogue }
     }
 
     pub fn cluster(limits: Limits, joined: JoinedCluster) -> Self {
@@ -49,6 +53,7 @@ impl Backend {
         let database = Arc::new(PostgresCluster::new(postgres.clone(), store.clone(), member));
         Self {
             arena,
+            result_source: Arc::new(StoredResults::in_database(store.clone(), postgres.clone())),
             game_source: Box::new(DatabaseGames { postgres, store: store.clone(), heavy: executor.heavy.clone() }),
             executor,
             store: Some(store),

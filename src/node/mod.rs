@@ -13,6 +13,7 @@ mod live_config;
 mod metrics;
 mod pruning;
 mod recovery;
+mod result_source;
 mod router;
 pub mod rpc;
 mod services;
@@ -42,7 +43,8 @@ use self::metrics::MetricsReport;
 use self::recovery::Recovery;
 use self::router::{LocalRouter, Router};
 use self::services::{
-    BotService, GameListService, GameService, KeyService, LadderService, PageLimiter, TeamBots, TournamentService,
+    BotService, GameListService, GameService, KeyService, LadderService, PageLimiter, ResultService, TeamBots,
+    TournamentService,
 };
 use self::topology::{Standalone, Topology};
 use crate::arena::{Arena, GameFinder, Limits};
@@ -72,6 +74,7 @@ pub struct Node {
     // The handlers of the calls.
     pub games: Arc<GameService>,
     pub game_lists: Arc<GameListService>,
+    pub results: Arc<ResultService>,
     pub tournaments: Arc<TournamentService>,
     bots: Arc<BotService>,
     ladders: LadderService,
@@ -160,7 +163,7 @@ impl Node {
     /// `access` is `None` for a command's node, which takes calls only from its own read-only dashboard.
     fn assemble(backend: Backend, access: Option<Access>) -> Arc<Self> {
         let thread_pools = backend.thread_pools();
-        let Backend { arena, executor, store, game_source, cluster, secret, catalogue } = backend;
+        let Backend { arena, executor, store, game_source, result_source, cluster, secret, catalogue } = backend;
         let is_server = access.is_some();
         let Access { keys: keyring, addresses } = access.unwrap_or_default();
         let limits = &arena.limits;
@@ -199,6 +202,14 @@ impl Node {
             pages: pages.clone(),
             streams: streams.clone(),
             executor: executor.clone(),
+        });
+        let results = Arc::new(ResultService {
+            arena: arena.clone(),
+            source: result_source,
+            game_lists: game_lists.clone(),
+            streams: streams.clone(),
+            throttle: executor.throttle.clone(),
+            reads: ResultService::read_permits(),
         });
         let tournaments = Arc::new(TournamentService {
             director: director.clone(),
@@ -285,6 +296,7 @@ impl Node {
             executor,
             games,
             game_lists,
+            results,
             tournaments,
             bots,
             peer_handler,

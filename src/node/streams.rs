@@ -21,7 +21,7 @@ use crate::rules::Viewer;
 use crate::wire::pb::{self, play_response, watch_game_response, watch_games_response};
 use crate::wire::{Format, encode};
 
-const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(10);
+pub(super) const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(10);
 
 /// The least time between two messages of a stream that sends whole snapshots.
 const SNAPSHOT_INTERVAL: Duration = Duration::from_millis(250);

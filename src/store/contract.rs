@@ -3,10 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Commit, GameSearch, SavedBot, SavedTournament, SearchByEnd, Store, TournamentSelector, WriterId};
+use super::{
+    Commit, GameSearch, ResultCursor, SavedBot, SavedTournament, SearchByEnd, Store, TournamentSelector, WriterId,
+};
+use crate::error::Error;
 use crate::game::{
-    Attendance, Entrant, Filter, Game, GameId, IdempotencyKey, Labels, Micros, Now, Origin, PlayerFailure, Record,
-    Setup, Slot, TimeControl, TournamentId, WallTime,
+    Attendance, CreatedBy, Entrant, Filter, Game, GameId, IdempotencyKey, Labels, Micros, Now, Origin, PlayerFailure,
+    Record, Setup, Slot, TimeControl, TournamentId, TraceParent, WallTime,
 };
 use crate::rules::{Opening, Position, Rules, RulesPattern, Side};
 
@@ -43,6 +46,9 @@ macro_rules! suite {
             scripted_games_come_back_with_their_scripts_which_go_with_the_last_of_them,
             a_games_origin_is_kept_and_a_ladders_games_are_listed,
             of_two_writers_one_extends_an_append_log_and_pruning_leaves_it,
+            results_come_once_each_in_the_order_of_their_commits,
+            a_reader_misses_no_result_of_two_writers_at_once,
+            a_cursor_expires_only_when_a_later_result_is_pruned,
             a_snapshot_is_replaced_whole,
             bots_are_kept_until_the_secret_changes
         );
@@ -137,7 +143,7 @@ impl PlayedGame {
         })
     }
 
-    fn resigned_at(self, micros: u64) -> Self {
+    pub fn resigned_at(self, micros: u64) -> Self {
         self.then(|game| game.resign(Side::X, at(micros)))
     }
 
@@ -167,6 +173,112 @@ fn list(store: &dyn Store, filter: &Filter, before: Option<GameId>, count: usize
         store.find_finished(&mut search).unwrap();
     }
     search.found.into_iter().map(|id| store.load(id).unwrap().unwrap()).collect()
+}
+
+/// All the matching results after a cursor, and the cursor at which the reader has caught up.
+pub fn results(
+    store: &dyn Store,
+    filter: &Filter,
+    mut after: Option<ResultCursor>,
+) -> Result<(Vec<GameId>, ResultCursor), Error> {
+    let mut games = Vec::new();
+    loop {
+        let batch = store.scan_results(after.map_or(0, |cursor| cursor.number), filter)?.after(after)?;
+        games.extend(batch.games.iter().map(|&(_, game)| game));
+        if !batch.has_more {
+            return Ok((games, batch.end));
+        }
+        after = Some(batch.end.to_string().parse()?);
+    }
+}
+
+pub fn results_come_once_each_in_the_order_of_their_commits<S: TestStorage>(backend: &S) {
+    let game = |index: u64| PlayedGame::new("tictactoe", if index % 500 == 7 { "rare" } else { "a" }, &[]);
+    let games: Vec<_> = (0..1100).map(|index| game(index).resigned_at(100 + index)).collect();
+    let store = store_with(backend, &games);
+    let all = Filter::default();
+    let (found, end) = results(&store, &all, None).unwrap();
+    assert_eq!(found, games.iter().map(PlayedGame::id).collect::<Vec<_>>());
+    let rare = Filter { bot: Some("rare".into()), ..Filter::default() };
+    assert_eq!(results(&store, &rare, None), Ok(([7, 507, 1007].map(|index| games[index].id()).into(), end)));
+
+    // Its clock is behind, and its commit is retried.
+    let late = game(0).resigned_at(5);
+    let writer_id = S::take_over(&store).0;
+    store.append(writer_id, &game(0).commits).unwrap();
+    store.append(writer_id, &late.commits).unwrap();
+    let (found, end) = results(&store, &all, Some(end)).unwrap();
+    assert_eq!(found, [late.id()]);
+    store.append(writer_id, &late.commits[1..]).unwrap();
+    assert_eq!(results(&store, &all, Some(end)), Ok((Vec::new(), end)));
+}
+
+pub fn a_reader_misses_no_result_of_two_writers_at_once<S: TestStorage>(backend: &S) {
+    let store = backend.open();
+    let writers = [S::take_over(&store).0, backend.second_writer(&store)];
+    let write = |writer_id| {
+        for _ in 0..50 {
+            store.append(writer_id, &PlayedGame::new("tictactoe", "a", &[]).resigned_at(5).commits).unwrap();
+        }
+    };
+    std::thread::scope(|scope| {
+        let writing = Arc::new(writers.map(|writer_id| scope.spawn(move || write(writer_id))));
+        let read = |writing: Arc<[std::thread::ScopedJoinHandle<'_, ()>; 2]>| {
+            let mut seen = Vec::new();
+            let mut after = None;
+            loop {
+                let is_last = writing.iter().all(|writer| writer.is_finished());
+                let (found, end) = results(&store, &Filter::default(), after).unwrap();
+                seen.extend(found);
+                after = Some(end);
+                if is_last {
+                    return seen;
+                }
+            }
+        };
+        let readers = [writing.clone(), writing].map(|writing| scope.spawn(move || read(writing)));
+        let [first, second] = readers.map(|reader| reader.join().unwrap());
+        assert_eq!(first, second);
+        assert_eq!(first.len(), 100);
+        assert_eq!(std::collections::BTreeSet::from_iter(first).len(), 100);
+    });
+}
+
+pub fn a_cursor_expires_only_when_a_later_result_is_pruned<S: TestStorage>(backend: &S) {
+    let tournament = TournamentId(uuid::Uuid::now_v7());
+    let in_slot = |number| PlayedGame::in_slot(Slot { tournament, number }).resigned_at(5);
+    let alone = |end| PlayedGame::new("tictactoe", "a", &[]).resigned_at(end);
+    let games = [in_slot(0), in_slot(1), alone(6), alone(30)];
+    let store = store_with(backend, &games);
+    let saved = SavedTournament { id: tournament, request_id: None, ended: Some(at(15).wall), record: String::new() };
+    store.save_tournament(&saved).unwrap();
+    let all = Filter::default();
+    let cursors = || store.scan_results(0, &all).unwrap().after(None).unwrap().games;
+    let count_after = |cursor| results(&store, &all, Some(cursor)).map(|(found, _)| found.len());
+
+    let before = cursors();
+    prune(&store, 10);
+    assert_eq!(count_after(before[1].0), Err(Error::CursorExpired));
+    assert_eq!(count_after(before[2].0), Ok(1));
+
+    // A reader that starts now has lost nothing, until the tournament's games go.
+    let later = cursors();
+    assert_eq!(count_after(later[0].0), Ok(2));
+    prune(&store, 20);
+    assert_eq!(count_after(later[0].0), Err(Error::CursorExpired));
+    assert_eq!(count_after(later[1].0), Ok(1));
+    assert_eq!(count_after(before[2].0), Ok(1));
+
+    // No number is used again, and a result that nobody has read leaves a mark too.
+    prune(&store, 40);
+    let (_, in_empty_log) = results(&store, &all, None).unwrap();
+    store.append(S::take_over(&store).0, &alone(50).commits).unwrap();
+    assert_eq!(count_after(before[3].0), Ok(1));
+    let (found, end) = results(&store, &all, Some(in_empty_log)).unwrap();
+    assert_eq!(found.len(), 1);
+    store.append(S::take_over(&store).0, &alone(55).commits).unwrap();
+    prune(&store, 60);
+    assert_eq!(count_after(end), Err(Error::CursorExpired));
 }
 
 pub fn scripted_games_come_back_with_their_scripts_which_go_with_the_last_of_them(backend: &impl TestStorage) {
@@ -401,11 +513,12 @@ pub fn pruning_takes_only_games_that_ended_early_enough(backend: &impl TestStora
 }
 
 pub fn a_games_origin_is_kept_and_a_ladders_games_are_listed(backend: &impl TestStorage) {
-    let ladder = |name: &str| Origin::Ladder(name.into());
-    let games =
-        [ladder("main"), ladder("blitz"), Origin::Challenge("main".into()), Origin::Key("main".into())].map(|origin| {
+    let trace = TraceParent::parse("00-0123456789abcdef0123456789abcdef-0123456789abcdef-01");
+    let ladder = |name: &str| CreatedBy::Ladder(name.into());
+    let games = [ladder("main"), ladder("blitz"), CreatedBy::Challenge("main".into()), CreatedBy::Key("main".into())]
+        .map(|origin| {
             let usual = Setup::clone(PlayedGame::new("tictactoe", "a", &[("ladder", "main")]).game.setup());
-            PlayedGame::start(Setup { origin: Some(origin.into()), ..usual }).resigned_at(5)
+            PlayedGame::start(Setup { origin: Origin::boxed(Some(origin), trace), ..usual }).resigned_at(5)
         });
     let store = store_with(backend, &games);
     for played in &games {

@@ -8,11 +8,11 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use parking_lot::{Condvar, Mutex};
 
 use super::{
-    Commit, Error, GameSearch, LogEntry, PartialLoad, SavedBot, SavedTournament, SearchByEnd, Sqlite, Store,
-    StoreHandle, TournamentSelector, WriterId,
+    Commit, Error, GameSearch, LogEntry, PartialLoad, ResultScan, SavedBot, SavedTournament, SearchByEnd, Sqlite,
+    Store, StoreHandle, TournamentSelector, WriterId,
 };
 use crate::compute::ThreadPool;
-use crate::game::{GameId, Record, TournamentId, WallTime};
+use crate::game::{Filter, GameId, Record, TournamentId, WallTime};
 
 pub struct FaultyStore {
     store: Sqlite,
@@ -123,6 +123,7 @@ impl Store for FaultyStore {
         find_by_request_id(request_id: [u8; 16]) -> Option<GameId>, through look_ups;
         find_finished(search: &mut GameSearch) -> (), through searches;
         find_by_end(search: &mut SearchByEnd) -> (), through searches;
+        scan_results(from: i64, filter: &Filter) -> ResultScan, through searches;
         prune(time: WallTime) -> bool;
         refill_tournament(tournament: &SavedTournament, slots: &[(u32, GameId)]) -> ();
         find_tournaments(which: TournamentSelector) -> Vec<TournamentId>;

@@ -18,8 +18,8 @@ use self::origin::StoredOrigin;
 use self::views::StoredView;
 use super::{Commit, Error};
 use crate::game::{
-    AcceptedMove, Entrant, Event, EventKind, GameId, IdempotencyKey, Labels, Micros, Record, Rejection, Setup, Slot,
-    State, TimeControl, TournamentId, WallTime,
+    AcceptedMove, Entrant, Event, EventKind, GameId, IdempotencyKey, Labels, Micros, Origin, Record, Rejection, Setup,
+    Slot, State, TimeControl, TournamentId, TraceParent, WallTime,
 };
 use crate::rules::script::{Frame, GameTerms, PointRange, ScriptSource, Scripted};
 use crate::rules::{BySide, Deal, GameKind, MoveFault, Opening, Ply, Position, Rules, Side, Viewer};
@@ -84,6 +84,8 @@ struct StoredSetup {
     views: Vec<StoredView>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     origin: Option<StoredOrigin>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    traceparent: Option<TraceParent>,
     /// Left out for a classic game with no points.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     terms: Option<Box<StoredTerms>>,
@@ -212,7 +214,8 @@ fn encode_setup(setup: &Setup) -> StoredSetup {
         seed: setup.seed,
         labels: setup.labels.clone(),
         slot: setup.slot.map(|slot| (slot.tournament.0, slot.number)),
-        origin: setup.origin.as_deref().cloned().map(Into::into),
+        origin: setup.created_by().cloned().map(Into::into),
+        traceparent: setup.trace(),
         created_us: setup.created.0.0,
         idempotency_key: setup.idempotency_key.map(|key| [key.request_id, key.request].map(uuid::Uuid::from_bytes)),
     }
@@ -340,7 +343,7 @@ fn decode_setup(id: GameId, stored: StoredSetup, source: Option<ScriptSource>) -
         seed: stored.seed,
         labels: stored.labels,
         slot: stored.slot.map(|(id, number)| Slot { tournament: TournamentId(id), number }),
-        origin: stored.origin.map(|origin| Box::new(origin.into())),
+        origin: Origin::boxed(stored.origin.map(Into::into), stored.traceparent),
         created: WallTime(Micros(stored.created_us)),
         idempotency_key: stored
             .idempotency_key

@@ -8,6 +8,7 @@ pub mod faulty_test_store;
 mod format;
 mod handle;
 mod postgres;
+mod results;
 mod sqlite;
 mod tags;
 
@@ -21,6 +22,7 @@ pub use handle::StoreHandle;
 pub use postgres::{
     ClusterMember, Database, DatabaseAddress, ImportReport, NodeReport, NodeRow, OrphanKind, Postgres, Renewal,
 };
+pub use results::{PruningMark, RESULTS_PER_SCAN, ResultBatch, ResultCursor, ResultRow, ResultScan};
 pub use sqlite::{Sqlite, SqliteReader, is_in_use};
 
 use crate::game::{Event, EventKind, Filter, GameId, Micros, Phase, Record, Setup, Slot, TournamentId, WallTime};
@@ -48,6 +50,10 @@ pub trait Store: Send + Sync {
 
     /// Advances the search by a few steps. Call it until the search is over.
     fn find_by_end(&self, search: &mut SearchByEnd) -> Result<(), Error>;
+
+    /// Reads up to [`RESULTS_PER_SCAN`] results, from the number `from` on. No result ever appears with a lower number
+    /// than one that has been read.
+    fn scan_results(&self, from: i64, filter: &Filter) -> Result<ResultScan, Error>;
 
     /// Deletes some of the games that ended before `time`, and returns whether to call it again. A
     /// tournament and its games are deleted together, once the tournament too has ended before `time`.

@@ -35,7 +35,8 @@ impl BackgroundTournaments {
         if !tournament.is_running() || tournament.is_started.swap(true, Relaxed) {
             return;
         }
-        let span = tracing::info_span!(parent: None, "tournament", tournament_id = %tournament.id);
+        let traceparent = tournament.header.lock().traceparent.map(tracing::field::display);
+        let span = tracing::info_span!(parent: None, "tournament", tournament_id = %tournament.id, traceparent);
         tokio::spawn(self.clone().play_to_end(tournament.clone(), concurrency).instrument(span));
     }
 

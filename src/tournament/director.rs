@@ -20,7 +20,7 @@ use super::{Plan, ProgramHashes, Revision, Tournament, check, game_list};
 use crate::arena::Arena;
 use crate::compute::Executor;
 use crate::error::{Error, Limit};
-use crate::game::{IdempotencyKey, TournamentId};
+use crate::game::{IdempotencyKey, TournamentId, TraceParent};
 use crate::runner::Runner;
 use crate::store::{StoreHandle, TournamentSelector};
 use crate::wire::{encode, pb};
@@ -69,6 +69,7 @@ impl Director {
         plan: Arc<Plan>,
         concurrency: usize,
         idempotency_key: Option<IdempotencyKey>,
+        trace: Option<TraceParent>,
     ) -> Result<Arc<Tournament>, Error> {
         let arena = self.arena.clone();
         let unchecked = plan.clone();
@@ -102,8 +103,9 @@ impl Director {
         Limit::Tournaments.check("running tournaments", running + 1, self.arena.limits.max_tournaments)?;
 
         let id = TournamentId(Uuid::now_v7());
-        let header =
+        let mut header =
             TournamentHeader::new(plan, Some(concurrency), idempotency_key, self.arena.clock.command_time().wall);
+        header.traceparent = trace;
         let director = self.clone();
         let start = move |saved: &LoadResult| match saved {
             Ok(tournament) => director.background.start(tournament),

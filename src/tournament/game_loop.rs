@@ -18,7 +18,7 @@ use crate::bots;
 use crate::compute::Cost;
 use crate::error::Error;
 use crate::game::run_error::CANNOT_START;
-use crate::game::{IdempotencyKey, Outcome, Record, Setup, Slot};
+use crate::game::{IdempotencyKey, Origin, Outcome, Record, Setup, Slot};
 use crate::rules::Viewer;
 use crate::runner::{AttemptEnd, MAX_FAULTS, Runner, ScheduledGame, request_id};
 
@@ -217,8 +217,10 @@ impl TournamentRun<'_> {
             Player { name: name.clone(), time_control: time_control.map(|own| own.0), ..self.players[agent].clone() }
         };
         let players: Vec<_> = entry.pairing.agents.iter().copied().map(player).collect();
+        let trace = self.tournament.header.lock().traceparent;
         GameRequest {
             slot: Some(Slot { tournament, number }),
+            origin: Origin::boxed(None, trace),
             deal: self.draws.deal(plan, entry.stage, &entry.pairing, self.runner, &players),
             players,
             rules: plan.rules.clone(),

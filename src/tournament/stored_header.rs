@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{Plan, ProgramHashes, Scoring};
-use crate::game::{IdempotencyKey, TournamentId, WallTime};
+use crate::game::{IdempotencyKey, TournamentId, TraceParent, WallTime};
 use crate::random::fresh_seed;
 use crate::store::{self, SavedTournament};
 
@@ -40,6 +40,9 @@ pub(super) struct TournamentHeader {
     /// have changed, it makes the new deals differ from the old. It is never shown.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deal_secret: Option<u64>,
+    /// That of the request which created it. Each of its games gets it too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub traceparent: Option<TraceParent>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -74,6 +77,7 @@ impl TournamentHeader {
             concurrency,
             idempotency_key,
             end: None,
+            traceparent: None,
             program_hashes: None,
             script_faults: BTreeMap::new(),
         }

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use axum::extract::{Request, State};
 use axum::middleware::Next;
 use axum::response::Response;
+use futures_util::FutureExt;
 
 use super::replies::{RefusalReason, WebResult};
 use super::{WebState, api};
 use crate::node::AuthRequirement;
+use crate::wire::trace_context;
 
 /// For requests with no body. Their handlers find the caller among the extensions.
 pub async fn admit(State(state): State<Arc<WebState>>, mut request: Request, next: Next) -> WebResult {
@@ -36,4 +38,8 @@ pub async fn count_refusals(State(state): State<Arc<WebState>>, request: Request
         state.node.admission.count_refusal(reason);
     }
     response
+}
+
+pub async fn trace_call(request: Request, next: Next) -> Response {
+    trace_context::scope(trace_context::of_request(request.headers()), next.run(request).boxed()).await
 }

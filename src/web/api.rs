@@ -143,6 +143,23 @@ pub async fn all_games(
     replies::events(&caller, first.chain(updates).boxed(), |_| Some(0))
 }
 
+/// `Last-Event-ID` wins over `after_cursor`, since an `EventSource` comes back with the address that it started with.
+pub async fn results(
+    State(state): State<Arc<WebState>>,
+    Extension(caller): CallerExtension,
+    Query(mut parameters): QueryParameters,
+    headers: HeaderMap,
+) -> WebResult {
+    let in_query = parameters.extract_if(.., |(name, _)| name == "after_cursor").last();
+    let after_cursor = match headers.get("last-event-id") {
+        Some(id) if !id.is_empty() => String::from_utf8_lossy(id.as_bytes()).into_owned(),
+        _ => in_query.map(|(_, cursor)| cursor).unwrap_or_default(),
+    };
+    let node = &state.node;
+    let results = node.results.open(&caller, filter(node, parameters)?, &after_cursor, Format::Json).await?;
+    replies::shared_events(node.clone(), &caller, results.map_ok(|(cursor, line)| (Some(cursor), line)).boxed())
+}
+
 #[derive(Deserialize)]
 pub struct TournamentQuery {
     #[serde(default, alias = "omitMeetings")]
@@ -166,7 +183,7 @@ pub async fn tournament(
 
 pub async fn follow_tournament(state: &WebState, caller: &Caller, id: &str, meetings: CrossTableDetail) -> WebResult {
     let snapshots = state.node.router.watch_tournament(caller, id, meetings, Format::Json).await?;
-    let lines = snapshots.map_ok(|snapshot| (Some(snapshot.games_played.into()), snapshot.reply));
+    let lines = snapshots.map_ok(|snapshot| (Some(snapshot.games_played), snapshot.reply));
     replies::shared_events(state.node.clone(), caller, lines.boxed())
 }
 

@@ -14,7 +14,7 @@ pub mod report_assets;
 use std::pin::pin;
 use std::sync::Arc;
 
-use axum::middleware::from_fn_with_state;
+use axum::middleware::{from_fn, from_fn_with_state};
 use axum::routing::{get, post};
 use axum::{Extension, Router};
 use futures_util::StreamExt;
@@ -80,6 +80,7 @@ pub fn serve(listener: TcpListener, node: Arc<Node>, settings: WebSettings) -> A
     let router = Router::new()
         .route("/api/games/events", get(api::all_games))
         .route("/api/games/{id}/events", get(api::game))
+        .route("/api/results/events", get(api::results))
         .route("/api/tournaments/{id}/events", get(api::tournament))
         .route("/metrics", get(api::metrics))
         .route("/game-state", get(cs4341_state::get))
@@ -93,6 +94,7 @@ pub fn serve(listener: TcpListener, node: Arc<Node>, settings: WebSettings) -> A
         // It tells nothing, and a balancer may ask under any name.
         .route("/healthz", get(api::health).route_layer(from_fn_with_state(state.clone(), admission::admit_keyless)))
         .layer(from_fn_with_state(state.clone(), admission::count_refusals))
+        .layer(from_fn(admission::trace_call))
         .with_state(state);
     let router = NormalizePath::trim_trailing_slash(router);
     // `axum::serve` would keep a connection that never finishes its request for ever.

@@ -1,6 +1,7 @@
 //! Answers, refusals and server-sent events.
 
 use std::convert::Infallible;
+use std::fmt::Display;
 use std::sync::Arc;
 
 use axum::Extension;
@@ -80,7 +81,11 @@ pub fn events<T: Serialize + Send + 'static>(
 }
 
 /// Like [`events`], for lines of JSON that may be large and shared. Each comes with its id.
-pub fn shared_events(node: Arc<Node>, caller: &Caller, lines: Replies<(Option<u64>, Bytes)>) -> WebResult {
+pub fn shared_events<I: Display + Send + 'static>(
+    node: Arc<Node>,
+    caller: &Caller,
+    lines: Replies<(Option<I>, Bytes)>,
+) -> WebResult {
     let event = move |(id, line)| {
         let [start, end] = [start_of_event(id), Bytes::from_static(b"\n")].map(|piece| stream::iter([Ok(piece)]));
         start.chain(node.outbound.deliver(line)).chain(end)
@@ -93,7 +98,7 @@ pub fn nothing_more() -> WebResult {
     Ok(StatusCode::NO_CONTENT.into_response())
 }
 
-fn start_of_event(id: Option<u64>) -> Bytes {
+fn start_of_event(id: Option<impl Display>) -> Bytes {
     id.map_or(Bytes::from_static(b"data: "), |id| format!("id: {id}\ndata: ").into())
 }
 

@@ -148,12 +148,15 @@ pub fn key_terms(request: pb::CreateKeyRequest, max_name_bytes: usize) -> Result
         pb::Role::Organizer => {
             return Err(Error::invalid("role", "only the server's config file or environment can make an organizer"));
         }
-        pb::Role::Unspecified => return Err(Error::invalid("role", "must be ROLE_TEAM, ROLE_SPECTATOR or ROLE_BOT")),
+        pb::Role::Unspecified => {
+            return Err(Error::invalid("role", "must be ROLE_TEAM, ROLE_SERVICE, ROLE_SPECTATOR or ROLE_BOT"));
+        }
         pb::Role::Bot if bots.len() > MAX_BOTS_PER_KEY => {
             return Err(Error::invalid("bots", format!("may have {MAX_BOTS_PER_KEY} names")));
         }
         pb::Role::Bot => Role::Bot(if bots.is_empty() { vec![name.clone()] } else { bots }),
         _ if !bots.is_empty() => return Err(Error::invalid("bots", "only a key with the bot role names bots")),
+        pb::Role::Service => Role::Service,
         pb::Role::Spectator => Role::Spectator,
         pb::Role::Team => Role::Team,
     };

@@ -6,6 +6,7 @@ pub mod encode;
 mod format;
 mod json;
 mod status;
+pub mod trace_context;
 pub mod unvectored_socket;
 mod usage;
 

@@ -70,7 +70,7 @@ CALLS = {
 }
 
 # `Spy.follow_everything` and `play` read these.
-STREAMS = {"WatchGame", "WatchGames", "WatchTournament", "Play"}
+STREAMS = {"WatchGame", "WatchGames", "WatchResults", "WatchTournament", "Play"}
 
 # Only the referee makes these calls: to an endpoint, with the `Turn` that `Play` has, or to its own nodes.
 NOT_FOR_CALLERS = {"ChooseMove", "Beat", "Answer", "Follow", "GetPage"}
@@ -99,6 +99,7 @@ PAGES = {
 STREAMED_PAGES = {
     "/api/games/events": "/api/games/events",
     "/api/games/{id}/events": "/api/games/<game>/events",
+    "/api/results/events": "/api/results/events",
     "/api/tournaments/{id}/events": "/api/tournaments/<tournament>/events",
     "/page/overview": "/page/overview",
     "/page/tournaments/{id}": "/page/tournaments/<tournament>",
@@ -164,6 +165,7 @@ class Spy:
         requests = {
             "RefereeService/WatchGame": pb.WatchGameRequest(game_id=self.names["game"], seat_token=self.names["token"]),
             "RefereeService/WatchGames": pb.WatchGamesRequest(),
+            "RefereeService/WatchResults": pb.WatchResultsRequest(),
         }
         for method, request in requests.items():
             body = frame(request.SerializeToString())
@@ -321,6 +323,8 @@ def test_nobody_gets_a_secret_that_is_not_theirs_until_the_game_has_ended(tmp_pa
         }
         seats["A"].names["token_of_leaver"] = tokens[2]
         spies = [*seats.values(), Spy("no key", names), *(Spy(role, names, key) for role, key in KEYS.items())]
+        service_key = as_organizer(web, "CreateKey", {"name": "scores", "role": "ROLE_SERVICE"})["key"]
+        spies.append(Spy("service", names, service_key))
         for spy in spies:
             for number, node in enumerate(nodes):
                 spy.follow_everything(node, f"live on node {number}")

@@ -10,7 +10,9 @@ import pytest
 from support import ROOT, until
 from web import KEYS, WITH_KEYS, WRONG_KEY, bearer, call, send, serving_both_ports
 
-CALLERS = {"none": None, "wrong": WRONG_KEY, **KEYS}
+ROLES = {**KEYS, "service": "the-long-key-of-the-service"}
+WITH_ROLES = {"REFEREE_API_KEYS": f"{WITH_KEYS['REFEREE_API_KEYS']},service:{ROLES['service']}"}
+CALLERS = {"none": None, "wrong": WRONG_KEY, **ROLES}
 
 
 class AllowedCallers(NamedTuple):
@@ -18,13 +20,14 @@ class AllowedCallers(NamedTuple):
     if_public: str | None = None
 
 
-ALL_BUT_WRONG = "none spectator bot team organizer"
+ALL_BUT_WRONG = "none spectator bot team service organizer"
 UNCHECKED = AllowedCallers(f"wrong {ALL_BUT_WRONG}")
 ANYONE = AllowedCallers(ALL_BUT_WRONG)
-KEY_HOLDERS = AllowedCallers("spectator bot team organizer", if_public=ALL_BUT_WRONG)
-READERS = AllowedCallers("spectator team organizer", if_public=ALL_BUT_WRONG)
+KEY_HOLDERS = AllowedCallers("spectator bot team service organizer", if_public=ALL_BUT_WRONG)
+READERS = AllowedCallers("spectator team service organizer", if_public=ALL_BUT_WRONG)
 INSPECTORS = AllowedCallers("spectator organizer")
-CREATORS = AllowedCallers("team organizer")
+CREATORS = AllowedCallers("team service organizer")
+SCHEDULERS = AllowedCallers("service organizer")
 ORGANIZERS = AllowedCallers("organizer")
 
 OK = (200, None)
@@ -67,6 +70,7 @@ TABLE = [
     Row("/api/games/{id}/events", READERS, "/api/games/<game>/events"),
     Row("/api/games/{id}/events", ANYONE, "/api/games/<game>/events", seat_token="<seat_token>"),
     Row("/api/games/{id}/events", ANYONE, "/api/games/<game>/events", BAD_TOKEN, seat_token="<organizer_token>"),
+    Row("/api/results/events", READERS),
     Row("/api/tournaments/{id}/events", READERS, "/api/tournaments/<tournament>/events"),
     Row("/page/session", ANYONE),
     Row("/page/lines", ANYONE, "/page/lines?rules=laskermorris"),
@@ -84,7 +88,7 @@ TABLE = [
     Row("ListBots", READERS),
     Row("ListNodes", INSPECTORS),
     Row("CreateGame", CREATORS, {"player1": {"bot": "reds"}, "player2": {"bot": "random"}}),
-    Row("CreateGame", ORGANIZERS, {"player1": {"bot": "random"}, "player2": {"bot": "random"}}),
+    Row("CreateGame", SCHEDULERS, {"player1": {"bot": "random"}, "player2": {"bot": "random"}}),
     Row("GetGame", READERS, GAME),
     Row("GetGame", ANYONE, SEAT),
     Row("GetGame", ANYONE, {**GAME, "seatToken": "<organizer_token>"}, BAD_TOKEN),
@@ -94,7 +98,7 @@ TABLE = [
     Row("Resign", ANYONE, GAME, BAD_TOKEN),
     Row("AbortGame", ORGANIZERS, GAME),
     Row("AbortGame", ANYONE, {**GAME, "organizerToken": "<organizer_token>"}),
-    Row("CreateTournament", ORGANIZERS, PLAN),
+    Row("CreateTournament", SCHEDULERS, PLAN),
     Row("GetTournament", READERS, TOURNAMENT),
     Row("ListTournaments", READERS),
     Row("ListTournamentGames", READERS, TOURNAMENT),
@@ -120,6 +124,7 @@ TABLE = [
             "Play",
             "WatchGame",
             "WatchGames",
+            "WatchResults",
             "WatchTournament",
             "ChooseMove",
             "Beat",
@@ -195,7 +200,7 @@ def server(request, tmp_path_factory):
         "warn",
         *high_limits,
     ]
-    with serving_both_ports(*flags, *(["--public"] if request.param else []), env=WITH_KEYS) as (_, web):
+    with serving_both_ports(*flags, *(["--public"] if request.param else []), env=WITH_ROLES) as (_, web):
         until(
             lambda: call_as_organizer(web, "GetLadder", {"name": "open"})["ladder"].get("standings"), "no ladder game"
         )
@@ -225,11 +230,16 @@ def test_it_admits_whom_it_should(server, row):
         admitted = row.allowed.if_public.split()
 
     def expected(caller):
-        refusal = (403, "ROLE_NOT_ALLOWED") if caller in KEYS else (401, "BAD_API_KEY")
+        refusal = (403, "ROLE_NOT_ALLOWED") if caller in ROLES else (401, "BAD_API_KEY")
         return row.answer if caller in admitted else refusal
 
     answers = {caller: attempt(web, row, key) for caller, key in CALLERS.items()}
     assert answers == {caller: expected(caller) for caller in CALLERS}
+
+
+def test_the_dashboard_offers_new_games_to_services_and_organizers(server):
+    sessions = {role: json.load(send(server[0], "GET", "/page/session", **bearer(key))) for role, key in ROLES.items()}
+    assert {session["role"] for session in sessions.values() if session["mayStartGames"]} == {"service", "organizer"}
 
 
 def test_every_route_has_a_row():

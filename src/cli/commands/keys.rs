@@ -55,6 +55,7 @@ struct NewKeyArgs {
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum RoleArg {
     Team,
+    Service,
     Spectator,
     Bot,
     /// Accepted only so that the server can refuse it, and say where organizers' keys come from.
@@ -98,6 +99,7 @@ impl NewKeyArgs {
         let Self { name, role, bots, max_games, max_streams, max_calls } = self;
         let role = match role {
             RoleArg::Team => pb::Role::Team,
+            RoleArg::Service => pb::Role::Service,
             RoleArg::Spectator => pb::Role::Spectator,
             RoleArg::Bot => pb::Role::Bot,
             RoleArg::Organizer => pb::Role::Organizer,

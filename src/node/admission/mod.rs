@@ -184,6 +184,7 @@ impl Admission {
     }
 
     pub fn count_refusal(&self, reason: &str) {
+        tracing::debug!(reason, "a call has been refused");
         self.refusals.get_or_create(&[("reason", reason.into())]).inc();
     }
 

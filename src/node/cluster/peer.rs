@@ -20,7 +20,7 @@ use crate::error::Error;
 use crate::node::streams::{Replies, fail_when_cancelled};
 use crate::store::WriterId;
 use crate::wire::peer::peer_service_client::PeerServiceClient;
-use crate::wire::relayed;
+use crate::wire::{relayed, trace_context};
 
 pub const PROOF_HEADER: &str = "referee-peer";
 
@@ -35,13 +35,14 @@ const CONNECTION_WINDOW_BYTES: u32 = i32::MAX as u32;
 
 pub type PeerClient = PeerServiceClient<InterceptedService<GrpcChannel, AddProof>>;
 
-/// Adds to each call the proof that this node has the cluster's secret.
+/// Adds to each call the proof that this node has the cluster's secret, and the `traceparent` of a call that it forwards.
 #[derive(Clone)]
 pub struct AddProof(AsciiMetadataValue);
 
 impl Interceptor for AddProof {
     fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
         request.metadata_mut().insert(PROOF_HEADER, self.0.clone());
+        trace_context::add_to(request.metadata_mut(), trace_context::current());
         Ok(request)
     }
 }

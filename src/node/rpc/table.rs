@@ -98,6 +98,13 @@ pub(super) static RPCS: &[&dyn Rpc] = &[
         effect: Reads,
         handler: ServerStream(|node, request| watching::watch_games(&*node.router, &node.game_lists, request).boxed()),
     },
+    &RpcEntry::<pb::WatchResultsRequest> {
+        service: GAMES,
+        name: "WatchResults",
+        auth: Role(Caller::may_read),
+        effect: Reads,
+        handler: ServerStream(|node, request| node.results.watch_results(request).boxed()),
+    },
     &RpcEntry::<pb::ListBotsRequest> {
         service: GAMES,
         name: "ListBots",
@@ -115,7 +122,7 @@ pub(super) static RPCS: &[&dyn Rpc] = &[
     &RpcEntry::<pb::CreateTournamentRequest> {
         service: TOURNAMENTS,
         name: "CreateTournament",
-        auth: Role(Caller::may_organize),
+        auth: Role(Caller::may_schedule),
         effect: Writes,
         handler: Unary(at_most_once(Target::Coordinator), |node, request| {
             unary(node.tournaments.create_tournament(request))

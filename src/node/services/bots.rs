@@ -22,7 +22,7 @@ use crate::node::rpc::RpcRequest;
 use crate::node::streams::{self, Replies};
 use crate::store::SavedBot;
 use crate::wire::pb::play_request::Message as BotMessage;
-use crate::wire::{decode, encode, pb};
+use crate::wire::{decode, encode, pb, trace_context};
 
 const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -84,7 +84,8 @@ impl BotService {
         meter.charge_claims(hello.claim_count());
         let (inbound_half, outbox) = self.connected_bots.connect(hello, credential).await?;
 
-        let span = tracing::info_span!("stream", bot = name);
+        let traceparent = trace_context::current().map(tracing::field::display);
+        let span = tracing::info_span!(parent: None, "stream", bot = name, traceparent);
         span.in_scope(|| tracing::info!(capacity, "the bot has connected"));
         tokio::spawn(self.clone().read_stream(caller.clone(), name, meter, inbound_half, requests).instrument(span));
         Ok(streams::to_bot(outbox, permit))

@@ -12,13 +12,13 @@ use crate::arena::{Arena, GameFinder, GameHandle, GameRequest};
 use crate::auth::{Caller, Secret, StreamQuota, TokenGrant};
 use crate::compute::Executor;
 use crate::error::Error;
-use crate::game::{BY_ORGANIZER, Record};
+use crate::game::{BY_ORGANIZER, Record, TraceParent};
 use crate::node::catalogue::CurrentCatalogue;
 use crate::node::rpc::RpcRequest;
 use crate::node::streams::{self, Replies, Subscriber};
 use crate::rules::{Side, Viewer};
 use crate::text;
-use crate::wire::{Format, decode, encode, pb};
+use crate::wire::{Format, decode, encode, pb, trace_context};
 
 /// How much of an organizer's reason for an abort is kept.
 const MAX_ABORT_MESSAGE_BYTES: usize = 1024;
@@ -53,7 +53,9 @@ impl GameService {
         let service = self.clone();
         let caller = request.caller.clone();
         let is_large = request.size() > ORDINARY_REQUEST_BYTES;
-        let game_request = request.parse(move |message| service.check_new_game(&caller, message, is_large)).await?;
+        let trace = trace_context::current();
+        let game_request =
+            request.parse(move |message| service.check_new_game(&caller, message, is_large, trace)).await?;
         self.teams.reserve(game_request.players.iter().filter_map(|player| player.bot.as_deref()).collect()).await?;
         let record = self.finder.open_once(game_request).await?;
 
@@ -180,10 +182,11 @@ impl GameService {
         caller: &Caller,
         message: pb::CreateGameRequest,
         is_large: bool,
+        trace: Option<TraceParent>,
     ) -> Result<GameRequest, Error> {
         let key = idempotency_key(&self.secret, caller.scope(), &message.request_id, &message);
         let mut request = decode::game_request(message, key, &self.catalogue.get())?;
-        teams::apply_callers_limits(&mut request, caller)?;
+        teams::apply_caller(&mut request, caller, trace)?;
         if is_large {
             request.check_sizes(&self.arena.limits)?;
         }

@@ -9,6 +9,7 @@ mod ladders;
 mod nodes;
 mod page_limiter;
 mod play_meter;
+mod results;
 mod teams;
 mod tournaments;
 pub mod watching;
@@ -21,6 +22,7 @@ pub use ladders::LadderService;
 pub use nodes::list_nodes;
 pub use page_limiter::PageLimiter;
 pub use play_meter::ORDINARY_MESSAGE_BYTES;
+pub use results::ResultService;
 pub use teams::TeamBots;
 pub use tournaments::TournamentService;
 

@@ -6,7 +6,7 @@ use crate::arena::{GameRequest, Roster};
 use crate::auth::Caller;
 use crate::bots::connected::{ConnectedBots, NameCredential};
 use crate::error::Error;
-use crate::game::Origin;
+use crate::game::{CreatedBy, Origin, TraceParent};
 use crate::node::key_manager::KeyManager;
 use crate::text::quoted;
 
@@ -33,18 +33,24 @@ impl TeamBots {
     }
 }
 
-/// Makes a game count against its caller's limits, and refuses what a team may not ask.
-pub(super) fn apply_callers_limits(request: &mut GameRequest, caller: &Caller) -> Result<(), Error> {
+/// Records where a game came from, makes it count against its caller's limits, and refuses what a team may not ask.
+pub(super) fn apply_caller(
+    request: &mut GameRequest,
+    caller: &Caller,
+    trace: Option<TraceParent>,
+) -> Result<(), Error> {
     request.key_limit = caller.account().and_then(|account| account.limits.max_games);
     request.shares = caller.shares().cloned();
+    let mut created_by = None;
     if let Some(team) = caller.team() {
         check_challenge(request, team)?;
-        request.origin = Some(Box::new(Origin::Challenge(team.into())));
+        created_by = Some(CreatedBy::Challenge(team.into()));
     } else if let Some(holder) = caller.holder()
         && request.key_limit.is_some()
     {
-        request.origin = Some(Box::new(Origin::Key(holder.terms.name.clone())));
+        created_by = Some(CreatedBy::Key(holder.terms.name.clone()));
     }
+    request.origin = Origin::boxed(created_by, trace);
     Ok(())
 }
 

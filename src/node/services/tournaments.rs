@@ -20,7 +20,7 @@ use crate::node::catalogue::CurrentCatalogue;
 use crate::node::rpc::RpcRequest;
 use crate::node::streams::{self, Replies};
 use crate::tournament::{CrossTableDetail, Director, Plan, Tournament, TournamentSnapshot};
-use crate::wire::{Format, decode, pb};
+use crate::wire::{Format, decode, pb, trace_context};
 
 /// How many new tournaments are checked at once. A decoded request may be many times the size of its bytes.
 const MAX_PLANS_AT_ONCE: usize = 4;
@@ -198,7 +198,7 @@ impl TournamentService {
         let plan = Arc::new(plan);
         let bots = plan.agents.iter().take(self.max_agents).map(|agent| agent.bot.as_str()).collect();
         let created = match self.teams.reserve(bots).await {
-            Ok(()) => self.director.create(plan.clone(), concurrency, key).await,
+            Ok(()) => self.director.create(plan.clone(), concurrency, key, trace_context::current()).await,
             Err(error) => Err(error),
         };
         // A refused plan may be far over the limits, and slow to drop.

@@ -95,7 +95,7 @@ impl TestTeams {
     /// Times count from here.
     async fn begin(&mut self, request: pb::CreateTournamentRequest, places: usize) -> Arc<Tournament> {
         let plan = Plan::from_request(request, &self.node.games.catalogue.get()).unwrap();
-        let tournament = self.node.director.create(plan.into(), places, None).await.unwrap();
+        let tournament = self.node.director.create(plan.into(), places, None, None).await.unwrap();
         self.opened = Instant::now();
         tournament
     }

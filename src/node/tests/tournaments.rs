@@ -141,6 +141,7 @@ async fn a_wide_tournament_starts_and_aborts_a_few_games_in_each_round() {
             Arc::new(crate::tournament::Plan::from_request(request, &node.games.catalogue.get()).unwrap()),
             4096,
             None,
+            None,
         )
         .await
         .unwrap();

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::game::Origin;
+use crate::game::CreatedBy;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -16,17 +16,17 @@ pub enum StoredOrigin {
     },
 }
 
-impl From<Origin> for StoredOrigin {
-    fn from(origin: Origin) -> Self {
+impl From<CreatedBy> for StoredOrigin {
+    fn from(origin: CreatedBy) -> Self {
         match origin {
-            Origin::Challenge(team) => Self::Challenge(team),
-            Origin::Key(name) => Self::Key(name),
-            Origin::Ladder(name) => Self::Ladder { name, instances: Default::default() },
+            CreatedBy::Challenge(team) => Self::Challenge(team),
+            CreatedBy::Key(name) => Self::Key(name),
+            CreatedBy::Ladder(name) => Self::Ladder { name, instances: Default::default() },
         }
     }
 }
 
-impl From<StoredOrigin> for Origin {
+impl From<StoredOrigin> for CreatedBy {
     fn from(stored: StoredOrigin) -> Self {
         match stored {
             StoredOrigin::Challenge(team) => Self::Challenge(team),

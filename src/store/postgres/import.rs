@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::batch::CommitBatch;
 use super::membership::NO_OWNER;
 use super::pool::{ConnectionPool, STATEMENT_TIMEOUT, SqlParameters, timeout_for};
-use super::{append_logs, secret, tournaments};
+use super::{append_logs, results, secret, tournaments};
 use crate::game::{Filter, GameId};
 use crate::store::{
     Commit, Error, GameCursor, GamePage, LogEntry, ReadOnlyStore, SavedTournament, SqliteReader, time_to_sql,
@@ -86,6 +86,7 @@ pub fn run(pool: &ConnectionPool, file: &SqliteReader) -> Result<ImportReport, E
     while let Some(page) = file.next_page(&mut cursor)? {
         import_games(pool, file, page, &mut report)?;
     }
+    results::continue_log_of(pool, file)?;
 
     let mut before = None;
     while let Some((saved, slots)) = file.tournament(before)? {

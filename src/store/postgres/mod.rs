@@ -14,6 +14,7 @@ mod membership;
 mod pool;
 mod pooler;
 mod pruning;
+mod results;
 mod schema;
 mod search;
 mod secret;
@@ -39,10 +40,10 @@ use self::address::WantedServer;
 use self::coordinator::{CoordinatorWriter, coordinated};
 use self::pool::ConnectionPool;
 use super::{
-    Commit, Error, GameCursor, GamePage, GameSearch, LogEntry, PartialLoad, ReadOnlyStore, SavedBot, SavedTournament,
-    SearchByEnd, SqliteReader, Store, TournamentSelector, WriterId,
+    Commit, Error, GameCursor, GamePage, GameSearch, LogEntry, PartialLoad, ReadOnlyStore, ResultScan, SavedBot,
+    SavedTournament, SearchByEnd, SqliteReader, Store, TournamentSelector, WriterId,
 };
-use crate::game::{GameId, Phase, Record, TournamentId, WallTime};
+use crate::game::{Filter, GameId, Phase, Record, TournamentId, WallTime};
 
 /// A PostgreSQL database with the referee's tables.
 pub struct Postgres {
@@ -146,6 +147,11 @@ impl Postgres {
         search::advance(&self.pool, search, phase)
     }
 
+    /// Numbers the results that all nodes have committed, and returns the highest number so far.
+    pub fn number_new_results(&self) -> Result<i64, Error> {
+        Ok(results::number_new(&self.pool)?.highest_number)
+    }
+
     /// Stores a secret's fingerprint, unless the database has one. Returns the fingerprint that it has afterwards.
     pub fn set_secret_if_absent(&self, fingerprint: [u8; 16]) -> Result<[u8; 16], Error> {
         secret::set_if_absent(&self.pool, fingerprint)
@@ -187,6 +193,10 @@ impl Store for Postgres {
 
     fn find_by_end(&self, search: &mut SearchByEnd) -> Result<(), Error> {
         search::advance_by_end(&self.pool, search)
+    }
+
+    fn scan_results(&self, from: i64, filter: &Filter) -> Result<ResultScan, Error> {
+        results::scan(&self.pool, from, filter)
     }
 
     fn prune(&self, time: WallTime) -> Result<bool, Error> {

@@ -1,9 +1,9 @@
 //! The SQL that deletes old games and tournaments.
 
 use super::coordinator::{CoordinatorWriter, coordinated};
-use super::games;
 use super::pool::STATEMENT_TIMEOUT;
 use super::tags::TagColumns;
+use super::{games, results};
 use crate::game::WallTime;
 use crate::store::{Error, time_to_sql};
 
@@ -22,6 +22,13 @@ const DELETE_GAMES: &str = coordinated!(
         ))
     ),
     unlogged AS (DELETE FROM log WHERE game = ANY ((SELECT ids FROM chosen)::uuid[])),
+    unnumbered AS (DELETE FROM results WHERE game = ANY ((SELECT ids FROM chosen)::uuid[]) RETURNING number, stamp),
+    highest AS (SELECT * FROM unnumbered ORDER BY number DESC LIMIT 1),
+    marked AS (
+        INSERT INTO result_prunings
+        SELECT (SELECT coalesce(max(generation), 0) + 1 FROM result_prunings), number, stamp FROM highest
+    ),
+    unmarked AS (DELETE FROM result_prunings WHERE number < (SELECT number FROM highest)),
     unlisted AS (DELETE FROM games WHERE id = ANY ((SELECT ids FROM chosen)::uuid[]))
     SELECT FROM term"
 );
@@ -56,6 +63,10 @@ const DELETE_SCRIPTS: &str = "SET LOCAL lock_timeout = '100ms'; LOCK scripts IN 
 pub fn prune(writer: &CoordinatorWriter<'_>, time: WallTime) -> Result<bool, Error> {
     let pool = writer.pool;
     let old_games = pool.game_ids(OLD_GAMES, &[&time_to_sql(time), &GAMES_AT_A_TIME])?;
+    // A game that went with no number would leave no mark, and a reader would miss it without being told.
+    if !old_games.is_empty() && results::number_new(pool)?.has_more {
+        return Ok(true);
+    }
 
     let mut tags = TagColumns::default();
     let mut has_scripts = false;

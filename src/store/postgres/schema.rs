@@ -68,6 +68,26 @@ const MIGRATIONS: &[&str] = &["
     "CREATE TABLE node_reports (node bigint PRIMARY KEY, ladders text, is_stuck boolean NOT NULL);",
     // The tables stay as they are, but may now hold games that are not classic.
     "",
+    // Triggers, so that the games which nodes of the release before finish are results too.
+    "
+    CREATE TABLE result_log (id bigint NOT NULL, imported_id bigint, highest_number bigint NOT NULL);
+    INSERT INTO result_log VALUES ((random() * 9e18)::bigint, NULL, 0);
+    CREATE TABLE results (number bigint PRIMARY KEY, game uuid NOT NULL, stamp bigint NOT NULL);
+    CREATE INDEX results_by_game ON results (game);
+    CREATE TABLE result_prunings (generation bigint PRIMARY KEY, number bigint NOT NULL, stamp bigint NOT NULL);
+    CREATE TABLE new_results (ended_us bigint, game uuid, PRIMARY KEY (ended_us, game));
+
+    CREATE FUNCTION add_new_result() RETURNS trigger LANGUAGE plpgsql AS $body$ BEGIN
+        INSERT INTO referee.new_results VALUES (NEW.ended_us, NEW.id) ON CONFLICT DO NOTHING;
+        RETURN NULL;
+    END $body$;
+    CREATE TRIGGER inserted_finished AFTER INSERT ON games
+        FOR EACH ROW WHEN (NEW.ended_us IS NOT NULL) EXECUTE FUNCTION add_new_result();
+    CREATE TRIGGER finished AFTER UPDATE OF ended_us ON games
+        FOR EACH ROW WHEN (OLD.ended_us IS NULL AND NEW.ended_us IS NOT NULL) EXECUTE FUNCTION add_new_result();
+",
+    // A step of its own, since the one before stops all commits for as long as it runs.
+    "INSERT INTO new_results SELECT ended_us, id FROM games WHERE ended_us IS NOT NULL ON CONFLICT DO NOTHING;",
 ];
 
 const OLDEST_SERVER: i32 = 15;

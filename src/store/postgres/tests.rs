@@ -7,7 +7,7 @@ mod server;
 use self::server::Database;
 use super::pool::STATEMENT_TIMEOUT;
 use super::*;
-use crate::store::contract::{PlayedGame, TestStorage};
+use crate::store::contract::{PlayedGame, TestStorage, results};
 
 const LEASE: Duration = Duration::from_secs(600);
 
@@ -112,4 +112,29 @@ fn a_commit_that_races_with_its_nodes_death_is_acknowledged_only_if_the_next_own
         let is_acknowledged = commit.join().unwrap() == Ok(Vec::new());
         assert_eq!(inherited == game.record(), is_acknowledged);
     });
+}
+
+/// The first commit is held after it has written all its rows.
+#[test]
+fn a_result_whose_commit_is_overtaken_comes_after_the_other() {
+    let database = Database::start();
+    let (store, member) = node(&database);
+    let (other, other_member) = node(&database);
+    let slow = PlayedGame::new("tictactoe", "a", &[]).resigned_at(5);
+    let fast = PlayedGame::new("tictactoe", "a", &[]).resigned_at(9);
+    let hold = "CREATE TABLE released ();
+        CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS
+            'BEGIN WHILE NOT EXISTS (SELECT FROM released) LOOP PERFORM pg_sleep(0.01); END LOOP; RETURN NULL; END';
+        CREATE TRIGGER hold AFTER INSERT ON new_results FOR EACH ROW WHEN (NEW.ended_us = 5) EXECUTE FUNCTION hold()";
+    store.pool.run_script(STATEMENT_TIMEOUT, hold).unwrap();
+    let cursor = std::thread::scope(|scope| {
+        scope.spawn(|| store.append(member.id, &slow.commits).unwrap());
+        while other.pool.query("SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep'", &[]).unwrap().is_empty() {}
+        other.append(other_member.id, &fast.commits).unwrap();
+        let (found, cursor) = results(&other, &Filter::default(), None).unwrap();
+        other.pool.query("INSERT INTO released DEFAULT VALUES", &[]).unwrap();
+        assert_eq!(found, [fast.id()]);
+        cursor
+    });
+    assert_eq!(results(&other, &Filter::default(), Some(cursor)).unwrap().0, [slow.id()]);
 }

@@ -36,7 +36,7 @@ fn replace_untimed(connection: &Connection, game: Uuid) -> Result<Option<String>
 }
 
 /// If a page of the table is damaged, these are the games on either side of it.
-fn readable_games(connection: &Connection) -> Result<Vec<Uuid>, Error> {
+pub fn readable_games(connection: &Connection) -> Result<Vec<Uuid>, Error> {
     let mut ids = Vec::new();
     if !connection.table_exists(None, "games")? {
         return Ok(ids);
@@ -63,7 +63,7 @@ fn read_ids(connection: &Connection, select: &str, ids: &mut Vec<Uuid>) -> Resul
 }
 
 /// Turns damage into an empty result.
-fn unless_damaged<T: Default>(result: Result<T, Error>) -> Result<T, Error> {
+pub fn unless_damaged<T: Default>(result: Result<T, Error>) -> Result<T, Error> {
     match result {
         Err(Error::Damaged(_)) => Ok(T::default()),
         result => result,

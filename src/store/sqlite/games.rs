@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, VecDeque};
 use rusqlite::{Connection, OptionalExtension, Params, params};
 use uuid::Uuid;
 
-use super::scripts;
+use super::{results, scripts};
 use crate::game::{GameId, Record, Setup};
 use crate::store::tags::tags_of;
 use crate::store::{Commit, Error, PartialLoad, WriterId, format, time_to_sql};
@@ -85,13 +85,14 @@ fn insert_game(connection: &Connection, writer_id: i64, setup: &Setup) -> Result
     Ok(true)
 }
 
-/// If `commit` ends its game, stores the time, and fills the game's slot in its tournament.
+/// If `commit` ends its game, stores the time, numbers the result, and fills the game's slot in its tournament.
 fn record_end(connection: &Connection, commit: &Commit) -> Result<(), Error> {
     let id = commit.setup.id.0.as_bytes();
     if let Some(time) = commit.end_time() {
         connection
             .prepare_cached("UPDATE games SET ended_us = ? WHERE id = ?")?
             .execute(params![time_to_sql(time), id])?;
+        results::append(connection, commit.setup.id)?;
     }
     if let Some(slot) = commit.filled_slot() {
         let mut fill = connection.prepare_cached("INSERT OR REPLACE INTO tournament_games VALUES (?, ?, ?)")?;

@@ -3,11 +3,13 @@
 mod append_logs;
 mod file;
 mod format_7;
+mod format_9;
 mod games;
 mod migrated_copy;
 mod pruning;
 mod reader;
 mod recently_ended;
+mod results;
 mod schema;
 mod scripts;
 mod search;
@@ -25,10 +27,10 @@ pub use file::is_in_use;
 pub use reader::SqliteReader;
 
 use super::{
-    Commit, Error, GameSearch, LogEntry, PartialLoad, SavedBot, SavedTournament, SearchByEnd, Store,
+    Commit, Error, GameSearch, LogEntry, PartialLoad, ResultScan, SavedBot, SavedTournament, SearchByEnd, Store,
     TournamentSelector, WriterId,
 };
-use crate::game::{GameId, Record, TournamentId, WallTime};
+use crate::game::{Filter, GameId, Record, TournamentId, WallTime};
 use crate::text::quoted;
 
 const UNFINISHED: &str = "SELECT id FROM games INDEXED BY unfinished_games WHERE ended_us IS NULL ORDER BY id";
@@ -160,6 +162,10 @@ impl Store for Sqlite {
 
     fn find_by_end(&self, search: &mut SearchByEnd) -> Result<(), Error> {
         self.read(|connection| recently_ended::advance(connection, search))
+    }
+
+    fn scan_results(&self, from: i64, filter: &Filter) -> Result<ResultScan, Error> {
+        self.read(|connection| results::scan(connection, from, filter))
     }
 
     fn prune(&self, time: WallTime) -> Result<bool, Error> {

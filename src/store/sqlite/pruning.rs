@@ -3,7 +3,7 @@
 use rusqlite::{Connection, params};
 
 use super::games::{self, ids, uuids};
-use super::scripts;
+use super::{results, scripts};
 use crate::game::{GameId, WallTime};
 use crate::store::tags::tags_of;
 use crate::store::{Error, time_to_sql};
@@ -44,6 +44,7 @@ pub fn free_tournament_games(connection: &Connection, time: WallTime) -> Result<
 /// Deletes `games` in order, until enough rows have gone for one transaction.
 pub fn delete_games(connection: &Connection, games: &[GameId]) -> Result<(), Error> {
     let mut records = 0;
+    let mut deleted = 0;
     for &game in games {
         let id = game.0.as_bytes();
         // The tags of a damaged game stay behind, and match nothing.
@@ -54,9 +55,11 @@ pub fn delete_games(connection: &Connection, games: &[GameId]) -> Result<(), Err
         }
         records += connection.prepare_cached("DELETE FROM log WHERE game = ?")?.execute([id])?;
         connection.prepare_cached("DELETE FROM games WHERE id = ?")?.execute([id])?;
+        deleted += 1;
         if records >= ROWS_AT_A_TIME {
             break;
         }
     }
+    results::delete(connection, &games[..deleted])?;
     scripts::delete_unused(connection)
 }

@@ -7,11 +7,12 @@ use rusqlite::{Connection, params};
 
 use super::migrated_copy::MigratedCopy;
 use super::schema::{self, MIGRATIONS};
-use super::{append_logs, file, games, scripts, tournaments};
-use crate::game::{GameId, Phase, Record, TournamentId};
+use super::{append_logs, file, games, results, scripts, tournaments};
+use crate::game::{Filter, GameId, Phase, Record, TournamentId};
 use crate::store::tags::tags_wanted;
 use crate::store::{
-    Error, GameCursor, GamePage, LogEntry, PartialLoad, ReadOnlyStore, SavedBot, SavedTournament, TournamentSelector,
+    Error, GameCursor, GamePage, LogEntry, PartialLoad, ReadOnlyStore, ResultScan, SavedBot, SavedTournament,
+    TournamentSelector,
 };
 
 /// Each page is one read transaction, so that a slow reader does not keep a writer's log from shrinking.
@@ -47,6 +48,11 @@ impl SqliteReader {
     /// A page of one of the [`Self::append_logs`].
     pub fn entries(&self, append_log: &str, after: u64) -> Result<Vec<LogEntry>, Error> {
         self.read(|connection| append_logs::read(connection, append_log, after, PAGE_SIZE))
+    }
+
+    /// A page of all results, from the number `from` on.
+    pub fn results(&self, from: i64) -> Result<ResultScan, Error> {
+        self.read(|connection| results::scan(connection, from, &Filter::default()))
     }
 
     pub fn secret_fingerprint(&self) -> Result<Option<[u8; 16]>, Error> {

@@ -64,7 +64,7 @@ fn rare_tag<'a>(connection: &Connection, tags: &'a [String]) -> Result<Option<&'
     Ok(None)
 }
 
-fn has_tags(connection: &Connection, game: GameId, tags: &[String]) -> Result<bool, Error> {
+pub fn has_tags(connection: &Connection, game: GameId, tags: &[String]) -> Result<bool, Error> {
     for tag in tags {
         let mut select = connection.prepare_cached("SELECT 1 FROM tags WHERE tag = ? AND game = ?")?;
         if !select.exists(params![tag, game.0.as_bytes()])? {

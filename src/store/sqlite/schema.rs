@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, TransactionBehavior};
 
-use super::format_7;
+use super::{format_7, format_9};
 use crate::store::Error;
 
 /// "Rfre", in the file's header.
@@ -92,6 +92,7 @@ pub const MIGRATIONS: &[Migration] = &[
     Migration::Generated(format_7::statements),
     // The tables stay as they are. Earlier releases must not open the file, since they cannot read its new kinds of game.
     Migration::Sql(""),
+    Migration::Generated(format_9::statements),
 ];
 
 /// The file's format, unless it is too new for `migrations`.

@@ -61,7 +61,7 @@ export async function signInPage({ role }) {
   const form = new KeyForm();
   await myGames.load();
   const reason = role ? `A ${role} key cannot read games.` : "This server shows its games only with a key.";
-  const advice = `${reason} Give a team's, a spectator's or an organizer's.`;
+  const advice = `${reason} Give a team's, a spectator's, a service's or an organizer's.`;
   return { view: () => [myGames.view(), form.view(h("h1", {}, "Sign in"), advice)], title: () => "Sign in" };
 }
 

@@ -73,7 +73,7 @@ pub async fn follow(
     let key =
         OverviewKey { filter: results::filter(&state.node, parameters.0)?, has_nodes: caller.may_inspect().is_ok() };
     let lines = state.overviews.follow(key, state.node.streams.take(caller.account())?)?;
-    replies::shared_events(state.node.clone(), &caller, lines.map_ok(|line| (None, line)).boxed())
+    replies::shared_events(state.node.clone(), &caller, lines.map_ok(|line| (None::<u64>, line)).boxed())
 }
 
 impl Overviews {

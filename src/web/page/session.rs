@@ -18,7 +18,7 @@ pub async fn get(State(state): State<Arc<WebState>>, Extension(caller): CallerEx
         "role": caller.role().map(ToString::to_string),
         "team": caller.team(),
         "mayRead": caller.may_read().is_ok(),
-        "mayStartGames": caller.may_organize().is_ok() && !state.settings.is_read_only,
+        "mayStartGames": caller.may_schedule().is_ok() && !state.settings.is_read_only,
         "time": encode::timestamp(state.node.arena.clock.command_time().wall),
     });
     replies::json(&state.node, json_line(&session))

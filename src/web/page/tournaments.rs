@@ -86,11 +86,14 @@ pub async fn follow_match(
     let tournament = node.tournaments.readable_tournament(caller, &id).await?;
     let is_trusted = matches!(caller.stderr(), StderrAccess::All);
     let changes = node.router.watch_tournament(caller, &id, CrossTableDetail::None, Format::Json).await?;
-    let lines = changes.and_then(move |_| {
-        let node = node.clone();
-        let tournament = tournament.clone();
-        async move { Ok((None, node.executor.run(FIGURES_COST, move || figures(&tournament, is_trusted)).await?)) }
-    });
+    let lines =
+        changes.and_then(move |_| {
+            let node = node.clone();
+            let tournament = tournament.clone();
+            async move {
+                Ok((None::<u64>, node.executor.run(FIGURES_COST, move || figures(&tournament, is_trusted)).await?))
+            }
+        });
     replies::shared_events(state.node.clone(), caller, lines.boxed())
 }
 

@@ -14,7 +14,8 @@ use crate::wire::pb::game_event::Kind;
 
 /// A game without its moves or stderr, as a list shows it to anyone.
 pub fn listed_game(record: &Record) -> pb::Game {
-    snapshot(&record.state(), Vec::new(), viewer_of(record, Viewer::Public), &StderrAccess::Hidden)
+    let game = snapshot(&record.state(), Vec::new(), viewer_of(record, Viewer::Public), &StderrAccess::Hidden);
+    pb::Game { end_time: record.end_time().map(timestamp), ..game }
 }
 
 pub fn game(record: &Record, viewer: Viewer, stderr: &StderrAccess) -> pb::Game {
@@ -25,7 +26,7 @@ pub fn game(record: &Record, viewer: Viewer, stderr: &StderrAccess) -> pb::Game 
         state.apply(event);
         moves.extend(move_of(event, &state, viewer));
     }
-    snapshot(&state, moves, viewer, stderr)
+    pb::Game { end_time: record.end_time().map(timestamp), ..snapshot(&state, moves, viewer, stderr) }
 }
 
 /// All is open once a game has ended.
@@ -60,6 +61,8 @@ fn snapshot(state: &State, moves: Vec<pb::Move>, viewer: Viewer, stderr: &Stderr
         outcome: state.outcome().map(|ended| outcome(ended, setup)),
         last_sequence: state.sequence,
         create_time: Some(timestamp(setup.created)),
+        // Only the log has it.
+        end_time: None,
         labels: setup.labels.clone(),
         seed: state.finish.as_ref().map(|_| setup.seed),
         illegal_moves_allowed: setup.illegal_moves_allowed,

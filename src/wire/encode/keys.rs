@@ -10,6 +10,7 @@ pub fn key_info(terms: KeyTerms, issued: Option<WallTime>) -> pb::KeyInfo {
     let KeyTerms { name, role, limits: KeyLimits { max_games, max_streams, max_calls } } = terms;
     let (role, bots) = match role {
         Role::Organizer => (pb::Role::Organizer, Vec::new()),
+        Role::Service => (pb::Role::Service, Vec::new()),
         Role::Spectator => (pb::Role::Spectator, Vec::new()),
         Role::Bot(bots) => (pb::Role::Bot, bots),
         Role::Team => (pb::Role::Team, Vec::new()),

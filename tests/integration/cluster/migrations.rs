@@ -41,7 +41,7 @@ fn assert_has_the_stores_games(cluster: &Cluster) {
 
 #[test]
 fn every_format_is_imported_whole() {
-    for format in 1..=8 {
+    for format in 1..=9 {
         let store = &format!("format-{format}.db");
         let cluster = cluster_with_store(store);
         run_import(&cluster).success();
@@ -156,6 +156,26 @@ async fn postgresql_format_5_opens_whole_and_keeps_its_sealed_moves_and_deals() 
     restore_dump(&cluster, "postgres-5.sql");
     assert_has_the_stores_games(&cluster);
     assert_has_format_8_contest(&cluster.node(&set_up_format_8_contest(&cluster.workdir))).await;
+}
+
+#[tokio::test]
+async fn the_games_of_postgresql_format_5_are_results() {
+    let cluster = cluster_with_store("format-8.db");
+    restore_dump(&cluster, "postgres-5.sql");
+    let finished =
+        cluster.database.sql("SELECT id FROM referee.games WHERE ended_us IS NOT NULL ORDER BY ended_us, id");
+    let finished: Vec<_> = finished.lines().collect();
+    assert!(!finished.is_empty());
+    assert_eq!(results_after(&cluster.node(&[]), "").await.0[..finished.len()], finished);
+}
+
+#[tokio::test]
+async fn postgresql_format_7_opens_whole_and_keeps_its_cursors_traceparents_and_service_key() {
+    let cluster = cluster_with_store("format-9.db");
+    restore_dump(&cluster, "postgres-7.sql");
+    assert_has_the_stores_games(&cluster);
+    let node = Server::spawn(cluster.command(&[]).env("REFEREE_API_KEYS", format!("organizer:{ORGANIZER_KEY}")));
+    assert_has_format_9_results(&node).await;
 }
 
 /// SQL for `record` as earlier releases wrote it, if its X has an unlimited time control.

@@ -9,6 +9,7 @@ mod faults;
 mod ladders;
 mod maintenance;
 mod migrations;
+mod results;
 mod starting;
 mod urls;
 

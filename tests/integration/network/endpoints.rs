@@ -17,6 +17,7 @@ use crate::support::*;
 struct Call {
     turn: Turn,
     deadline: Option<Duration>,
+    traceparent: Option<String>,
     reply: oneshot::Sender<Result<ChooseMoveResponse, Status>>,
 }
 
@@ -36,8 +37,9 @@ struct Forwarder(mpsc::Sender<Call>);
 impl PlayerService for Forwarder {
     async fn choose_move(&self, request: Request<ChooseMoveRequest>) -> Result<Response<ChooseMoveResponse>, Status> {
         let deadline = request.metadata().get("grpc-timeout").map(|header| parse_timeout(header.to_str().unwrap()));
+        let traceparent = request.metadata().get("traceparent").map(|header| header.to_str().unwrap().into());
         let (reply, answer) = oneshot::channel();
-        let _ = self.0.send(Call { turn: request.into_inner().turn.unwrap(), deadline, reply }).await;
+        let _ = self.0.send(Call { turn: request.into_inner().turn.unwrap(), deadline, traceparent, reply }).await;
         answer.await.unwrap_or(Err(Status::unavailable("the test has ended"))).map(Response::new)
     }
 }
@@ -105,6 +107,7 @@ async fn an_endpoint_is_called_with_each_turn() {
     let game = create_game_between(&server, ["carol", "carol"], with_opening(&X_WINS[..1])).await;
     for (ply, text) in X_WINS.iter().enumerate().skip(1) {
         let call = calls.next().await;
+        assert_eq!(call.traceparent, None);
         assert_eq!(call.turn.game_id, game.id);
         assert_eq!(call.turn.ply as usize, ply);
         assert_eq!(call.turn.board, game.get().await.board);
@@ -271,4 +274,26 @@ fn a_bad_endpoint_in_the_config_file_is_named_with_its_line() {
         run(&["serve", "--listen", "127.0.0.1:0", "--config", &write_config(&workdir, settings)])
             .assert_fails(1, problem);
     }
+}
+
+#[tokio::test]
+async fn the_traceparent_of_a_game_or_a_tournament_reaches_the_endpoint_even_after_a_crash() {
+    let port = Port::new();
+    let workdir = Workdir::new();
+    let flags = ["--config", &write_config(&workdir, &format!("address = '{}'", port.url))];
+    let server = workdir.serve(&flags);
+    let game = create_traced_game(&server, TRACEPARENT, between(["carol", ""], basic_request())).await;
+    let request = referee::proto::CreateTournamentRequest { concurrency: 1, ..round_robin(&["carol", "random"]) };
+    let created = server.client().await.tournaments().create_tournament(with_traceparent(TRACEPARENT, request)).await;
+    let tournament = created.unwrap().into_inner().tournament.unwrap();
+
+    let server = workdir.crash(server, &flags);
+    let mut calls = port.serve();
+    for _ in 0..=tournament.games_total {
+        let call = calls.next().await;
+        assert_eq!(call.traceparent.as_deref(), Some(TRACEPARENT));
+        call.fail(Code::Internal);
+    }
+    await_traced_line(&server, &game).await;
+    await_traced_line(&server, "the tournament has ended").await;
 }

@@ -27,50 +27,55 @@ enum Token {
     OfAnotherGame,
 }
 
-/// For each call, the expected answer to no key, a wrong key, a spectator, a bot, an organizer and a team.
-const TABLE: &[(&str, Token, [&str; 6])] = &[
-    ("CreateGame", Token::Absent, [KEY, KEY, ROLE, ROLE, OK, ROLE]),
-    ("SubmitMove", Token::Absent, [SEAT, KEY, SEAT, SEAT, SEAT, SEAT]),
-    ("SubmitMove", Token::Own, [OK, KEY, OK, OK, OK, OK]),
-    ("SubmitMove", Token::OfAnotherGame, [SEAT, KEY, SEAT, SEAT, SEAT, SEAT]),
-    ("WatchGame", Token::Absent, [KEY, KEY, OK, ROLE, OK, OK]),
-    ("WatchGame", Token::Own, [OK, KEY, OK, OK, OK, OK]),
-    ("WatchGame", Token::OfAnotherGame, [SEAT, KEY, SEAT, SEAT, SEAT, SEAT]),
-    ("GetGame", Token::Absent, [KEY, KEY, OK, ROLE, OK, OK]),
-    ("GetGame", Token::Own, [OK, KEY, OK, OK, OK, OK]),
-    ("GetGame", Token::OfAnotherGame, [SEAT, KEY, SEAT, SEAT, SEAT, SEAT]),
-    ("Resign", Token::Absent, [SEAT, KEY, SEAT, SEAT, SEAT, SEAT]),
-    ("Resign", Token::Own, [OK, KEY, OK, OK, OK, OK]),
-    ("Resign", Token::OfAnotherGame, [SEAT, KEY, SEAT, SEAT, SEAT, SEAT]),
-    ("AbortGame", Token::Absent, [KEY, KEY, ROLE, ROLE, OK, ROLE]),
-    ("AbortGame", Token::Own, [OK, KEY, OK, OK, OK, OK]),
-    ("AbortGame", Token::OfAnotherGame, [ABORT, KEY, ABORT, ABORT, OK, ABORT]),
-    ("ListRules", Token::Absent, [KEY, KEY, OK, OK, OK, OK]),
-    ("ListGames", Token::Absent, [KEY, KEY, OK, ROLE, OK, OK]),
-    ("ListBots", Token::Absent, [KEY, KEY, OK, ROLE, OK, OK]),
-    ("ListNodes", Token::Absent, [KEY, KEY, OK, ROLE, OK, ROLE]),
-    ("WatchGames", Token::Absent, [KEY, KEY, OK, ROLE, OK, OK]),
-    ("Play", Token::Absent, [KEY, KEY, ROLE, OK, ROLE, OK]),
+/// For each call, the expected answer to no key, a wrong key, a spectator, a bot, an organizer, a team and a service.
+const TABLE: &[(&str, Token, [&str; 7])] = &[
+    ("CreateGame", Token::Absent, [KEY, KEY, ROLE, ROLE, OK, ROLE, OK]),
+    ("SubmitMove", Token::Absent, [SEAT, KEY, SEAT, SEAT, SEAT, SEAT, SEAT]),
+    ("SubmitMove", Token::Own, [OK, KEY, OK, OK, OK, OK, OK]),
+    ("SubmitMove", Token::OfAnotherGame, [SEAT, KEY, SEAT, SEAT, SEAT, SEAT, SEAT]),
+    ("WatchGame", Token::Absent, [KEY, KEY, OK, ROLE, OK, OK, OK]),
+    ("WatchGame", Token::Own, [OK, KEY, OK, OK, OK, OK, OK]),
+    ("WatchGame", Token::OfAnotherGame, [SEAT, KEY, SEAT, SEAT, SEAT, SEAT, SEAT]),
+    ("GetGame", Token::Absent, [KEY, KEY, OK, ROLE, OK, OK, OK]),
+    ("GetGame", Token::Own, [OK, KEY, OK, OK, OK, OK, OK]),
+    ("GetGame", Token::OfAnotherGame, [SEAT, KEY, SEAT, SEAT, SEAT, SEAT, SEAT]),
+    ("Resign", Token::Absent, [SEAT, KEY, SEAT, SEAT, SEAT, SEAT, SEAT]),
+    ("Resign", Token::Own, [OK, KEY, OK, OK, OK, OK, OK]),
+    ("Resign", Token::OfAnotherGame, [SEAT, KEY, SEAT, SEAT, SEAT, SEAT, SEAT]),
+    ("AbortGame", Token::Absent, [KEY, KEY, ROLE, ROLE, OK, ROLE, ROLE]),
+    ("AbortGame", Token::Own, [OK, KEY, OK, OK, OK, OK, OK]),
+    ("AbortGame", Token::OfAnotherGame, [ABORT, KEY, ABORT, ABORT, OK, ABORT, ABORT]),
+    ("ListRules", Token::Absent, [KEY, KEY, OK, OK, OK, OK, OK]),
+    ("ListGames", Token::Absent, [KEY, KEY, OK, ROLE, OK, OK, OK]),
+    ("ListBots", Token::Absent, [KEY, KEY, OK, ROLE, OK, OK, OK]),
+    ("ListNodes", Token::Absent, [KEY, KEY, OK, ROLE, OK, ROLE, ROLE]),
+    ("WatchGames", Token::Absent, [KEY, KEY, OK, ROLE, OK, OK, OK]),
+    ("WatchResults", Token::Absent, [KEY, KEY, OK, ROLE, OK, OK, OK]),
+    ("Play", Token::Absent, [KEY, KEY, ROLE, OK, ROLE, OK, ROLE]),
     // These calls are empty or name no tournament, so an authorized call fails for another reason.
-    ("CreateTournament", Token::Absent, [KEY, KEY, ROLE, ROLE, "INVALID_FIELD", ROLE]),
-    ("GetTournament", Token::Absent, [KEY, KEY, NO_TOURNAMENT, ROLE, NO_TOURNAMENT, NO_TOURNAMENT]),
-    ("ListTournaments", Token::Absent, [KEY, KEY, OK, ROLE, OK, OK]),
-    ("ListTournamentGames", Token::Absent, [KEY, KEY, NO_TOURNAMENT, ROLE, NO_TOURNAMENT, NO_TOURNAMENT]),
-    ("WatchTournament", Token::Absent, [KEY, KEY, NO_TOURNAMENT, ROLE, NO_TOURNAMENT, NO_TOURNAMENT]),
-    ("CancelTournament", Token::Absent, [KEY, KEY, ROLE, ROLE, NO_TOURNAMENT, ROLE]),
-    ("CreateKey", Token::Absent, [KEY, KEY, ROLE, ROLE, "INVALID_FIELD", ROLE]),
-    ("ListKeys", Token::Absent, [KEY, KEY, ROLE, ROLE, OK, ROLE]),
-    ("RotateKey", Token::Absent, [KEY, KEY, ROLE, ROLE, "KEYS_FIXED", ROLE]),
-    ("RevokeKey", Token::Absent, [KEY, KEY, ROLE, ROLE, "KEYS_FIXED", ROLE]),
-    ("ListLadders", Token::Absent, [KEY, KEY, OK, ROLE, OK, OK]),
-    ("GetLadder", Token::Absent, [KEY, KEY, NO_LADDER, ROLE, NO_LADDER, NO_LADDER]),
-    ("GetLadderBot", Token::Absent, [KEY, KEY, NO_LADDER, ROLE, NO_LADDER, NO_LADDER]),
-    ("ListLadderGames", Token::Absent, [KEY, KEY, NO_LADDER, ROLE, NO_LADDER, NO_LADDER]),
-    ("DisqualifyBot", Token::Absent, [KEY, KEY, ROLE, ROLE, NO_LADDER, ROLE]),
-    ("ReinstateBot", Token::Absent, [KEY, KEY, ROLE, ROLE, NO_LADDER, ROLE]),
-    ("VoidLadderGame", Token::Absent, [KEY, KEY, ROLE, ROLE, "GAME_NOT_FOUND", ROLE]),
-    ("PauseLadder", Token::Absent, [KEY, KEY, ROLE, ROLE, NO_LADDER, ROLE]),
-    ("ResumeLadder", Token::Absent, [KEY, KEY, ROLE, ROLE, NO_LADDER, ROLE]),
+    ("CreateTournament", Token::Absent, [KEY, KEY, ROLE, ROLE, "INVALID_FIELD", ROLE, "INVALID_FIELD"]),
+    ("GetTournament", Token::Absent, [KEY, KEY, NO_TOURNAMENT, ROLE, NO_TOURNAMENT, NO_TOURNAMENT, NO_TOURNAMENT]),
+    ("ListTournaments", Token::Absent, [KEY, KEY, OK, ROLE, OK, OK, OK]),
+    (
+        "ListTournamentGames",
+        Token::Absent,
+        [KEY, KEY, NO_TOURNAMENT, ROLE, NO_TOURNAMENT, NO_TOURNAMENT, NO_TOURNAMENT],
+    ),
+    ("WatchTournament", Token::Absent, [KEY, KEY, NO_TOURNAMENT, ROLE, NO_TOURNAMENT, NO_TOURNAMENT, NO_TOURNAMENT]),
+    ("CancelTournament", Token::Absent, [KEY, KEY, ROLE, ROLE, NO_TOURNAMENT, ROLE, ROLE]),
+    ("CreateKey", Token::Absent, [KEY, KEY, ROLE, ROLE, "INVALID_FIELD", ROLE, ROLE]),
+    ("ListKeys", Token::Absent, [KEY, KEY, ROLE, ROLE, OK, ROLE, ROLE]),
+    ("RotateKey", Token::Absent, [KEY, KEY, ROLE, ROLE, "KEYS_FIXED", ROLE, ROLE]),
+    ("RevokeKey", Token::Absent, [KEY, KEY, ROLE, ROLE, "KEYS_FIXED", ROLE, ROLE]),
+    ("ListLadders", Token::Absent, [KEY, KEY, OK, ROLE, OK, OK, OK]),
+    ("GetLadder", Token::Absent, [KEY, KEY, NO_LADDER, ROLE, NO_LADDER, NO_LADDER, NO_LADDER]),
+    ("GetLadderBot", Token::Absent, [KEY, KEY, NO_LADDER, ROLE, NO_LADDER, NO_LADDER, NO_LADDER]),
+    ("ListLadderGames", Token::Absent, [KEY, KEY, NO_LADDER, ROLE, NO_LADDER, NO_LADDER, NO_LADDER]),
+    ("DisqualifyBot", Token::Absent, [KEY, KEY, ROLE, ROLE, NO_LADDER, ROLE, ROLE]),
+    ("ReinstateBot", Token::Absent, [KEY, KEY, ROLE, ROLE, NO_LADDER, ROLE, ROLE]),
+    ("VoidLadderGame", Token::Absent, [KEY, KEY, ROLE, ROLE, "GAME_NOT_FOUND", ROLE, ROLE]),
+    ("PauseLadder", Token::Absent, [KEY, KEY, ROLE, ROLE, NO_LADDER, ROLE, ROLE]),
+    ("ResumeLadder", Token::Absent, [KEY, KEY, ROLE, ROLE, NO_LADDER, ROLE, ROLE]),
 ];
 
 /// With `--public`, a caller with no key or a bot's gets a spectator's answer to these, and to no others.
@@ -81,6 +86,7 @@ const PUBLIC: &[&str] = &[
     "ListGames",
     "ListBots",
     "WatchGames",
+    "WatchResults",
     "GetTournament",
     "ListTournaments",
     "ListTournamentGames",
@@ -109,6 +115,7 @@ async fn call(rpc: &str, game: &TestGame) -> Result<(), Status> {
         "ListBots" => list_bots(&client).await.map(drop),
         "ListNodes" => client.list_nodes(proto::ListNodesRequest {}).await.map(drop),
         "WatchGames" => Feed::open(&client, GameFilter::default()).await.map(drop),
+        "WatchResults" => ResultStream::try_open(&client, GameFilter::default(), "").await.map(drop),
         "Play" => match PlayStream::try_open(&client, hello("alice")).await {
             // A team may connect only under its own name.
             Err(status) if status.message().contains("must connect as") => {
@@ -183,7 +190,7 @@ async fn assert_table_holds(is_public: bool) {
     let server = keyed_server(if is_public { &["--public"] } else { &[] });
     let organizer = client_with_key(&server, ORGANIZER_KEY).await;
     let mut callers = vec![("no key", server.client().await)];
-    for key in [WRONG_KEY, SPECTATOR_KEY, BOT_KEY, OTHER_ORGANIZER_KEY, TEAM_KEY] {
+    for key in [WRONG_KEY, SPECTATOR_KEY, BOT_KEY, OTHER_ORGANIZER_KEY, TEAM_KEY, SERVICE_KEY] {
         callers.push((key, client_with_key(&server, key).await));
     }
     let other = TestGame::try_create(&organizer, basic_request()).await.unwrap();
@@ -304,11 +311,18 @@ async fn only_organizers_see_stderr_on_any_path() {
     for (feed, is_organizer) in feeds.into_iter().zip([true, false]) {
         assert_eq!(shows(&feed.unwrap().take(events.len()).await), is_organizer);
     }
+    let service = client_with_key(&server, SERVICE_KEY).await;
+    let team = client_with_key(&server, TEAM_KEY).await;
+    for (client, is_organizer) in [(&organizer, true), (&spectator, false), (&service, false), (&team, false)] {
+        let mut results = ResultStream::try_open(client, GameFilter::default(), "").await.unwrap();
+        assert_eq!(shows(&results.next_game().await), is_organizer);
+    }
     let anonymous = server.client().await;
     let bot_client = client_with_key(&server, BOT_KEY).await;
     for (client, token, is_organizer) in [
         (&organizer, "", true),
         (&organizer, &game.o, true),
+        (&service, "", false),
         (&spectator, "", false),
         (&spectator, &game.o, false),
         (&bot_client, &game.o, false),
@@ -335,4 +349,34 @@ async fn only_organizers_see_stderr_on_any_path() {
     assert!(shows(&game.get().await));
     assert!(!shows(&alice.next().await.unwrap()));
     assert!(!server.log().contains("my plan"));
+}
+
+#[tokio::test]
+async fn a_service_key_from_the_config_file_or_the_store_stops_only_what_it_has_created() {
+    let configured = "a-configured-service-key";
+    let workdir = Workdir::with_file(CONFIG, format!("[keys.scores]\nkey = '{configured}'\nrole = 'service'"));
+    let start = || keyed_server(&["--config", &workdir.arg(CONFIG), "--store", &workdir.arg(STORE)]);
+    let first = start();
+    let run_keys = |args: &[&str]| {
+        let mut command = referee(&[&["keys", "--server", &first.url], args].concat());
+        CommandOutput::of(command.env("REFEREE_API_KEY", ORGANIZER_KEY), "").success().stdout
+    };
+    let issued = run_keys(&["add", "matchmaker", "--role", "service"]);
+    assert!(run_keys(&["list"]).lines().any(|line| line.split_whitespace().take(2).eq(["matchmaker", "service"])));
+    drop(first);
+
+    let server = start();
+    let mine = client_with_key(&server, issued.trim()).await;
+    let other = client_with_key(&server, configured).await;
+    let game = TestGame::try_create(&mine, with_request_id("round-1")).await.unwrap();
+    assert_ne!(TestGame::try_create(&other, with_request_id("round-1")).await.unwrap().organizer, game.organizer);
+    refused(seen_by(&game, &other).abort("", "").await, ROLE);
+    game.abort(&game.organizer, "").await.unwrap();
+
+    let created = mine.tournaments().create_tournament(round_robin(&["carol", "random"])).await.unwrap().into_inner();
+    let tournament_id = created.tournament.unwrap().id;
+    let cancel = proto::CancelTournamentRequest { tournament_id, ..Default::default() };
+    refused(other.tournaments().cancel_tournament(cancel.clone()).await, ROLE);
+    let cancel = proto::CancelTournamentRequest { organizer_token: created.organizer_token, ..cancel };
+    mine.tournaments().cancel_tournament(cancel).await.unwrap();
 }

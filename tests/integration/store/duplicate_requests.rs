@@ -105,7 +105,7 @@ async fn check_migration(is_newer_finished: bool, keeper: Uuid) {
     assert_eq!(TestGame::create(&server, request).await.id, keeper.to_string());
     terminate(server).await;
 
-    assert_eq!(format_of(&workdir), 8);
+    assert_eq!(format_of(&workdir), 9);
     let duplicate_again =
         workdir.sql().execute("UPDATE games SET request_id = ? WHERE id = ?", params![request_id, ORIGINAL.as_bytes()]);
     assert_eq!(duplicate_again.unwrap_err().sqlite_error_code(), Some(ErrorCode::ConstraintViolation));

@@ -48,6 +48,8 @@ fn downgrade_to_format_6(workdir: &Workdir, games: &[&TestGame]) {
         let update = "UPDATE log SET record = ?, checksum = ? WHERE game = ? AND event_offset = 0";
         assert_eq!(sql.execute(update, params![record, checksum(id, 0, &record), id.as_bytes()]), Ok(1));
     }
+    sql.execute_batch("DROP TABLE results; DROP TABLE result_prunings; DELETE FROM meta WHERE key = 'results'")
+        .unwrap();
     sql.pragma_update(None, "user_version", 6).unwrap();
 }
 
@@ -72,7 +74,7 @@ async fn an_untimed_seat_of_format_6_keeps_its_unlimited_time_control() {
     assert_eq!(format_of(&workdir), 6);
 
     let server = workdir.serve(&[]);
-    assert_eq!(format_of(&workdir), 8);
+    assert_eq!(format_of(&workdir), 9);
     assert_eq!(workdir.records_of(&finished.id), records);
     assert_eq!(server.game(&finished.id).await, finished_before);
     assert_eq!(server.game(&running.id).await.player1.unwrap().time_control, Some(unlimited()));

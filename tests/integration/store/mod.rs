@@ -12,4 +12,5 @@ mod migrations;
 mod old_formats;
 mod permissions;
 mod refusals;
+mod results;
 mod secret;

@@ -142,6 +142,13 @@ async fn format_8_opens_whole_and_keeps_its_sealed_moves_and_deals() {
     assert_has_format_8_contest(&workdir.serve(&set_up_format_8_contest(&workdir))).await;
 }
 
+#[tokio::test]
+async fn format_9_opens_whole_and_keeps_its_cursors_traceparents_and_service_key() {
+    let workdir = copy_of("format-9.db");
+    assert_extends(&values(&run_export(&workdir, &[]).success().stdout), &expected("format-9.export.jsonl"));
+    assert_has_format_9_results(&keyed_server(&["--store", &workdir.arg(STORE)])).await;
+}
+
 /// Checks the export before and after a server has opened the store, and that the server gives the same games.
 async fn assert_exports_and_serves(store: &str, export: &str) {
     let workdir = copy_of(store);

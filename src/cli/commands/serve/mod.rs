@@ -32,7 +32,7 @@ use crate::node::{PeerTrust, RunOptions, ServerSettings, Storage};
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "API keys come from the config file, or from REFEREE_API_KEYS: a comma-separated list of organizer:KEY, spectator:KEY, team=NAME:KEY and bot=NAME+NAME:KEY. SIGHUP reads the config file, the scripts and the certificates again."
+    after_help = "API keys come from the config file, or from REFEREE_API_KEYS: a comma-separated list of organizer:KEY, service:KEY, spectator:KEY, team=NAME:KEY and bot=NAME+NAME:KEY. SIGHUP reads the config file, the scripts and the certificates again."
 )]
 pub struct Args {
     /// Where to serve gRPC; port 0 picks a free one
