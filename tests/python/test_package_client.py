@@ -134,6 +134,10 @@ def recorded_ids():
     return []
 
 
+def wait_for_records(count):
+    until(lambda: len(recorded_ids()) >= count, f"the service has recorded fewer than {count} results")
+
+
 @pytest.mark.timeout(300)
 def test_a_short_service_records_2000_results_once_while_it_and_the_server_are_killed():
     assert len((EXAMPLES / "record_results.py").read_text().splitlines()) < 20
@@ -153,13 +157,14 @@ def test_a_short_service_records_2000_results_once_while_it_and_the_server_are_k
         with referee.Client(address) as client:
             creations = []
             for restart in [restart_service, restart_server] * 4:
-                # Each kill comes while a batch is being played and recorded.
                 before = len(creations)
+                wait_for_records(before)
+                # Each kill comes while a batch is being created, played and recorded.
                 creations += [pool.submit(client.create_game, "random", "random") for _ in range(total // 8)]
-                until(lambda: len(recorded_ids()) > before + 20, "the service has stopped recording")  # noqa: B023
+                wait_for_records(before + 1)
                 restart()
             created = [creation.result().id for creation in creations]
-            until(lambda: len(recorded_ids()) >= total, "results are missing")
+            wait_for_records(total)
             # Any repeat would come before this one.
             last = client.create_game("random", "random").id
             until(lambda: last in recorded_ids(), "the last result is missing")
