@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from referee_api import pb
+from referee import pb
 from support import REFEREE, ROOT, attempt, play, run
 
 AGENTS = Path(__file__).parent / "kaggle_agents"
