@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import copy
+import hashlib
+import importlib
 import inspect
 import random
 import sys
@@ -25,6 +27,7 @@ SETTINGS = (
     "side_colours",
     "simultaneous",
     "gives_points",
+    "timeout_seconds",
 )
 USUAL_SETTINGS = {"sides": 2, "chance": False, "hidden": False}
 METHODS = (
@@ -52,7 +55,7 @@ class Table:
 
     state: Any
     sides: list[str]
-    seed: str
+    seed: str | None
     steps: int = 0
     movers: list[str] = field(default_factory=list)
     left: list[str] = field(default_factory=list)
@@ -96,10 +99,10 @@ def _with_spare_arguments(method: Callable[..., Any]) -> Callable[..., Any]:
 def seed_generators(seed: str) -> None:
     """Each call gets a new seed, which is hashed. So the draws that a player has seen predict no later call's."""
     random.seed(seed)
-    numpy_random = sys.modules.get("numpy.random")
-    if numpy_random is not None:
-        numpy_random.seed([random.getrandbits(32) for _ in range(8)])
-        random.seed(seed + "+")
+    if "numpy" in sys.modules:
+        # NumPy loads this part only when it is first used, which would be too late.
+        numpy_random = importlib.import_module("numpy.random")
+        numpy_random.seed(memoryview(hashlib.sha256(seed.encode()).digest()).cast("I").tolist())
 
 
 class RulesServer:

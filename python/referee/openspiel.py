@@ -51,6 +51,8 @@ class Position:
 
 class OpenSpiel(Rules):
     gives_points = True
+    # `bridge_uncontested_bidding` takes seconds to score a deal.
+    timeout_seconds = 120
 
     def __init__(self, spec: str) -> None:
         try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import json
 import os
 import sys
@@ -46,6 +47,8 @@ class Rules:
     """Whether `turn` ever names several sides. If None, the referee finds out from sample games."""
     gives_points: bool | None = None
     """Likewise for whether `result` gives points."""
+    timeout_seconds: int = 10
+    """How long one call of the referee's may take, up to 600."""
     can_copy_state: bool = True
     """Whether `copy.deepcopy` works on a state. `minimax` needs that."""
 
@@ -53,13 +56,16 @@ class Rules:
         """Answer the referee on stdin and stdout, until it closes stdin."""
         replies = take_stdout()
         server = RulesServer(self)
+        libc = ctypes.CDLL(None)
         for line in sys.stdin.buffer:
             request = json.loads(line)
             try:
                 reply = _encode({**server.answer(request), "id": request["id"]})
             except Exception as error:
                 reply = _encode({"error": _describe(error), "id": request["id"]})
+            # What was printed must not come out later, in the error message of another game.
             sys.stderr.flush()
+            libc.fflush(None)
             replies.write(reply + "\n")
             replies.flush()
 

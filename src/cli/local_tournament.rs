@@ -173,7 +173,7 @@ impl LocalSeries<'_> {
         let stored = director.reopen_local(id, extended_plan).await?;
         let path = path.display();
         let edited_script = match (earlier.rules.script(), self.plan.rules.script()) {
-            (Some(old), Some(new)) if old.hash != new.hash && !old.is_program() => Some(&new.file),
+            (Some(old), Some(new)) if old.hash != new.hash => Some(new),
             _ => None,
         };
 
@@ -204,9 +204,14 @@ impl LocalSeries<'_> {
             format!("{} of the {} games", summary.games_played, summary.games_total)
         };
         Console::Stderr.print(format!("{path} has {games} already.\n")).await?;
-        if let Some(file) = edited_script {
-            let note = "has changed since, but they go on under the script that they began with; --fresh starts again";
-            Console::Stderr.print(format!("{file} {note} under the new one.\n")).await?;
+        if let Some(script) = edited_script {
+            let note = if script.is_program() {
+                "has changed since, and the remaining games are played under the new version; --fresh starts again"
+            } else {
+                "has changed since, but they go on under the script that they began with; --fresh starts again under the \
+                 new one"
+            };
+            Console::Stderr.print(format!("{} {note}.\n", script.file)).await?;
         }
         Ok(Some(stored))
     }

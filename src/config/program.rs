@@ -47,7 +47,7 @@ pub fn read_for(command: Option<CommandLine>, fields: &TomlFields<'_>) -> Option
         let protocol = program.classic_protocol().name();
         fields.forbid(keys, &format!("is for the gomocup protocol, and this bot's `protocol` is {protocol}"));
     }
-    if program.classic_protocol() == Protocol::Cs4341 && reuse == Some(true) {
+    if protocol == Some(Protocol::Cs4341) && reuse == Some(true) {
         fields.forbid(&["reuse"], "is for the json and gomocup protocols, and this bot's `protocol` is cs4341");
     }
     program.reuse = reuse;

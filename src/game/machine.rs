@@ -9,9 +9,9 @@ use std::time::Duration;
 use super::lobby::{Lobby, LobbyFailure};
 use super::movers::{Mover, Movers, UncheckedMove};
 use super::rejections::{Rejections, Ruling};
-use super::script_task::{Blame, PendingScript, ScriptResult, ScriptTask, ScriptWork};
+use super::script_task::{PendingScript, ScriptResult, ScriptTask, ScriptWork};
 use super::{
-    AcceptedMove, Attendance, Departure, DepartureTime, EndReason, Event, EventKind, Finish, Micros, Notes, Now,
+    AcceptedMove, Attendance, Blame, Departure, DepartureTime, EndReason, Event, EventKind, Finish, Micros, Notes, Now,
     Outcome, PlayerFailure, RULES_ERROR, Record, Refusal, Setup, State, Tick, timeout,
 };
 use crate::rules::script::ScriptError;

@@ -1,6 +1,7 @@
 //! One game as a synchronous state machine: a command and the time go in; events and the next
 //! deadline come out. Knows nothing of tokio, protobuf or I/O.
 
+mod blame;
 mod departure;
 mod diagnostics;
 mod event;
@@ -25,6 +26,7 @@ mod timeout;
 mod trace_parent;
 mod usage;
 
+pub use blame::Blame;
 pub use departure::{Departure, DepartureTime};
 pub use diagnostics::{Advice, Notes};
 pub use event::{AcceptedMove, Event, EventKind, Finish, Rejection};
@@ -37,7 +39,7 @@ pub use places::Place;
 pub use reason::{EndReason, PlayerFailure};
 pub use record::Record;
 pub use refusal::Refusal;
-pub use script_task::{Blame, ScriptResult, ScriptTask};
+pub use script_task::{ScriptResult, ScriptTask};
 pub use setup::{CreatedBy, Entrant, GameId, IdempotencyKey, Labels, Origin, Setup, Slot, TournamentId};
 #[cfg(test)]
 pub use state::EVENTS_APPLIED;

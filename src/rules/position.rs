@@ -133,6 +133,13 @@ impl Position {
         Ok(())
     }
 
+    /// Like [`Self::play_step`], on a copy.
+    pub fn after(&self, step: &Step) -> Result<Self, ScriptError> {
+        let mut position = self.clone();
+        position.play_step(step)?;
+        Ok(position)
+    }
+
     /// Runs the script through the moves again, so that a game that was read from a log can continue.
     pub fn replay(&self, rules: &Rules) -> Result<Self, ScriptError> {
         match (self, rules) {

@@ -14,7 +14,7 @@ from pathlib import Path
 import grpc
 import pytest
 
-from referee_api import pb, rpc
+from referee import pb, rpc
 from support import REFEREE, ROOT, attempt, environment, play, run, serving, until
 
 GAMES = Path(__file__).parent / "games"
@@ -126,7 +126,7 @@ def test_a_class_and_a_script_give_the_same_games(name):
     [
         ("raise", r"dice\.py:\d+: ValueError: no such die"),
         ("exit", r"ended with no reply \(exit status: 3\)"),
-        ("hang", "no reply within 10 s"),
+        ("hang", "no reply within 5 s"),
         ("junk", "not json"),
         ("flood", "over the limit of 8 MiB"),
         ("bad-view", "a row of the view"),
@@ -200,6 +200,40 @@ def test_games_resume_after_a_restart_and_open_with_the_program_gone():
     assert b"dice.py" not in b"".join(path.read_bytes() for path in Path().glob("games.db*"))
 
 
+def test_a_resumed_game_is_aborted_if_only_an_observation_differs():
+    Path("pids").touch()
+    with server_to_kill(*write_config(dice=DICE)) as server:
+        game = RemoteGame(server)
+    with server_to_kill(*write_config(dice=DICE)) as game.server:
+        until(lambda: game.get().HasField("outcome"), "the game goes on")
+        assert "comes to another position at ply 0" in game.get().outcome.message
+
+
+def test_a_program_that_describes_another_game_takes_over_none():
+    source = (GAMES / "dice.py").read_text()
+    Path("game.py").write_text(source)
+    config = write_config(dice=f"{sys.executable} game.py")
+    with server_to_kill(*config) as server:
+        crashed, resumed, running = (RemoteGame(server) for _ in range(3))
+        Path("game.py").write_text(source.replace("hidden = True", "hidden = False"))
+        crashed.move(0, "exit")
+        assert running.move(0) is None
+        assert "now describes another game" in running.get().outcome.message
+    with server_to_kill(*config) as resumed.server:
+        until(lambda: resumed.get().HasField("outcome"), "the game goes on")
+        assert "now describes another game" in resumed.get().outcome.message
+
+
+def test_what_a_library_prints_in_one_game_is_not_told_in_another():
+    printing = 'import ctypes; ctypes.CDLL(None).puts(b"a secret")'
+    source = (GAMES / "dice.py").read_text().replace('print("a stray line")', printing)
+    Path("game.py").write_text(source.replace("os._exit(3)", "sys.exit(3)"))
+    with client_of(*write_config(dice=f"{sys.executable} game.py")) as server:
+        game = RemoteGame(server)
+        game.move(0, "exit")
+        assert game.get().outcome.message.endswith("its stderr ends: X plays exit")
+
+
 def test_a_hung_program_dies_with_the_server():
     Path("pids").touch()
     with server_to_kill(*write_config(dice=DICE)) as server:
@@ -220,6 +254,14 @@ def test_a_program_is_given_no_api_key():
     env = {"REFEREE_API_KEYS": "organizer:a-long-key-of-the-host"}
     game = play(f"{sys.executable} bot.py", "random", "--rules-command", DICE, env=env)
     assert game.outcome.reason == pb.END_REASON_RULES
+
+
+def test_numpy_draws_from_the_seed_too():
+    source = (GAMES / "dice.py").read_text().replace("import random\n", "import numpy\n")
+    Path("game.py").write_text(source.replace("random.randint(", "numpy.random.randint("))
+    command = ["random", "random", "--rules-command", f"{sys.executable} game.py", "--seed"]
+    first, again, other = (play(*command, seed).outcome.places for seed in "112")
+    assert first == again != other
 
 
 def test_a_game_may_have_more_plies_than_a_script_may():
@@ -245,6 +287,7 @@ def test_a_tournament_file_runs_its_command_in_its_own_folder_and_resumes():
         (("random.randint(", "random.SystemRandom().randint("), "the game differs between two runs"),
         (("    chance = True\n", ""), "must set `chance = True`"),
         (("    hidden = True\n", "    hiden = True\n"), "is `hidden` meant?"),
+        (('"fault": None}', '"fault": None, "file": sys.stdin}'), "cannot pickle"),
         (("def view(", "def draw("), "Dice needs a method `view`"),
         (("class Dice(Rules):", "class Dice(Rules):\n    name = 'pig'"), "as a built-in game is"),
         (("import time\n", "import tiem\n"), "No module named 'tiem'"),
@@ -254,3 +297,11 @@ def test_rules_check_names_a_mistake(change, expected):
     Path("game.py").write_text((GAMES / "dice.py").read_text().replace(*change))
     done = attempt(REFEREE, "rules", "check", "--rules-command", f"{sys.executable} game.py", "plies=4", "--games", "2")
     assert expected in done.stdout + done.stderr
+
+
+def test_rules_check_finds_state_that_games_share():
+    source = re.search(r"```python\n(.*?)```", GUIDE, re.DOTALL)[1]
+    source = source.replace('return {"stones": params["stones"]}', 'self.stones = params["stones"]; return {}')
+    Path("nim.py").write_text(re.sub(r"state\[.stones.\]", "self.stones", source))
+    done = attempt(REFEREE, "rules", "check", "--rules-command", f"{sys.executable} nim.py", "stones=10")
+    assert "such as an attribute of `self`" in done.stderr

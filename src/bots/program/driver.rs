@@ -13,7 +13,7 @@ use super::process::{ProgramExit, SpawnError, StopUrgency, TracedSeat};
 use super::session::{ProgramAnswer, ProgramSession};
 use super::spec::Program;
 use crate::arena::{Bot, BotKind, BotTerms, CoreLease, Pool, Seat};
-use crate::bots::protocol::{CurrentTurn, GameInfo, TurnDetails};
+use crate::bots::protocol::{CurrentTurn, GameInfo, Protocol, TurnDetails};
 use crate::game::run_error::{CANNOT_START, NO_RESOURCES};
 use crate::game::{Outcome, PlayerFailure, Tick};
 use crate::rules::{Rules, Side, Transcript, Viewer};
@@ -374,7 +374,11 @@ impl Bot for Program {
     }
 
     fn check(&self, rules: &Rules) -> Result<(), String> {
-        self.protocol_for(rules.kind()).check(rules)
+        let protocol = self.protocol_for(rules.kind());
+        if protocol == Protocol::Cs4341 && self.reuse == Some(true) {
+            return Err(format!("speaks cs4341 in {rules}, but `reuse` is for the json and gomocup protocols"));
+        }
+        protocol.check(rules)
     }
 
     fn takes_opening(&self, rules: &Rules) -> bool {

@@ -11,7 +11,7 @@ use super::manifest::Manifest;
 use super::position::frames_of_step;
 use super::vm::Vm;
 use super::vm::file_variables::{FileVariableCheck, StateHandling};
-use super::{Frame, PointRange, Script, ScriptError, Scripted, sampling};
+use super::{Frame, GameTerms, PointRange, Script, ScriptError, Scripted, sampling};
 use crate::random::Rng;
 use crate::rules::{Board, Deal, Ending, Side, SpecError, Step, Verdict, Viewer};
 use crate::text::quoted;
@@ -63,11 +63,11 @@ const SAMPLE_PLIES: u32 = 2;
 /// In the games that test `leave`, a side leaves in about one step of this many.
 const STEPS_PER_LEAVER: u64 = 6;
 
-/// Junk moves are tried at each step of this many games. They cost several times what the games do.
-const GAMES_WITH_JUNK: u32 = 3;
+/// This many games get the checks that cost several times what the games do, such as junk moves.
+const THOROUGH_GAMES: u32 = 3;
 
-/// A program plays the game again after each junk move that it accepts, so those are tried only this early.
-const PROGRAM_PLIES_WITH_JUNK: u32 = 40;
+/// A program may have to play the game again for each of those checks, so it gets them only this early in a game.
+const THOROUGH_PROGRAM_PLIES: u32 = 40;
 
 /// An error in a script, with the moves that led to it.
 #[derive(Debug)]
@@ -231,6 +231,9 @@ impl<'a> ScriptChecker<'a> {
         while positions[0].verdict.is_none() {
             let step = self.choose_step(game, &positions[1], &mut rng)?;
             steps.push(step.clone());
+            if self.rules.script.is_program() && self.is_thorough_at(&positions[1]) {
+                self.play_other_games(game, &positions[1], &step, &mut rng)?;
+            }
             let [mut first, second] =
                 self.run_in_both(|engine, index| engine.play(game, &positions[index], &step, ViewsNeeded::Yes))?;
             frame = frames_of_step(&frame, &step, &mut first);
@@ -246,6 +249,29 @@ impl<'a> ScriptChecker<'a> {
         positions[0].verdict.as_ref().map_or(Ok(()), |verdict| self.count_result(game, verdict))
     }
 
+    fn is_thorough_at(&self, position: &EvaluatedState) -> bool {
+        let is_too_late = self.rules.script.is_program() && position.progress.ply >= THOROUGH_PROGRAM_PLIES;
+        self.games_checked <= THOROUGH_GAMES && !is_too_late
+    }
+
+    /// Has the second process play in a copy of the game, and start another. If its games share any state, this makes
+    /// it differ from the first.
+    fn play_other_games(
+        &mut self,
+        game: ScriptGame<'_>,
+        at: &EvaluatedState,
+        step: &Step,
+        rng: &mut Rng,
+    ) -> Result<(), ScriptError> {
+        let terms = GameTerms { deal: Deal::new(rng.next_seed(), 0), ..game.terms.clone() };
+        let other = ScriptGame { terms: &terms, ..game };
+        let engine = &mut self.engines[1];
+        if self.manifest.can_be_searched {
+            engine.explore(other, at, step, Side::X)?;
+        }
+        engine.start(other, &self.rules.values()?, ViewsNeeded::No).map(drop)
+    }
+
     /// Also calls the functions that no step needs, since they may fail too.
     fn choose_step(&mut self, game: ScriptGame<'_>, at: &EvaluatedState, rng: &mut Rng) -> Result<Step, ScriptError> {
         let mut step = Step::default();
@@ -254,6 +280,7 @@ impl<'a> ScriptChecker<'a> {
             step.leavers = step.leavers | rng.take(&mut staying).into_iter().collect();
         }
 
+        let tries_junk = self.is_thorough_at(at);
         let engine = &mut *self.engines[1];
         for side in (at.movers - step.leavers).iter() {
             engine.click_points(game, at, side)?;
@@ -263,8 +290,6 @@ impl<'a> ScriptChecker<'a> {
             step.moves.push((side, text.trim().into()));
         }
         for index in (0..step.moves.len()).filter(|&index| at.listed(step.moves[index].0).is_none()) {
-            let is_too_late = self.rules.script.is_program() && at.progress.ply >= PROGRAM_PLIES_WITH_JUNK;
-            let tries_junk = self.games_checked <= GAMES_WITH_JUNK && !is_too_late;
             check_free_text(engine, game, at, &step, index, tries_junk).map_err(|why| self.rules.script.error(why))?;
         }
         Ok(step)
@@ -303,8 +328,12 @@ impl<'a> ScriptChecker<'a> {
         findings.slowest_move = findings.slowest_move.max(cost);
         findings.largest_state_bytes = findings.largest_state_bytes.max(first.position.state.packed().len());
 
+        let has_same_views = match (&first.views, &second.views) {
+            (Some(ours), Some(theirs)) => ours.public == theirs.public && ours.private == theirs.private,
+            _ => true,
+        };
         let other_parts = [
-            (first.views == second.views, "view"),
+            (has_same_views, "view"),
             (first.announcements == second.announcements, "announcement"),
             (first == second, "state"),
         ];
@@ -315,7 +344,7 @@ impl<'a> ScriptChecker<'a> {
         self.has_differed = true;
         let same = if self.manifest.kind.has_chance { "the same moves and seed" } else { "the same moves" };
         let causes = if self.rules.script.is_program() {
-            "the time, on the order of a set, or on random numbers that do not come from its seed"
+            "anything outside the game's own state, such as an attribute of `self`, the time or unseeded random numbers"
         } else {
             "the address of a table, as `tostring` gives it, or on the order of keys that are tables"
         };

@@ -12,13 +12,23 @@ pub struct ScriptError {
     message: String,
     /// The script used up its steps or its time, so a retry would only do the same.
     pub(super) is_over_budget: bool,
+    is_before_the_move: bool,
 }
 
 impl ScriptError {
     pub(super) fn new(file: &str, line: Option<usize>, problem: &str) -> Self {
         let line = line.map(|line| format!(":{line}")).unwrap_or_default();
         let message = format!("{}{line}: {}", printable(file), printable(text::cut(problem, MAX_PROBLEM_BYTES)));
-        Self { message, is_over_budget: false }
+        Self { message, is_over_budget: false, is_before_the_move: false }
+    }
+
+    /// Whether a program failed before it was given the move, as in starting again or in replaying the game.
+    pub fn is_before_the_move(&self) -> bool {
+        self.is_before_the_move
+    }
+
+    pub(super) fn before_the_move(self) -> Self {
+        Self { is_before_the_move: true, ..self }
     }
 
     /// Adds the end of what a program wrote to its stderr, if it wrote anything.

@@ -48,7 +48,7 @@ pub use manifest::SideStyle;
 pub use position::ScriptPosition;
 pub use source::{ScriptSource, check_game_name};
 pub use terms::{GameTerms, PointRange};
-pub use view::{FrameViews, ScriptView};
+pub use view::{FrameViews, ReplyDigest, ScriptView};
 
 use self::engine::{RulesEngine, ScriptGame, ViewsNeeded};
 use self::manifest::Manifest;
@@ -167,8 +167,7 @@ impl Script {
         if let Some(program) = self.program.get() {
             return Ok(program.clone());
         }
-        let running = RulesProgram::named(&self.name());
-        let running = running.ok_or_else(|| self.error("no program of this name is running here"))?;
+        let running = RulesProgram::for_stored(&self.source)?;
         Ok(self.program.get_or_init(|| running).clone())
     }
 }

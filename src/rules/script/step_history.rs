@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::view::ReplyDigest;
 use crate::rules::{Deal, Step};
 
 /// A program keeps a game for as long as its position is held.
@@ -15,14 +16,15 @@ pub struct StepHistory {
     pub before: Option<Arc<StepHistory>>,
     pub change: GameChange,
     /// Of the program's reply, which must be the same each time.
-    pub digest: u64,
+    pub digest: ReplyDigest,
 }
 
 pub enum GameChange {
     Start {
         params: serde_json::Value,
         side_count: usize,
-        deal: Deal,
+        /// `None` in a game with no chance, so that rules which draw all the same fail at once.
+        deal: Option<Deal>,
     },
     /// A search has copied the game, with draws of its own.
     Copy(Deal),

@@ -1,5 +1,6 @@
 //! What a script's `view` returns, in the form in which a game keeps it.
 
+use std::num::NonZero;
 use std::sync::Arc;
 
 use crate::rules::drawing::Drawing;
@@ -52,12 +53,17 @@ impl ScriptView {
     }
 }
 
+/// A hash of all that a rules program has said of a position.
+pub type ReplyDigest = NonZero<u64>;
+
 /// The views of one position.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct FrameViews {
     pub public: ScriptView,
     /// Only in a hidden game.
     pub private: Option<Box<BySide<Arc<ScriptView>>>>,
+    /// Only under a program, whose replay may differ in what no view shows.
+    pub digest: Option<ReplyDigest>,
 }
 
 impl FrameViews {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::rules::drawing::Drawing;
-use crate::rules::script::{Frame, FrameMove, FrameViews, GameTerms, ScriptView, StepEnd};
+use crate::rules::script::{Frame, FrameMove, FrameViews, GameTerms, ReplyDigest, ScriptView, StepEnd};
 use crate::rules::{BySide, Point, Side, SideSet, Viewer};
 
 /// The public view of a frame, or one side's.
@@ -28,6 +28,9 @@ pub struct StoredView {
     /// Only in a public view. It is left out in a classic game, where X and O take turns.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     frame: Option<Box<StoredFrame>>,
+    /// Only in the public view of a rules program's game.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    digest: Option<ReplyDigest>,
 }
 
 /// What a frame has besides its move and its public view.
@@ -53,7 +56,8 @@ pub fn encode(frame: &Frame) -> StoredView {
         return StoredView { frame: Some(Box::new(extra)), ..StoredView::default() };
     }
     let earlier = |viewer| frame.before().map(|before| before.view(viewer));
-    let public = encode_view(&frame.views().public, earlier(Viewer::Public));
+    let mut public = encode_view(&frame.views().public, earlier(Viewer::Public));
+    public.digest = frame.views().digest;
     if frame.terms.kind.is_classic() {
         return public;
     }
@@ -78,6 +82,7 @@ fn encode_view(view: &ScriptView, earlier: Option<&ScriptView>) -> StoredView {
         scores: scores.as_ref().map(|scores| scores.iter().copied().collect()),
         drawing: (*drawing != earlier.drawing).then(|| drawing.clone().unwrap_or_default()),
         frame: None,
+        digest: None,
     }
 }
 
@@ -126,7 +131,7 @@ fn decode_end(mut stored: StoredView, terms: &GameTerms, before: Option<&Frame>)
     Ok(Some(StepEnd {
         next,
         left,
-        views: FrameViews { public: decode_view(stored, earlier(Viewer::Public))?, private },
+        views: FrameViews { digest: stored.digest, public: decode_view(stored, earlier(Viewer::Public))?, private },
     }))
 }
 

@@ -175,6 +175,12 @@ fn keys_that_a_protocol_cannot_use_are_refused() {
     let run_with =
         |protocol, key| run(&["match", "cat", "random", "--games", "2", "--protocol", protocol, "--set", key]);
     run_with("cs4341", "reuse=true").assert_fails(2, "is for the json and gomocup protocols");
+
+    // With no protocol named, the game decides.
+    let bot = referee_bot("random --protocol json");
+    let reusing = |rules| run(&["match", &bot, &bot, "--games", "2", "--rules", rules, "--set", "reuse=true"]);
+    reusing("pig:target=5").success();
+    assert!(reusing("tictactoe").stderr.contains("is for the json and gomocup protocols"));
     run_with("json", "info.depth=1").assert_fails(2, "this bot's `protocol` is json");
 }
 

@@ -2,15 +2,15 @@
 
 use super::*;
 
-/// X moves, and then wins. `on_step` is the shell's code for that step.
-fn one_move_game(on_step: &str) -> Workdir {
+/// Has `rules.sh`, a game that starts with X's move 1, 2 or 3. `on_step` is the shell's code for each step.
+pub fn program_with_step(on_step: &str) -> Workdir {
     let script = format!(
         r#"reply() {{ echo "{{\"id\":$id,$1}}"; }}
         while read -r line; do
           id=${{line#*\"id\":}}; id=${{id%%[,\}}]*}}
           case $line in
             *describe*) reply '"api":1,"name":"Quick","max_plies":9,"gives_points":false,"simultaneous":false' ;;
-            *start*) reply '"moves":{{"X":["go"]}},"view":{{"text":"before"}}' ;;
+            *start*) reply '"moves":{{"X":["1","2","3"]}},"view":{{"text":"before"}}' ;;
             *step*) {on_step} ;;
             *) reply '"value":null' ;;
           esac
@@ -27,16 +27,16 @@ fn run_with_rules(workdir: &Workdir, args: &[&str]) -> CommandOutput {
 
 #[test]
 fn a_program_in_any_language_can_be_checked_and_played() {
-    let workdir = one_move_game(WINS);
+    let workdir = program_with_step(WINS);
     assert_eq!(run_with_rules(&workdir, &["rules", "check"]).success().last_line(), "quick (program) is OK.");
-    let played = run_with_rules(&workdir, &["play", &sh("read colour; echo go; read end"), "random"]).success();
+    let played = run_with_rules(&workdir, &["play", &sh("read colour; echo 1; read end"), "random"]).success();
     assert!(played.last_line().contains("(X) wins"), "{}", played.stdout);
     run_with_rules(&workdir, &["match", "random", "random", "--games", "40"]).success();
 }
 
 #[test]
 fn what_cannot_work_is_refused_before_the_game() {
-    let workdir = one_move_game(WINS);
+    let workdir = program_with_step(WINS);
     for (args, words) in [
         (&["play", "minimax", "random"][..], "has a program with no `copy`"),
         (&["play", "random", "random", "--rules", "othello"], "is named quick, but the rules are given as"),
@@ -68,6 +68,6 @@ fn each_mistake_in_a_reply_is_named() {
         (r#"reply '"result":{"winner":"X"}'"#, "must be an object, not null"),
         (r#"reply '"result":{"winner":"X"},"view":{"text":"'$$'"}'"#, "differs between two runs"),
     ] {
-        run_with_rules(&one_move_game(on_step), &["rules", "check"]).assert_fails(1, words);
+        run_with_rules(&program_with_step(on_step), &["rules", "check"]).assert_fails(1, words);
     }
 }

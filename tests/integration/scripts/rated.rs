@@ -3,6 +3,7 @@
 use referee::proto::play_response::Update;
 use referee::proto::{CreateTournamentRequest, EndReason, Hello, Outcome, Side, TournamentState};
 
+use super::programs::program_with_step;
 use super::{countdown, serve, workdir_with};
 use crate::support::*;
 
@@ -59,7 +60,10 @@ async fn on_a_ladder_only_the_first_game_that_a_bot_breaks_is_replayed_even_afte
 /// Plays a tournament of two games, in which the first fault is replayed and the later ones lose.
 async fn assert_the_cheat_loses_a_tournament(script: &str) {
     let workdir = workdir_with(&[("bad", script)]);
-    let server = serve(&workdir);
+    assert_the_cheat_loses_on(serve(&workdir)).await;
+}
+
+async fn assert_the_cheat_loses_on(server: Server) {
     let mut cheat = PlayStream::open(&server, hello("cheat")).await;
     let mut honest = PlayStream::open(&server, hello("honest")).await;
     let id =
@@ -112,4 +116,44 @@ async fn a_fault_that_nobody_could_avoid_costs_no_game_and_stops_the_tournament(
     assert_eq!(ended.state(), TournamentState::Failed);
     assert_eq!(ended.games_played, 0);
     assert!(ended.message.contains("too long"), "{ended:?}");
+}
+
+/// Each side moves once. The moves `2` and `3` kill the program, and `view` is what it shows after X's move.
+fn serve_fragile_program(view: &str) -> (Server, Workdir) {
+    let workdir = program_with_step(&format!(
+        r#"case $line in
+          *':"2"'* | *':"3"'*) exit 1 ;;
+          *'"X":'*) reply '"moves":{{"O":["1","2","3"]}},"view":{{"text":"'{view}'"}}' ;;
+          *) reply '"result":{{"winner":"draw"}},"view":{{"text":""}}' ;;
+        esac"#
+    ));
+    workdir.write(CONFIG, "[rules.bad]\ncommand = 'sh rules.sh'");
+    (workdir.serve(&["--config", CONFIG]), workdir)
+}
+
+#[tokio::test]
+async fn a_bot_that_crashes_a_rules_program_loses() {
+    let (server, _workdir) = serve_fragile_program("same");
+    assert_the_cheat_loses_on(server).await;
+}
+
+#[tokio::test]
+async fn nobody_is_blamed_if_a_program_cannot_play_the_game_again() {
+    let (server, _workdir) = serve_fragile_program("$$");
+    let mut cheat = PlayStream::open(&server, hello("cheat")).await;
+    let mut honest = PlayStream::open(&server, hello("honest")).await;
+    let request = CreateTournamentRequest { rules: "bad".into(), concurrency: 1, ..round_robin(&["honest", "cheat"]) };
+    start_tournament(&server, request).await;
+    let (_, outcomes) = tokio::join!(play(&mut cheat, "2", 3), play(&mut honest, "1", 3));
+    let has_forfeited = |(outcome, has_won): &(Outcome, bool)| outcome.reason() != EndReason::Aborted && !has_won;
+    assert!(!outcomes.iter().any(has_forfeited), "{outcomes:?}");
+    assert!(outcomes.iter().any(|(outcome, _)| outcome.message.contains("failed at O's move 2")), "{outcomes:?}");
+}
+
+#[tokio::test]
+async fn a_reload_keeps_a_working_program_in_place_of_a_broken_one() {
+    let (server, workdir) = serve_fragile_program("same");
+    workdir.write(CONFIG, "[rules.bad]\ncommand = 'false'");
+    send_sighup(&server, "the old ones are kept: bad (program): it ended").await;
+    assert_the_cheat_loses_on(server).await;
 }

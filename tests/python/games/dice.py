@@ -17,6 +17,7 @@ class Dice(Rules):
     gives_points = True
     parameters = ({"key": "plies", "min": 1, "max": 20_000, "default": 6},)
     max_plies = 30_000
+    timeout_seconds = 5
 
     def start(self, params, sides):
         print("a stray line")

@@ -54,7 +54,7 @@ impl ConfigSources {
         Ok(Configuration { keys: config.keys, catalogue, bots, ladders: config.ladders, cores })
     }
 
-    /// For when [`Self::read`] fails, since a broken script or bot must not keep a key from being withdrawn. Blocks.
+    /// Apart from [`Self::read`], since a broken or slow script or bot must not keep a key from being withdrawn. Blocks.
     pub fn read_keys(&self, in_use: &Configuration) -> Result<Keys> {
         let keys = self.read_file(ServerConfigFile::read_without_games)?.keys;
         check_teams(&keys, &in_use.bots)?;

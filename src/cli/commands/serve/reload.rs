@@ -7,6 +7,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Notify;
+use tokio::task::spawn_blocking;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::certificates::{CertificateFiles, Certificates};
@@ -47,21 +48,26 @@ impl Reloader {
     ) -> io::Result<AbortOnDropHandle<()>> {
         let mut hangups = signal(SignalKind::hangup())?;
         let mut last_trusted = self.trust.lock().clone();
-        let files = Arc::new((sources, certificates));
+        let sources = Arc::new(sources);
+        let certificates = Arc::new(certificates);
         Ok(AbortOnDropHandle::new(tokio::spawn(async move {
             while hangups.recv().await.is_some() {
-                let files = files.clone();
                 let in_use = self.config.clone();
-                let read = move || {
-                    let (sources, certificates) = &*files;
-                    let config = sources.read();
-                    let keys = config.as_ref().map_or_else(|_| sources.read_keys(&in_use), |it| Ok(it.keys.clone()));
-                    (config, keys, certificates.read())
-                };
-                let Ok((config, keys, certificates)) = tokio::task::spawn_blocking(read).await else { continue };
-                report("keys", keys.and_then(|keys| self.replace_keys(keys)));
+                let key_sources = sources.clone();
+                let certificate_files = certificates.clone();
+                // A rules program may take a minute to start, and a key that is withdrawn must not wait for that.
+                let read = move || (key_sources.read_keys(&in_use), certificate_files.read());
+                let Ok((keys, certificates)) = spawn_blocking(read).await else { continue };
+                let key_error = keys.map(|keys| report("keys", self.replace_keys(keys))).err();
                 if self.tls.is_some() || last_trusted.is_some() {
                     report("certificates", certificates.map(|new| self.replace_certificates(new, &mut last_trusted)));
+                }
+
+                let sources = sources.clone();
+                let Ok(config) = spawn_blocking(move || sources.read()).await else { continue };
+                if let Some(error) = key_error {
+                    // A team's name may clash only with a bot that the new configuration drops.
+                    report("keys", config.as_ref().map_or(Err(error), |config| self.replace_keys(config.keys.clone())));
                 }
                 if let Err(error) = config.and_then(|config| self.offer_live_config(config)) {
                     report(LIVE_CONFIG, Err(error));
@@ -94,6 +100,10 @@ impl Reloader {
     }
 
     fn offer_live_config(&mut self, config: Configuration) -> Result {
+        let was_a_program = |name| self.config.catalogue.script(name).is_ok_and(|(script, _)| script.is_program());
+        if let Some((_, error)) = config.catalogue.load_errors().find(|(name, _)| was_a_program(name)) {
+            return Err(Error::failed(error));
+        }
         let live_config = config.live_config(&self.limits)?;
         if cores::describe(&config.cores) != cores::describe(&self.limits.cores) {
             let wanted = config.describe_cores().unwrap_or_else(|| "games run on any core".into());

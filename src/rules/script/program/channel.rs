@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value as Json, json};
 
+use super::description::DeclaredTerms;
 use super::process::{RulesCommand, RulesProcess};
 use crate::rules::script::budget::add_time_in_program;
 use crate::rules::script::error::ScriptError;
@@ -12,7 +13,8 @@ use crate::text::{self, quoted};
 /// For the first reply, which may have to wait for large imports.
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 
-const CALL_TIMEOUT: Duration = Duration::from_secs(10);
+const DEFAULT_TIMEOUT_SECONDS: u64 = 10;
+const MAX_TIMEOUT_SECONDS: u64 = 600;
 
 pub struct RulesChannel {
     pub command: RulesCommand,
@@ -20,13 +22,17 @@ pub struct RulesChannel {
     pub label: String,
     shows_stderr: bool,
     process: Option<RulesProcess>,
+    /// Those of its first process.
+    terms: Option<DeclaredTerms>,
     calls: u64,
+    /// For each call but the first.
+    timeout: Duration,
 }
 
 impl RulesChannel {
     /// Does not start the program.
     pub fn new(command: RulesCommand, label: String, shows_stderr: bool) -> Self {
-        Self { command, label, shows_stderr, process: None, calls: 0 }
+        Self { command, label, shows_stderr, process: None, terms: None, calls: 0, timeout: Duration::ZERO }
     }
 
     /// False if the program has to be [started](Self::start), and so has none of its games.
@@ -44,13 +50,30 @@ impl RulesChannel {
         let process = RulesProcess::spawn(&self.command, self.shows_stderr);
         self.process = Some(process.map_err(|problem| self.error(&problem))?);
         let description = self.exchange(json!({ "call": "describe" }), START_TIMEOUT);
+        let description = description.and_then(|description| self.accept(&description).map(|()| description));
         description.inspect_err(|_| self.process = None)
+    }
+
+    fn accept(&mut self, description: &Json) -> Result<(), ScriptError> {
+        let terms = DeclaredTerms::of(description);
+        if *self.terms.get_or_insert_with(|| terms.clone()) != terms {
+            return Err(self.error("it was started again, and now describes another game; reload the server"));
+        }
+        let given = &description["timeout_seconds"];
+        let seconds = if given.is_null() { Some(DEFAULT_TIMEOUT_SECONDS) } else { given.as_u64() };
+        let Some(seconds @ 1..=MAX_TIMEOUT_SECONDS) = seconds else {
+            return Err(
+                self.error(&format!("`timeout_seconds` must be a whole number from 1 to {MAX_TIMEOUT_SECONDS}"))
+            );
+        };
+        self.timeout = Duration::from_secs(seconds);
+        Ok(())
     }
 
     /// `request` is an object. So is the reply.
     pub fn call(&mut self, request: Json) -> Result<Json, ScriptError> {
         let began = Instant::now();
-        let reply = self.exchange(request, CALL_TIMEOUT);
+        let reply = self.exchange(request, self.timeout);
         add_time_in_program(began.elapsed());
         reply
     }

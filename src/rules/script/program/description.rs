@@ -48,3 +48,18 @@ fn read(description: &Json) -> values::Result<Manifest> {
     }
     Ok(manifest)
 }
+
+/// The parts of a description that a game in play depends on. A program may be edited in any other.
+#[derive(Clone, PartialEq)]
+pub struct DeclaredTerms(Vec<Json>);
+
+impl DeclaredTerms {
+    pub fn of(description: &Json) -> Self {
+        let keys = ["sides", "chance", "hidden", "parameters", "turn", "leave", "check", "point_range"];
+        Self(keys.map(|key| description[key].clone()).into())
+    }
+
+    pub fn of_source(source: &ScriptSource) -> Self {
+        Self::of(&serde_json::from_str(&source.text).unwrap_or_default())
+    }
+}

@@ -7,13 +7,13 @@ mod open_games;
 mod position_reply;
 mod process;
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
 
 use self::channel::RulesChannel;
+use self::description::DeclaredTerms;
 use self::json_values::JsonPart;
 use self::open_games::{OpenGames, side_names};
 use self::position_reply::PositionReply;
@@ -29,8 +29,14 @@ use crate::rules::parameter::ParameterKind;
 use crate::rules::{Draws, MoveError, MoveList, Point, Side, Step};
 use crate::text::quoted;
 
-/// The program that was last loaded under each name.
-static BY_NAME: Mutex<BTreeMap<String, Weak<Mutex<OpenGames>>>> = Mutex::new(BTreeMap::new());
+/// The programs that may still be running, oldest first.
+static LOADED: Mutex<Vec<LoadedProgram>> = Mutex::new(Vec::new());
+
+struct LoadedProgram {
+    name: String,
+    terms: DeclaredTerms,
+    games: Weak<Mutex<OpenGames>>,
+}
 
 /// Starts a program, and asks it about its game. `name` takes the place of the one that the program gives. Blocks.
 pub fn load(command: RulesCommand, name: Option<&str>) -> Result<Arc<Script>> {
@@ -48,9 +54,10 @@ pub fn load(command: RulesCommand, name: Option<&str>) -> Result<Arc<Script>> {
     let completed = description::complete(&mut program, &mut description);
     completed.map_err(|BadValue(problem)| program.0.lock().channel.error(&problem))?;
 
-    let mut by_name = BY_NAME.lock();
-    by_name.retain(|_, program| program.strong_count() > 0);
-    by_name.insert(name.clone(), Arc::downgrade(&program.0));
+    let mut loaded = LOADED.lock();
+    loaded.retain(|program| program.games.strong_count() > 0);
+    let terms = DeclaredTerms::of(&description);
+    loaded.push(LoadedProgram { name: name.clone(), terms, games: Arc::downgrade(&program.0) });
     Ok(Arc::new(Script::new(ScriptSource::of_program(&name, description.to_string()), Some(program))))
 }
 
@@ -63,8 +70,19 @@ impl RulesProgram {
         Self(Arc::new(Mutex::new(OpenGames::new(channel))))
     }
 
-    pub fn named(name: &str) -> Option<Self> {
-        BY_NAME.lock().get(name)?.upgrade().map(Self)
+    /// The latest running program that has the name of a stored game's, and describes the same game.
+    pub fn for_stored(source: &ScriptSource) -> Result<Self> {
+        let name = source.name();
+        let terms = DeclaredTerms::of_source(source);
+        let mut problem = "no program of this name is running here";
+        for loaded in LOADED.lock().iter().rev().filter(|loaded| loaded.name == name) {
+            match loaded.games.upgrade() {
+                Some(games) if loaded.terms == terms => return Ok(Self(games)),
+                Some(_) => problem = "the program of this name now describes another game",
+                None => {}
+            }
+        }
+        Err(source.error(problem).before_the_move())
     }
 
     /// The same program, which shares no game with this one.
@@ -98,7 +116,8 @@ impl RulesProgram {
 impl RulesEngine for RulesProgram {
     fn start(&mut self, game: ScriptGame<'_>, settings: &[i32], _: ViewsNeeded) -> Result<PlayedStep> {
         let params = params(game, settings);
-        let start = GameChange::Start { params, side_count: game.terms.side_count, deal: game.terms.deal };
+        let deal = game.terms.kind.has_chance.then_some(game.terms.deal);
+        let start = GameChange::Start { params, side_count: game.terms.side_count, deal };
         self.run(|games| games.start(start), |(position, reply)| PositionReply::new(game, &reply)?.at_start(position))
     }
 

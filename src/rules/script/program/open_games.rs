@@ -3,16 +3,16 @@
 //! A program keeps only the latest state of each game. To go on from any other position, as after a crash, it plays
 //! that position's steps again in a new game.
 
-use std::hash::BuildHasher;
 use std::sync::{Arc, Weak};
 
 use foldhash::HashMap;
-use foldhash::quality::FixedState;
 use serde_json::{Map, Value as Json, json};
 
 use super::channel::RulesChannel;
 use crate::rules::script::engine::Result;
+use crate::rules::script::error::ScriptError;
 use crate::rules::script::step_history::{GameChange, ProgramPosition, StepHistory};
+use crate::rules::script::view::ReplyDigest;
 use crate::rules::{Deal, Side};
 
 /// A program is not told to forget games until it has this many.
@@ -44,7 +44,7 @@ impl OpenGames {
         if !self.channel.is_ready() {
             self.games.clear();
             self.abandoned.clear();
-            self.channel.start()?;
+            self.channel.start().map_err(ScriptError::before_the_move)?;
         }
         Ok(())
     }
@@ -96,6 +96,10 @@ impl OpenGames {
         if let Some(&(_, number)) = self.games.get(&address(position)) {
             return Ok(number);
         }
+        self.replay(position).map_err(ScriptError::before_the_move)
+    }
+
+    fn replay(&mut self, position: &Arc<ProgramPosition>) -> Result<GameNumber> {
         let number = self.new_number()?;
         for (index, link) in position.0.in_order().into_iter().enumerate() {
             let reply = self.send(number, number, &link.change)?;
@@ -114,7 +118,7 @@ impl OpenGames {
         let request = match change {
             GameChange::Start { params, side_count, deal } => {
                 let sides = side_names(*side_count);
-                json!({ "call": "start", "game": number, "params": params, "sides": sides, "seed": deal.to_hex() })
+                json!({ "call": "start", "game": number, "params": params, "sides": sides, "seed": deal.map(Deal::to_hex) })
             }
             GameChange::Copy(deal) => json!({ "call": "copy", "game": number, "of": original, "seed": deal.to_hex() }),
             GameChange::Step(step) => {
@@ -149,12 +153,15 @@ fn address(position: &Arc<ProgramPosition>) -> usize {
     Arc::as_ptr(position).addr()
 }
 
-/// The legal moves may be listed in any order.
-fn digest(reply: &Json) -> u64 {
-    let hasher = FixedState::default();
-    let lists = reply["moves"].as_object().into_iter().flatten();
-    let moves = lists.flat_map(|(side, list)| list.as_array().into_iter().flatten().map(move |text| (side, text)));
-    let moves = moves.fold(0, |sum: u64, listed| sum.wrapping_add(hasher.hash_one(listed)));
-    hasher
-        .hash_one((moves, ["turn", "observations", "view", "views", "announcements", "result"].map(|key| &reply[key])))
+/// Digests are stored, so what goes into one must not change. The legal moves may be listed in any order.
+fn digest(reply: &Json) -> ReplyDigest {
+    let mut moves = Vec::new();
+    for (side, listed) in reply["moves"].as_object().into_iter().flatten() {
+        moves.extend(listed.as_array().into_iter().flatten().map(|text| (side, text.as_str())));
+    }
+    moves.sort_unstable();
+    let rest = ["turn", "observations", "view", "views", "announcements", "result"].map(|key| &reply[key]);
+    let hash = blake3::hash(&serde_json::to_vec(&(moves, rest)).unwrap_or_default());
+    let bits = u64::from_le_bytes(std::array::from_fn(|index| hash.as_bytes()[index]));
+    ReplyDigest::new(bits).unwrap_or(ReplyDigest::MIN)
 }

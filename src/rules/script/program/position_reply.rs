@@ -9,7 +9,7 @@ use crate::rules::script::engine::{PlayedStep, ScriptGame};
 use crate::rules::script::evaluated::{EvaluatedState, MoverOptions, RulesState, ScriptProgress};
 use crate::rules::script::step_history::ProgramPosition;
 use crate::rules::script::values::{self, Result, RulesValue, refuse};
-use crate::rules::script::view::FrameViews;
+use crate::rules::script::view::{FrameViews, ReplyDigest};
 use crate::rules::script::{observation, return_values, view_values};
 use crate::rules::{MoveList, Side, SideSet, Step};
 
@@ -67,6 +67,7 @@ impl<'a> PositionReply<'a> {
             None => self.movers(progress.left, next_in_order)?,
         };
         let options = movers.iter().filter(|_| verdict.is_none()).map(|side| self.options_of(side));
+        let views = self.views(position.0.digest)?;
         let position = EvaluatedState {
             state: RulesState::Program(position),
             progress,
@@ -75,7 +76,7 @@ impl<'a> PositionReply<'a> {
             must_pass: false,
             verdict: verdict.map(Box::new),
         };
-        Ok(PlayedStep { position, announcements: Vec::new(), views: Some(self.views()?) })
+        Ok(PlayedStep { position, announcements: Vec::new(), views: Some(views) })
     }
 
     fn movers(&self, left: SideSet, next_in_order: Side) -> Result<SideSet> {
@@ -113,15 +114,15 @@ impl<'a> PositionReply<'a> {
         }
     }
 
-    fn views(&self) -> Result<FrameViews> {
+    fn views(&self, digest: ReplyDigest) -> Result<FrameViews> {
         let side_count = self.game.terms.side_count;
         let public = view_values::view(self.part("view"), side_count)?;
         if !self.game.terms.kind.is_hidden {
-            return Ok(FrameViews { public, private: None });
+            return Ok(FrameViews { public, private: None, digest: Some(digest) });
         }
         let read = |_, view| view_values::view(view, side_count).map(Arc::new);
         let private = values::by_side("`views`", self.part("views"), side_count, read)?;
-        Ok(FrameViews { public, private: Some(Box::new(private)) })
+        Ok(FrameViews { public, private: Some(Box::new(private)), digest: Some(digest) })
     }
 
     fn part(&self, key: &str) -> JsonPart<'a> {

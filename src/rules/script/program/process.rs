@@ -84,6 +84,8 @@ impl RulesProcess {
         command.process_group(group.id().as_raw_pid());
         // Python would order its sets differently in each process, and so replay games differently.
         command.env("PYTHONHASHSEED", "0");
+        // With this, what Python prints while importing would come before the program can keep it out of its replies.
+        command.env_remove("PYTHONUNBUFFERED");
         if !dir.as_os_str().is_empty() {
             command.current_dir(dir);
         }

@@ -235,10 +235,10 @@ impl<'a> ScriptCall<'a> {
     pub fn views(&self) -> Result<FrameViews> {
         let public = self.view(None)?;
         if !self.game.terms.kind.is_hidden {
-            return Ok(FrameViews { public, private: None });
+            return Ok(FrameViews { public, private: None, digest: None });
         }
         let private = Side::first(self.side_count()).map(|side| self.view(Some(side)).map(Arc::new));
-        Ok(FrameViews { public, private: Some(Box::new(private.collect::<Result<_>>()?)) })
+        Ok(FrameViews { public, private: Some(Box::new(private.collect::<Result<_>>()?)), digest: None })
     }
 
     fn view(&self, side: Option<Side>) -> Result<ScriptView> {
