@@ -95,8 +95,10 @@ impl ResultService {
             let mut is_last_pass = false;
             loop {
                 while !batch.games.is_empty() {
+                    let waiting = batch.games.len();
                     let messages = reader.take_games(&mut batch, load_size).await?;
-                    load_size = (2 * messages.len()).clamp(1, MAX_GAMES_PER_LOAD);
+                    // A game that did not fit is loaded again, so large games are loaded a few at a time.
+                    load_size = MAX_GAMES_PER_LOAD.min(2 * (waiting - batch.games.len()));
                     for message in messages {
                         budget.spend(4).await;
                         yield message;
@@ -106,7 +108,8 @@ impl ResultService {
 
                 if !batch.has_more {
                     if !has_caught_up || last_sent.elapsed() >= HEARTBEAT_INTERVAL {
-                        yield (batch.end, encode_response(format, batch.end, Update::Heartbeat(pb::Heartbeat::default())));
+                        let heartbeat = Update::Heartbeat(pb::Heartbeat::default());
+                        yield (batch.end, encode_response(format, batch.end, heartbeat));
                         last_sent = Instant::now();
                         has_caught_up = true;
                     }

@@ -169,11 +169,16 @@ async fn watch_follows_a_game_that_an_older_server_is_writing() {
     let workdir = Workdir::new();
     let server = workdir.serve(&[]);
     let game = game_in_progress(&server).await;
-    // A server reads the format only when it starts.
-    downgrade_to_format_6(&workdir, &[]);
+    let older = backup_of(&workdir);
+    downgrade_to_format_6(&older, &[]);
 
-    let mut watch = Process::start(&mut workdir.referee(&["watch", "--store", STORE, &game.id]));
+    let mut watch = Process::start(&mut older.referee(&["watch", "--store", STORE, &game.id]));
     watch.first_line();
     game.play(&X_WINS[1..]).await;
+    // Today's server cannot write to the older tables, so its rows are copied there.
+    let sql = older.sql();
+    sql.execute("ATTACH ? AS newer", [workdir.arg(STORE)]).unwrap();
+    let copy = "BEGIN; REPLACE INTO log SELECT * FROM newer.log; REPLACE INTO games SELECT * FROM newer.games; COMMIT";
+    sql.execute_batch(copy).unwrap();
     assert_eq!(watch.exit_status().code(), Some(0));
 }
