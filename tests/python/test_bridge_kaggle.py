@@ -51,7 +51,8 @@ def play_under_both(name, agents, **settings):
     words = " ".join(f"{key}={value}" for key, value in settings.items())
     command = shlex.join(["sh", "-c", f"tee calls | {rules(f'{name} {words} --players {len(agents)}')}"])
     game = play(*map(runner, agents), "--rules-command", command, "--seed", "1")
-    seed = re.findall(r'"seed":"(\w+)"', Path("calls").read_text())[-1]
+    calls = map(json.loads, Path("calls").read_text().splitlines())
+    seed = [call["seed"] for call in calls if call["call"] == "start"][-1]
 
     random.seed(f"{seed}:0")
     env = kaggle_environments.make(name, settings)
@@ -201,9 +202,11 @@ def test_minimax_searches_copies_of_a_game():
 
 def test_an_agent_is_told_no_more_time_than_it_has():
     Path("agent.py").write_text(
-        "def act(obs, config):\n    assert config.actTimeout + obs.remainingOverageTime <= 60\n    return 0\n"
+        "def act(obs, config):\n"
+        "    assert max(config.actTimeout, config.timeout) + obs.remainingOverageTime <= 60\n"
+        "    return obs.board.index(0)\n"
     )
-    game = play(runner("agent.py"), runner("rock"), "--rules-command", rules("rps episodeSteps=3"))
+    game = play(runner("agent.py"), "random", "--rules-command", rules("connectx actTimeout=90 timeout=90"))
     assert game.outcome.reason == pb.END_REASON_RULES
 
 
@@ -211,6 +214,37 @@ def test_an_agent_may_import_all_of_kaggles_package():
     agent = write_agent("from kaggle_environments import make; return len(make('rps').state)")
     game = play(runner(agent), runner("paper"), "--rules-command", rules("rps episodeSteps=2 tieRewardThreshold=1"))
     assert [place.points for place in places(game)] == [1, -1]
+
+
+def test_an_agent_may_use_class_variables_its_path_and_the_observations_attributes():
+    Path("agent.py").write_text(
+        "import dataclasses, typing\n"
+        "assert __file__.endswith('agent.py')\n"
+        "@dataclasses.dataclass\n"
+        "class Node:\n    cache: typing.ClassVar[dict] = {}\n"
+        "def act(obs):\n    return vars(obs)['board'].index(0)\n"
+    )
+    game = play(runner("agent.py"), "random", "--rules-command", rules("connectx"))
+    assert game.outcome.reason == pb.END_REASON_RULES, game.player1.stderr_tail
+
+
+def test_an_action_may_have_numpys_numbers_in_it():
+    agent = write_agent("import numpy; return [[obs.planets[0][0], numpy.float32(0.5), numpy.int64(1)]]")
+    game = play(runner(agent), "random", "--rules-command", rules("orbit_wars episodeSteps=3 --players 2"))
+    assert game.moves[0].notation == "[[0,0.5,1]]"
+
+
+def test_a_hidden_seed_is_too_large_to_search():
+    # This environment publishes the seed that the others hide.
+    Path("agent.py").write_text("def act(obs, config):\n    assert config.seed >= 2**32\n    return []")
+    game = play(runner("agent.py"), "random", "--rules-command", rules("planet_wars episodeSteps=3"), "--seed", "1")
+    assert game.outcome.reason == pb.END_REASON_RULES
+
+
+def test_crashing_the_environment_scores_less_than_being_eliminated():
+    agent = write_agent("return {'0-1': 'SPAWN_'}")
+    game = play(runner(agent), "random", "--rules-command", rules("kore_fleets --players 2"))
+    assert places(game)[0].points == -401
 
 
 def test_a_reused_process_starts_each_game_with_new_globals():
@@ -250,6 +284,7 @@ def test_a_tournament_runs_each_agent_in_its_own_sandbox():
         ("open_spiel_go", "use `python3 -m referee.openspiel`"),
         ("connectx row=5", "no setting 'row'; it has "),
         ("connectx rows=0", "0 is less than the minimum of 1"),
+        ("orbit_wars seed=7", "leave out seed, which the bots could read"),
         ("connectx rows", "KEY=VALUE"),
         ("halite --players 3", "takes 1 or 2 or 4 players, not 3"),
     ],

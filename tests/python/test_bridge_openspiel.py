@@ -97,6 +97,9 @@ def test_the_points_are_openspiels_for_the_same_moves_and_draws(spec):
             assert list(by_move) == position["moves"][SIDES[player]]
             assert list(by_move.values()) == state.legal_actions(player)
             actions.append(by_move[move.notation])
+            own_text = " ".join(state.action_to_string(player, actions[-1]).split())
+            if own_text.isascii() and len(own_text) < 50:
+                assert move.notation in (own_text, f"{actions[-1]} {own_text}".strip())
         if state.is_simultaneous_node():
             state.apply_actions(actions)
         else:

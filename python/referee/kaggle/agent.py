@@ -20,20 +20,19 @@ Agent = Callable[..., Any]
 class Struct(Dict[str, Any]):
     """A dict whose keys are also attributes, as Kaggle's observations are."""
 
-    def __getattr__(self, key: str) -> Any:
-        try:
-            return self[key]
-        except KeyError:
-            raise AttributeError(key) from None
+    def __init__(self, *entries: Any, **named: Any) -> None:
+        super().__init__(*entries, **named)
+        vars(self).update(self)
 
     def __setattr__(self, key: str, value: Any) -> None:
-        self[key] = value
+        self[key] = vars(self)[key] = value
 
 
 def load_file(path: Path) -> Agent:
     """Runs the file, and returns the last thing in it that can be called."""
-    names: dict[str, Any] = {}
-    exec(compile(path.read_bytes(), path, "exec"), names)
+    names: dict[str, Any] = {"__file__": str(path)}
+    # This module's `from __future__` would change what the file's annotations mean.
+    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), names)
     callables: list[Agent] = [value for value in names.values() if callable(value)]
     if not callables:
         raise UnplayableError(f"{path} defines no function")
@@ -45,6 +44,12 @@ def load_built_in(name: str, environment: str) -> Agent:
     if name not in agents:
         raise UnplayableError(f"there is no file {name}, and the agents of {environment} are: {', '.join(agents)}")
     return agents[name]
+
+
+def numpy_to_plain(value: Any) -> Any:
+    if not hasattr(value, "tolist"):
+        raise TypeError(f"the action has a {type(value).__name__} in it, which JSON cannot hold")
+    return value.tolist()
 
 
 class AgentBot:
@@ -73,7 +78,9 @@ class AgentBot:
             action = given["default_action"]
         if isinstance(action, str) and action.isalpha() and action in turn.legal_moves:
             return action
-        return json.dumps(action, separators=(",", ":"))
+        # Kaggle refuses a NumPy integer as the action, but may take one as a part of it.
+        convert = numpy_to_plain if isinstance(action, (list, dict)) else None
+        return json.dumps(action, separators=(",", ":"), default=convert)
 
     def _arguments(self, turn: Turn) -> tuple[Struct, Struct]:
         observation = json.loads(turn.observation["observation"], object_hook=Struct)
@@ -83,6 +90,9 @@ class AgentBot:
             # An agent that plans by Kaggle's clock must not overrun the referee's.
             config.actTimeout = min(config.actTimeout, turn.time_left)
             observation.remainingOverageTime = min(observation.remainingOverageTime, turn.time_left - config.actTimeout)
+            if "timeout" in config:
+                # ConnectX's older name for actTimeout.
+                config.timeout = min(config.timeout, turn.time_left)
         return observation, config
 
 

@@ -15,6 +15,9 @@ from ._library import import_environment, import_part
 MAX_MOVE_BYTES = 4096
 MAX_ACTION_DEPTH = 32
 """An environment may copy an action into its state, which it then walks by recursion."""
+SEED_KEYS = {"seed", "randomSeed"}
+SEED_BITS = 53
+"""A bot could find a seed of Kaggle's 31 bits from the map that it gives. Any JSON reader holds this many exactly."""
 
 
 def parse_action(move: str) -> Any:
@@ -49,6 +52,9 @@ class Kaggle(Rules):
         known = env.specification.configuration
         for key in sorted(settings.keys() - known.keys()):
             raise UnplayableError(f"{environment} has no setting {key!r}; it has {', '.join(sorted(known))}")
+        # An environment erases a seed that is secret, but the game's name would show it.
+        for key in sorted(key for key in settings.keys() & SEED_KEYS if self._config[key] is None):
+            raise UnplayableError(f"leave out {key}, which the bots could read; the referee's --seed sets it")
 
         counts = [count for count in env.specification.agents if count <= len(SIDES)]
         fewest, most = min(counts), max(counts)
@@ -65,8 +71,8 @@ class Kaggle(Rules):
 
     def start(self, params: object, sides: list[str]) -> Episode:
         # Without a seed, some environments would take one from the clock.
-        needs_seed = self.hidden and not self._settings.keys() & {"seed", "randomSeed"}
-        env = make_environment(self._environment, self._settings, random.randrange(2**31) if needs_seed else None)
+        needs_seed = self.hidden and not self._settings.keys() & SEED_KEYS
+        env = make_environment(self._environment, self._settings, random.getrandbits(SEED_BITS) if needs_seed else None)
         env.reset(len(sides))
         return Episode(env)
 
@@ -95,8 +101,9 @@ class Kaggle(Rules):
             return None
         stayers = {side: agent for side, agent in episode.agents().items() if side not in episode.left}
         rewards = {side: None if side in episode.failures else agent.reward for side, agent in stayers.items()}
-        # Kaggle gives an agent that has failed no reward, and ranks it last.
-        lowest = min([0, *(reward for reward in rewards.values() if reward is not None)]) - 1
+        # Kaggle gives an agent that has failed no reward, and ranks it last. It must not gain on one that is
+        # eliminated, which gets as little as -episodeSteps.
+        lowest = min([-self._config.episodeSteps, *(reward for reward in rewards.values() if reward is not None)]) - 1
         points = {side: lowest if reward is None else reward for side, reward in rewards.items()}
         return {"points": points, "why": fit_line("; ".join(episode.failures.values()), 400) or None}
 
