@@ -27,6 +27,10 @@ class NewGame(NamedTuple):
     """The secret that aborts the game."""
     game: pb.Game
 
+    def __repr__(self) -> str:
+        """Leaves out the secrets, which a log or a shared notebook would keep."""
+        return f"NewGame(id={self.id!r}, ...)"
+
 
 class FinishedGame(NamedTuple):
     cursor: str
@@ -41,7 +45,8 @@ class Client:
     at once if waiting cannot help, it raises `UnavailableError` or `RefusedError`.
 
     `service`, `tournaments`, `ladders` and `keys` have every RPC, as in `client.ladders.GetLadder(request)`. Their
-    calls get the key, a request id, retries and the same exceptions, but their streams are not resumed.
+    calls get the key, a request id, retries and the same exceptions, but their streams are not resumed. A call's
+    `timeout` covers all its attempts.
 
     Args:
         server: A URL, or several nodes' with commas between. Default: $REFEREE_SERVER, or http://127.0.0.1:50051.
@@ -94,7 +99,7 @@ class Client:
         Times are in seconds, and the other arguments are as for `play`. Retries never make a second game. To extend
         that across restarts of your own program, give a `request_id` that nobody can guess.
         """
-        seats = [player if isinstance(player, pb.Player) else pb.Player(bot=player or "") for player in players]
+        seats = [_seat(player) for player in players]
         request = pb.CreateGameRequest(
             request_id=request_id,
             rules=rules,
@@ -219,6 +224,14 @@ def _resuming(open_stream: Callable[[], Iterable[T]], patience: float) -> Iterat
             return
         except Error as error:
             retry.wait_or_raise(error)
+
+
+def _seat(player: object) -> pb.Player:
+    if isinstance(player, pb.Player):
+        return player
+    if player is None or isinstance(player, str):
+        return pb.Player(bot=player or "")
+    raise TypeError(f"a player is a bot's name or None, not {player!r:.100}; `referee.connect` gives a function a name")
 
 
 def _duration(seconds: float | None) -> Duration | None:

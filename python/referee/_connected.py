@@ -26,6 +26,8 @@ log = logging.getLogger("referee")
 MAX_CONCURRENCY = 10_000
 # How long a bot that is stopping waits for a server that has gone, in seconds.
 DRAINING_PATIENCE = 60
+# The same if it knows of no game. It may be in one without having had a turn, or the server may be stopping too.
+IDLE_PATIENCE = 3
 
 
 def connect(
@@ -73,7 +75,8 @@ def connect(
             bot_version=bot_version or os.environ.get("REFEREE_BOT_VERSION", ""),
         )
         session = _Session(bot, rpc.RefereeServiceStub(connection.as_channel()), hello)
-        with contextlib.suppress(_NothingToFinish), on_stop_signal(session.drain):
+        notice = "taking no new games, and finishing any in hand"
+        with contextlib.suppress(_NothingToFinish), on_stop_signal(session.drain, notice):
             session.stay_connected()
 
 
@@ -111,7 +114,6 @@ class _Session:
         self._is_draining = True
         self._retry = Retry(DRAINING_PATIENCE)
         self._outbox.put(pb.PlayRequest(drain=pb.Drain()))
-        log.info("taking no new games, and finishing any in hand; a second signal stops at once")
 
     def stay_connected(self) -> None:
         while True:
@@ -119,11 +121,16 @@ class _Session:
                 self._play_until_drained()
                 return
             except Error as error:
-                if self._is_draining and not self._answers:
-                    return
                 # The hello of an earlier, broken stream may come late, and replace this one.
                 is_replaced = isinstance(error, RefusedError) and error.reason == "STREAM_REPLACED"
-                self._retry.wait_or_raise(UnavailableError(str(error)) if is_replaced else error)
+                if self._is_draining:
+                    self._retry.patience = DRAINING_PATIENCE if self._answers else IDLE_PATIENCE
+                try:
+                    self._retry.wait_or_raise(UnavailableError(str(error)) if is_replaced else error)
+                except Error:
+                    if self._is_draining and not self._answers:
+                        return
+                    raise
 
     def _play_until_drained(self) -> None:
         outbox: SimpleQueue[pb.PlayRequest | None] = SimpleQueue()

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
+import math
 import os
+import time
 import uuid
 from collections.abc import Callable, Generator
 from pathlib import Path
@@ -67,13 +69,15 @@ class Connection:
     def stream_stream(self, method: str, **codecs: Any) -> Callable[..., Any]:
         return functools.partial(self._stream, [channel.stream_stream(method, **codecs) for channel in self._channels])
 
-    def _call(self, by_node: list[Any], request: Any, timeout: float = ATTEMPT_TIMEOUT, metadata: Any = ()) -> Any:
+    def _call(self, by_node: list[Any], request: Any, timeout: float | None = None, metadata: Any = ()) -> Any:
         request = _with_request_id(request)
-        retry = Retry(self._patience if _is_safe_to_repeat(request) else 0)
+        deadline = math.inf if timeout is None else time.monotonic() + timeout
+        retry = Retry(self._patience if _is_safe_to_repeat(request) else 0, deadline)
         while True:
             node = self._current_node()
+            limit = ATTEMPT_TIMEOUT if timeout is None else deadline - time.monotonic()
             try:
-                return by_node[node](request, timeout=timeout, metadata=(*self._metadata, *metadata))
+                return by_node[node](request, timeout=limit, metadata=(*self._metadata, *metadata))
             except grpc.RpcError as failure:
                 error = self._note_failure(node, failure)
             retry.wait_or_raise(error)

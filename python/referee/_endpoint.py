@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hmac
-import logging
+import os
 import threading
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -17,8 +17,6 @@ from ._errors import Error
 from ._failure import Failure
 from ._move_threads import MoveThreads
 from ._signals import on_stop_signal
-
-log = logging.getLogger("referee")
 
 # The referee repeats a call that is refused as UNAVAILABLE, so any further ones wait there.
 MAX_CALLS = 256
@@ -36,27 +34,29 @@ def serve(
 
     Args:
         token: Refuse callers that lack it. It is the `token` of the bot's table in the referee's config file.
+            Default: $REFEREE_BOT_TOKEN.
         tls: From `grpc.ssl_server_credentials`.
     """
     host, _, port = address.rpartition(":")
     if not host or not port.isdecimal() or int(port) > 65535:
         raise Error(f"{address!r} is not an address such as 127.0.0.1:6000")
+    token = (os.environ.get("REFEREE_BOT_TOKEN", "") if token is None else token).strip()
     # By default a second copy would silently share the port, and take some of the calls.
     server = grpc.server(ThreadPoolExecutor(MAX_CALLS + 1), options=[("grpc.so_reuseport", 0)])
     rpc.add_PlayerServiceServicer_to_server(_Player(bot, token), server)
     try:
         bound = server.add_insecure_port(address) if tls is None else server.add_secure_port(address, tls)
     except RuntimeError:
-        raise Error(f"cannot listen on {address}: it is in use, or is no address of this machine") from None
+        bad_tls = "" if tls is None else ", or the certificate or its key is bad"
+        raise Error(f"cannot listen on {address}: it is in use, or is no address of this machine{bad_tls}") from None
     server.start()
 
     def drain() -> None:
         # Not in the signal handler itself, which may have interrupted the holder of one of gRPC's locks.
         threading.Thread(target=server.stop, args=(GRACE,), daemon=True).start()
-        log.info("taking no new calls, and answering any in hand; a second signal stops at once")
 
     try:
-        with on_stop_signal(drain):
+        with on_stop_signal(drain, "taking no new calls, and answering any in hand"):
             print(f"listening on {'http' if tls is None else 'https'}://{host}:{bound}", flush=True)
             server.wait_for_termination()
     finally:
@@ -64,7 +64,7 @@ def serve(
 
 
 class _Player(rpc.PlayerServiceServicer):
-    def __init__(self, bot: Bot, token: str | None) -> None:
+    def __init__(self, bot: Bot, token: str) -> None:
         self._threads = MoveThreads(bot, MAX_CALLS)
         self._authorization = f"Bearer {token}".encode() if token else None
         self._room = threading.Semaphore(MAX_CALLS)

@@ -19,7 +19,10 @@ class Failure(NamedTuple):
     @classmethod
     def of(cls, error: BaseException) -> Failure:
         summary = type(error).__name__
-        text = str(error)
+        try:
+            text = str(error)
+        except Exception:
+            text = ""
         if text:
             summary += f": {text}"
         libraries = (os.path.dirname(__file__) + os.sep, os.path.dirname(os.__file__) + os.sep)

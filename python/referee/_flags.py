@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import logging
-import os
 import sys
 from collections.abc import Sequence
 
@@ -28,7 +27,7 @@ def run_on_network(bot: Bot, args: Sequence[str]) -> None:
         if address is None:
             connect(bot, **options)
         else:
-            serve(bot, address, token=os.environ.get("REFEREE_BOT_TOKEN"))
+            serve(bot, address)
     except Error as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:

@@ -22,7 +22,7 @@ from ._function_player import FunctionPlayer
 from ._result import Result, result_of
 
 if TYPE_CHECKING:
-    Command = str | Sequence[str | os.PathLike[str]]
+    Command = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 # What `--set` calls the first player, the second and so on.
 PREFIXES = "abcdefgh"
@@ -44,8 +44,9 @@ def play(
     """Play one game, and return its result. Raise `Error` if it cannot be played.
 
     Args:
-        players: X, O, A and so on. Each is a function, "random", "minimax", or a command as a string or a list of
-            words. A function runs in a thread of this process; if it loses on time, it is left to finish.
+        players: X, O, A and so on. Each is a function, "random", "minimax", or a command: a string, a list of
+            words or a program's path. A function runs in a thread of this process; if it loses on time, it is left
+            to finish.
         rules: A spec such as "gomoku:size=9", or a script's path. The default is tic-tac-toe.
         rules_command: A program that runs the rules. `rules` may then give its parameters.
         timeout: Seconds for each move. The default is 5, unless there is a `clock`.
@@ -92,7 +93,15 @@ def play(
 
 
 def _as_command(command: Command) -> str:
-    return command if isinstance(command, str) else shlex.join(os.fspath(word) for word in command)
+    if isinstance(command, str):
+        return command
+    if isinstance(command, os.PathLike):
+        # Absolute, since a bare name would be looked for on the PATH.
+        return shlex.quote(os.path.abspath(command))
+    try:
+        return shlex.join(os.fspath(word) for word in command)
+    except TypeError:
+        raise TypeError(f"{command!r:.100} is no command: give a string, a path or a list of words") from None
 
 
 def _run(arguments: list[str]) -> Result:

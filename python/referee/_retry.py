@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import random
 import time
 
@@ -16,10 +17,14 @@ LONGEST_WAIT = 1.0
 
 
 class Retry:
-    """Waits between attempts, for up to `patience` seconds from the first of a run of failures."""
+    """Waits between attempts, for up to `patience` seconds from the first of a run of failures.
 
-    def __init__(self, patience: float) -> None:
-        self._patience = patience
+    It never waits past `deadline`, which is a time of `time.monotonic`.
+    """
+
+    def __init__(self, patience: float, deadline: float = math.inf) -> None:
+        self.patience = patience
+        self._deadline = deadline
         self.reset()
 
     def reset(self) -> None:
@@ -40,7 +45,7 @@ class Retry:
             self._first_failure = now
         # Jitter keeps clients from retrying in step. It leaves alone the `random` module, which a bot may have seeded.
         wait = max(least, self._wait * random.SystemRandom().uniform(0.5, 1))
-        if now + wait > self._first_failure + self._patience:
+        if now + wait > min(self._first_failure + self.patience, self._deadline):
             raise error
         if str(error) != self._last_problem:
             self._last_problem = str(error)

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import contextlib
+import logging
 import signal
 import threading
 from collections.abc import Callable, Iterator
+
+log = logging.getLogger("referee")
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 @contextlib.contextmanager
-def on_stop_signal(drain: Callable[[], None]) -> Iterator[None]:
-    """Call `drain` at the first SIGTERM or Ctrl-C, and raise KeyboardInterrupt at the next.
+def on_stop_signal(drain: Callable[[], None], notice: str) -> Iterator[None]:
+    """Call `drain` and log `notice` at the first SIGTERM or Ctrl-C, and raise KeyboardInterrupt at the next.
 
     Only the main thread can catch signals, so in another this does nothing.
     """
@@ -24,6 +27,9 @@ def on_stop_signal(drain: Callable[[], None]) -> Iterator[None]:
         for each in SIGNALS:
             signal.signal(each, signal.default_int_handler)
         drain()
+        # If the signal came in the middle of a write to the log's stream, that stream refuses another.
+        with contextlib.suppress(RuntimeError):
+            log.info("%s; a second signal stops at once", notice)
 
     earlier = {number: signal.signal(number, handle) for number in SIGNALS}
     try:

@@ -20,6 +20,8 @@ def choose_move(turn):
         log.write(json.dumps(turn._asdict()) + "\n")
     if Path(f"raise in {turn.rules}").exists():
         raise KeyError("no such point")
+    if Path(f"ramble in {turn.rules}").exists():
+        return "a" * 2_000_000
     while Path(f"wait in {turn.rules}").exists():
         time.sleep(0.01)
     if turn.legal_moves:

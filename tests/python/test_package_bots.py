@@ -1,6 +1,7 @@
 """One function as a bot on stdin, on a Play stream and as an endpoint."""
 
 import contextlib
+import itertools
 import json
 import shlex
 import signal
@@ -12,7 +13,8 @@ import pytest
 import referee
 from proxy import Proxy
 from referee import pb
-from support import attempt, killable_server, line_with, run, serving, started, until
+from support import REFEREE, attempt, killable_server, line_with, run, serving, started, until
+from web import make_certificate
 
 pytestmark = pytest.mark.usefixtures("as_installed")
 
@@ -126,6 +128,14 @@ def test_an_exception_loses_only_its_game_and_says_why(way):
     assert "scripted_bot.py" in explanation
 
 
+def test_a_move_too_long_for_the_stream_loses_only_its_game():
+    Path("ramble in kalah").touch()
+    with server_with("connected") as (client, _):
+        lost = client.wait(client.create_game("connected", "random", rules="kalah", timeout=20).id)
+        assert "at most 4096 bytes" in lost.outcome.message
+        assert_played_out(client, client.create_game("connected", "random", timeout=60))
+
+
 @pytest.mark.parametrize("way", NETWORKED)
 def test_a_slow_move_holds_up_no_other_game(way):
     with server_with(way) as (client, _):
@@ -145,6 +155,51 @@ def test_a_connected_bot_finishes_its_games_before_it_stops(stop):
         hold.unlink()
         assert_played_out(client, game)
         assert bot.wait(timeout=30) == 0
+
+
+def test_a_bot_that_is_stopping_comes_back_for_a_game_in_which_it_has_had_no_turn():
+    with serving() as address, Proxy(address) as proxy, connected(proxy.address) as bot:
+        client = referee.Client(address)
+        game = client.create_game(None, "connected", timeout=60)
+        turns = client.turns(game.id, game.tokens[0])
+        first = next(turns)
+        bot.terminate()
+        line_with("taking no new games", bot)
+        proxy.cut()
+        line_with("connected as", bot)
+        for turn in itertools.chain([first], turns):
+            client.submit_move(turn, game.tokens[0], turn.legal_moves[0])
+        assert_played_out(client, game)
+        assert bot.wait(timeout=30) == 0
+
+
+def test_an_idle_bot_stops_together_with_its_server():
+    with started(REFEREE, "serve", "--listen", "127.0.0.1:0", "--no-web") as server:
+        address = line_with("listening on", server).split()[2]
+        with connected(address) as bot:
+            server.terminate()
+            bot.terminate()
+            assert bot.wait(timeout=30) == 0
+
+
+SIGNALLED_WHILE_LOGGING = """
+import io, signal, sys, referee
+
+class Raw(io.FileIO):
+    def write(self, data):
+        if b"connected as" in bytes(data):
+            signal.raise_signal(signal.SIGTERM)
+        return super().write(data)
+
+sys.stderr = io.TextIOWrapper(io.BufferedWriter(Raw(2, "w")), line_buffering=True)
+referee.run(print)
+"""
+
+
+def test_a_signal_may_come_while_a_bot_writes_its_log(address):
+    done = attempt(sys.executable, "-c", SIGNALLED_WHILE_LOGGING, "--name", "logger", "--server", address)
+    assert done.returncode == 0
+    assert "Traceback" not in done.stderr
 
 
 @pytest.mark.parametrize("way", NETWORKED)
@@ -176,6 +231,24 @@ def test_an_endpoint_checks_its_token(token, reason):
         config = write_config(f'[bots.carol]\naddress = "{url}"\ntoken = "{token}"\n')
         with serving(*config) as address, referee.Client(address) as client:
             assert client.wait(client.create_game("carol", "random", timeout=60).id).outcome.reason == reason
+
+
+SERVES_TLS = """
+import grpc, pathlib, sys, referee
+key, chain = (pathlib.Path(name).read_bytes() for name in sys.argv[1:])
+referee.serve(lambda turn: turn.legal_moves[0], "127.0.0.1:0", tls=grpc.ssl_server_credentials([(key, chain)]))
+"""
+
+
+def test_serve_has_tls_and_takes_its_token_from_the_environment(tmp_path):
+    certificate, key = make_certificate(tmp_path)
+    with started(sys.executable, "-c", SERVES_TLS, key, certificate, env={"REFEREE_BOT_TOKEN": "right\n"}) as bot:
+        table = f'address = "{line_with("listening on", bot).split()[-1]}"\nca_cert = "{certificate}"\n'
+        config = write_config(f'[bots.carol]\n{table}token = "right"\n[bots.stranger]\n{table}')
+        with serving(*config) as address, referee.Client(address) as client:
+            assert_played_out(client, client.create_game("carol", "random", timeout=60))
+            refused = client.wait(client.create_game("stranger", "random", timeout=60).id)
+    assert "lacks this bot's token" in refused.outcome.message
 
 
 def test_a_turn_that_comes_again_on_a_new_stream_is_thought_about_once(address):

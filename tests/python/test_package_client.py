@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
@@ -81,6 +82,22 @@ def test_it_gives_up_on_a_full_server_and_on_one_that_is_away(proxy):
     assert caught.value.retry_after > 0
     with proxy.outage(), pytest.raises(referee.UnavailableError):
         referee.Client(proxy.address, retry_for=0.2).create_game()
+
+
+def test_a_calls_timeout_covers_its_retries(proxy):
+    with proxy.outage(), pytest.raises(referee.UnavailableError):
+        referee.Client(proxy.address, retry_for=math.inf).service.ListBots(pb.ListBotsRequest(), timeout=0.2)
+
+
+def test_printing_a_new_game_shows_no_secret(client):
+    game = client.create_game(timeout=60)
+    assert game.id in str(game)
+    assert not any(secret in str(game) for secret in [*game.tokens, game.organizer_token])
+
+
+def test_a_function_is_no_player_of_a_server(client):
+    with pytest.raises(TypeError, match="a bot's name or None"):
+        client.create_game(print, "random")
 
 
 def test_it_goes_on_to_the_next_node(proxy, address):

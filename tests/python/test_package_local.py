@@ -20,6 +20,15 @@ def first(turn):
     return turn.legal_moves[0]
 
 
+class UnprintableError(Exception):
+    def __str__(self):
+        return self.missing
+
+
+def fail_unprintably():
+    raise UnprintableError
+
+
 def test_closures_and_lambdas_play_and_their_effects_are_seen():
     script = iter(["a1", "a2", "a3"])
     turns = []
@@ -43,6 +52,15 @@ def test_a_function_meets_commands_of_either_protocol():
     assert referee.play(first, STARTER, timeout=60).reason == "rules"
     assert referee.play(JSON_BOT, example("bot"), protocol="json", timeout=60).reason == "rules"
     assert referee.play("minimax", "minimax", timeout=60).draw
+
+
+def test_a_path_is_a_command_and_a_list_of_players_is_not():
+    program = Path("my bot")
+    program.write_text(f"#!/bin/sh\nexec {STARTER}\n")
+    program.chmod(0o755)
+    assert referee.play(program, first, timeout=60).reason == "rules"
+    with pytest.raises(TypeError, match="is no command"):
+        referee.play([first, first])
 
 
 def test_the_options_reach_the_game():
@@ -72,6 +90,7 @@ def test_a_rules_program_gives_points_to_one_to_eight(count):
     [
         (lambda _: 1 / 0, r"test_package_local.py:\d+: ZeroDivisionError: division by zero"),
         (lambda _: sys.exit("enough"), "SystemExit: enough"),
+        (lambda _: fail_unprintably(), "UnprintableError"),
         (lambda _: None, "TypeError: a bot must return its move as a str, and this one returned None"),
         (lambda _: "", "ValueError: a move must be one line"),
         (lambda _: "a1\nb2", "ValueError: a move must be one line"),
