@@ -81,12 +81,12 @@ pub enum Error {
     CursorMalformed,
     #[error(
         "the cursor is from another store, from history that a restore has undone, or from an earlier run of a server \
-         with no store; start again with no cursor, and skip the games that you have"
+         with no store; start again with no cursor, and replace the results that you have by their ids"
     )]
     CursorUnknown,
     #[error(
-        "results after the cursor have been deleted, as --retain, --keep-finished or --max-finished asks; start again \
-         with no cursor to get those that are left, and skip the games that you have"
+        "results after the cursor have been deleted, as --retain, --keep-finished or --max-finished asks; call again \
+         with that cursor and allow_gaps, to get those that are left"
     )]
     CursorExpired,
     #[error("{problem} (the server's --{})", limit.flag())]

@@ -178,6 +178,7 @@ class Client:
         ladder: str = "",
         labels: Mapping[str, str] | None = None,
         follow: bool = True,
+        allow_gaps: bool = False,
         on_idle: Callable[[str], object] | None = None,
     ) -> Iterator[FinishedGame]:
         """Yield each matching game that has finished, once, and then each as it finishes.
@@ -185,11 +186,12 @@ class Client:
         Args:
             after: The cursor of the last result that you have dealt with. The default is the oldest that is kept.
             follow: If true, the loop never ends, and outlasts any outage. If false, it ends once it has caught up.
+            allow_gaps: Go on after CURSOR_EXPIRED, without the results that the server has deleted so far.
             on_idle: Called with a cursor whenever there is no result to send. If few games match, save that one too,
                 so that your cursor does not expire with the games that the server deletes.
         """
         game_filter = pb.GameFilter(bot=bot, rules=rules, ladder=ladder, labels=labels)
-        request = pb.WatchResultsRequest(filter=game_filter, after_cursor=after or "")
+        request = pb.WatchResultsRequest(filter=game_filter, after_cursor=after or "", allow_gaps=allow_gaps)
 
         def open_stream() -> Iterator[pb.WatchResultsResponse]:
             yield from self.service.WatchResults(request)
@@ -199,9 +201,11 @@ class Client:
             request.after_cursor = update.cursor
             if update.HasField("game"):
                 yield FinishedGame(update.cursor, update.game)
-            elif update.HasField("heartbeat"):
-                if on_idle:
-                    on_idle(update.cursor)
+                continue
+            if on_idle:
+                on_idle(update.cursor)
+            if update.HasField("heartbeat"):
+                request.allow_gaps = False
                 if not follow:
                     return
 

@@ -13,7 +13,7 @@ use crate::error::{Error, Limit};
 /// proportion.
 const BASE_CALLS: u32 = 50;
 
-/// Microseconds of work per second. Streams and calls each have this much, so that heavy calls never end a stream.
+/// Microseconds of work per second. Streams, calls and results each have this much, so that heavy calls never end a stream.
 const TIME_PER_SECOND: u32 = 50_000;
 const STREAM_TIME_BURST: u32 = 100_000;
 const CALL_TIME_BURST: u32 = 2_500_000;
@@ -33,11 +33,15 @@ pub struct CallerShares {
     pub stream_time: ResourceShare,
     /// For requests and their replies, and for scripts that play openings.
     pub call_time: ResourceShare,
+    /// For reading results. A reader waits for it, and so costs the caller's other calls nothing.
+    pub results_time: ResourceShare,
     /// For the events of a team's challenges.
     pub disk: ResourceShare,
     /// Held while a script plays one of the caller's openings.
     opening: Mutex<()>,
     waiting_openings: Semaphore,
+    /// Held while one of the caller's streams reads results.
+    reading_results: Mutex<()>,
 }
 
 pub struct ResourceShare {
@@ -75,6 +79,11 @@ impl CallerShares {
                 CALL_TIME_BURST,
                 "this caller's requests, replies and openings have used up its share of the server's time",
             ),
+            results_time: share(
+                TIME_PER_SECOND,
+                CALL_TIME_BURST,
+                "this caller's streams of results have used up its share of the server's time",
+            ),
             disk: share(
                 STORED_BYTES_PER_SECOND,
                 STORED_BYTES_BURST,
@@ -82,6 +91,7 @@ impl CallerShares {
             ),
             opening: Mutex::new(()),
             waiting_openings: Semaphore::new(MAX_WAITING_OPENINGS),
+            reading_results: Mutex::new(()),
         }
     }
 
@@ -95,9 +105,20 @@ impl CallerShares {
         Ok(playing)
     }
 
+    /// Waits for the caller's other readers of results, and for its share. Keep the returned guard until this read has
+    /// been charged.
+    pub async fn admit_result_read(&self) -> impl Send + '_ {
+        let reading = self.reading_results.lock().await;
+        let debt = self.results_time.debt();
+        if !debt.is_zero() {
+            tokio::time::sleep(debt).await;
+        }
+        reading
+    }
+
     /// Whether the shares are in the same state as new ones.
     pub fn is_idle(&self) -> bool {
-        [&self.stream_time, &self.call_time, &self.disk].iter().all(|share| share.rate.is_idle())
+        [&self.stream_time, &self.call_time, &self.results_time, &self.disk].iter().all(|share| share.rate.is_idle())
     }
 }
 
@@ -148,6 +169,20 @@ mod tests {
             shares.disk.charge(80 << 20);
             assert_eq!(shares.disk.check(), Ok(()));
         }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn results_are_read_one_stream_at_a_time_and_wait_for_a_share_of_their_own() {
+        let shares = CallerShares::new(50, Limit::KeyCalls);
+        let first = shares.admit_result_read().await;
+        let mut second = Box::pin(shares.admit_result_read());
+        assert!((&mut second).now_or_never().is_none());
+        shares.results_time.charge(2_600_000);
+        drop(first);
+        assert_eq!(shares.call_time.check(), Ok(()));
+        let began = tokio::time::Instant::now();
+        second.await;
+        assert_eq!(began.elapsed(), Duration::from_secs(2));
     }
 
     #[tokio::test(start_paused = true)]

@@ -67,10 +67,13 @@ impl<'a> BlameSearch<'a> {
         Some(Step { moves, leavers: SideSet::EMPTY })
     }
 
+    /// The sides take turns at trying another move, so that one side's many moves cannot use up the time.
     fn within(&self, step: &Step) -> Result<Option<Blame>, Undecided> {
-        for (index, (side, text)) in step.moves.iter().enumerate() {
-            let mut changed = step.clone();
-            for other in self.choices_of(*side).into_iter().filter(|other| *other != **text) {
+        let mut untried: Vec<_> = step.moves.iter().map(|(side, text)| self.other_moves(*side, text)).collect();
+        while untried.iter().any(|others| !others.is_empty()) {
+            for (index, (side, text)) in step.moves.iter().enumerate() {
+                let Some(other) = untried[index].pop() else { continue };
+                let mut changed = step.clone();
                 changed.moves[index].1 = other.into();
                 if self.succeeds(self.position.after(&changed))? {
                     return Ok(Some(Blame { side: *side, text: text.to_string() }));
@@ -81,12 +84,13 @@ impl<'a> BlameSearch<'a> {
     }
 
     /// Shuffled, since moves that are spelt alike tend to fail alike.
-    fn choices_of(&self, side: Side) -> Vec<String> {
+    fn other_moves(&self, side: Side, played: &str) -> Vec<String> {
         let mut moves = self.position.legal_moves(side);
         if moves.is_empty() {
             let suggest = |seed| self.position.random_move(side, &mut Rng::new(seed, 0)).ok().flatten();
             moves.extend((0..SAMPLE_MOVES).map_while(suggest));
         }
+        moves.retain(|other| other != played);
         Rng::new(0, 0).shuffle(&mut moves);
         moves
     }

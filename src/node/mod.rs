@@ -33,6 +33,7 @@ pub use lifecycle::{RunEnd, RunOptions};
 pub use live_config::{ConfigInstaller, LiveConfig};
 pub use recovery::{StartError, StoreFile};
 pub use rpc::Target;
+pub use services::ResultSubscription;
 pub use streams::{Replies, to_the_end, until_next_snapshot};
 
 use self::backend::Backend;

@@ -24,7 +24,7 @@ pub struct ResultCursor {
     /// That result's stamp.
     stamp: i64,
     /// The generation of the latest pruning that had deleted any later result when the cursor was made, or 0. The
-    /// reader never could have had those results, so they are no gap.
+    /// reader never could have had those results, or has accepted their loss.
     generation: i64,
 }
 
@@ -84,6 +84,26 @@ impl ResultScan {
             }
             None => self.cursor_at(0, 0),
         };
+        Ok(self.batch_from(start))
+    }
+
+    /// Like [`Self::after`], but goes on from a cursor that has expired.
+    pub fn after_any_gap(&self, cursor: Option<ResultCursor>) -> Result<ResultBatch, Error> {
+        let expired = match (self.after(cursor), cursor) {
+            (Err(Error::CursorExpired), Some(cursor)) => cursor,
+            (batch, _) => return batch,
+        };
+        let mut batch = self.batch_from(expired);
+        // With no later result to move to, the cursor moves to the last that was deleted.
+        if batch.end == expired
+            && let Some(mark) = self.prunings.iter().max_by_key(|mark| mark.number)
+        {
+            batch.end = self.cursor_at(mark.number, mark.stamp);
+        }
+        Ok(batch)
+    }
+
+    fn batch_from(&self, start: ResultCursor) -> ResultBatch {
         let mut games = VecDeque::new();
         let mut end = start;
         for row in self.rows.iter().filter(|row| row.number > start.number) {
@@ -93,7 +113,7 @@ impl ResultScan {
             }
         }
         let highest_number = self.prunings.iter().map(|mark| mark.number).fold(end.number, i64::max);
-        Ok(ResultBatch { start, games, end, highest_number, has_more: self.has_more })
+        ResultBatch { start, games, end, highest_number, has_more: self.has_more }
     }
 
     fn check(&self, cursor: ResultCursor) -> Result<(), Error> {

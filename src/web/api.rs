@@ -19,7 +19,7 @@ use crate::auth::Caller;
 use crate::error::Error;
 use crate::game::Filter;
 use crate::node::rpc::{self, RpcEffect};
-use crate::node::{AuthRequirement, DeadlineScope, Node};
+use crate::node::{AuthRequirement, DeadlineScope, Node, ResultSubscription};
 use crate::rules::Side;
 use crate::text::quoted;
 use crate::tournament::CrossTableDetail;
@@ -155,8 +155,12 @@ pub async fn results(
         Some(id) if !id.is_empty() => String::from_utf8_lossy(id.as_bytes()).into_owned(),
         _ => in_query.map(|(_, cursor)| cursor).unwrap_or_default(),
     };
+    let allow_gaps = parameters.extract_if(.., |(name, _)| name == "allow_gaps").last();
+    let allows_gaps = allow_gaps.map_or(Ok(false), |(_, flag)| flag.parse());
+    let allows_gaps = allows_gaps.map_err(|_| Error::invalid("allow_gaps", "must be true or false"))?;
     let node = &state.node;
-    let results = node.results.open(&caller, filter(node, parameters)?, &after_cursor, Format::Json).await?;
+    let query = ResultSubscription::new(filter(node, parameters)?, &after_cursor, allows_gaps)?;
+    let results = node.results.open(&caller, query, Format::Json).await?;
     replies::shared_events(node.clone(), &caller, results.map_ok(|(cursor, line)| (Some(cursor), line)).boxed())
 }
 

@@ -38,8 +38,8 @@ class _RoleEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Role.ValueType],
     ROLE_TEAM: _Role.ValueType  # 4
     """Connects under the key's own name, reads, and makes challenges."""
     ROLE_SERVICE: _Role.ValueType  # 5
-    """Creates games and tournaments, and reads as a spectator does. To stop one, it
-    needs the organizer token that it got on creating it.
+    """Creates games and tournaments, and reads them. To stop one, it needs the
+    organizer token that it got on creating it.
     """
 
 class Role(_Role, metaclass=_RoleEnumTypeWrapper): ...
@@ -53,8 +53,8 @@ ROLE_BOT: Role.ValueType  # 3
 ROLE_TEAM: Role.ValueType  # 4
 """Connects under the key's own name, reads, and makes challenges."""
 ROLE_SERVICE: Role.ValueType  # 5
-"""Creates games and tournaments, and reads as a spectator does. To stop one, it
-needs the organizer token that it got on creating it.
+"""Creates games and tournaments, and reads them. To stop one, it needs the
+organizer token that it got on creating it.
 """
 Global___Role: _TypeAlias = Role  # noqa: Y015
 

@@ -1166,9 +1166,14 @@ class WatchResultsRequest(_message.Message):
 
     FILTER_FIELD_NUMBER: _builtins.int
     AFTER_CURSOR_FIELD_NUMBER: _builtins.int
+    ALLOW_GAPS_FIELD_NUMBER: _builtins.int
     after_cursor: _builtins.str
     """The `cursor` of the last response that you have dealt with. Default: start at
     the oldest result that is kept.
+    """
+    allow_gaps: _builtins.bool
+    """Until the first heartbeat, pass over results that have been deleted, instead
+    of failing with CURSOR_EXPIRED. Set it to go on after that refusal.
     """
     @_builtins.property
     def filter(self) -> Global___GameFilter: ...
@@ -1177,10 +1182,11 @@ class WatchResultsRequest(_message.Message):
         *,
         filter: Global___GameFilter | None = ...,
         after_cursor: _builtins.str = ...,
+        allow_gaps: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_cursor", b"after_cursor", "filter", b"filter"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_cursor", b"after_cursor", "allow_gaps", b"allow_gaps", "filter", b"filter"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -22,7 +22,7 @@ pub use ladders::LadderService;
 pub use nodes::list_nodes;
 pub use page_limiter::PageLimiter;
 pub use play_meter::ORDINARY_MESSAGE_BYTES;
-pub use results::ResultService;
+pub use results::{ResultService, ResultSubscription};
 pub use teams::TeamBots;
 pub use tournaments::TournamentService;
 

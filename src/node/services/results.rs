@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use async_stream::try_stream;
 use bytes::Bytes;
+use futures_util::future::OptionFuture;
 use futures_util::{FutureExt, StreamExt, TryStreamExt};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, sleep_until};
@@ -13,7 +14,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::game_lists::GameListService;
 use crate::arena::Arena;
-use crate::auth::{Caller, StreamQuota, cost_of_bytes};
+use crate::auth::{Caller, StreamQuota};
 use crate::compute::{Cost, Throttle};
 use crate::error::Error;
 use crate::game::{Filter, GameId, Record};
@@ -36,7 +37,7 @@ const MAX_HELD_BYTES: usize = 64 * 1024;
 /// A reader that has caught up lets results gather for this long, so that a busy server reads them in batches.
 const BATCH_PAUSE: Duration = Duration::from_millis(20);
 
-/// The cost of a scan to its caller, with nothing found.
+/// What a scan costs the clock's thread.
 const SCAN_COST: Cost = 32;
 
 pub struct ResultService {
@@ -46,6 +47,19 @@ pub struct ResultService {
     pub(in crate::node) streams: Arc<StreamQuota>,
     pub(in crate::node) throttle: Throttle,
     pub(in crate::node) reads: Arc<Semaphore>,
+}
+
+/// What a reader asks for.
+pub struct ResultSubscription {
+    filter: Filter,
+    after: Option<ResultCursor>,
+    allows_gaps: bool,
+}
+
+impl ResultSubscription {
+    pub fn new(filter: Filter, after_cursor: &str, allows_gaps: bool) -> Result<Self, Error> {
+        Ok(Self { filter, after: decode::given(after_cursor).map(str::parse).transpose()?, allows_gaps })
+    }
 }
 
 /// An encoded `WatchResultsResponse`, and its cursor.
@@ -62,10 +76,11 @@ impl ResultService {
     ) -> Result<Reply, Error> {
         let game_lists = self.game_lists.clone();
         let parse = move |message: pb::WatchResultsRequest| {
-            Ok((game_lists.parse_filter(message.filter)?, message.after_cursor))
+            let filter = game_lists.parse_filter(message.filter)?;
+            ResultSubscription::new(filter, &message.after_cursor, message.allow_gaps)
         };
-        let (filter, after_cursor) = request.parse(parse).await?;
-        let results = self.open(request.caller, filter, &after_cursor, request.format).await?;
+        let query = request.parse(parse).await?;
+        let results = self.open(request.caller, query, request.format).await?;
         Ok(Reply::Messages(request.caller.until_access_ends(results).map_ok(|(_, message)| message).boxed()))
     }
 
@@ -73,14 +88,19 @@ impl ResultService {
     pub async fn open(
         self: &Arc<Self>,
         caller: &Caller,
-        filter: Filter,
-        after_cursor: &str,
+        ResultSubscription { filter, after, allows_gaps }: ResultSubscription,
         format: Format,
     ) -> Result<Replies<EncodedResult>, Error> {
         caller.may_read()?;
-        let after = decode::given(after_cursor).map(str::parse).transpose()?;
         let permit = self.streams.take(caller.account())?;
-        let reader = ResultReader { service: self.clone(), caller: caller.clone(), filter: filter.into(), format };
+        let mut reader = ResultReader {
+            service: self.clone(),
+            caller: caller.clone(),
+            filter: filter.into(),
+            format,
+            allows_gaps,
+            span: tracing::Span::current(),
+        };
         let arena = self.arena.clone();
         let mut budget = self.throttle.budget();
 
@@ -106,10 +126,16 @@ impl ResultService {
                     }
                 }
 
-                if !batch.has_more {
+                if batch.has_more {
+                    if last_sent.elapsed() >= HEARTBEAT_INTERVAL {
+                        yield (batch.end, encode_response(format, batch.end, None));
+                        last_sent = Instant::now();
+                    }
+                } else {
+                    reader.allows_gaps = false;
                     if !has_caught_up || last_sent.elapsed() >= HEARTBEAT_INTERVAL {
                         let heartbeat = Update::Heartbeat(pb::Heartbeat::default());
-                        yield (batch.end, encode_response(format, batch.end, heartbeat));
+                        yield (batch.end, encode_response(format, batch.end, Some(heartbeat)));
                         last_sent = Instant::now();
                         has_caught_up = true;
                     }
@@ -140,6 +166,10 @@ struct ResultReader {
     caller: Caller,
     filter: Arc<Filter>,
     format: Format,
+    /// Only until it has caught up.
+    allows_gaps: bool,
+    /// The call's.
+    span: tracing::Span,
 }
 
 impl ResultReader {
@@ -148,8 +178,11 @@ impl ResultReader {
         let filter = self.filter.clone();
         let from = after.map_or(0, |cursor| cursor.number);
         let scan = self.read(async move { source.scan(from, filter).await }).await?;
-        self.charge(SCAN_COST + scan.rows.len() * (1 + self.filter.labels.len()));
-        scan.after(after)
+        let batch = if self.allows_gaps { scan.after_any_gap(after) } else { scan.after(after) };
+        if matches!(batch, Err(Error::CursorExpired)) {
+            tracing::info!(parent: &self.span, "a reader of results has missed some, which have been deleted");
+        }
+        batch
     }
 
     /// Takes from one to `count` games off the front of the batch, and moves its start past them.
@@ -159,7 +192,6 @@ impl ResultReader {
         let encoder = self.encoder(wanted.clone());
         let source = self.service.source.clone();
         let mut loaded = VecDeque::from(self.read(async move { source.load(ids, encoder).await }).await?);
-        self.charge(loaded.iter().map(|(_, message)| cost_of_bytes(message.len())).sum());
         if loaded.len() < wanted.len() {
             // A damaged game is left out, as in a list. One that has been deleted since the scan expires the cursor.
             self.scan(Some(batch.start)).await?;
@@ -186,7 +218,7 @@ impl ResultReader {
         let format = self.format;
         Arc::new(move |record: &Record| {
             let Some(&(cursor, _)) = games.iter().find(|(_, id)| *id == record.setup.id) else { return Bytes::new() };
-            encode_response(format, cursor, Update::Game(encode::game(record, Viewer::Public, &stderr)))
+            encode_response(format, cursor, Some(Update::Game(encode::game(record, Viewer::Public, &stderr))))
         })
     }
 
@@ -202,32 +234,28 @@ impl ResultReader {
         }
     }
 
-    /// Waits for the caller's share of the server's time, and then for a turn among all readers.
+    /// Waits for the caller's turn and share, and then for a turn among all readers. The caller pays the time that it takes.
     async fn read<T: Send + 'static>(
         &self,
         work: impl Future<Output = Result<T, Error>> + Send + 'static,
     ) -> Result<T, Error> {
-        while let Some(debt) = self.caller.shares().map(|shares| shares.call_time.debt())
-            && !debt.is_zero()
-        {
-            sleep(debt).await;
-        }
+        let shares = self.caller.shares().cloned();
         let reads = self.service.reads.clone();
         // A task of its own, so that a stream which is no longer polled cannot keep its turn.
         let task = tokio::spawn(async move {
+            let _callers_turn = OptionFuture::from(shares.as_ref().map(|shares| shares.admit_result_read())).await;
             let _turn = reads.acquire().await;
-            work.await
+            let began = Instant::now();
+            let read = work.await;
+            if let Some(shares) = &shares {
+                shares.results_time.charge(began.elapsed().as_micros() as usize);
+            }
+            read
         });
         AbortOnDropHandle::new(task).await.unwrap_or(Err(Error::ShuttingDown))
     }
-
-    fn charge(&self, cost: Cost) {
-        if let Some(shares) = self.caller.shares() {
-            shares.call_time.charge(cost);
-        }
-    }
 }
 
-fn encode_response(format: Format, cursor: ResultCursor, update: Update) -> Bytes {
-    format.encode(&pb::WatchResultsResponse { cursor: cursor.to_string(), update: Some(update) })
+fn encode_response(format: Format, cursor: ResultCursor, update: Option<Update>) -> Bytes {
+    format.encode(&pb::WatchResultsResponse { cursor: cursor.to_string(), update })
 }

@@ -1,6 +1,6 @@
 //! `WatchResults` through crashes, restores, pruning, damage and migrations.
 
-use referee::proto::CreateTournamentRequest;
+use referee::proto::{CreateTournamentRequest, GameFilter, WatchResultsRequest};
 
 use super::helpers::{backup_of, copy_secret};
 use super::old_formats::{copy_of, expected};
@@ -58,9 +58,22 @@ async fn a_cursor_is_refused_once_retain_has_deleted_a_later_result() {
     let server = workdir.crash(server, &["--retain", "1ms"]);
     wait_until("the pruning", async || list_game_ids(&server, in_pages_of(9)).await.is_empty()).await;
     refused(ResultStream::after(&server, &behind).await, "CURSOR_EXPIRED").assert_says("--retain");
+    let request = WatchResultsRequest { after_cursor: behind.clone(), allow_gaps: true, ..Default::default() };
+    let mut past_the_gap = ResultStream::request(&server.client().await, request).await.unwrap();
+    assert!(past_the_gap.catch_up().await.is_empty());
+    assert!(results_after(&server, &past_the_gap.cursor).await.0.is_empty());
     let server = workdir.crash(server, &[]);
     let next = won_game(&server, basic_request()).await;
-    assert_eq!(results_after(&server, &caught_up).await.0, [next.id]);
+    assert_eq!(results_after(&server, &caught_up).await.0, [next.id.clone()]);
+
+    // A reader that accepts the gap keeps its place, and its next cursor is an ordinary one.
+    let nothing = GameFilter { bot: "nobody".into(), ..Default::default() };
+    for (filter, expected) in [(None, vec![next.id]), (Some(nothing), vec![])] {
+        let request = WatchResultsRequest { filter, after_cursor: behind.clone(), allow_gaps: true };
+        let mut stream = ResultStream::request(&server.client().await, request).await.unwrap();
+        assert_eq!(Vec::from_iter(stream.catch_up().await.into_iter().map(|game| game.id)), expected);
+        assert!(results_after(&server, &stream.cursor).await.0.is_empty());
+    }
 }
 
 #[tokio::test]

@@ -21,8 +21,14 @@ pub struct ResultStream {
 
 impl ResultStream {
     pub async fn try_open(client: &Client, filter: GameFilter, after_cursor: &str) -> Result<Self, Status> {
-        let request = WatchResultsRequest { filter: Some(filter), after_cursor: after_cursor.into() };
-        Ok(Self { stream: client.clone().watch_results(request).await?.into_inner(), cursor: after_cursor.into() })
+        let request =
+            WatchResultsRequest { filter: Some(filter), after_cursor: after_cursor.into(), allow_gaps: false };
+        Self::request(client, request).await
+    }
+
+    pub async fn request(client: &Client, request: WatchResultsRequest) -> Result<Self, Status> {
+        let cursor = request.after_cursor.clone();
+        Ok(Self { stream: client.clone().watch_results(request).await?.into_inner(), cursor })
     }
 
     /// With no filter.
