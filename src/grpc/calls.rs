@@ -15,8 +15,8 @@ use crate::auth::Caller;
 use crate::error::Error;
 use crate::node::rpc::{self, Reply, Rpc, RpcShape};
 use crate::node::{Connection, Node, Replies};
-use crate::wire::pb::{play_response, watch_game_response};
-use crate::wire::{Format, decode, pb};
+use crate::wire::pb::watch_game_response;
+use crate::wire::{Format, PlayReplyEncoder, TurnTime};
 
 /// `path` is such as `/referee.v1.RefereeService/SubmitMove`.
 pub fn rpc_at(path: &str) -> Option<&'static dyn Rpc> {
@@ -73,10 +73,8 @@ async fn play(
 ) -> Result<Response<Body>, Error> {
     let throttle = caller.account().map(|account| account.throttle.clone()).unwrap_or_default();
     let updates = node.router.play(caller, body.stream(node.clone(), throttle).boxed()).await?;
-    Ok(replies::messages(keep_open_during_turns(node, connection, updates, |reply| match &reply.update {
-        Some(play_response::Update::Turn(turn)) => Some(turn),
-        _ => None,
-    })))
+    let updates = keep_open_during_turns(node, connection, updates, |reply| reply.turn_time);
+    Ok(replies::messages_by(PlayReplyEncoder, updates))
 }
 
 fn respond(node: &Arc<Node>, reply: Reply, connection: Option<Arc<Connection>>) -> Response<Body> {
@@ -88,7 +86,7 @@ fn respond(node: &Arc<Node>, reply: Reply, connection: Option<Arc<Connection>>) 
         }
         Reply::GameUpdates(updates) => {
             replies::messages(keep_open_during_turns(node, connection, updates, |reply| match &reply.update {
-                Some(watch_game_response::Update::Turn(turn)) => Some(turn),
+                Some(watch_game_response::Update::Turn(turn)) => Some(turn.into()),
                 _ => None,
             }))
         }
@@ -101,16 +99,14 @@ fn keep_open_during_turns<T: 'static>(
     node: &Node,
     connection: Option<Arc<Connection>>,
     replies: Replies<T>,
-    turn_in: fn(&T) -> Option<&pb::Turn>,
+    turn_in: fn(&T) -> Option<TurnTime>,
 ) -> impl Stream<Item = Result<T, Error>> + use<T> {
     let idle_timeout = node.arena.limits.idle_timeout;
     replies.inspect_ok(move |reply: &T| {
         if let Some(connection) = &connection
-            && let Some(turn) = turn_in(reply)
+            && let Some(TurnTime { left, margin }) = turn_in(reply)
         {
-            let time_left = turn.time_left.and_then(decode::span).unwrap_or(idle_timeout);
-            let margin = turn.time_control.and_then(|control| decode::span(control.margin?)).unwrap_or_default();
-            connection.keep_open_for(time_left + margin);
+            connection.keep_open_for(left.unwrap_or(idle_timeout) + margin);
         }
     })
 }

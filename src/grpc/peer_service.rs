@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt};
-use prost::Message;
 use tonic::body::Body;
 use tonic::codegen::http;
 use tonic::{Request, Response, Status, Streaming};
@@ -90,7 +89,7 @@ impl PeerService for PeerCalls {
 
     async fn play(&self, request: Request<Streaming<peer::PlayRequest>>) -> PeerResult<Self::PlayStream> {
         let replies = self.handler.play(request.into_inner().map_err(relayed)).await?;
-        streamed(replies.map_ok(|reply| peer::PlayResponse { message: reply.encode_to_vec().into() }).boxed())
+        streamed(replies.map_ok(|reply| peer::PlayResponse { message: reply.message }).boxed())
     }
 
     async fn get_page(&self, request: Request<peer::GetPageRequest>) -> PeerResult<Self::GetPageStream> {

@@ -9,7 +9,7 @@ use http_body_util::StreamBody;
 use prost::Message;
 use tonic::Status;
 use tonic::body::Body;
-use tonic::codec::{Codec, EncodeBody};
+use tonic::codec::{Codec, EncodeBody, Encoder};
 use tonic::codegen::http::header::CONTENT_TYPE;
 use tonic::codegen::http::{HeaderMap, Response};
 use tonic::metadata::GRPC_CONTENT_TYPE;
@@ -38,7 +38,13 @@ pub fn encoded(frames: Replies<Bytes>) -> Response<Body> {
 pub fn messages<M: Message + 'static>(
     messages: impl Stream<Item = Result<M, Error>> + Send + 'static,
 ) -> Response<Body> {
-    let encoder = SmallBufferCodec::<M, ()>::default().encoder();
+    messages_by(SmallBufferCodec::<M, ()>::default().encoder(), messages)
+}
+
+pub fn messages_by<E: Encoder<Error = Status> + Send + 'static>(
+    encoder: E,
+    messages: impl Stream<Item = Result<E::Item, Error>> + Send + 'static,
+) -> Response<Body> {
     with_body(Body::new(EncodeBody::new_server(encoder, messages.err_into(), None, Default::default(), None)))
 }
 

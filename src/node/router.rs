@@ -9,11 +9,10 @@ use super::rpc::{Call, Reply, Target};
 use super::services::{BotService, GameListService, GameService, TournamentService};
 use super::{Node, Replies};
 use crate::auth::Caller;
-use crate::bots::connected::PlayReply;
 use crate::error::Error;
 use crate::game::Filter;
 use crate::tournament::{CrossTableDetail, TournamentSnapshot};
-use crate::wire::{Format, pb, peer};
+use crate::wire::{Format, PlayReply, pb, peer};
 
 #[tonic::async_trait]
 pub trait Router: Send + Sync {

@@ -14,12 +14,12 @@ use tokio_util::sync::CancellationToken;
 
 use crate::arena::{Arena, FeedReader, FeedUpdate, Watch, WatchUpdate};
 use crate::auth::{Caller, StderrAccess, StreamPermit};
-use crate::bots::connected::{OutboundReceiver, PlayReply};
+use crate::bots::connected::OutboundReceiver;
 use crate::compute::{Throttle, WhenWoken, WorkBudget};
 use crate::error::Error;
 use crate::rules::Viewer;
 use crate::wire::pb::{self, play_response, watch_game_response, watch_games_response};
-use crate::wire::{Format, encode};
+use crate::wire::{Format, PlayReply, encode};
 
 pub(super) const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(10);
 
@@ -214,8 +214,7 @@ pub(super) fn to_bot(mut outbox: OutboundReceiver, permit: StreamPermit) -> Repl
             Poll::Ready(Some(reply)) => reply,
             Poll::Pending => {
                 ready!(heartbeat_timer.poll_due(context));
-                let heartbeat = play_response::Update::Heartbeat(pb::Heartbeat::default());
-                Box::new(pb::PlayResponse { update: Some(heartbeat) })
+                play_response::Update::Heartbeat(pb::Heartbeat::default()).into()
             }
         };
         heartbeat_timer.is_running = false;
@@ -264,7 +263,7 @@ mod tests {
         let replies = node.router.play(&Caller::anyone(), requests.boxed()).await.unwrap();
         let start = Instant::now();
         let read = replies.take(3).map(|reply| {
-            (start.elapsed().as_secs(), matches!(reply.unwrap().update, Some(play_response::Update::Heartbeat(_))))
+            (start.elapsed().as_secs(), matches!(reply.unwrap().decoded(), Some(play_response::Update::Heartbeat(_))))
         });
         assert_eq!(read.collect::<Vec<_>>().await, [(0, false), (10, true), (20, true)]);
     }

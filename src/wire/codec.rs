@@ -11,6 +11,10 @@ const BUFFER_BYTES: usize = 512;
 /// How much a stream batches into one frame.
 const BATCH_BYTES: usize = 16 * 1024;
 
+pub fn buffer_settings() -> BufferSettings {
+    BufferSettings::new(BUFFER_BYTES, BATCH_BYTES)
+}
+
 pub struct SmallBufferCodec<Out, In>(PhantomData<(Out, In)>);
 
 impl<Out, In> Default for SmallBufferCodec<Out, In> {
@@ -26,10 +30,10 @@ impl<Out: Message + 'static, In: Message + Default + 'static> Codec for SmallBuf
     type Decoder = ProstDecoder<In>;
 
     fn encoder(&mut self) -> Self::Encoder {
-        ProstEncoder::new(BufferSettings::new(BUFFER_BYTES, BATCH_BYTES))
+        ProstEncoder::new(buffer_settings())
     }
 
     fn decoder(&mut self) -> Self::Decoder {
-        ProstDecoder::new(BufferSettings::new(BUFFER_BYTES, BATCH_BYTES))
+        ProstDecoder::new(buffer_settings())
     }
 }

@@ -5,6 +5,7 @@ pub mod decode;
 pub mod encode;
 mod format;
 mod json;
+mod play_reply;
 mod status;
 pub mod trace_context;
 pub mod unvectored_socket;
@@ -13,6 +14,7 @@ mod usage;
 pub use codec::SmallBufferCodec;
 pub use format::{FRAME_HEADER_BYTES, Format, json_line};
 pub use json::to_json;
+pub use play_reply::{PlayReply, PlayReplyEncoder, TurnTime};
 pub use status::{classify, refusal_message, refusal_reason, relayed, retry_after};
 
 /// The descriptors of the proto files, for reflection.

@@ -157,7 +157,7 @@ mod tests {
         let liveness = Liveness::new(true);
         liveness.record_missed_deadline(&outbound);
         let reply = poll_fn(|context| receiver.poll_next(context)).await.unwrap();
-        assert!(matches!(reply.update, Some(Message::Heartbeat(_))));
+        assert!(matches!(reply.decoded(), Some(Message::Heartbeat(_))));
         sleep(2 * MAX_BACKOFF).await;
         assert!(liveness.is_unresponsive());
         liveness.record_message(Instant::now());

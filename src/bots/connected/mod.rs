@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 pub use hello::Hello;
 pub use inbound::{InboundHalf, MessageOutcome};
-pub use outbound::{OutboundReceiver, PlayReply};
+pub use outbound::OutboundReceiver;
 
 use self::hello::BotCapabilities;
 use self::names::{NameClaim, NameRegistry};

@@ -9,7 +9,7 @@ use tokio::sync::{Notify, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use crate::error::Error;
-use crate::wire::pb;
+use crate::wire::PlayReply;
 use crate::wire::pb::play_response::Update as Message;
 
 /// A stream is closed once its unread bytes reach this many of its largest message for each seat, plus `SPARE_BYTES`.
@@ -19,14 +19,8 @@ const SPARE_BYTES: usize = 1024 * 1024;
 /// Messages that can wait are queued only while fewer bytes than this are unread.
 const SHORT_QUEUE_BYTES: usize = 64 * 1024;
 
-/// What a short string takes in memory, with its allocation.
-const STRING_BYTES: usize = 32;
-
-/// Room for a message's ids, names and texts.
-const TEXT_BYTES: usize = 256;
-
-/// Boxed, since it is large and passes through many layers.
-pub type PlayReply = Box<pb::PlayResponse>;
+/// What a message takes in memory besides its bytes: its place in the queue, and its allocation.
+const OVERHEAD_BYTES: usize = 256;
 
 /// The receiving end of the queue, from which the transport takes the messages to send.
 pub struct OutboundReceiver {
@@ -79,7 +73,7 @@ impl OutboundHalf {
     }
 
     pub fn send(&self, message: Message) {
-        let message = Box::new(pb::PlayResponse { update: Some(message) });
+        let message = PlayReply::from(message);
         let size = size_in_memory(&message);
         let largest = self.backlog.largest_message.fetch_max(size, Relaxed).max(size);
         let max_unread = self.backlog.max_seats.load(Relaxed) * MESSAGES_PER_SEAT * largest + SPARE_BYTES;
@@ -126,30 +120,14 @@ impl OutboundReceiver {
     }
 }
 
-/// An estimate. It counts a classic game's strings without reading them, since they are all short.
-fn size_in_memory(reply: &pb::PlayResponse) -> usize {
-    let mut long_text_bytes = 0;
-    let strings = match &reply.update {
-        Some(Message::Turn(turn)) => {
-            let has_drawing = turn.board.as_ref().is_some_and(|board| board.drawing.is_some());
-            if turn.kind.is_some() || has_drawing || !turn.observation.is_empty() {
-                long_text_bytes = prost::Message::encoded_len(turn);
-            }
-            let board = turn.board.as_ref().map_or(0, |board| 2 * board.rows.len() + 2 * board.labels.len());
-            board + turn.legal_moves.len() + turn.history.len()
-        }
-        Some(Message::GameOver(over)) => {
-            long_text_bytes = over.history.iter().map(String::len).sum();
-            over.history.len()
-        }
-        _ => 0,
-    };
-    size_of::<Message>() + TEXT_BYTES + strings * STRING_BYTES + long_text_bytes
+fn size_in_memory(reply: &PlayReply) -> usize {
+    OVERHEAD_BYTES + reply.message.len()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::wire::pb;
 
     /// How many such messages a stream with one seat may leave unread.
     fn unread_allowed(message: &Message) -> usize {
@@ -167,7 +145,7 @@ mod tests {
     fn the_queue_is_bounded_in_bytes() {
         let turn = |moves| Message::Turn(pb::Turn { legal_moves: vec!["a1".into(); moves], ..Default::default() });
         assert!(unread_allowed(&turn(0)) > 1024);
-        assert!((4..100).contains(&unread_allowed(&turn(676))));
-        assert!((4..8).contains(&unread_allowed(&turn(60_000))));
+        assert!((4..400).contains(&unread_allowed(&turn(676))));
+        assert!((4..10).contains(&unread_allowed(&turn(60_000))));
     }
 }

@@ -12,7 +12,6 @@ use super::heartbeats::Heartbeats;
 use super::route_finder::RouteFinder;
 use super::view::ClusterView;
 use crate::auth::Caller;
-use crate::bots::connected::PlayReply;
 use crate::compute::Executor;
 use crate::error::Error;
 use crate::node::Node;
@@ -21,7 +20,7 @@ use crate::node::router::{LocalRouter, Router};
 use crate::node::rpc::{self, RpcRequest, Target};
 use crate::node::streams::Replies;
 use crate::tournament::{CrossTableDetail, TournamentSnapshot};
-use crate::wire::{Format, decode, pb, peer};
+use crate::wire::{Format, PlayReply, decode, pb, peer};
 
 /// Makes one of the dashboard's pages on this node.
 pub type PageHandler =

@@ -14,7 +14,6 @@ use super::stream_forwarder::StreamForwarder;
 use super::view::ClusterView;
 use super::{envelope, merged_feed};
 use crate::auth::{Caller, StreamQuota};
-use crate::bots::connected::PlayReply;
 use crate::error::Error;
 use crate::game::Filter;
 use crate::node::Node;
@@ -22,7 +21,7 @@ use crate::node::router::{LocalRouter, Router};
 use crate::node::rpc::{Call, Reply, Target};
 use crate::node::streams::{Replies, holding};
 use crate::tournament::{CrossTableDetail, TournamentSnapshot};
-use crate::wire::{Format, pb, peer};
+use crate::wire::{Format, PlayReply, pb, peer};
 
 pub struct ClusterRouter {
     pub(super) view: Arc<ClusterView>,
@@ -154,7 +153,8 @@ impl ClusterRouter {
             Ok(replies) => replies,
             Err(error) => return Err(request_error.try_recv().unwrap_or_else(|_| for_clients(error))),
         };
-        let replies = holding(replies, permit).map(|reply| Format::Grpc.decode(reply?.message).map(Box::new));
+        let replies = holding(replies, permit).map(|reply| Format::Grpc.decode::<pb::PlayResponse>(reply?.message));
+        let replies = replies.map(|reply| reply.map(PlayReply::from));
         let last = stream::once(async move { request_error.try_recv().ok().map(Err) }).filter_map(std::future::ready);
         Ok(self.view.while_serving(replies.chain(last)))
     }

@@ -12,7 +12,7 @@ use tracing::Instrument;
 use super::play_meter::{ORDINARY_MESSAGE_BYTES, PlayMeter};
 use crate::arena::Arena;
 use crate::auth::{Caller, Keyring, StreamQuota};
-use crate::bots::connected::{ConnectedBots, Hello, InboundHalf, NameCredential, PlayReply};
+use crate::bots::connected::{ConnectedBots, Hello, InboundHalf, NameCredential};
 use crate::compute::{Executor, Throttle, WhenWoken};
 use crate::error::Error;
 use crate::ladder::Ladders;
@@ -22,7 +22,7 @@ use crate::node::rpc::RpcRequest;
 use crate::node::streams::{self, Replies};
 use crate::store::SavedBot;
 use crate::wire::pb::play_request::Message as BotMessage;
-use crate::wire::{decode, encode, pb, trace_context};
+use crate::wire::{PlayReply, decode, encode, pb, trace_context};
 
 const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
 
