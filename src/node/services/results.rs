@@ -14,7 +14,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::game_lists::GameListService;
 use crate::arena::Arena;
-use crate::auth::{Caller, StreamQuota};
+use crate::auth::{Caller, StreamQuota, cost_of_bytes};
 use crate::compute::{Cost, Throttle};
 use crate::error::Error;
 use crate::game::{Filter, GameId, Record};
@@ -22,7 +22,7 @@ use crate::node::result_source::{ResultEncoder, ResultSource};
 use crate::node::rpc::{Reply, RpcRequest};
 use crate::node::streams::{HEARTBEAT_INTERVAL, Replies};
 use crate::rules::Viewer;
-use crate::store::{ResultBatch, ResultCursor};
+use crate::store::{ResultBatch, ResultCursor, ResultScan};
 use crate::wire::pb::watch_results_response::Update;
 use crate::wire::{Format, decode, encode, pb};
 
@@ -36,6 +36,9 @@ const MAX_HELD_BYTES: usize = 64 * 1024;
 
 /// A reader that has caught up lets results gather for this long, so that a busy server reads them in batches.
 const BATCH_PAUSE: Duration = Duration::from_millis(20);
+
+/// What a read that finds nothing costs its caller. Measured time would include the wait for other callers' work.
+const READ_COST: Cost = 250;
 
 /// What a scan costs the clock's thread.
 const SCAN_COST: Cost = 32;
@@ -177,7 +180,9 @@ impl ResultReader {
         let source = self.service.source.clone();
         let filter = self.filter.clone();
         let from = after.map_or(0, |cursor| cursor.number);
-        let scan = self.read(async move { source.scan(from, filter).await }).await?;
+        let per_row = 1 + filter.labels.len();
+        let cost = move |scan: &ResultScan| READ_COST + scan.rows.len() * per_row;
+        let scan = self.read(async move { source.scan(from, filter).await }, cost).await?;
         let batch = if self.allows_gaps { scan.after_any_gap(after) } else { scan.after(after) };
         if matches!(batch, Err(Error::CursorExpired)) {
             tracing::info!(parent: &self.span, "a reader of results has missed some, which have been deleted");
@@ -191,7 +196,8 @@ impl ResultReader {
         let ids = wanted.iter().map(|&(_, id)| id).collect();
         let encoder = self.encoder(wanted.clone());
         let source = self.service.source.clone();
-        let mut loaded = VecDeque::from(self.read(async move { source.load(ids, encoder).await }).await?);
+        let cost = |games: &Vec<(_, Bytes)>| READ_COST + cost_of_bytes(games.iter().map(|(_, game)| game.len()).sum());
+        let mut loaded = VecDeque::from(self.read(async move { source.load(ids, encoder).await }, cost).await?);
         if loaded.len() < wanted.len() {
             // A damaged game is left out, as in a list. One that has been deleted since the scan expires the cursor.
             self.scan(Some(batch.start)).await?;
@@ -234,10 +240,11 @@ impl ResultReader {
         }
     }
 
-    /// Waits for the caller's turn and share, and then for a turn among all readers. The caller pays the time that it takes.
+    /// Waits for the caller's turn and share, and then for a turn among all readers.
     async fn read<T: Send + 'static>(
         &self,
         work: impl Future<Output = Result<T, Error>> + Send + 'static,
+        cost_of: impl FnOnce(&T) -> Cost + Send + 'static,
     ) -> Result<T, Error> {
         let shares = self.caller.shares().cloned();
         let reads = self.service.reads.clone();
@@ -245,10 +252,9 @@ impl ResultReader {
         let task = tokio::spawn(async move {
             let _callers_turn = OptionFuture::from(shares.as_ref().map(|shares| shares.admit_result_read())).await;
             let _turn = reads.acquire().await;
-            let began = Instant::now();
             let read = work.await;
             if let Some(shares) = &shares {
-                shares.results_time.charge(began.elapsed().as_micros() as usize);
+                shares.results_time.charge(read.as_ref().map_or(READ_COST, cost_of));
             }
             read
         });
