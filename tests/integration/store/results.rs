@@ -64,7 +64,7 @@ async fn a_cursor_is_refused_once_retain_has_deleted_a_later_result() {
     assert!(results_after(&server, &past_the_gap.cursor).await.0.is_empty());
     let server = workdir.crash(server, &[]);
     let next = won_game(&server, basic_request()).await;
-    assert_eq!(results_after(&server, &caught_up).await.0, [next.id.clone()]);
+    assert_eq!(results_after(&server, &caught_up).await.0, [next.id.as_str()]);
 
     // A reader that accepts the gap keeps its place, and its next cursor is an ordinary one.
     let nothing = GameFilter { bot: "nobody".into(), ..Default::default() };
