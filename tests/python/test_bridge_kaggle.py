@@ -46,7 +46,10 @@ def places(game):
 
 def play_under_both(name, agents, **settings):
     """The referee's game, and the steps of Kaggle's own runner with the same draws."""
-    import kaggle_environments
+    with pytest.MonkeyPatch.context() as patch:
+        # Kaggle would replace some of OpenSpiel's games, for the other tests in this process too.
+        patch.setitem(sys.modules, "pyspiel", None)
+        import kaggle_environments
 
     words = " ".join(f"{key}={value}" for key, value in settings.items())
     command = shlex.join(["sh", "-c", f"tee calls | {rules(f'{name} {words} --players {len(agents)}')}"])

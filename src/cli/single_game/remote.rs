@@ -177,6 +177,7 @@ fn apply_event(game: &mut pb::Game, event: pb::GameEvent) {
             game.more_players = finished.more_players;
             game.outcome = finished.outcome;
             game.seed = Some(finished.seed);
+            game.end_time = event.time;
         }
         _ => {}
     }
