@@ -110,7 +110,7 @@ impl LocalGame {
             rules,
             players: self.players.iter().map(player).collect::<Result<_, _>>()?,
             time_control: TimeControl::from_limits(self.move_timeout, self.clock)?,
-            opening: self.opening,
+            opening: self.opening.into(),
             seed: self.seed,
             ..GameRequest::default()
         };

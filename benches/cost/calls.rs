@@ -101,7 +101,9 @@ async fn echoes(client: Client) -> usize {
         // As long as a real id, token and move.
         let strings = [36, 64, 2].map(|length| "x".repeat(length));
         let [game_id, seat_token, r#move] = strings.clone();
-        let answer = client.submit_move(SubmitMoveRequest { game_id, seat_token, r#move, ply: Some(1) }).await;
+        let answer = client
+            .submit_move(SubmitMoveRequest { game_id, seat_token, r#move, ply: Some(1), ..Default::default() })
+            .await;
         assert_eq!(answer.unwrap().into_inner().board.unwrap().rows, strings);
     };
     repeat(&client, CALLS, IN_FLIGHT, call).await.len()

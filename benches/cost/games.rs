@@ -112,6 +112,7 @@ impl Game {
             seat_token: self.tokens[ply % 2].clone(),
             r#move: MOVES[ply].into(),
             ply: Some(ply as u32),
+            ..Default::default()
         };
         let answer = client.submit_move(request).await?.into_inner();
         if let Some(outcome) = &answer.outcome {

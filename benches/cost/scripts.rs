@@ -52,6 +52,7 @@ pub fn submission(created: &CreateGameResponse, ply: usize, text: &str) -> Submi
         seat_token: [&created.player1_token, &created.player2_token][ply % 2].clone(),
         r#move: text.into(),
         ply: Some(ply as u32),
+        ..Default::default()
     }
 }
 

@@ -122,9 +122,14 @@ impl GameCreator {
     async fn play_opening(&self, request: &GameRequest, seed: u64) -> Result<Result<Position, ScriptError>, Error> {
         request.check_side_count()?;
         request.check_sizes(&self.limits)?;
-        let played = match request.rules.script() {
-            None => Opening::play(&request.rules, &request.opening),
-            Some(script) => {
+        let played = match (request.rules.script(), &request.opening.start_position) {
+            (_, Some(text)) => {
+                let start = Opening::set_up(&request.rules, text);
+                let start = start.map_err(|error| Error::invalid("start_position", error.to_string()))?;
+                Opening::play_from(start, &request.opening.moves)
+            }
+            (None, None) => Opening::play(&request.rules, &request.opening),
+            (Some(script), None) => {
                 // A request with a bad player must not take the script's time.
                 players::resolve(&self.roster, request)?;
                 let deal = request.deal.unwrap_or_else(|| Deal::new(seed, 0));
@@ -163,6 +168,7 @@ impl GameCreator {
             join_timeout: request.join_timeout,
             illegal_moves_allowed: request.illegal_moves_allowed,
             opening,
+            adjudication: request.adjudication.boxed(),
             seed,
             labels: request.labels,
             created,

@@ -10,7 +10,7 @@ use super::time::clock::Stamp;
 use super::updater::GameUpdater;
 use super::watch::Watch;
 use crate::error::Error;
-use crate::game::{Attendance, Finish, Game, Record, Setup, State, Tick};
+use crate::game::{Attendance, Finish, Game, Record, SentMove, Setup, State, Tick};
 use crate::rules::{Board, Position, Side};
 
 /// How long creation waits for a bot to start up, so that its remote opponent can move at once.
@@ -148,14 +148,15 @@ impl GameHandle {
 
     /// Plays a move. Like each command, it takes effect before the future is polled, unless the game is waiting for
     /// its script, or to learn whether another node delayed the move. The future waits for those, and for the store.
-    pub fn submit<'a>(
+    pub fn submit<'a, M: Into<SentMove<'a>>>(
         &'a self,
         side: Side,
-        text: &'a str,
+        sent: M,
         ply: Option<u32>,
         stamp: Stamp<'_>,
-    ) -> impl Future<Output = Result<PlayedMove, Error>> + use<'a> {
-        let submit = move |game: &mut Game, now| match game.submit(side, text, ply, now) {
+    ) -> impl Future<Output = Result<PlayedMove, Error>> + use<'a, M> {
+        let sent = sent.into();
+        let submit = move |game: &mut Game, now| match game.submit(side, sent, ply, now) {
             Ok(ply) if game.is_awaiting_script(side) => Submitted::AwaitingScript { ply },
             Ok(ply) => Submitted::Judged(self.played(game, side, ply)),
             Err(refusal) => Submitted::Judged(Err(refusal.into())),

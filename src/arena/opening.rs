@@ -38,14 +38,14 @@ pub(super) async fn play_scripted(
         rules: request.rules.clone(),
         side_count: request.players.len(),
         deal,
-        moves: request.opening.clone(),
+        moves: request.opening.moves.clone(),
         payer: request.shares.clone(),
     });
     let mut so_far = None;
     loop {
         let opening = opening.clone();
         match threads.run(move || Ok(opening.play_and_charge(so_far))).await? {
-            Ok(position) if (position.ply() as usize) < request.opening.len() => so_far = Some(position),
+            Ok(position) if (position.ply() as usize) < request.opening.moves.len() => so_far = Some(position),
             played => return Ok(played),
         }
     }

@@ -7,8 +7,8 @@ use super::limits::Limits;
 use super::seating::bot::Bot;
 use crate::auth::CallerShares;
 use crate::error::{Error, Limit};
-use crate::game::{CreatedBy, IdempotencyKey, Labels, Origin, Slot, TimeControl};
-use crate::rules::{Deal, Rules};
+use crate::game::{Adjudication, CreatedBy, IdempotencyKey, Labels, Origin, Slot, TimeControl};
+use crate::rules::{Deal, OpeningLine, Rules};
 use crate::text;
 
 #[derive(Clone)]
@@ -23,7 +23,9 @@ pub struct GameRequest {
     /// How much of the time to join its bots have used up before the game was made.
     pub away_for: Duration,
     pub illegal_moves_allowed: u32,
-    pub opening: Vec<String>,
+    pub opening: OpeningLine,
+    /// Only a match sets it.
+    pub adjudication: Adjudication,
     pub seed: Option<u64>,
     /// For a duplicate deal. By default the draws follow from the seed. No request can give one.
     pub deal: Option<Deal>,
@@ -49,7 +51,8 @@ impl Default for GameRequest {
             join_timeout: None,
             away_for: Duration::ZERO,
             illegal_moves_allowed: 0,
-            opening: Vec::new(),
+            opening: OpeningLine::default(),
+            adjudication: Adjudication::default(),
             seed: None,
             deal: None,
             labels: Labels::new(),
@@ -112,7 +115,7 @@ impl GameRequest {
             Limit::NameBytes.check("bytes in a player's name", player.name.len(), limits.max_name_bytes)?;
         }
         limits.check_labels(&self.labels)?;
-        Limit::Opening.check("moves in the opening", self.opening.len(), limits.max_opening)?;
+        Limit::Opening.check("moves in the opening", self.opening.moves.len(), limits.max_opening)?;
         let illegal_moves = self.illegal_moves_allowed as usize;
         Limit::IllegalMoves.check("illegal_moves_allowed", illegal_moves, limits.max_illegal_moves)?;
         check_durations(limits, "", self.time_control)?;

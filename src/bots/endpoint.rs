@@ -11,10 +11,10 @@ use tonic::{Code, Request, Status};
 
 use crate::arena::{Bot, BotKind, BotTerms, Clock, READ_ROUNDS, Seat, Stamp};
 use crate::client::{self, Backoff, GrpcChannel};
-use crate::game::{Advice, PlayerFailure};
+use crate::game::{Advice, PlayerFailure, SentMove};
 use crate::text::quoted;
 use crate::wire::pb::player_service_client::PlayerServiceClient;
-use crate::wire::{encode, pb, trace_context};
+use crate::wire::{decode, encode, pb, trace_context};
 
 const MAX_ANSWER_BYTES: usize = 64 * 1024;
 
@@ -74,7 +74,8 @@ impl Endpoint {
             let status = match reply.map(tonic::Response::into_inner) {
                 Ok(answer) if answer.resign => return seat.resign(),
                 Ok(answer) => {
-                    let _ = seat.submit(&answer.r#move, seat.ply(), stamp);
+                    let sent = SentMove { text: &answer.r#move, evaluation: decode::evaluation(answer.evaluation) };
+                    let _ = seat.submit(sent, seat.ply(), stamp);
                     return;
                 }
                 Err(status) => status,

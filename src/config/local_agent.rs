@@ -35,7 +35,7 @@ impl LocalEntry {
 
     /// Checks that the agent can play in `plan`. The error completes the sentence "the bot ...".
     pub fn check(&self, plan: &Plan) -> Result<(), String> {
-        let opening = if plan.has_openings() { vec![String::new()] } else { Vec::new() };
+        let opening = if plan.has_openings() { vec![String::new()] } else { Vec::new() }.into();
         check_fit(&*self.to_bot(), &GameRequest { rules: plan.rules.clone(), opening, ..GameRequest::default() })
     }
 

@@ -5,8 +5,7 @@ use std::path::Path;
 use super::toml_file::TomlItem;
 use super::{Result, values};
 use crate::bots::gomocup;
-use crate::rules::Viewer;
-use crate::rules::{Mnk, Move, Opening, Point, Position, Rules};
+use crate::rules::{Mnk, Move, Opening, OpeningLine, Point, Position, Rules};
 use crate::runner::Openings;
 
 const SEPARATORS: [char; 2] = [',', ';'];
@@ -43,8 +42,13 @@ pub(super) fn from_keys(
     parsed.into_iter().collect::<Option<_>>().map(Openings::List)
 }
 
-/// Splits one opening into moves. `line` lists moves, offsets from the centre, or points with nothing between them.
-pub fn split_moves(rules: &Rules, line: &str) -> std::result::Result<Vec<String>, String> {
+/// Reads one opening, without checking it.
+pub fn split(rules: &Rules, line: &str) -> std::result::Result<OpeningLine, String> {
+    split_moves(rules, line).map(OpeningLine::from)
+}
+
+/// `line` lists moves, offsets from the centre, or points with nothing between them.
+fn split_moves(rules: &Rules, line: &str) -> std::result::Result<Vec<String>, String> {
     let Some(shape) = rules.as_mnk() else { return listed_moves(rules, line) };
     let words = || line.split(is_gap).filter(|word| !word.is_empty());
     match words().map(str::parse).collect::<std::result::Result<Vec<i32>, _>>() {
@@ -116,25 +120,23 @@ fn split_by_word_count(list: &str, words_in_move: usize) -> Vec<String> {
 }
 
 /// Checks one opening, and gives it in canonical notation.
-pub fn parse(rules: &Rules, line: &str) -> std::result::Result<Vec<String>, String> {
-    let moves = split_moves(rules, &line.replace('"', " "))?;
+pub fn parse(rules: &Rules, line: &str) -> std::result::Result<OpeningLine, String> {
+    let line = split(rules, &line.replace('"', " "))?;
     if matches!(rules, Rules::Unknown(_)) {
-        return Ok(moves);
+        return Ok(line);
     }
-    Opening::play(rules, &moves)
-        .map(|position| position.history(Viewer::Replay(None)))
-        .map_err(|error| error.to_string())
+    Opening::play(rules, &line).map(|position| Opening::from(&position).to_line()).map_err(|error| error.to_string())
 }
 
 /// Reads a file with one opening on each line; `#` starts a comment. The error lists every bad line.
-pub fn read(rules: &Rules, path: &Path) -> Result<Vec<Vec<String>>> {
+pub fn read(rules: &Rules, path: &Path) -> Result<Vec<OpeningLine>> {
     let text = values::text_file(path)?.replace("\r\n", "\n");
     let mut openings = Vec::new();
     let mut problems = Vec::new();
     for (number, line) in (1..).zip(text.split(['\n', '\r'])) {
         match parse(rules, line.split('#').next().unwrap_or_default()) {
-            Ok(moves) if moves.is_empty() => {}
-            Ok(moves) => openings.push(moves),
+            Ok(opening) if opening.is_empty() => {}
+            Ok(opening) => openings.push(opening),
             Err(why) => problems.push(format!("{}:{number}: {why}", path.display())),
         }
     }

@@ -11,6 +11,7 @@ use super::toml_file::{TomlFields, TomlFile, TomlItem};
 use super::variables::expand_command;
 use super::{Error, Result, cores, openings, program, rules, sandbox};
 use crate::bots::{CommandLine, SandboxSettings, cs4341};
+use crate::game::Adjudication;
 use crate::random::fresh_seed;
 use crate::rules::{Catalogue, Rules, Side};
 use crate::runner::Openings;
@@ -422,6 +423,7 @@ impl TournamentFile {
             players_per_game,
             scoring: given.scoring.or(rules.as_ref().map(Scoring::usual_for)).unwrap_or_default(),
             no_duplicate_deals: false,
+            adjudication: Adjudication::default(),
         };
         settings.check_plan(&plan, rules.is_some(), root, &agents, &groups);
         if rules.is_some() {

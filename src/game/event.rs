@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Departure, Micros, Outcome, Usage, WallTime};
+use super::{Departure, Evaluation, Micros, Outcome, Usage, WallTime};
 use crate::rules::{BySide, MoveFault, Ply, Side};
 
 /// One entry of a game's log. Its sequence number is its position in the log, counted from 1.
@@ -22,7 +22,8 @@ impl Event {
             EventKind::Created => SETUP_BYTES,
             EventKind::TurnStarted { .. } => SMALL_EVENT_BYTES,
             EventKind::OpeningMove(played) => SMALL_EVENT_BYTES + view_bytes(played),
-            EventKind::MovePlayed { played, .. } => ROW_BYTES + view_bytes(played),
+            EventKind::MovePlayed { played, evaluation, .. } if evaluation.is_empty() => ROW_BYTES + view_bytes(played),
+            EventKind::MovePlayed { played, .. } => ROW_BYTES + SMALL_EVENT_BYTES + view_bytes(played),
             EventKind::MoveSealed(sealed) => ROW_BYTES + escaped_bytes(&sealed.text),
             EventKind::SideLeft(departure) => ROW_BYTES + escaped_bytes(&departure.cause),
             EventKind::MoveRejected(rejection) => {
@@ -67,6 +68,7 @@ pub enum EventKind {
     MovePlayed {
         played: Ply,
         think_time: Micros,
+        evaluation: Evaluation,
     },
     MoveRejected(Arc<Rejection>),
     SideLeft(Arc<Departure>),
@@ -80,6 +82,7 @@ pub struct AcceptedMove {
     /// In canonical form.
     pub text: Box<str>,
     pub think_time: Micros,
+    pub evaluation: Evaluation,
 }
 
 /// An illegal or malformed move.

@@ -12,7 +12,7 @@ use super::rejections::{Rejections, Ruling};
 use super::script_task::{PendingScript, ScriptResult, ScriptTask, ScriptWork};
 use super::{
     AcceptedMove, Attendance, Blame, Departure, DepartureTime, EndReason, Event, EventKind, Finish, Micros, Notes, Now,
-    Outcome, PlayerFailure, RULES_ERROR, Record, Refusal, Setup, State, Tick, timeout,
+    Outcome, PlayerFailure, RULES_ERROR, Record, Refusal, SentMove, Setup, State, Tick, timeout,
 };
 use crate::rules::script::ScriptError;
 use crate::rules::{Board, BySide, MoveError, ParsedMove, Ply, Position, Side, SideSet};
@@ -262,7 +262,11 @@ impl Game {
                 let notes = self.notes[side].as_ref();
                 let (reason, failure) =
                     timeout::explain(&self.state, side, limit, notes, self.has_moved.contains(side));
-                self.forfeit(side, reason, failure.detail, &failure.why, now);
+                if reason == EndReason::Timeout && !self.state.position.can_win(!side) {
+                    self.finish(Outcome::drawn_on_time(self.setup(), side, &failure), now);
+                } else {
+                    self.forfeit(side, reason, failure.detail, &failure.why, now);
+                }
             }
             None => {
                 let why = format!("nobody moved for {}", text::duration(self.idle_limit.into()));
@@ -272,18 +276,26 @@ impl Game {
     }
 
     /// Like [`Self::play_move`], but idempotent: a retry gets the same result as the first attempt.
-    pub fn submit(&mut self, side: Side, text: &str, ply: Option<u32>, stamp: Now) -> Result<u32, Refusal> {
+    pub fn submit<'a>(
+        &mut self,
+        side: Side,
+        sent: impl Into<SentMove<'a>>,
+        ply: Option<u32>,
+        stamp: Now,
+    ) -> Result<u32, Refusal> {
+        let sent = sent.into();
         if let Some(ply) = ply
-            && let Some(earlier) = self.earlier_result(side, text, ply)
+            && let Some(earlier) = self.earlier_result(side, sent.text, ply)
         {
             return earlier;
         }
-        self.play_move(side, text, ply, stamp)
+        self.play_move(side, sent, ply, stamp)
     }
 
     /// Takes a move that was read at `stamp`, and returns its ply. Under a script the move is played later, and free
     /// text may yet be rejected: see [`Self::apply_script_result`].
-    pub fn play_move(&mut self, side: Side, text: &str, ply: Option<u32>, stamp: Now) -> Result<u32, Refusal> {
+    pub fn play_move(&mut self, side: Side, sent: SentMove<'_>, ply: Option<u32>, stamp: Now) -> Result<u32, Refusal> {
+        let SentMove { text, evaluation } = sent;
         let current = self.check_turn(side, ply, stamp)?;
         let parsed = self.state.position.parse_for(side, text);
         let parsed = parsed.map_err(|error| self.reject(side, text, error, stamp))?;
@@ -292,12 +304,14 @@ impl Game {
         match parsed {
             ParsedMove::Compiled(legal) => {
                 self.has_moved.insert(side);
-                self.record(EventKind::MovePlayed { played: Ply::Compiled(legal), think_time }, stamp);
+                self.record(EventKind::MovePlayed { played: Ply::Compiled(legal), think_time, evaluation }, stamp);
                 self.continue_after_step(stamp);
             }
-            ParsedMove::Listed(text) => self.accept(Arc::new(AcceptedMove { side, text, think_time }), stamp),
+            ParsedMove::Listed(text) => {
+                self.accept(Arc::new(AcceptedMove { side, text, think_time, evaluation }), stamp)
+            }
             ParsedMove::Unchecked(text) => {
-                let accepted = Arc::new(AcceptedMove { side, text, think_time });
+                let accepted = Arc::new(AcceptedMove { side, text, think_time, evaluation });
                 mover.stopwatch.stop(stamp.tick);
                 mover.unchecked = Some(Box::new(UncheckedMove { accepted, arrived: stamp.tick, is_task_taken: false }));
             }
@@ -524,8 +538,10 @@ impl Game {
         };
         let movers = self.state.position.movers();
         for (side, played) in movers.iter().zip(position.plies_since(self.state.ply() as usize)) {
-            let think_time = moves.iter().find(|accepted| accepted.side == side).map(|accepted| accepted.think_time);
-            self.record(EventKind::MovePlayed { played, think_time: think_time.unwrap_or_default() }, now);
+            let accepted = moves.iter().find(|accepted| accepted.side == side);
+            let think_time = accepted.map(|accepted| accepted.think_time).unwrap_or_default();
+            let evaluation = accepted.map(|accepted| accepted.evaluation).unwrap_or_default();
+            self.record(EventKind::MovePlayed { played, think_time, evaluation }, now);
         }
         self.state.position = position;
         self.continue_after_step(now);
@@ -535,7 +551,9 @@ impl Game {
     }
 
     fn continue_after_step(&mut self, now: Now) {
-        match self.state.position.verdict() {
+        let position = &self.state.position;
+        let adjudicate = || self.setup().adjudication.as_ref()?.verdict(&self.log, position);
+        match position.verdict().or_else(adjudicate) {
             Some(verdict) => {
                 self.finish(Outcome::by_rules(self.setup(), verdict, &self.departures()), now);
             }

@@ -1,9 +1,11 @@
 //! One game as a synchronous state machine: a command and the time go in; events and the next
 //! deadline come out. Knows nothing of tokio, protobuf or I/O.
 
+mod adjudication;
 mod blame;
 mod departure;
 mod diagnostics;
+mod evaluation;
 mod event;
 mod filter;
 mod lobby;
@@ -26,9 +28,11 @@ mod timeout;
 mod trace_parent;
 mod usage;
 
+pub use adjudication::{Adjudication, DrawRule, WinRule};
 pub use blame::Blame;
 pub use departure::{Departure, DepartureTime};
 pub use diagnostics::{Advice, Notes};
+pub use evaluation::{EngineScore, Evaluation, SentMove};
 pub use event::{AcceptedMove, Event, EventKind, Finish, Rejection};
 pub use filter::Filter;
 pub use lobby::{Absence, Attendance};

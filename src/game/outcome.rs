@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Departure, EndReason, Place, Setup, places};
+use super::{Departure, EndReason, Place, PlayerFailure, Setup, places};
 use crate::rules::{BySide, Point, Side, SideSet, Verdict};
 use crate::text::{self, printable};
 
@@ -119,6 +119,18 @@ impl Outcome {
         let causes: Vec<_> = departures.iter().map(|departure| &*departure.cause).collect();
         let message = format!("{}: {}", headline(setup, &places), causes.join("; "));
         Self { places: Some(places), ..Self::new(last.reason, last.detail.clone(), message, &last.cause) }
+    }
+
+    /// For a game of two in which `late` ran out of time, but its opponent could never have won.
+    pub(super) fn drawn_on_time(setup: &Setup, late: Side, timeout: &PlayerFailure) -> Self {
+        let places = [Place { rank: 1, points: None, forfeit: None }; 2].into();
+        let message = format!(
+            "a draw, since {} has too little left to win: {} {}",
+            setup.who(!late),
+            setup.who(late),
+            timeout.why
+        );
+        Self { places: Some(places), ..Self::new(EndReason::Timeout, timeout.detail.into(), message, "") }
     }
 
     /// For a game in which every side failed before the start. `first` gives the reason.

@@ -32,6 +32,7 @@ impl Record {
         if self.setup.kind().has_chance {
             moves.extend(self.setup.terms().deal.to_hex().bytes());
         }
+        moves.extend(self.setup.opening.start_position().unwrap_or_default().bytes());
         for event in &self.events {
             if let EventKind::OpeningMove(played) | EventKind::MovePlayed { played, .. } = &event.kind {
                 played.append_to(&mut moves);
@@ -48,8 +49,10 @@ impl Record {
                 latest_turn = *side;
                 None
             }
-            EventKind::MovePlayed { played: Ply::Compiled(_), think_time } => Some((latest_turn, (*think_time).into())),
-            EventKind::MovePlayed { played: Ply::Scripted(frame), think_time } if !frame.true_text().is_empty() => {
+            EventKind::MovePlayed { played: Ply::Compiled(_), think_time, .. } => {
+                Some((latest_turn, (*think_time).into()))
+            }
+            EventKind::MovePlayed { played: Ply::Scripted(frame), think_time, .. } if !frame.true_text().is_empty() => {
                 Some((frame.mover, (*think_time).into()))
             }
             _ => None,

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use uuid::Uuid;
 
-use super::{TimeControl, TraceParent, WallTime};
+use super::{Adjudication, TimeControl, TraceParent, WallTime};
 use crate::rules::script::GameTerms;
 use crate::rules::{BySide, GameKind, Opening, Rules, Side};
 use crate::text::printable;
@@ -88,6 +88,8 @@ pub struct Setup {
     pub join_timeout: Option<Duration>,
     pub illegal_moves_allowed: u32,
     pub opening: Opening,
+    /// Boxed, since few games have any.
+    pub adjudication: Option<Box<Adjudication>>,
     pub seed: u64,
     pub labels: Labels,
     pub created: WallTime,

@@ -83,7 +83,7 @@ impl State {
                 self.end_turn(sealed.side, sealed.think_time);
                 self.sealed_and_left.get_or_insert_default().sealed.push(sealed.clone());
             }
-            EventKind::MovePlayed { ref played, think_time } => self.play(played, think_time),
+            EventKind::MovePlayed { ref played, think_time, .. } => self.play(played, think_time),
             EventKind::SideLeft(ref departure) => {
                 self.take_turn(departure.side);
                 self.sealed_and_left.get_or_insert_default().departures.push(departure.clone());

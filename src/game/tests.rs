@@ -30,6 +30,7 @@ fn setup(time_control: TimeControl) -> Setup {
         time_control,
         join_timeout: None,
         illegal_moves_allowed: 0,
+        adjudication: None,
         opening: Opening::from(&Position::start(&Rules::default()).unwrap()),
         seed: 0,
         labels: Labels::new(),
@@ -232,7 +233,7 @@ fn resigning_and_aborting_are_safe_to_retry_and_change_no_other_result() {
 #[test]
 fn an_opening_must_be_legal_and_leave_a_move() {
     let check = |moves: &str| {
-        let played = Opening::play(&Rules::default(), &moves.split(' ').map(Into::into).collect::<Vec<_>>());
+        let played = Opening::play(&Rules::default(), &moves.split(' ').map(String::from).collect::<Vec<_>>().into());
         played.map(|position| Opening::from(&position)).map_err(|error| error.to_string())
     };
     assert_eq!(check("b2 b2").unwrap_err(), "move 2 of the opening is \"b2\", which is taken");
@@ -291,7 +292,7 @@ fn a_short_absence_at_the_opponents_deadline_does_not_cost_the_win() {
 /// Connect Four, in which X is to move and `a` wins.
 fn scripted() -> Game {
     let rules: Rules = "connect4".parse().unwrap();
-    let position = Opening::play(&rules, &["a", "b", "a", "b", "a", "b"].map(Into::into)).unwrap();
+    let position = Opening::play(&rules, &["a", "b", "a", "b", "a", "b"].map(String::from).to_vec().into()).unwrap();
     let setup = Setup { rules, opening: Opening::from(&position), ..one_second() };
     let mut game = Game::new(Arc::new(setup), BySide::from_fn(2, |_| Attendance::Ready), Duration::MAX, at(0));
     game.set_first_position(Ok(position), at(0));
@@ -307,12 +308,15 @@ fn run_script(game: &mut Game, now: Now) {
 #[test]
 fn nobody_is_charged_while_a_script_runs_and_nobody_can_move() {
     let mut game = scripted();
-    assert_eq!(game.play_move(Side::X, "C", None, at(900)), Ok(6));
+    assert_eq!(game.play_move(Side::X, "C".into(), None, at(900)), Ok(6));
     game.expire(at(60_000));
     assert_eq!(game.deadline(), None);
     assert_eq!(game.state().ply(), 6);
-    assert_eq!(game.play_move(Side::X, "a", Some(6), at(950)), Err(Refusal::PlyMismatch { given: 6, current: 7 }));
-    assert!(matches!(game.play_move(Side::O, "b", None, at(950)), Err(Refusal::NotYourTurn { .. })));
+    assert_eq!(
+        game.play_move(Side::X, "a".into(), Some(6), at(950)),
+        Err(Refusal::PlyMismatch { given: 6, current: 7 })
+    );
+    assert!(matches!(game.play_move(Side::O, "b".into(), None, at(950)), Err(Refusal::NotYourTurn { .. })));
     run_script(&mut game, at(60_000));
     let played = &game.log()[game.log().len() - 2].kind;
     assert!(matches!(played, EventKind::MovePlayed { think_time: Micros(900_000), .. }), "{played:?}");
@@ -325,7 +329,7 @@ fn nobody_is_charged_while_a_script_runs_and_nobody_can_move() {
 fn a_loss_that_comes_while_a_script_runs_counts_only_if_the_move_does_not_end_the_game() {
     for (text, winner, reason) in [("a", Side::X, EndReason::Rules), ("c", Side::O, EndReason::PlayerFailed)] {
         let mut game = scripted();
-        game.play_move(Side::X, text, None, at(1)).unwrap();
+        game.play_move(Side::X, text.into(), None, at(1)).unwrap();
         game.fail(Side::X, PlayerFailure::new("exited", "exited"), at(2));
         game.resign_or_defer(Side::O, at(3));
         run_script(&mut game, at(4));
@@ -339,7 +343,7 @@ fn a_loss_that_comes_while_a_script_runs_counts_only_if_the_move_does_not_end_th
 #[test]
 fn a_scripts_result_changes_nothing_in_a_game_that_was_aborted_meanwhile() {
     let mut game = scripted();
-    game.play_move(Side::X, "a", None, at(1)).unwrap();
+    game.play_move(Side::X, "a".into(), None, at(1)).unwrap();
     let task = game.take_script_task().unwrap();
     let finish = game.abort("organizer", "enough", at(2)).unwrap();
     game.apply_script_result(&task, task.run(), at(3));

@@ -14,6 +14,7 @@ use crate::arena::{GameRequest, Player, ScriptFaults};
 use crate::compute::Cost;
 use crate::game::{CreatedBy, Origin, Outcome, Record, Setup};
 use crate::rules::BySide;
+use crate::rules::OpeningLine;
 use crate::runner::{AttemptEnd, MAX_FAULTS, Runner, ScheduledGame, request_id};
 use crate::text::{printable, quoted};
 use crate::wire::encode;
@@ -66,9 +67,9 @@ impl LadderGame {
         let opening = self.opening().await.unwrap_or_else(|why| {
             let ladder = quoted(&self.settings.name);
             tracing::warn!("a pairing on the ladder {ladder} goes without an opening: {}", printable(&why));
-            Vec::new()
+            OpeningLine::default()
         });
-        self.runner.arena.bulk_work.budget().spend(GAME_COST + opening.len() / 2).await;
+        self.runner.arena.bulk_work.budget().spend(GAME_COST + opening.moves.len() / 2).await;
         let game = ScheduledGame {
             request: self.request(opening),
             may_exist: true,
@@ -79,7 +80,7 @@ impl LadderGame {
     }
 
     /// The same for all of the pairing's games.
-    async fn opening(&self) -> Result<Vec<String>, String> {
+    async fn opening(&self) -> Result<OpeningLine, String> {
         let index = self.pairing.next.pairing.as_u128() as u32;
         let settings = self.settings.clone();
         let side_count = self.pairing.bots.side_count();
@@ -91,7 +92,7 @@ impl LadderGame {
         drawn.map_err(|error| error.to_string())
     }
 
-    fn request(&self, opening: Vec<String>) -> GameRequest {
+    fn request(&self, opening: OpeningLine) -> GameRequest {
         let settings = &self.settings;
         let limits = &self.runner.arena.limits;
         let attempt = self.pairing.next;

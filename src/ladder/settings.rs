@@ -77,7 +77,7 @@ impl LadderSettings {
             players: vec![Player::default(); self.players_per_game],
             time_control: self.time_control,
             join_timeout: self.join_timeout,
-            opening: vec![String::new(); self.openings.longest()],
+            opening: self.openings.sample(),
             ..GameRequest::default()
         }
     }

@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 use super::builtin::{self, tictactoe};
 use super::family::GameFamily;
 use super::parameter::{self, ParameterValues, SpecError};
-use super::{CompiledPosition, Move, Ruleset};
+use super::{CompiledPosition, Move, Ruleset, Side};
 
 /// A compiled game's [`Ruleset`], with its canonical spec. Cheap to clone.
 #[derive(Clone)]
@@ -16,6 +16,9 @@ pub struct Compiled(Arc<CompiledInner>);
 struct CompiledInner {
     spec: String,
     ruleset: Box<dyn Ruleset>,
+    /// Copies of what the ruleset says, since each move needs them.
+    first_mover: Side,
+    start_position: Option<String>,
 }
 
 impl Compiled {
@@ -29,7 +32,28 @@ impl Compiled {
             ParameterValues::read(family.name, family.parameters, settings).map_err(refuse)?;
         let values: Vec<_> = values.into_iter().map(|value| value as u8).collect();
         let ruleset = (family.build)(&values).map_err(refuse)?;
-        Ok(Self(Arc::new(CompiledInner { spec, ruleset })))
+        Ok(Self::of(spec, ruleset))
+    }
+
+    fn of(spec: String, ruleset: Box<dyn Ruleset>) -> Self {
+        let first_mover = ruleset.first_mover();
+        let start_position = ruleset.start_position();
+        Self(Arc::new(CompiledInner { spec, ruleset, first_mover, start_position }))
+    }
+
+    /// These rules, with the same spec and another start. Fails as [`Ruleset::starting_from`] does.
+    pub fn starting_from(&self, position: &str) -> Result<Self, String> {
+        Ok(Self::of(self.0.spec.clone(), self.0.ruleset.starting_from(position)?))
+    }
+
+    /// `None` for the usual start.
+    pub fn start_position(&self) -> Option<&str> {
+        self.0.start_position.as_deref()
+    }
+
+    /// In every compiled game, the two sides take turns.
+    pub fn mover_at(&self, ply: usize) -> Side {
+        if ply.is_multiple_of(2) { self.0.first_mover } else { !self.0.first_mover }
     }
 
     pub fn spec(&self) -> &str {
@@ -53,9 +77,8 @@ impl Compiled {
 impl Default for Compiled {
     /// 3×3 tic-tac-toe.
     fn default() -> Self {
-        static CLASSIC: LazyLock<Compiled> = LazyLock::new(|| {
-            Compiled(Arc::new(CompiledInner { spec: tictactoe::FAMILY.name.into(), ruleset: tictactoe::classic() }))
-        });
+        static CLASSIC: LazyLock<Compiled> =
+            LazyLock::new(|| Compiled::of(tictactoe::FAMILY.name.into(), tictactoe::classic()));
         CLASSIC.clone()
     }
 }

@@ -26,6 +26,9 @@ pub struct Drawing {
     /// May have several lines.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub text: String,
+    /// The letters by which moves and people name the columns, from the left. Empty for `abc...`.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub columns: String,
 }
 
 /// What a character of a view's rows stands for.

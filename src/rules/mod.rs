@@ -11,6 +11,7 @@ mod family;
 mod kind;
 mod move_list;
 mod opening;
+mod opening_line;
 mod parameter;
 mod pattern;
 mod position;
@@ -32,6 +33,7 @@ pub use deal::{Deal, Draws};
 pub use kind::GameKind;
 pub use move_list::{MAX_FREE_TEXT_BYTES, MoveList};
 pub use opening::{Opening, OpeningError};
+pub use opening_line::OpeningLine;
 pub use parameter::SpecError;
 pub use pattern::RulesPattern;
 pub use position::{Ply, Position, Transcript};
@@ -40,9 +42,25 @@ pub use spec::Rules;
 pub use step::{ParsedMove, Step};
 pub use viewer::{SeenMove, Viewer};
 
+const NO_POSITIONS: &str = "cannot be used, since only chess can start from one; give the moves instead";
+
 /// One compiled game with its parameters fixed.
 pub trait Ruleset: Send + Sync {
     fn start(&self) -> Box<dyn CompiledPosition>;
+
+    fn first_mover(&self) -> Side {
+        Side::X
+    }
+
+    /// The same rules with another start. The error continues the sentence `the position "..." ...`.
+    fn starting_from(&self, _position: &str) -> Result<Box<dyn Ruleset>, String> {
+        Err(NO_POSITIONS.into())
+    }
+
+    /// The canonical text of the start. `None` for the usual one.
+    fn start_position(&self) -> Option<String> {
+        None
+    }
 
     /// The canonical text of a move.
     fn notation(&self, played: Move) -> String;
@@ -72,6 +90,11 @@ pub trait CompiledPosition: Send + Sync {
 
     /// Why the game ended, or `None` while it goes on.
     fn verdict(&self) -> Option<Verdict>;
+
+    /// False if no series of legal moves could win for `side`. Its opponent then draws by running out of time.
+    fn can_win(&self, _side: Side) -> bool {
+        true
+    }
 
     /// Replaces the contents of `moves`. There is at least one unless the game has ended.
     fn legal_moves(&self, moves: &mut Vec<Move>);

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::script::{Frame, FrameViews, GameTerms, ScriptError};
-use super::{Compiled, Deal, GameKind, Move, Ply, Position, Rules, Side, Step, Viewer};
+use super::{Compiled, Deal, GameKind, Move, NO_POSITIONS, OpeningLine, Ply, Position, Rules, Side, Step, Viewer};
 use crate::text::quoted;
 
-/// The moves that are on the board before play starts, if any.
+/// The position that a game starts from, and the moves that are on the board before play starts, if any.
 ///
 /// Only the functions whose names start with `play` run a script.
 #[derive(Clone)]
@@ -25,9 +25,24 @@ pub enum OpeningError {
 }
 
 impl Opening {
-    /// Checks that `texts` are legal moves from [`Position::start`], and leave a game to play.
-    pub fn play(rules: &Rules, texts: &[String]) -> Result<Position, OpeningError> {
-        Self::play_from(Position::start(rules)?, texts)
+    /// Checks that the line is legal, and leaves a game to play.
+    pub fn play(rules: &Rules, line: &OpeningLine) -> Result<Position, OpeningError> {
+        let start = match &line.start_position {
+            Some(text) => Self::set_up(rules, text)?,
+            None => Position::start(rules)?,
+        };
+        Self::play_from(start, &line.moves)
+    }
+
+    /// The position that `text` describes, if it leaves a game to play. Runs no script.
+    pub fn set_up(rules: &Rules, text: &str) -> Result<Position, OpeningError> {
+        let refuse = |why: &str| OpeningError::BadMove(format!("the position {} {why}", quoted(text)));
+        let rules = rules.compiled().ok_or_else(|| refuse(NO_POSITIONS))?;
+        let position = Position::from(&rules.starting_from(text).map_err(|why| refuse(&why))?);
+        match position.verdict() {
+            Some(verdict) => Err(refuse(&format!("leaves no move to play: {}", verdict.why))),
+            None => Ok(position),
+        }
     }
 
     /// Like [`Self::play`], from a `position` that has no moves yet.
@@ -81,6 +96,19 @@ impl Opening {
         }
     }
 
+    /// `None` for the usual start.
+    pub fn start_position(&self) -> Option<&str> {
+        if let Self::Compiled(rules, _) = self { rules.start_position() } else { None }
+    }
+
+    /// In canonical form, with all its secrets.
+    pub fn to_line(&self) -> OpeningLine {
+        OpeningLine {
+            start_position: self.start_position().map(Into::into),
+            moves: self.notations(Viewer::Replay(None)),
+        }
+    }
+
     pub fn plies(&self) -> Vec<Ply> {
         match self {
             Self::Compiled(_, moves) => moves.iter().copied().map(Ply::Compiled).collect(),
@@ -108,8 +136,9 @@ impl Opening {
         }
     }
 
+    /// Whether play begins at the usual start.
     pub fn is_empty(&self) -> bool {
-        self.len() == 0
+        self.len() == 0 && self.start_position().is_none()
     }
 }
 
@@ -125,6 +154,7 @@ impl From<&Position> for Opening {
 impl PartialEq for Opening {
     fn eq(&self, other: &Self) -> bool {
         self.terms() == other.terms()
+            && self.start_position() == other.start_position()
             && self.plies() == other.plies()
             && self.start().board(Viewer::Public) == other.start().board(Viewer::Public)
     }

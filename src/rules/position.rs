@@ -88,11 +88,6 @@ impl From<&Compiled> for Position {
     }
 }
 
-/// In every compiled game, X and O take turns.
-fn compiled_mover(ply: usize) -> Side {
-    Side::BOTH[ply % 2]
-}
-
 impl Position {
     /// The start of a game with the usual number of sides, and draws that anyone can predict.
     pub fn start(rules: &Rules) -> Result<Self, ScriptError> {
@@ -188,6 +183,16 @@ impl Position {
         }
     }
 
+    /// The position before the first move, as text. `None` for the usual one.
+    pub fn start_position(&self) -> Option<&str> {
+        if let Self::Compiled { rules, .. } = self { rules.start_position() } else { None }
+    }
+
+    /// False if no series of legal moves could win for `side`, as far as the rules say.
+    pub fn can_win(&self, side: Side) -> bool {
+        if let Self::Compiled { position, .. } = self { position.can_win(side) } else { true }
+    }
+
     /// How many moves have been played.
     pub fn ply(&self) -> u32 {
         match self {
@@ -199,7 +204,7 @@ impl Position {
     /// The sides that move in the next step.
     pub fn movers(&self) -> SideSet {
         match self {
-            Self::Compiled { moves, .. } => compiled_mover(moves.len()).into(),
+            Self::Compiled { rules, moves, .. } => rules.mover_at(moves.len()).into(),
             Self::Scripted { frame, .. } => frame.next,
         }
     }
@@ -218,7 +223,7 @@ impl Position {
     pub fn side_at(&self, ply: u32) -> Option<Side> {
         match self {
             _ if ply >= self.ply() => self.movers().iter().nth((ply - self.ply()) as usize),
-            Self::Compiled { .. } => Some(compiled_mover(ply as usize)),
+            Self::Compiled { rules, .. } => Some(rules.mover_at(ply as usize)),
             Self::Scripted { frame, .. } => Some(frame.at(ply + 1).mover),
         }
     }
@@ -243,7 +248,7 @@ impl Position {
         match self {
             Self::Compiled { rules, moves, .. } => {
                 let text = rules.notation(*moves.last()?);
-                Some(SeenMove { side: compiled_mover(moves.len() - 1), text })
+                Some(SeenMove { side: rules.mover_at(moves.len() - 1), text })
             }
             Self::Scripted { frame, .. } => (frame.ply() > 0).then(|| frame.seen_move(viewer)),
         }
@@ -263,9 +268,9 @@ impl Position {
     /// The moves after the first `known`.
     pub fn moves_since(&self, known: usize, viewer: Viewer) -> Vec<SeenMove> {
         match self {
-            Self::Compiled { .. } => {
+            Self::Compiled { rules, .. } => {
                 let numbered = (known..).zip(self.texts_since(known, viewer));
-                numbered.map(|(ply, text)| SeenMove { side: compiled_mover(ply), text }).collect()
+                numbered.map(|(ply, text)| SeenMove { side: rules.mover_at(ply), text }).collect()
             }
             Self::Scripted { frame, .. } => frame.since(known).iter().map(|frame| frame.seen_move(viewer)).collect(),
         }
@@ -274,8 +279,8 @@ impl Position {
     /// The ply at which the latest step began in which `side` moved, or 0 if it has not moved.
     pub fn start_of_last_step_of(&self, side: Side) -> u32 {
         match self {
-            Self::Compiled { .. } => {
-                (0..self.ply()).rfind(|&ply| compiled_mover(ply as usize) == side).unwrap_or_default()
+            Self::Compiled { rules, .. } => {
+                (0..self.ply()).rfind(|&ply| rules.mover_at(ply as usize) == side).unwrap_or_default()
             }
             Self::Scripted { frame, .. } => frame.start_of_last_step_of(side),
         }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::compute::ThreadPool;
 use crate::random::Rng;
 use crate::rules::script::ScriptError;
-use crate::rules::{Deal, Opening, OpeningError, Position, Rules, Viewer};
+use crate::rules::{Deal, Opening, OpeningError, OpeningLine, Position, Rules};
 
 /// How many times a random opening is drawn, if each one ends the game.
 const ATTEMPTS: usize = 100;
@@ -23,7 +23,7 @@ static OPENING_THREAD: LazyLock<ThreadPool> = LazyLock::new(|| ThreadPool::unbou
 pub enum Openings {
     #[default]
     None,
-    List(Vec<Vec<String>>),
+    List(Vec<OpeningLine>),
     RandomPlies(u32),
 }
 
@@ -41,13 +41,17 @@ impl Openings {
         Some(format!("{} {why}", rules.name()))
     }
 
-    /// The length of the longest opening, in plies.
-    pub fn longest(&self) -> usize {
-        match self {
-            Self::None => 0,
-            Self::List(list) => list.iter().map(Vec::len).max().unwrap_or(0),
-            Self::RandomPlies(plies) => *plies as usize,
-        }
+    /// A stand-in that asks as much of a server and a bot as any of the openings does. It cannot be played.
+    pub fn sample(&self) -> OpeningLine {
+        let (start_position, plies) = match self {
+            Self::None => (None, 0),
+            Self::List(list) => (
+                list.iter().find_map(|line| line.start_position.clone()),
+                list.iter().map(|line| line.moves.len()).max().unwrap_or(0),
+            ),
+            Self::RandomPlies(plies) => (None, *plies as usize),
+        };
+        OpeningLine { start_position, moves: vec![String::new(); plies] }
     }
 
     /// The opening with this `index`; a list wraps around after its last. `rng` gives the generator for an index.
@@ -58,7 +62,7 @@ impl Openings {
         side_count: usize,
         index: u32,
         rng: impl Fn(u32) -> Rng,
-    ) -> Result<Vec<String>, ScriptError> {
+    ) -> Result<OpeningLine, ScriptError> {
         let opening = match self {
             Self::None => None,
             Self::List(list) => list.get(index as usize % list.len().max(1)).cloned(),
@@ -95,8 +99,8 @@ impl Openings {
             // The server that has these rules checks the openings.
             _ if matches!(rules, Rules::Unknown(_)) => {}
             Self::List(list) => {
-                for (index, moves) in list.iter().enumerate() {
-                    let Err(error) = play_listed(rules, side_count, moves) else { continue };
+                for (index, line) in list.iter().enumerate() {
+                    let Err(error) = play_listed(rules, side_count, line) else { continue };
                     problems.push((Some(index), error.to_string()));
                     // The script might run until its time limit on each of the others too.
                     if matches!(error, OpeningError::Script(_)) {
@@ -117,8 +121,11 @@ impl Openings {
     }
 }
 
-fn play_listed(rules: &Rules, side_count: usize, moves: &[String]) -> Result<Position, OpeningError> {
-    Opening::play_from(Position::deal(rules, side_count, Deal::FIXED)?, moves)
+fn play_listed(rules: &Rules, side_count: usize, line: &OpeningLine) -> Result<Position, OpeningError> {
+    match line.start_position {
+        Some(_) => Opening::play(rules, line),
+        None => Opening::play_from(Position::deal(rules, side_count, Deal::FIXED)?, &line.moves),
+    }
 }
 
 /// A step of simultaneous moves is never split, so the opening may have a few more than `plies`.
@@ -127,7 +134,7 @@ fn random_opening(
     side_count: usize,
     plies: u32,
     mut rng: Rng,
-) -> Result<Option<Vec<String>>, ScriptError> {
+) -> Result<Option<OpeningLine>, ScriptError> {
     for _ in 0..ATTEMPTS {
         let mut position = Position::deal(rules, side_count, Deal::FIXED)?;
         while position.ply() < plies
@@ -136,7 +143,7 @@ fn random_opening(
             position.play_step(&step)?;
         }
         if position.ending().is_none() {
-            return Ok(Some(position.history(Viewer::Replay(None))));
+            return Ok(Some(Opening::from(&position).to_line()));
         }
     }
     Ok(None)

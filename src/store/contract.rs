@@ -88,8 +88,10 @@ impl PlayedGame {
             Entrant { takes_back: true, time_control: Some(TimeControl::UNLIMITED.into()), ..Entrant::default() };
         let setup = Setup {
             id: GameId(id),
+            adjudication: None,
             opening: Opening::from(
-                &Opening::play(&rules, &Position::start(&rules).unwrap().legal_moves(Side::X)[..1]).unwrap(),
+                &Opening::play(&rules, &Position::start(&rules).unwrap().legal_moves(Side::X)[..1].to_vec().into())
+                    .unwrap(),
             ),
             rules,
             entrants: [bot, remote].into(),

@@ -18,11 +18,11 @@ use self::origin::StoredOrigin;
 use self::views::StoredView;
 use super::{Commit, Error};
 use crate::game::{
-    AcceptedMove, Entrant, Event, EventKind, GameId, IdempotencyKey, Labels, Micros, Origin, Record, Rejection, Setup,
-    Slot, State, TimeControl, TournamentId, TraceParent, WallTime,
+    AcceptedMove, Adjudication, Entrant, Evaluation, Event, EventKind, GameId, IdempotencyKey, Labels, Micros, Origin,
+    Record, Rejection, Setup, Slot, State, TimeControl, TournamentId, TraceParent, WallTime,
 };
 use crate::rules::script::{Frame, GameTerms, PointRange, ScriptSource, Scripted};
-use crate::rules::{BySide, Deal, GameKind, MoveFault, Opening, Ply, Position, Rules, Side, Viewer};
+use crate::rules::{BySide, Deal, GameKind, MoveFault, Opening, OpeningLine, Ply, Position, Rules, Side, Viewer};
 
 /// How a seat with no time limit was once stored. Searching a record for this text is exact, since a quotation mark
 /// inside a JSON string is always escaped.
@@ -89,6 +89,10 @@ struct StoredSetup {
     /// Left out for a classic game with no points.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     terms: Option<Box<StoredTerms>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    start_position: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    adjudication: Option<Box<Adjudication>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -151,10 +155,14 @@ enum StoredEvent {
         side: Side,
         text: Box<str>,
         think_us: u64,
+        #[serde(default, skip_serializing_if = "Evaluation::is_empty")]
+        evaluation: Evaluation,
     },
     Move {
         text: String,
         think_us: u64,
+        #[serde(default, skip_serializing_if = "Evaluation::is_empty")]
+        evaluation: Evaluation,
         /// Under a script.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         view: Option<Box<StoredView>>,
@@ -204,6 +212,8 @@ fn encode_setup(setup: &Setup) -> StoredSetup {
         join_timeout: setup.join_timeout,
         illegal_moves_allowed: setup.illegal_moves_allowed,
         opening: setup.opening.notations(SEES_ALL),
+        start_position: setup.opening.start_position().map(Into::into),
+        adjudication: setup.adjudication.clone(),
         script: setup.rules.script().map(|script| script.hash.clone()),
         views: match &setup.opening {
             Opening::Compiled(..) => Vec::new(),
@@ -238,14 +248,20 @@ fn encode_event(setup: &Setup, kind: &EventKind) -> StoredEvent {
         EventKind::OpeningMove(played) => StoredEvent::Opening(setup.opening.notation(played, SEES_ALL)),
         &EventKind::TurnStarted { side, extra } => StoredEvent::Turn { extra_us: extra.0, side: unless_classic(side) },
         EventKind::MoveSealed(sealed) => {
-            StoredEvent::Sealed { side: sealed.side, text: sealed.text.clone(), think_us: sealed.think_time.0 }
+            let AcceptedMove { side, text, think_time, evaluation } = AcceptedMove::clone(sealed);
+            StoredEvent::Sealed { side, text, think_us: think_time.0, evaluation }
         }
-        EventKind::MovePlayed { played, think_time } => {
+        &EventKind::MovePlayed { ref played, think_time, evaluation } => {
             let view = match played {
                 Ply::Scripted(frame) => Some(Box::new(views::encode(frame))),
                 Ply::Compiled(_) => None,
             };
-            StoredEvent::Move { text: setup.opening.notation(played, SEES_ALL), think_us: think_time.0, view }
+            StoredEvent::Move {
+                text: setup.opening.notation(played, SEES_ALL),
+                think_us: think_time.0,
+                evaluation,
+                view,
+            }
         }
         EventKind::MoveRejected(rejection) => {
             let Rejection { side, fault, text, message } = Rejection::clone(rejection);
@@ -321,7 +337,8 @@ fn decode_setup(id: GameId, stored: StoredSetup, source: Option<ScriptSource>) -
     }
     let (rules, opening) = if stored.views.is_empty() {
         let rules = Rules::Compiled(stored.rules.parse().map_err(|error: crate::rules::SpecError| error.to_string())?);
-        let position = Opening::play(&rules, &stored.opening).map_err(|error| error.to_string())?;
+        let line = OpeningLine { start_position: stored.start_position, moves: stored.opening };
+        let position = Opening::play(&rules, &line).map_err(|error| error.to_string())?;
         (rules, Opening::from(&position))
     } else {
         let rules = match source {
@@ -340,6 +357,7 @@ fn decode_setup(id: GameId, stored: StoredSetup, source: Option<ScriptSource>) -
         time_control: TimeControl { move_timeout, initial, increment, margin },
         join_timeout: stored.join_timeout,
         illegal_moves_allowed: stored.illegal_moves_allowed,
+        adjudication: stored.adjudication,
         seed: stored.seed,
         labels: stored.labels,
         slot: stored.slot.map(|(id, number)| Slot { tournament: TournamentId(id), number }),
@@ -409,13 +427,14 @@ fn decode_event(state: &State, stored: StoredEvent) -> Result<EventKind, String>
         StoredEvent::Created => EventKind::Created,
         StoredEvent::Opening(text) => EventKind::OpeningMove(decode_move(state, &text, None)?),
         StoredEvent::Turn { extra_us, side } => EventKind::TurnStarted { side: mover(side)?, extra: Micros(extra_us) },
-        StoredEvent::Sealed { side, text, think_us } => EventKind::MoveSealed(Arc::new(AcceptedMove {
+        StoredEvent::Sealed { side, text, think_us, evaluation } => EventKind::MoveSealed(Arc::new(AcceptedMove {
             side: mover(Some(side))?,
             text,
             think_time: Micros(think_us),
+            evaluation,
         })),
-        StoredEvent::Move { text, think_us, view } => {
-            EventKind::MovePlayed { played: decode_move(state, &text, view)?, think_time: Micros(think_us) }
+        StoredEvent::Move { text, think_us, evaluation, view } => {
+            EventKind::MovePlayed { played: decode_move(state, &text, view)?, think_time: Micros(think_us), evaluation }
         }
         StoredEvent::Rejected { is_malformed, text, message, side } => {
             let fault = if is_malformed { MoveFault::Malformed } else { MoveFault::Illegal };

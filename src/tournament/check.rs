@@ -17,7 +17,7 @@ pub(super) fn check_playable(arena: &Arena, plan: &Plan) -> Result<bool, Error> 
     for name in agent_names.chain(plan.groups.iter().map(|group| &group.name)).chain([&plan.name]) {
         Limit::NameBytes.check("bytes in a name", name.len(), limits.max_name_bytes)?;
     }
-    Limit::Opening.check("moves in an opening", plan.openings.longest(), limits.max_opening)?;
+    Limit::Opening.check("moves in an opening", plan.openings.sample().moves.len(), limits.max_opening)?;
 
     if let Some(PlanProblem { field, index, why }) = plan.problems().into_iter().next() {
         let field = match index {
@@ -63,7 +63,7 @@ fn largest_game(plan: &Plan) -> GameRequest {
         rules: plan.rules.clone(),
         time_control: plan.time_control,
         join_timeout: plan.join_timeout,
-        opening: if plan.has_openings() { vec![String::new()] } else { Vec::new() },
+        opening: if plan.has_openings() { vec![String::new()] } else { Vec::new() }.into(),
         labels: schedule::labels(TournamentId(uuid::Uuid::nil()), schedule::LONGEST_NAME, group, agents),
         ..GameRequest::default()
     }

@@ -19,7 +19,7 @@ use crate::compute::Cost;
 use crate::error::Error;
 use crate::game::run_error::CANNOT_START;
 use crate::game::{IdempotencyKey, Origin, Outcome, Record, Setup, Slot};
-use crate::rules::Viewer;
+use crate::rules::OpeningLine;
 use crate::runner::{AttemptEnd, MAX_FAULTS, Runner, ScheduledGame, request_id};
 
 /// The cost of creating a game, not counting its opening moves.
@@ -134,10 +134,7 @@ impl TournamentRun<'_> {
                 (0..MAX_ATTEMPTS).find(|&attempt| self.request_id(number, attempt) == setup.idempotency_key)?;
             let entry = self.entry(number).ok()?;
             let permit = self.scheduler.readmit(number, attempt)?;
-            Some(DueGame {
-                permit,
-                request: self.request(number, entry, setup.opening.notations(Viewer::Replay(None))),
-            })
+            Some(DueGame { permit, request: self.request(number, entry, setup.opening.to_line()) })
         };
         let unfinished = self.runner.arena.games.unfinished_games_of(self.tournament.id);
         unfinished.into_iter().filter_map(resume).collect()
@@ -167,7 +164,7 @@ impl TournamentRun<'_> {
         &self,
         permit: GamePermit,
         order: Option<&[u32]>,
-        latest: &mut Option<(u32, Vec<String>)>,
+        latest: &mut Option<(u32, OpeningLine)>,
     ) -> Result<DueGame, TournamentStop> {
         let arena = &self.runner.arena;
         let number = permit.game.number;
@@ -180,7 +177,7 @@ impl TournamentRun<'_> {
             Some((cached, opening)) if cached == index => opening,
             _ => self.opening(index).await?,
         };
-        arena.bulk_work.budget().spend(GAME_COST + opening.len() / 2).await;
+        arena.bulk_work.budget().spend(GAME_COST + opening.moves.len() / 2).await;
         *latest = Some((index, opening.clone()));
 
         let request = self.request(number, entry, opening);
@@ -198,7 +195,7 @@ impl TournamentRun<'_> {
         entry.ok_or_else(|| TournamentStop::Failed("a game was due before its round was drawn".into()))
     }
 
-    async fn opening(&self, index: u32) -> Result<Vec<String>, TournamentStop> {
+    async fn opening(&self, index: u32) -> Result<OpeningLine, TournamentStop> {
         let plan = self.plan.clone();
         let opening = match self.plan.openings.threads(&self.plan.rules) {
             Some(threads) => threads.run(move || Ok(plan.opening(index))).await.map_err(stop_for)?,
@@ -207,7 +204,7 @@ impl TournamentRun<'_> {
         opening.map_err(|error| TournamentStop::RulesFailed(format!("the rules failed in an opening: {error}")))
     }
 
-    fn request(&self, number: u32, entry: ScheduleEntry, opening: Vec<String>) -> GameRequest {
+    fn request(&self, number: u32, entry: ScheduleEntry, opening: OpeningLine) -> GameRequest {
         let plan = &self.plan;
         let tournament = self.tournament.id;
         let round = self.tournament.progress.lock().scoreboard.stages[entry.stage].round.clone();
@@ -226,6 +223,7 @@ impl TournamentRun<'_> {
             rules: plan.rules.clone(),
             time_control: plan.time_control,
             opening,
+            adjudication: plan.adjudication,
             seed: self.draws.seed(plan, number),
             labels: schedule::labels(tournament, &round.name, &round.groups[entry.group].name, &names),
             ..GameRequest::default()

@@ -12,10 +12,10 @@ use serde::{Deserialize, Serialize};
 pub use problems::PlanProblem;
 
 use crate::error::Error;
-use crate::game::TimeControl;
+use crate::game::{Adjudication, TimeControl};
 use crate::random::Rng;
 use crate::rules::script::ScriptError;
-use crate::rules::{Catalogue, Rules};
+use crate::rules::{Catalogue, OpeningLine, Rules};
 use crate::runner::Openings;
 use crate::stats::Sprt;
 use crate::wire::pb;
@@ -50,6 +50,9 @@ pub struct Plan {
     /// Each game of a local match has a deal of its own.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub no_duplicate_deals: bool,
+    /// Only a match has any.
+    #[serde(default, skip_serializing_if = "Adjudication::is_off")]
+    pub adjudication: Adjudication,
 }
 
 fn two() -> usize {
@@ -250,7 +253,7 @@ impl Plan {
     }
 
     /// The opening of each table's rotation with this `index`, unless the list is shuffled.
-    pub fn opening(&self, index: u32) -> Result<Vec<String>, ScriptError> {
+    pub fn opening(&self, index: u32) -> Result<OpeningLine, ScriptError> {
         self.openings.get(&self.rules, self.players_per_game, index, |index| self.rng(RandomChoice::Opening, index))
     }
 

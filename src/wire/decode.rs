@@ -6,8 +6,8 @@ use super::pb;
 use crate::arena::{GameQuery, GameRequest, Player, player_field};
 use crate::auth::{KeyLimits, KeyTerms, Role};
 use crate::error::{Error, Limit};
-use crate::game::{Filter, GameId, IdempotencyKey, Phase, TimeControl, TournamentId};
-use crate::rules::{Catalogue, GameKind, Rules, Side};
+use crate::game::{EngineScore, Evaluation, Filter, GameId, IdempotencyKey, Phase, TimeControl, TournamentId};
+use crate::rules::{Catalogue, GameKind, OpeningLine, Rules, Side};
 
 const DEFAULT_PAGE_SIZE: usize = 50;
 const MAX_PAGE_SIZE: usize = 500;
@@ -128,11 +128,20 @@ pub fn game_request(
         time_control: time_control(request.time_control.unwrap_or_default())?,
         join_timeout: positive("join_timeout", request.join_timeout)?,
         illegal_moves_allowed: request.illegal_moves_allowed,
-        opening: request.opening,
+        opening: OpeningLine::new(request.start_position, request.opening),
         seed: request.seed,
         labels: request.labels,
         ..GameRequest::default()
     })
+}
+
+pub fn evaluation(sent: Option<pb::Evaluation>) -> Evaluation {
+    let pb::Evaluation { score, depth } = sent.unwrap_or_default();
+    let score = score.map(|score| match score {
+        pb::evaluation::Score::Centipawns(value) => EngineScore::centipawns(value.into()),
+        pb::evaluation::Score::Mate(moves) => EngineScore::mate(moves.into()),
+    });
+    Evaluation::new(score, depth.map(Into::into))
 }
 
 pub fn key_terms(request: pb::CreateKeyRequest, max_name_bytes: usize) -> Result<KeyTerms, Error> {

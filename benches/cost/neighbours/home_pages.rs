@@ -21,6 +21,7 @@ pub async fn run(context: &LoadContext<'_>) {
     let third = points.len() / 3;
     let opening = |number: usize| Opening {
         moves: (0..3).map(|ply| points[ply * third + number / third.pow(ply as u32) % third].clone()).collect(),
+        ..Default::default()
     };
     let openings = (0..OPENINGS).map(opening).collect();
     let request = CreateTournamentRequest { rules: rules.into(), openings, ..tournaments::round_robin(2, "random") };

@@ -28,7 +28,7 @@ pub async fn run(context: &LoadContext<'_>) {
     let mut bot = Bot::connect(client.clone(), hello).await;
     let request = CreateTournamentRequest {
         games_per_pair: 1,
-        openings: vec![Opening { moves: script.moves[..script.moves.len() - 1].into() }],
+        openings: vec![Opening { moves: script.moves[..script.moves.len() - 1].into(), ..Default::default() }],
         concurrency: CONCURRENCY as u32,
         ..tournaments::round_robin(AGENTS, play_bot::NAME)
     };

@@ -66,7 +66,7 @@ class _SideEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Side.ValueType],
 
 class Side(_Side, metaclass=_SideEnumTypeWrapper):
     """A game with N players has the first N sides. In a classic game, X (blue) moves
-    first and O (orange) second.
+    first and O (orange) second, unless a `start_position` says otherwise.
     """
 
 SIDE_UNSPECIFIED: Side.ValueType  # 0
@@ -132,8 +132,11 @@ class _EndReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EndReason.V
     DESCRIPTOR: _descriptor.EnumDescriptor
     END_REASON_UNSPECIFIED: _EndReason.ValueType  # 0
     END_REASON_RULES: _EndReason.ValueType  # 1
-    """The rules ended it: a line, a full board, too few stones and so on."""
+    """The rules ended it: a line, a full board, too few stones and so on. A match's
+    adjudication has this reason too, with the detail "adjudicated".
+    """
     END_REASON_TIMEOUT: _EndReason.ValueType  # 2
+    """In chess this is a draw if the opponent has too little left to mate."""
     END_REASON_ILLEGAL_MOVE: _EndReason.ValueType  # 3
     """Malformed, or against the rules."""
     END_REASON_PLAYER_FAILED: _EndReason.ValueType  # 4
@@ -148,8 +151,11 @@ class EndReason(_EndReason, metaclass=_EndReasonEnumTypeWrapper): ...
 
 END_REASON_UNSPECIFIED: EndReason.ValueType  # 0
 END_REASON_RULES: EndReason.ValueType  # 1
-"""The rules ended it: a line, a full board, too few stones and so on."""
+"""The rules ended it: a line, a full board, too few stones and so on. A match's
+adjudication has this reason too, with the detail "adjudicated".
+"""
 END_REASON_TIMEOUT: EndReason.ValueType  # 2
+"""In chess this is a draw if the opponent has too little left to mate."""
 END_REASON_ILLEGAL_MOVE: EndReason.ValueType  # 3
 """Malformed, or against the rules."""
 END_REASON_PLAYER_FAILED: EndReason.ValueType  # 4
@@ -197,6 +203,7 @@ class CreateGameRequest(_message.Message):
     SEED_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
     MORE_PLAYERS_FIELD_NUMBER: _builtins.int
+    START_POSITION_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Makes a retry safe: the same request with the same id gets the same game
     and tokens. Anyone who can repeat the request gets them, so use a UUID.
@@ -213,6 +220,10 @@ class CreateGameRequest(_message.Message):
     seed: _builtins.int
     """Fixes the assignment of sides, the built-in bots' random choices, and the
     game's dice and cards. Whoever knows or guesses it can predict those.
+    """
+    start_position: _builtins.str
+    """For chess: the position that `opening`, or else play, starts from, in FEN.
+    O, which is Black, may be to move. Default: the usual one.
     """
     @_builtins.property
     def player1(self) -> Global___Player:
@@ -261,10 +272,11 @@ class CreateGameRequest(_message.Message):
         seed: _builtins.int | None = ...,
         labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         more_players: _abc.Iterable[Global___Player] | None = ...,
+        start_position: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_seed", b"_seed", "join_timeout", b"join_timeout", "player1", b"player1", "player2", b"player2", "seed", b"seed", "time_control", b"time_control"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seed", b"_seed", "illegal_moves_allowed", b"illegal_moves_allowed", "join_timeout", b"join_timeout", "labels", b"labels", "more_players", b"more_players", "opening", b"opening", "player1", b"player1", "player2", b"player2", "random_assignment", b"random_assignment", "request_id", b"request_id", "rules", b"rules", "seed", b"seed", "time_control", b"time_control"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seed", b"_seed", "illegal_moves_allowed", b"illegal_moves_allowed", "join_timeout", b"join_timeout", "labels", b"labels", "more_players", b"more_players", "opening", b"opening", "player1", b"player1", "player2", b"player2", "random_assignment", b"random_assignment", "request_id", b"request_id", "rules", b"rules", "seed", b"seed", "start_position", b"start_position", "time_control", b"time_control"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
     _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015
@@ -317,6 +329,7 @@ class SubmitMoveRequest(_message.Message):
     SEAT_TOKEN_FIELD_NUMBER: _builtins.int
     MOVE_FIELD_NUMBER: _builtins.int
     PLY_FIELD_NUMBER: _builtins.int
+    EVALUATION_FIELD_NUMBER: _builtins.int
     game_id: _builtins.str
     seat_token: _builtins.str
     move: _builtins.str
@@ -329,6 +342,8 @@ class SubmitMoveRequest(_message.Message):
     even after the game has finished. Never resend a move without it: the
     copy may arrive on your next turn, as an illegal move.
     """
+    @_builtins.property
+    def evaluation(self) -> Global___Evaluation: ...
     def __init__(
         self,
         *,
@@ -336,10 +351,11 @@ class SubmitMoveRequest(_message.Message):
         seat_token: _builtins.str = ...,
         move: _builtins.str = ...,
         ply: _builtins.int | None = ...,
+        evaluation: Global___Evaluation | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_ply", b"_ply", "ply", b"ply"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_ply", b"_ply", "evaluation", b"evaluation", "ply", b"ply"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ply", b"_ply", "game_id", b"game_id", "move", b"move", "ply", b"ply", "seat_token", b"seat_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ply", b"_ply", "evaluation", b"evaluation", "game_id", b"game_id", "move", b"move", "ply", b"ply", "seat_token", b"seat_token"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__ply: _TypeAlias = _typing.Literal["ply"]  # noqa: Y015
     _WhichOneofArgType__ply: _TypeAlias = _typing.Literal["_ply", b"_ply"]  # noqa: Y015
@@ -1477,11 +1493,14 @@ class BotMove(_message.Message):
     PLY_FIELD_NUMBER: _builtins.int
     MOVE_FIELD_NUMBER: _builtins.int
     STDERR_FIELD_NUMBER: _builtins.int
+    EVALUATION_FIELD_NUMBER: _builtins.int
     game_id: _builtins.str
     ply: _builtins.int
     move: _builtins.str
     stderr: _builtins.str
     """Added to the seat's `stderr_tail`, to explain a move that may be refused."""
+    @_builtins.property
+    def evaluation(self) -> Global___Evaluation: ...
     def __init__(
         self,
         *,
@@ -1489,10 +1508,11 @@ class BotMove(_message.Message):
         ply: _builtins.int = ...,
         move: _builtins.str = ...,
         stderr: _builtins.str = ...,
+        evaluation: Global___Evaluation | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["evaluation", b"evaluation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["game_id", b"game_id", "move", b"move", "ply", b"ply", "stderr", b"stderr"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["evaluation", b"evaluation", "game_id", b"game_id", "move", b"move", "ply", b"ply", "stderr", b"stderr"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1723,9 +1743,12 @@ class GameStarting(_message.Message):
     OPPONENT_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
     SIDES_FIELD_NUMBER: _builtins.int
+    START_POSITION_FIELD_NUMBER: _builtins.int
     rules: _builtins.str
     opponent: _builtins.str
     """The other seat's `name`, in a game of two."""
+    start_position: _builtins.str
+    """As in `Game`."""
     @_builtins.property
     def seat(self) -> Global___SeatId: ...
     @_builtins.property
@@ -1750,10 +1773,11 @@ class GameStarting(_message.Message):
         opponent: _builtins.str = ...,
         kind: Global___GameKind | None = ...,
         sides: _abc.Iterable[Global___Side.ValueType] | None = ...,
+        start_position: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "seat", b"seat", "time_control", b"time_control"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "opening", b"opening", "opponent", b"opponent", "rules", b"rules", "seat", b"seat", "sides", b"sides", "time_control", b"time_control"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "opening", b"opening", "opponent", b"opponent", "rules", b"rules", "seat", b"seat", "sides", b"sides", "start_position", b"start_position", "time_control", b"time_control"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1855,18 +1879,22 @@ class ChooseMoveResponse(_message.Message):
 
     MOVE_FIELD_NUMBER: _builtins.int
     RESIGN_FIELD_NUMBER: _builtins.int
+    EVALUATION_FIELD_NUMBER: _builtins.int
     move: _builtins.str
     resign: _builtins.bool
     """Gives the game up; `move` is then ignored."""
+    @_builtins.property
+    def evaluation(self) -> Global___Evaluation: ...
     def __init__(
         self,
         *,
         move: _builtins.str = ...,
         resign: _builtins.bool = ...,
+        evaluation: Global___Evaluation | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["evaluation", b"evaluation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["move", b"move", "resign", b"resign"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["evaluation", b"evaluation", "move", b"move", "resign", b"resign"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -2003,6 +2031,7 @@ class Game(_message.Message):
     SEALED_MOVES_FIELD_NUMBER: _builtins.int
     DEPARTURES_FIELD_NUMBER: _builtins.int
     END_TIME_FIELD_NUMBER: _builtins.int
+    START_POSITION_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A UUID."""
     rules: _builtins.str
@@ -2022,6 +2051,8 @@ class Game(_message.Message):
     """The team that created it. Such a game is unrated, and is aborted if any game
     but another challenge needs one of its bots.
     """
+    start_position: _builtins.str
+    """The position before the first of `moves`, in FEN. Empty for the usual one."""
     @_builtins.property
     def player1(self) -> Global___Seat: ...
     @_builtins.property
@@ -2098,10 +2129,11 @@ class Game(_message.Message):
         sealed_moves: _abc.Iterable[Global___MoveSealed] | None = ...,
         departures: _abc.Iterable[Global___SideLeft] | None = ...,
         end_time: _timestamp_pb2.Timestamp | None = ...,
+        start_position: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_seed", b"_seed", "board", b"board", "create_time", b"create_time", "current_turn", b"current_turn", "end_time", b"end_time", "kind", b"kind", "outcome", b"outcome", "player1", b"player1", "player2", b"player2", "seed", b"seed", "time_control", b"time_control"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seed", b"_seed", "board", b"board", "challenger", b"challenger", "create_time", b"create_time", "current_turn", b"current_turn", "departures", b"departures", "end_time", b"end_time", "id", b"id", "illegal_moves_allowed", b"illegal_moves_allowed", "kind", b"kind", "labels", b"labels", "ladder", b"ladder", "last_sequence", b"last_sequence", "more_players", b"more_players", "more_turns", b"more_turns", "moves", b"moves", "outcome", b"outcome", "player1", b"player1", "player2", b"player2", "rules", b"rules", "sealed_moves", b"sealed_moves", "seed", b"seed", "state", b"state", "time_control", b"time_control"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seed", b"_seed", "board", b"board", "challenger", b"challenger", "create_time", b"create_time", "current_turn", b"current_turn", "departures", b"departures", "end_time", b"end_time", "id", b"id", "illegal_moves_allowed", b"illegal_moves_allowed", "kind", b"kind", "labels", b"labels", "ladder", b"ladder", "last_sequence", b"last_sequence", "more_players", b"more_players", "more_turns", b"more_turns", "moves", b"moves", "outcome", b"outcome", "player1", b"player1", "player2", b"player2", "rules", b"rules", "sealed_moves", b"sealed_moves", "seed", b"seed", "start_position", b"start_position", "state", b"state", "time_control", b"time_control"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
     _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015
@@ -2316,10 +2348,15 @@ class Drawing(_message.Message):
     REGIONS_FIELD_NUMBER: _builtins.int
     PANELS_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
+    COLUMNS_FIELD_NUMBER: _builtins.int
     style: _builtins.str
     """"squares", "checkered", "lines", "hexagons", "holes" or "pits"; or empty."""
     text: _builtins.str
     """Anything else. It may have several lines."""
+    columns: _builtins.str
+    """The letters by which moves and people name the columns, from the left, as in
+    Go, which has no "i". Empty for "abc...". Other fields' points never use these.
+    """
     @_builtins.property
     def pieces(self) -> _containers.RepeatedCompositeFieldContainer[Global___Piece]: ...
     @_builtins.property
@@ -2334,10 +2371,11 @@ class Drawing(_message.Message):
         regions: _abc.Iterable[Global___Region] | None = ...,
         panels: _abc.Iterable[Global___Panel] | None = ...,
         text: _builtins.str = ...,
+        columns: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["panels", b"panels", "pieces", b"pieces", "regions", b"regions", "style", b"style", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "panels", b"panels", "pieces", b"pieces", "regions", b"regions", "style", b"style", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -2451,6 +2489,7 @@ class Move(_message.Message):
     NOTATION_FIELD_NUMBER: _builtins.int
     THINK_TIME_FIELD_NUMBER: _builtins.int
     CLOCK_FIELD_NUMBER: _builtins.int
+    EVALUATION_FIELD_NUMBER: _builtins.int
     ply: _builtins.int
     """Counts from 0."""
     side: Global___Side.ValueType
@@ -2467,6 +2506,10 @@ class Move(_message.Message):
     def clock(self) -> _duration_pb2.Duration:
         """Its whole-game time afterwards; unset without `TimeControl.initial`."""
 
+    @_builtins.property
+    def evaluation(self) -> Global___Evaluation:
+        """Set once the game has finished, if the player sent one with the move."""
+
     def __init__(
         self,
         *,
@@ -2475,14 +2518,54 @@ class Move(_message.Message):
         notation: _builtins.str = ...,
         think_time: _duration_pb2.Duration | None = ...,
         clock: _duration_pb2.Duration | None = ...,
+        evaluation: Global___Evaluation | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["clock", b"clock", "think_time", b"think_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["clock", b"clock", "evaluation", b"evaluation", "think_time", b"think_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["clock", b"clock", "notation", b"notation", "ply", b"ply", "side", b"side", "think_time", b"think_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clock", b"clock", "evaluation", b"evaluation", "notation", b"notation", "ply", b"ply", "side", b"side", "think_time", b"think_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Move: _TypeAlias = Move  # noqa: Y015
+
+@_typing.final
+class Evaluation(_message.Message):
+    """What a player says of its own search. The referee does not check it. Numbers
+    beyond 32767 either way are cut to that.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CENTIPAWNS_FIELD_NUMBER: _builtins.int
+    MATE_FIELD_NUMBER: _builtins.int
+    DEPTH_FIELD_NUMBER: _builtins.int
+    centipawns: _builtins.int
+    """In other games than chess, the engine's own unit."""
+    mate: _builtins.int
+    """The moves until it wins or, if not above 0, until it loses."""
+    depth: _builtins.int
+    """In plies."""
+    def __init__(
+        self,
+        *,
+        centipawns: _builtins.int = ...,
+        mate: _builtins.int = ...,
+        depth: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_depth", b"_depth", "centipawns", b"centipawns", "depth", b"depth", "mate", b"mate", "score", b"score"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_depth", b"_depth", "centipawns", b"centipawns", "depth", b"depth", "mate", b"mate", "score", b"score"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__depth: _TypeAlias = _typing.Literal["depth"]  # noqa: Y015
+    _WhichOneofArgType__depth: _TypeAlias = _typing.Literal["_depth", b"_depth"]  # noqa: Y015
+    _WhichOneofReturnType_score: _TypeAlias = _typing.Literal["centipawns", "mate"]  # noqa: Y015
+    _WhichOneofArgType_score: _TypeAlias = _typing.Literal["score", b"score"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__depth) -> _WhichOneofReturnType__depth | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_score) -> _WhichOneofReturnType_score | None: ...
+
+Global___Evaluation: _TypeAlias = Evaluation  # noqa: Y015
 
 @_typing.final
 class Turn(_message.Message):
@@ -2508,6 +2591,7 @@ class Turn(_message.Message):
     SIDES_FIELD_NUMBER: _builtins.int
     HISTORY_SIDES_FIELD_NUMBER: _builtins.int
     NEW_MOVES_FIELD_NUMBER: _builtins.int
+    START_POSITION_FIELD_NUMBER: _builtins.int
     game_id: _builtins.str
     rules: _builtins.str
     ply: _builtins.int
@@ -2518,6 +2602,8 @@ class Turn(_message.Message):
     """The other seat's `name`. This and `opponent_clock` are only for a game of two."""
     observation: _builtins.str
     """What the rules tell this side, as JSON. Empty if they tell nothing."""
+    start_position: _builtins.str
+    """As in `Game`."""
     @_builtins.property
     def time_left(self) -> _duration_pb2.Duration:
         """For this move, as of sending, so the player needs no synchronized clock.
@@ -2581,10 +2667,11 @@ class Turn(_message.Message):
         sides: _abc.Iterable[Global___Side.ValueType] | None = ...,
         history_sides: _abc.Iterable[Global___Side.ValueType] | None = ...,
         new_moves: _abc.Iterable[Global___Move] | None = ...,
+        start_position: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["board", b"board", "clock", b"clock", "kind", b"kind", "opponent_clock", b"opponent_clock", "time_control", b"time_control", "time_left", b"time_left"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["board", b"board", "clock", b"clock", "game_id", b"game_id", "history", b"history", "history_sides", b"history_sides", "kind", b"kind", "last_move", b"last_move", "legal_moves", b"legal_moves", "new_moves", b"new_moves", "observation", b"observation", "opponent", b"opponent", "opponent_clock", b"opponent_clock", "ply", b"ply", "rules", b"rules", "side", b"side", "sides", b"sides", "time_control", b"time_control", "time_left", b"time_left"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["board", b"board", "clock", b"clock", "game_id", b"game_id", "history", b"history", "history_sides", b"history_sides", "kind", b"kind", "last_move", b"last_move", "legal_moves", b"legal_moves", "new_moves", b"new_moves", "observation", b"observation", "opponent", b"opponent", "opponent_clock", b"opponent_clock", "ply", b"ply", "rules", b"rules", "side", b"side", "sides", b"sides", "start_position", b"start_position", "time_control", b"time_control", "time_left", b"time_left"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -27,7 +27,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from referee.v1 import referee_pb2 as referee_dot_v1_dot_referee__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1breferee/v1/tournament.proto\x12\nreferee.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18referee/v1/referee.proto\"\xbf\x04\n\x17\x43reateTournamentRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12!\n\x06\x61gents\x18\x03 \x03(\x0b\x32\x11.referee.v1.Agent\x12,\n\x06\x66ormat\x18\x04 \x01(\x0e\x32\x1c.referee.v1.TournamentFormat\x12\r\n\x05rules\x18\x05 \x01(\t\x12-\n\x0ctime_control\x18\x06 \x01(\x0b\x32\x17.referee.v1.TimeControl\x12\x16\n\x0egames_per_pair\x18\x07 \x01(\r\x12%\n\x08openings\x18\x08 \x03(\x0b\x32\x13.referee.v1.Opening\x12\x1c\n\x14random_opening_plies\x18\t \x01(\r\x12\x19\n\x11random_assignment\x18\n \x01(\x08\x12\x11\n\x04seed\x18\x0b \x01(\x04H\x00\x88\x01\x01\x12%\n\x06groups\x18\x0c \x03(\x0b\x32\x15.referee.v1.GroupDraw\x12\x13\n\x0b\x63oncurrency\x18\r \x01(\r\x12\x15\n\romit_meetings\x18\x0e \x01(\x08\x12/\n\x0cjoin_timeout\x18\x0f \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x0e\n\x06ladder\x18\x10 \x01(\t\x12\x0b\n\x03top\x18\x11 \x01(\r\x12\x18\n\x10players_per_game\x18\x12 \x01(\r\x12$\n\x07scoring\x18\x13 \x01(\x0e\x32\x13.referee.v1.ScoringB\x07\n\x05_seed\"\"\n\x05\x41gent\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03\x62ot\x18\x02 \x01(\t\"\x18\n\x07Opening\x12\r\n\x05moves\x18\x01 \x03(\t\")\n\tGroupDraw\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06\x61gents\x18\x02 \x03(\t\"_\n\x18\x43reateTournamentResponse\x12*\n\ntournament\x18\x01 \x01(\x0b\x32\x16.referee.v1.Tournament\x12\x17\n\x0forganizer_token\x18\x02 \x01(\t\"D\n\x14GetTournamentRequest\x12\x15\n\rtournament_id\x18\x01 \x01(\t\x12\x15\n\romit_meetings\x18\x02 \x01(\x08\"C\n\x15GetTournamentResponse\x12*\n\ntournament\x18\x01 \x01(\x0b\x32\x16.referee.v1.Tournament\"?\n\x16ListTournamentsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"_\n\x17ListTournamentsResponse\x12+\n\x0btournaments\x18\x01 \x03(\x0b\x32\x16.referee.v1.Tournament\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"Z\n\x1aListTournamentGamesRequest\x12\x15\n\rtournament_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"a\n\x1bListTournamentGamesResponse\x12)\n\x05games\x18\x01 \x03(\x0b\x32\x1a.referee.v1.TournamentGame\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"F\n\x16WatchTournamentRequest\x12\x15\n\rtournament_id\x18\x01 \x01(\t\x12\x15\n\romit_meetings\x18\x02 \x01(\x08\"E\n\x17WatchTournamentResponse\x12*\n\ntournament\x18\x01 \x01(\x0b\x32\x16.referee.v1.Tournament\"`\n\x17\x43\x61ncelTournamentRequest\x12\x15\n\rtournament_id\x18\x01 \x01(\t\x12\x17\n\x0forganizer_token\x18\x02 \x01(\t\x12\x15\n\romit_meetings\x18\x03 \x01(\x08\"F\n\x18\x43\x61ncelTournamentResponse\x12*\n\ntournament\x18\x01 \x01(\x0b\x32\x16.referee.v1.Tournament\"\xb4\x04\n\nTournament\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12*\n\x05state\x18\x03 \x01(\x0e\x32\x1b.referee.v1.TournamentState\x12\x0f\n\x07message\x18\x04 \x01(\t\x12,\n\x06\x66ormat\x18\x05 \x01(\x0e\x32\x1c.referee.v1.TournamentFormat\x12\r\n\x05rules\x18\x06 \x01(\t\x12-\n\x0ctime_control\x18\x07 \x01(\x0b\x32\x17.referee.v1.TimeControl\x12\x16\n\x0egames_per_pair\x18\x08 \x01(\r\x12\x14\n\x0cgames_played\x18\t \x01(\r\x12\x13\n\x0bgames_total\x18\n \x01(\r\x12/\n\x0b\x63reate_time\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\x04seed\x18\x0c \x01(\x04H\x00\x88\x01\x01\x12\'\n\tstandings\x18\r \x03(\x0b\x32\x14.referee.v1.Standing\x12!\n\x06rounds\x18\x0e \x03(\x0b\x32\x11.referee.v1.Round\x12\x0f\n\x07warning\x18\x0f \x01(\t\x12%\n\x05usage\x18\x10 \x03(\x0b\x32\x16.referee.v1.AgentUsage\x12\x0f\n\x07notices\x18\x11 \x03(\t\x12\x18\n\x10players_per_game\x18\x12 \x01(\r\x12$\n\x07scoring\x18\x13 \x01(\x0e\x32\x13.referee.v1.ScoringB\x07\n\x05_seed\"=\n\nAgentUsage\x12\r\n\x05\x61gent\x18\x01 \x01(\t\x12 \n\x05usage\x18\x02 \x01(\x0b\x32\x11.referee.v1.Usage\"8\n\x05Round\x12\x0c\n\x04name\x18\x01 \x01(\t\x12!\n\x06groups\x18\x02 \x03(\x0b\x32\x11.referee.v1.Group\"e\n\x05Group\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\'\n\tstandings\x18\x02 \x03(\x0b\x32\x14.referee.v1.Standing\x12%\n\x08meetings\x18\x03 \x03(\x0b\x32\x13.referee.v1.Meeting\"\xf5\x02\n\x08Standing\x12\x0c\n\x04rank\x18\x01 \x01(\r\x12\r\n\x05\x61gent\x18\x02 \x01(\t\x12\x0e\n\x06played\x18\x03 \x01(\r\x12\x0c\n\x04wins\x18\x04 \x01(\r\x12\r\n\x05\x64raws\x18\x05 \x01(\r\x12\x0e\n\x06losses\x18\x06 \x01(\r\x12\x10\n\x08\x66orfeits\x18\x07 \x01(\r\x12\x0e\n\x06points\x18\x08 \x01(\r\x12\x0e\n\x06\x62y_lot\x18\t \x01(\x08\x12\x10\n\x03\x65lo\x18\n \x01(\x01H\x00\x88\x01\x01\x12\x17\n\nelo_margin\x18\x0b \x01(\x01H\x01\x88\x01\x01\x12(\n\tbehind_on\x18\x0c \x01(\x0e\x32\x15.referee.v1.Criterion\x12\x0f\n\x07repeats\x18\r \x01(\r\x12\x18\n\x0bmean_points\x18\x0e \x01(\x01H\x02\x88\x01\x01\x12\x1f\n\x12mean_points_margin\x18\x0f \x01(\x01H\x03\x88\x01\x01\x42\x06\n\x04_eloB\r\n\x0b_elo_marginB\x0e\n\x0c_mean_pointsB\x15\n\x13_mean_points_margin\"j\n\x07Meeting\x12\r\n\x05\x61gent\x18\x01 \x01(\t\x12\x10\n\x08opponent\x18\x02 \x01(\t\x12\x0c\n\x04wins\x18\x03 \x01(\r\x12\r\n\x05\x64raws\x18\x04 \x01(\r\x12\x0e\n\x06losses\x18\x05 \x01(\r\x12\x11\n\tboth_lost\x18\x06 \x01(\r\"\xb2\x01\n\x0eTournamentGame\x12\x0f\n\x07game_id\x18\x01 \x01(\t\x12\r\n\x05round\x18\x02 \x01(\t\x12\r\n\x05group\x18\x03 \x01(\t\x12\x13\n\x0bgame_number\x18\x04 \x01(\r\x12\x0f\n\x07player1\x18\x05 \x01(\t\x12\x0f\n\x07player2\x18\x06 \x01(\t\x12$\n\x07outcome\x18\x07 \x01(\x0b\x32\x13.referee.v1.Outcome\x12\x14\n\x0cmore_players\x18\x08 \x03(\t*H\n\x07Scoring\x12\x17\n\x13SCORING_UNSPECIFIED\x10\x00\x12\x10\n\x0cSCORING_WINS\x10\x01\x12\x12\n\x0eSCORING_POINTS\x10\x02*\x96\x01\n\x10TournamentFormat\x12!\n\x1dTOURNAMENT_FORMAT_UNSPECIFIED\x10\x00\x12\x1c\n\x18TOURNAMENT_FORMAT_GROUPS\x10\x01\x12!\n\x1dTOURNAMENT_FORMAT_ROUND_ROBIN\x10\x02\x12\x1e\n\x1aTOURNAMENT_FORMAT_GAUNTLET\x10\x03*\xca\x01\n\x0fTournamentState\x12 \n\x1cTOURNAMENT_STATE_UNSPECIFIED\x10\x00\x12\x1c\n\x18TOURNAMENT_STATE_RUNNING\x10\x01\x12\x1d\n\x19TOURNAMENT_STATE_FINISHED\x10\x02\x12\x1e\n\x1aTOURNAMENT_STATE_CANCELLED\x10\x03\x12\x1b\n\x17TOURNAMENT_STATE_FAILED\x10\x04\x12\x1b\n\x17TOURNAMENT_STATE_PAUSED\x10\x05*\x92\x02\n\tCriterion\x12\x19\n\x15\x43RITERION_UNSPECIFIED\x10\x00\x12\x1b\n\x17\x43RITERION_ROUND_REACHED\x10\x01\x12\x1c\n\x18\x43RITERION_PLACE_IN_GROUP\x10\x02\x12\x19\n\x15\x43RITERION_MEAN_POINTS\x10\t\x12\x14\n\x10\x43RITERION_POINTS\x10\x03\x12!\n\x1d\x43RITERION_POINTS_AMONG_EQUALS\x10\x04\x12\x12\n\x0e\x43RITERION_WINS\x10\x05\x12\x16\n\x12\x43RITERION_FORFEITS\x10\x06\x12\x1c\n\x18\x43RITERION_EARLIER_POINTS\x10\x07\x12\x11\n\rCRITERION_LOT\x10\x08\x32\xc9\x04\n\x11TournamentService\x12]\n\x10\x43reateTournament\x12#.referee.v1.CreateTournamentRequest\x1a$.referee.v1.CreateTournamentResponse\x12T\n\rGetTournament\x12 .referee.v1.GetTournamentRequest\x1a!.referee.v1.GetTournamentResponse\x12Z\n\x0fListTournaments\x12\".referee.v1.ListTournamentsRequest\x1a#.referee.v1.ListTournamentsResponse\x12\x66\n\x13ListTournamentGames\x12&.referee.v1.ListTournamentGamesRequest\x1a\'.referee.v1.ListTournamentGamesResponse\x12\\\n\x0fWatchTournament\x12\".referee.v1.WatchTournamentRequest\x1a#.referee.v1.WatchTournamentResponse0\x01\x12]\n\x10\x43\x61ncelTournament\x12#.referee.v1.CancelTournamentRequest\x1a$.referee.v1.CancelTournamentResponseB\x18P\x01Z\x14referee/v1;refereev1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1breferee/v1/tournament.proto\x12\nreferee.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18referee/v1/referee.proto\"\xbf\x04\n\x17\x43reateTournamentRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12!\n\x06\x61gents\x18\x03 \x03(\x0b\x32\x11.referee.v1.Agent\x12,\n\x06\x66ormat\x18\x04 \x01(\x0e\x32\x1c.referee.v1.TournamentFormat\x12\r\n\x05rules\x18\x05 \x01(\t\x12-\n\x0ctime_control\x18\x06 \x01(\x0b\x32\x17.referee.v1.TimeControl\x12\x16\n\x0egames_per_pair\x18\x07 \x01(\r\x12%\n\x08openings\x18\x08 \x03(\x0b\x32\x13.referee.v1.Opening\x12\x1c\n\x14random_opening_plies\x18\t \x01(\r\x12\x19\n\x11random_assignment\x18\n \x01(\x08\x12\x11\n\x04seed\x18\x0b \x01(\x04H\x00\x88\x01\x01\x12%\n\x06groups\x18\x0c \x03(\x0b\x32\x15.referee.v1.GroupDraw\x12\x13\n\x0b\x63oncurrency\x18\r \x01(\r\x12\x15\n\romit_meetings\x18\x0e \x01(\x08\x12/\n\x0cjoin_timeout\x18\x0f \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x0e\n\x06ladder\x18\x10 \x01(\t\x12\x0b\n\x03top\x18\x11 \x01(\r\x12\x18\n\x10players_per_game\x18\x12 \x01(\r\x12$\n\x07scoring\x18\x13 \x01(\x0e\x32\x13.referee.v1.ScoringB\x07\n\x05_seed\"\"\n\x05\x41gent\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03\x62ot\x18\x02 \x01(\t\"0\n\x07Opening\x12\r\n\x05moves\x18\x01 \x03(\t\x12\x16\n\x0estart_position\x18\x02 \x01(\t\")\n\tGroupDraw\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06\x61gents\x18\x02 \x03(\t\"_\n\x18\x43reateTournamentResponse\x12*\n\ntournament\x18\x01 \x01(\x0b\x32\x16.referee.v1.Tournament\x12\x17\n\x0forganizer_token\x18\x02 \x01(\t\"D\n\x14GetTournamentRequest\x12\x15\n\rtournament_id\x18\x01 \x01(\t\x12\x15\n\romit_meetings\x18\x02 \x01(\x08\"C\n\x15GetTournamentResponse\x12*\n\ntournament\x18\x01 \x01(\x0b\x32\x16.referee.v1.Tournament\"?\n\x16ListTournamentsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"_\n\x17ListTournamentsResponse\x12+\n\x0btournaments\x18\x01 \x03(\x0b\x32\x16.referee.v1.Tournament\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"Z\n\x1aListTournamentGamesRequest\x12\x15\n\rtournament_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"a\n\x1bListTournamentGamesResponse\x12)\n\x05games\x18\x01 \x03(\x0b\x32\x1a.referee.v1.TournamentGame\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"F\n\x16WatchTournamentRequest\x12\x15\n\rtournament_id\x18\x01 \x01(\t\x12\x15\n\romit_meetings\x18\x02 \x01(\x08\"E\n\x17WatchTournamentResponse\x12*\n\ntournament\x18\x01 \x01(\x0b\x32\x16.referee.v1.Tournament\"`\n\x17\x43\x61ncelTournamentRequest\x12\x15\n\rtournament_id\x18\x01 \x01(\t\x12\x17\n\x0forganizer_token\x18\x02 \x01(\t\x12\x15\n\romit_meetings\x18\x03 \x01(\x08\"F\n\x18\x43\x61ncelTournamentResponse\x12*\n\ntournament\x18\x01 \x01(\x0b\x32\x16.referee.v1.Tournament\"\xb4\x04\n\nTournament\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12*\n\x05state\x18\x03 \x01(\x0e\x32\x1b.referee.v1.TournamentState\x12\x0f\n\x07message\x18\x04 \x01(\t\x12,\n\x06\x66ormat\x18\x05 \x01(\x0e\x32\x1c.referee.v1.TournamentFormat\x12\r\n\x05rules\x18\x06 \x01(\t\x12-\n\x0ctime_control\x18\x07 \x01(\x0b\x32\x17.referee.v1.TimeControl\x12\x16\n\x0egames_per_pair\x18\x08 \x01(\r\x12\x14\n\x0cgames_played\x18\t \x01(\r\x12\x13\n\x0bgames_total\x18\n \x01(\r\x12/\n\x0b\x63reate_time\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\x04seed\x18\x0c \x01(\x04H\x00\x88\x01\x01\x12\'\n\tstandings\x18\r \x03(\x0b\x32\x14.referee.v1.Standing\x12!\n\x06rounds\x18\x0e \x03(\x0b\x32\x11.referee.v1.Round\x12\x0f\n\x07warning\x18\x0f \x01(\t\x12%\n\x05usage\x18\x10 \x03(\x0b\x32\x16.referee.v1.AgentUsage\x12\x0f\n\x07notices\x18\x11 \x03(\t\x12\x18\n\x10players_per_game\x18\x12 \x01(\r\x12$\n\x07scoring\x18\x13 \x01(\x0e\x32\x13.referee.v1.ScoringB\x07\n\x05_seed\"=\n\nAgentUsage\x12\r\n\x05\x61gent\x18\x01 \x01(\t\x12 \n\x05usage\x18\x02 \x01(\x0b\x32\x11.referee.v1.Usage\"8\n\x05Round\x12\x0c\n\x04name\x18\x01 \x01(\t\x12!\n\x06groups\x18\x02 \x03(\x0b\x32\x11.referee.v1.Group\"e\n\x05Group\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\'\n\tstandings\x18\x02 \x03(\x0b\x32\x14.referee.v1.Standing\x12%\n\x08meetings\x18\x03 \x03(\x0b\x32\x13.referee.v1.Meeting\"\xf5\x02\n\x08Standing\x12\x0c\n\x04rank\x18\x01 \x01(\r\x12\r\n\x05\x61gent\x18\x02 \x01(\t\x12\x0e\n\x06played\x18\x03 \x01(\r\x12\x0c\n\x04wins\x18\x04 \x01(\r\x12\r\n\x05\x64raws\x18\x05 \x01(\r\x12\x0e\n\x06losses\x18\x06 \x01(\r\x12\x10\n\x08\x66orfeits\x18\x07 \x01(\r\x12\x0e\n\x06points\x18\x08 \x01(\r\x12\x0e\n\x06\x62y_lot\x18\t \x01(\x08\x12\x10\n\x03\x65lo\x18\n \x01(\x01H\x00\x88\x01\x01\x12\x17\n\nelo_margin\x18\x0b \x01(\x01H\x01\x88\x01\x01\x12(\n\tbehind_on\x18\x0c \x01(\x0e\x32\x15.referee.v1.Criterion\x12\x0f\n\x07repeats\x18\r \x01(\r\x12\x18\n\x0bmean_points\x18\x0e \x01(\x01H\x02\x88\x01\x01\x12\x1f\n\x12mean_points_margin\x18\x0f \x01(\x01H\x03\x88\x01\x01\x42\x06\n\x04_eloB\r\n\x0b_elo_marginB\x0e\n\x0c_mean_pointsB\x15\n\x13_mean_points_margin\"j\n\x07Meeting\x12\r\n\x05\x61gent\x18\x01 \x01(\t\x12\x10\n\x08opponent\x18\x02 \x01(\t\x12\x0c\n\x04wins\x18\x03 \x01(\r\x12\r\n\x05\x64raws\x18\x04 \x01(\r\x12\x0e\n\x06losses\x18\x05 \x01(\r\x12\x11\n\tboth_lost\x18\x06 \x01(\r\"\xb2\x01\n\x0eTournamentGame\x12\x0f\n\x07game_id\x18\x01 \x01(\t\x12\r\n\x05round\x18\x02 \x01(\t\x12\r\n\x05group\x18\x03 \x01(\t\x12\x13\n\x0bgame_number\x18\x04 \x01(\r\x12\x0f\n\x07player1\x18\x05 \x01(\t\x12\x0f\n\x07player2\x18\x06 \x01(\t\x12$\n\x07outcome\x18\x07 \x01(\x0b\x32\x13.referee.v1.Outcome\x12\x14\n\x0cmore_players\x18\x08 \x03(\t*H\n\x07Scoring\x12\x17\n\x13SCORING_UNSPECIFIED\x10\x00\x12\x10\n\x0cSCORING_WINS\x10\x01\x12\x12\n\x0eSCORING_POINTS\x10\x02*\x96\x01\n\x10TournamentFormat\x12!\n\x1dTOURNAMENT_FORMAT_UNSPECIFIED\x10\x00\x12\x1c\n\x18TOURNAMENT_FORMAT_GROUPS\x10\x01\x12!\n\x1dTOURNAMENT_FORMAT_ROUND_ROBIN\x10\x02\x12\x1e\n\x1aTOURNAMENT_FORMAT_GAUNTLET\x10\x03*\xca\x01\n\x0fTournamentState\x12 \n\x1cTOURNAMENT_STATE_UNSPECIFIED\x10\x00\x12\x1c\n\x18TOURNAMENT_STATE_RUNNING\x10\x01\x12\x1d\n\x19TOURNAMENT_STATE_FINISHED\x10\x02\x12\x1e\n\x1aTOURNAMENT_STATE_CANCELLED\x10\x03\x12\x1b\n\x17TOURNAMENT_STATE_FAILED\x10\x04\x12\x1b\n\x17TOURNAMENT_STATE_PAUSED\x10\x05*\x92\x02\n\tCriterion\x12\x19\n\x15\x43RITERION_UNSPECIFIED\x10\x00\x12\x1b\n\x17\x43RITERION_ROUND_REACHED\x10\x01\x12\x1c\n\x18\x43RITERION_PLACE_IN_GROUP\x10\x02\x12\x19\n\x15\x43RITERION_MEAN_POINTS\x10\t\x12\x14\n\x10\x43RITERION_POINTS\x10\x03\x12!\n\x1d\x43RITERION_POINTS_AMONG_EQUALS\x10\x04\x12\x12\n\x0e\x43RITERION_WINS\x10\x05\x12\x16\n\x12\x43RITERION_FORFEITS\x10\x06\x12\x1c\n\x18\x43RITERION_EARLIER_POINTS\x10\x07\x12\x11\n\rCRITERION_LOT\x10\x08\x32\xc9\x04\n\x11TournamentService\x12]\n\x10\x43reateTournament\x12#.referee.v1.CreateTournamentRequest\x1a$.referee.v1.CreateTournamentResponse\x12T\n\rGetTournament\x12 .referee.v1.GetTournamentRequest\x1a!.referee.v1.GetTournamentResponse\x12Z\n\x0fListTournaments\x12\".referee.v1.ListTournamentsRequest\x1a#.referee.v1.ListTournamentsResponse\x12\x66\n\x13ListTournamentGames\x12&.referee.v1.ListTournamentGamesRequest\x1a\'.referee.v1.ListTournamentGamesResponse\x12\\\n\x0fWatchTournament\x12\".referee.v1.WatchTournamentRequest\x1a#.referee.v1.WatchTournamentResponse0\x01\x12]\n\x10\x43\x61ncelTournament\x12#.referee.v1.CancelTournamentRequest\x1a$.referee.v1.CancelTournamentResponseB\x18P\x01Z\x14referee/v1;refereev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,58 +35,58 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'referee.v1.tournament_pb2',
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'P\001Z\024referee/v1;refereev1'
-  _globals['_SCORING']._serialized_start=3175
-  _globals['_SCORING']._serialized_end=3247
-  _globals['_TOURNAMENTFORMAT']._serialized_start=3250
-  _globals['_TOURNAMENTFORMAT']._serialized_end=3400
-  _globals['_TOURNAMENTSTATE']._serialized_start=3403
-  _globals['_TOURNAMENTSTATE']._serialized_end=3605
-  _globals['_CRITERION']._serialized_start=3608
-  _globals['_CRITERION']._serialized_end=3882
+  _globals['_SCORING']._serialized_start=3199
+  _globals['_SCORING']._serialized_end=3271
+  _globals['_TOURNAMENTFORMAT']._serialized_start=3274
+  _globals['_TOURNAMENTFORMAT']._serialized_end=3424
+  _globals['_TOURNAMENTSTATE']._serialized_start=3427
+  _globals['_TOURNAMENTSTATE']._serialized_end=3629
+  _globals['_CRITERION']._serialized_start=3632
+  _globals['_CRITERION']._serialized_end=3906
   _globals['_CREATETOURNAMENTREQUEST']._serialized_start=135
   _globals['_CREATETOURNAMENTREQUEST']._serialized_end=710
   _globals['_AGENT']._serialized_start=712
   _globals['_AGENT']._serialized_end=746
   _globals['_OPENING']._serialized_start=748
-  _globals['_OPENING']._serialized_end=772
-  _globals['_GROUPDRAW']._serialized_start=774
-  _globals['_GROUPDRAW']._serialized_end=815
-  _globals['_CREATETOURNAMENTRESPONSE']._serialized_start=817
-  _globals['_CREATETOURNAMENTRESPONSE']._serialized_end=912
-  _globals['_GETTOURNAMENTREQUEST']._serialized_start=914
-  _globals['_GETTOURNAMENTREQUEST']._serialized_end=982
-  _globals['_GETTOURNAMENTRESPONSE']._serialized_start=984
-  _globals['_GETTOURNAMENTRESPONSE']._serialized_end=1051
-  _globals['_LISTTOURNAMENTSREQUEST']._serialized_start=1053
-  _globals['_LISTTOURNAMENTSREQUEST']._serialized_end=1116
-  _globals['_LISTTOURNAMENTSRESPONSE']._serialized_start=1118
-  _globals['_LISTTOURNAMENTSRESPONSE']._serialized_end=1213
-  _globals['_LISTTOURNAMENTGAMESREQUEST']._serialized_start=1215
-  _globals['_LISTTOURNAMENTGAMESREQUEST']._serialized_end=1305
-  _globals['_LISTTOURNAMENTGAMESRESPONSE']._serialized_start=1307
-  _globals['_LISTTOURNAMENTGAMESRESPONSE']._serialized_end=1404
-  _globals['_WATCHTOURNAMENTREQUEST']._serialized_start=1406
-  _globals['_WATCHTOURNAMENTREQUEST']._serialized_end=1476
-  _globals['_WATCHTOURNAMENTRESPONSE']._serialized_start=1478
-  _globals['_WATCHTOURNAMENTRESPONSE']._serialized_end=1547
-  _globals['_CANCELTOURNAMENTREQUEST']._serialized_start=1549
-  _globals['_CANCELTOURNAMENTREQUEST']._serialized_end=1645
-  _globals['_CANCELTOURNAMENTRESPONSE']._serialized_start=1647
-  _globals['_CANCELTOURNAMENTRESPONSE']._serialized_end=1717
-  _globals['_TOURNAMENT']._serialized_start=1720
-  _globals['_TOURNAMENT']._serialized_end=2284
-  _globals['_AGENTUSAGE']._serialized_start=2286
-  _globals['_AGENTUSAGE']._serialized_end=2347
-  _globals['_ROUND']._serialized_start=2349
-  _globals['_ROUND']._serialized_end=2405
-  _globals['_GROUP']._serialized_start=2407
-  _globals['_GROUP']._serialized_end=2508
-  _globals['_STANDING']._serialized_start=2511
-  _globals['_STANDING']._serialized_end=2884
-  _globals['_MEETING']._serialized_start=2886
-  _globals['_MEETING']._serialized_end=2992
-  _globals['_TOURNAMENTGAME']._serialized_start=2995
-  _globals['_TOURNAMENTGAME']._serialized_end=3173
-  _globals['_TOURNAMENTSERVICE']._serialized_start=3885
-  _globals['_TOURNAMENTSERVICE']._serialized_end=4470
+  _globals['_OPENING']._serialized_end=796
+  _globals['_GROUPDRAW']._serialized_start=798
+  _globals['_GROUPDRAW']._serialized_end=839
+  _globals['_CREATETOURNAMENTRESPONSE']._serialized_start=841
+  _globals['_CREATETOURNAMENTRESPONSE']._serialized_end=936
+  _globals['_GETTOURNAMENTREQUEST']._serialized_start=938
+  _globals['_GETTOURNAMENTREQUEST']._serialized_end=1006
+  _globals['_GETTOURNAMENTRESPONSE']._serialized_start=1008
+  _globals['_GETTOURNAMENTRESPONSE']._serialized_end=1075
+  _globals['_LISTTOURNAMENTSREQUEST']._serialized_start=1077
+  _globals['_LISTTOURNAMENTSREQUEST']._serialized_end=1140
+  _globals['_LISTTOURNAMENTSRESPONSE']._serialized_start=1142
+  _globals['_LISTTOURNAMENTSRESPONSE']._serialized_end=1237
+  _globals['_LISTTOURNAMENTGAMESREQUEST']._serialized_start=1239
+  _globals['_LISTTOURNAMENTGAMESREQUEST']._serialized_end=1329
+  _globals['_LISTTOURNAMENTGAMESRESPONSE']._serialized_start=1331
+  _globals['_LISTTOURNAMENTGAMESRESPONSE']._serialized_end=1428
+  _globals['_WATCHTOURNAMENTREQUEST']._serialized_start=1430
+  _globals['_WATCHTOURNAMENTREQUEST']._serialized_end=1500
+  _globals['_WATCHTOURNAMENTRESPONSE']._serialized_start=1502
+  _globals['_WATCHTOURNAMENTRESPONSE']._serialized_end=1571
+  _globals['_CANCELTOURNAMENTREQUEST']._serialized_start=1573
+  _globals['_CANCELTOURNAMENTREQUEST']._serialized_end=1669
+  _globals['_CANCELTOURNAMENTRESPONSE']._serialized_start=1671
+  _globals['_CANCELTOURNAMENTRESPONSE']._serialized_end=1741
+  _globals['_TOURNAMENT']._serialized_start=1744
+  _globals['_TOURNAMENT']._serialized_end=2308
+  _globals['_AGENTUSAGE']._serialized_start=2310
+  _globals['_AGENTUSAGE']._serialized_end=2371
+  _globals['_ROUND']._serialized_start=2373
+  _globals['_ROUND']._serialized_end=2429
+  _globals['_GROUP']._serialized_start=2431
+  _globals['_GROUP']._serialized_end=2532
+  _globals['_STANDING']._serialized_start=2535
+  _globals['_STANDING']._serialized_end=2908
+  _globals['_MEETING']._serialized_start=2910
+  _globals['_MEETING']._serialized_end=3016
+  _globals['_TOURNAMENTGAME']._serialized_start=3019
+  _globals['_TOURNAMENTGAME']._serialized_end=3197
+  _globals['_TOURNAMENTSERVICE']._serialized_start=3909
+  _globals['_TOURNAMENTSERVICE']._serialized_end=4494
 # @@protoc_insertion_point(module_scope)

@@ -13,7 +13,7 @@ use crate::arena::updater::GameUpdater;
 use crate::arena::watch::{Watch, WatchUpdate};
 use crate::game::run_error::LOST_DRIVER;
 use crate::game::{
-    Absence, Attendance, Event, EventKind, Game, Notes, Now, PlayerFailure, Refusal, Setup, State, Tick,
+    Absence, Attendance, Event, EventKind, Game, Notes, Now, PlayerFailure, Refusal, SentMove, Setup, State, Tick,
 };
 use crate::rules::{MoveError, Side};
 
@@ -203,19 +203,20 @@ impl SeatHandle {
     }
 
     /// Answers a turn. A repeated answer is refused, and not treated as a retry.
-    pub fn submit(&self, text: &str, ply: u32, stamp: Stamp<'_>) -> Result<u32, Refusal> {
-        self.update(|game| game.play_move(self.side, text, Some(ply), stamp.now()))
+    pub fn submit(&self, sent: SentMove<'_>, ply: u32, stamp: Stamp<'_>) -> Result<u32, Refusal> {
+        self.update(|game| game.play_move(self.side, sent, Some(ply), stamp.now()))
     }
 
     /// Like [`Self::submit`], for a move that may have been delayed in another node. If it is not yet known whether the
     /// move is late, it is held until it is, and only the game's events tell the result. Other moves are dropped meanwhile.
-    pub fn submit_forwarded(&self, text: &str, ply: u32, stamp: Stamp<'_>) -> Result<(), Refusal> {
+    pub fn submit_forwarded(&self, sent: SentMove<'_>, ply: u32, stamp: Stamp<'_>) -> Result<(), Refusal> {
         let side = self.side;
+        let SentMove { text, evaluation } = sent;
         let try_to_answer = move |game: &mut Game, text: &str, now: Now| {
             if game.is_timeout_deferred(side, now.tick) && game.state().position.ply_of(side) == ply {
                 return None;
             }
-            Some(game.play_move(side, text, Some(ply), now))
+            Some(game.play_move(side, SentMove { text, evaluation }, Some(ply), now))
         };
         if let Some(answered) = self.update(|game| try_to_answer(game, text, stamp.now())) {
             return answered.map(drop);

@@ -209,7 +209,7 @@ impl Bot for BuiltIn {
                     () = seat.finished() => None,
                 };
                 let Some(chosen) = chosen else { return };
-                let _ = seat.submit(&chosen, seat.ply(), seat.clock().stamp());
+                let _ = seat.submit(chosen.as_str().into(), seat.ply(), seat.clock().stamp());
             }
         })
     }

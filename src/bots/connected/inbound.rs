@@ -15,7 +15,7 @@ use super::outbound::{OutboundHalf, OutboundReceiver};
 use super::seat_router::BotStreamId;
 use crate::arena::{Arena, GameFinder, SeatHandle, Stamp};
 use crate::error::Error;
-use crate::game::{PlayerFailure, Refusal, ReportedUsage};
+use crate::game::{PlayerFailure, Refusal, ReportedUsage, SentMove};
 use crate::text::{self, printable};
 use crate::wire::pb::play_request::Message as Request;
 use crate::wire::pb::play_response::Update as Message;
@@ -178,7 +178,8 @@ impl InboundHalf {
         if !bot_move.stderr.is_empty() {
             seat.notes().append_stderr(bot_move.stderr.as_bytes());
         }
-        match seat.submit_forwarded(&bot_move.r#move, bot_move.ply, stamp) {
+        let sent = SentMove { text: &bot_move.r#move, evaluation: decode::evaluation(bot_move.evaluation) };
+        match seat.submit_forwarded(sent, bot_move.ply, stamp) {
             // The seat's driver reports these, from the game's own record.
             Ok(()) | Err(Refusal::BadMove(_) | Refusal::GameOver(_)) => Ok(()),
             Err(refusal) => Err(refusal.into()),

@@ -241,7 +241,7 @@ impl ProgramDriver<'_> {
 
         match answer {
             ProgramAnswer::Move(text) => {
-                if seat.submit(&text, seat.ply(), stamp).is_ok() {
+                if seat.submit(text.as_str().into(), seat.ply(), stamp).is_ok() {
                     return true;
                 }
                 if let Some(late_timer) = late_timer {

@@ -1,5 +1,6 @@
 //! Flags that several commands share.
 
+pub mod adjudication;
 pub mod database;
 pub mod filter;
 pub mod game;

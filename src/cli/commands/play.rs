@@ -16,7 +16,7 @@ use crate::config::local_agent::LocalEntry;
 use crate::config::openings;
 use crate::config::set_flag::PlayerSettings;
 use crate::game::{RULES_ERROR, TimeControl};
-use crate::rules::{Rules, Side};
+use crate::rules::{OpeningLine, Rules, Side};
 use crate::text::printable;
 use crate::wire::{pb, to_json};
 
@@ -33,7 +33,7 @@ pub struct Args {
     players: PlayerArgs,
     #[command(flatten)]
     sandbox: SandboxArgs,
-    /// Moves that are on the board before play starts, such as b2,a1 or h8j10, or offsets from the centre
+    /// Moves that are on the board before play starts, such as b2,a1 or h8j10; offsets from the centre; or a FEN
     #[arg(long, value_name = "MOVES", allow_hyphen_values = true)]
     opening: Vec<String>,
     /// Draw who plays which side
@@ -162,13 +162,21 @@ impl Args {
             }
         }
 
-        let openings = self.opening.iter().map(|line| openings::split_moves(rules, line).map_err(Error::Usage));
+        let mut opening = OpeningLine::default();
+        for text in &self.opening {
+            let part = openings::split(rules, text).map_err(Error::Usage)?;
+            if part.start_position.is_some() && !opening.is_empty() {
+                return Err(Error::usage("a position must be in the first --opening"));
+            }
+            opening.start_position = opening.start_position.or(part.start_position);
+            opening.moves.extend(part.moves);
+        }
         Ok(GameRequest {
             rules: rules.clone(),
             players,
             random_assignment: self.random_assignment,
             time_control,
-            opening: openings.collect::<Result<Vec<_>>>()?.concat(),
+            opening,
             seed: self.seed,
             ..GameRequest::default()
         })

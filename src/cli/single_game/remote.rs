@@ -231,7 +231,8 @@ fn to_create_request(request: &GameRequest, kind: GameKind, players: &[SeatPlaye
         time_control: Some(encode::time_control(request.time_control)),
         join_timeout: has_command.then(|| JOIN_TIMEOUT.into()),
         illegal_moves_allowed: if has_person && kind.has_free_text { FREE_TEXT_TAKEBACKS } else { 0 },
-        opening: request.opening.clone(),
+        opening: request.opening.moves.clone(),
+        start_position: request.opening.start_position.clone().unwrap_or_default(),
         seed: request.seed,
         ..Default::default()
     }

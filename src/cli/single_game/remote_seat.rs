@@ -43,7 +43,8 @@ impl RemoteSeat {
         let seat_token = self.token.clone();
         let done = match text {
             Some(text) => {
-                let request = pb::SubmitMoveRequest { game_id, seat_token, r#move: text, ply: Some(ply) };
+                let request =
+                    pb::SubmitMoveRequest { game_id, seat_token, r#move: text, ply: Some(ply), evaluation: None };
                 with_retries(|| async { self.client.clone().submit_move(request.clone()).await }).await.map(drop)
             }
             None => {

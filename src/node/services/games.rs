@@ -12,7 +12,7 @@ use crate::arena::{Arena, GameFinder, GameHandle, GameRequest};
 use crate::auth::{Caller, Secret, StreamQuota, TokenGrant};
 use crate::compute::Executor;
 use crate::error::Error;
-use crate::game::{BY_ORGANIZER, Record, TraceParent};
+use crate::game::{BY_ORGANIZER, Record, SentMove, TraceParent};
 use crate::node::catalogue::CurrentCatalogue;
 use crate::node::rpc::RpcRequest;
 use crate::node::streams::{self, Replies, Subscriber};
@@ -93,7 +93,8 @@ impl GameService {
             }
         };
         let side = self.secret.seat_of(id, &message.seat_token)?;
-        let played = game.submit(side, &message.r#move, message.ply, stamp).await?;
+        let sent = SentMove { text: &message.r#move, evaluation: decode::evaluation(message.evaluation) };
+        let played = game.submit(side, sent, message.ply, stamp).await?;
         request.reply(&encode::played(played))
     }
 

@@ -30,6 +30,7 @@ pub fn view(view: impl RulesValue, side_count: usize) -> Result<ScriptView> {
     let region = |region| size.region(region, side_count);
     let panel = |panel| self::panel(panel, side_count);
     let drawing = Drawing {
+        columns: String::new(),
         style: optional(style, |style| one_of("the view's `style`", &style, &STYLES))?.unwrap_or_default(),
         pieces,
         regions: optional(regions, |all| list("the view's `regions`", all, MAX_REGIONS, region))?.unwrap_or_default(),

@@ -89,6 +89,7 @@ impl SimulatedGame {
             time_control: TimeControl::per_move(LIMIT),
             join_timeout: None,
             illegal_moves_allowed: 1,
+            adjudication: None,
             opening: Opening::from(&position),
             seed: 0,
             labels: Labels::new(),
@@ -139,7 +140,7 @@ impl SimulatedGame {
         }
         let was_its_turn = self.game.is_turn_of(side);
         let ply = self.game.state().position.ply_of(side);
-        match self.game.play_move(side, text, Some(ply), self.now) {
+        match self.game.play_move(side, text.into(), Some(ply), self.now) {
             Ok(_) | Err(Refusal::BadMove(_)) => assert!(was_its_turn),
             Err(_) => assert!(!was_its_turn),
         }

@@ -22,6 +22,10 @@ pub(super) fn between(earlier: &Plan, plan: &Plan) -> Vec<String> {
         let line = match (then.get(key), now.get(key)) {
             (then, now) if then == now => continue,
             _ if key == "seed" && earlier.has_secret_seed() => "the seed was another".into(),
+            // A book is too long to quote.
+            (Some(then), Some(now)) if key == "openings" && then.len() + now.len() > MAX_LINE_BYTES => {
+                "the openings were others".into()
+            }
             (Some(then), Some(now)) => format!("{key} was {then}, and is now {now}"),
             (None, _) => format!("{key} is new"),
             (_, None) => format!("{key} is gone"),
@@ -38,7 +42,7 @@ pub(super) fn between(earlier: &Plan, plan: &Plan) -> Vec<String> {
 fn settings(plan: &Plan) -> BTreeMap<String, String> {
     let Ok(Value::Object(fields)) = serde_json::to_value(plan) else { return BTreeMap::new() };
     let is_special = |key: &str| match key {
-        "name" | "agents" | "rules" | "time_control" | "no_duplicate_deals" => true,
+        "name" | "agents" | "rules" | "time_control" | "no_duplicate_deals" | "adjudication" => true,
         "format" | "games_per_pair" => plan.is_match(),
         _ => false,
     };
@@ -50,6 +54,12 @@ fn settings(plan: &Plan) -> BTreeMap<String, String> {
     settings.insert("scoring".into(), quoted(if plan.scoring == Scoring::Points { "points" } else { "wins" }));
     if plan.no_duplicate_deals {
         settings.insert("--no-duplicate-deals".into(), String::new());
+    }
+    if let Some(win) = plan.adjudication.win {
+        settings.insert("--adjudicate-win".into(), win.to_string());
+    }
+    if let Some(draw) = plan.adjudication.draw {
+        settings.insert("--adjudicate-draw".into(), draw.to_string());
     }
     settings.extend(limits("", plan.time_control));
     for agent in &plan.agents {

@@ -2,8 +2,9 @@
 
 use super::{Agent, GroupDraw, Plan, Scoring, TournamentFormat};
 use crate::error::Error;
+use crate::game::Adjudication;
 use crate::random::fresh_seed;
-use crate::rules::Catalogue;
+use crate::rules::{Catalogue, OpeningLine};
 use crate::runner::Openings;
 use crate::wire::{decode, pb};
 
@@ -27,10 +28,11 @@ pub(super) fn decode_plan(request: pb::CreateTournamentRequest, catalogue: &Cata
         pb::TournamentFormat::RoundRobin => TournamentFormat::RoundRobin,
         pb::TournamentFormat::Gauntlet => TournamentFormat::Gauntlet,
     };
+    let line = |pb::Opening { start_position, moves }| OpeningLine::new(start_position, moves);
     let openings = match (request.openings.is_empty(), request.random_opening_plies) {
         (true, 0) => Openings::None,
         (true, plies) => Openings::RandomPlies(plies),
-        (false, 0) => Openings::List(request.openings.into_iter().map(|opening| opening.moves).collect()),
+        (false, 0) => Openings::List(request.openings.into_iter().map(line).collect()),
         (false, _) => {
             return Err(Error::invalid("random_opening_plies", "excludes openings; give one or the other"));
         }
@@ -57,5 +59,6 @@ pub(super) fn decode_plan(request: pb::CreateTournamentRequest, catalogue: &Cata
         players_per_game,
         scoring,
         no_duplicate_deals: false,
+        adjudication: Adjudication::default(),
     })
 }

@@ -14,7 +14,7 @@ use super::*;
 use crate::arena::{Arena, GameFinder, GameRequest, Limits, Player};
 use crate::bots::{BuiltIn, Strategy};
 use crate::compute::Executor;
-use crate::game::{EndReason, GameId, Outcome, Place, TimeControl};
+use crate::game::{Adjudication, EndReason, GameId, Outcome, Place, TimeControl};
 use crate::random::Rng;
 use crate::rules::{BySide, Ending, Rules, Side};
 use crate::runner::{Openings, Runner};
@@ -38,6 +38,7 @@ fn plan(format: TournamentFormat, agents: usize) -> Plan {
         players_per_game: 2,
         scoring: Scoring::Wins,
         no_duplicate_deals: false,
+        adjudication: Adjudication::default(),
     }
 }
 
@@ -221,9 +222,13 @@ fn a_gauntlet_goes_by_points_a_game() {
 #[test]
 fn random_openings_are_legal_and_vary() {
     let plan = Plan { openings: Openings::RandomPlies(6), ..plan(TournamentFormat::RoundRobin, 2) };
-    let openings: std::collections::BTreeSet<_> = (0..50).map(|index| plan.opening(index).unwrap()).collect();
+    let openings: std::collections::BTreeSet<_> = (0..50).map(|index| plan.opening(index).unwrap().moves).collect();
     assert!(openings.len() > 45);
-    assert!(openings.iter().all(|moves| crate::rules::Opening::play(&plan.rules, moves).unwrap().ply() == 6));
+    assert!(
+        openings
+            .iter()
+            .all(|moves| crate::rules::Opening::play(&plan.rules, &moves.clone().into()).unwrap().ply() == 6)
+    );
     assert_eq!(Plan { openings: Openings::RandomPlies(9), ..plan }.problems()[0].field, "random_opening_plies");
 }
 

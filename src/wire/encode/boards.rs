@@ -22,13 +22,14 @@ fn scores(scores: BySide<i32>) -> pb::Scores {
     pb::Scores { x: scores.next().unwrap_or(0), o: scores.next().unwrap_or(0), more: scores.collect() }
 }
 
-fn drawing(Drawing { style, pieces, regions, panels, text }: Drawing) -> pb::Drawing {
+fn drawing(Drawing { style, pieces, regions, panels, text, columns }: Drawing) -> pb::Drawing {
     pb::Drawing {
         style,
         pieces: pieces.into_iter().map(piece).collect(),
         regions: regions.into_iter().map(region).collect(),
         panels: panels.into_iter().map(panel).collect(),
         text,
+        columns,
     }
 }
 

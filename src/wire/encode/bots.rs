@@ -54,6 +54,7 @@ pub fn game_starting(setup: &Setup, held: Side) -> pb::GameStarting {
         rules: setup.rules.spec().into(),
         time_control: Some(time_control(*setup.time_control_of(held))),
         opening: setup.opening.notations(Viewer::Seat(held)),
+        start_position: setup.opening.start_position().unwrap_or_default().into(),
         opponent: setup.opponent_of(held).map(|other| setup.entrants[other].name.clone()).unwrap_or_default(),
         kind: kind(setup.kind()),
         sides: sides(setup),

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use uuid::Uuid;
 
-use super::{board, duration, end_reason, kind, outcome, side, sides, time_control, timestamp};
+use super::{board, duration, end_reason, evaluation, kind, outcome, side, sides, time_control, timestamp};
 use crate::auth::StderrAccess;
-use crate::game::{AcceptedMove, Departure, Event, EventKind, Record, Rejection, State, Turn};
+use crate::game::{AcceptedMove, Departure, Evaluation, Event, EventKind, Record, Rejection, State, Turn};
 use crate::rules::{SeenMove, Side, Viewer};
 use crate::text;
 use crate::wire::pb;
@@ -67,6 +67,7 @@ fn snapshot(state: &State, moves: Vec<pb::Move>, viewer: Viewer, stderr: &Stderr
         seed: state.finish.as_ref().map(|_| setup.seed),
         illegal_moves_allowed: setup.illegal_moves_allowed,
         ladder: setup.ladder().unwrap_or_default().into(),
+        start_position: setup.opening.start_position().unwrap_or_default().into(),
         challenger: setup.challenger().unwrap_or_default().into(),
     }
 }
@@ -133,6 +134,7 @@ pub fn turn(state: &State, mover: Side, time_left: Option<Duration>, is_brief: b
         opponent_clock: opponent.and_then(|opponent| state.clocks[opponent]).map(duration),
         opponent: opponent.map(|opponent| setup.entrants[opponent].name.clone()).unwrap_or_default(),
         sides: sides(setup),
+        start_position: position.start_position().unwrap_or_default().into(),
         ..pb::Turn::default()
     };
     if !is_classic {
@@ -162,14 +164,16 @@ fn seen_move(seen: SeenMove) -> pb::Move {
 }
 
 fn move_of(event: &Event, state: &State, viewer: Viewer) -> Option<pb::Move> {
-    let think_time = match event.kind {
-        EventKind::OpeningMove(_) => None,
-        EventKind::MovePlayed { think_time, .. } => Some(duration(think_time.into())),
+    let (think_time, reported) = match event.kind {
+        EventKind::OpeningMove(_) => (None, Evaluation::default()),
+        EventKind::MovePlayed { think_time, evaluation, .. } => (Some(duration(think_time.into())), evaluation),
         _ => return None,
     };
+    // While the game runs, it would help the opponent.
+    let evaluation = if let Viewer::Replay(_) = viewer { evaluation(reported) } else { None };
     let seen = state.position.last_move(viewer)?;
     let clock = state.clocks[seen.side].map(duration);
-    Some(pb::Move { ply: state.ply() - 1, think_time, clock, ..seen_move(seen) })
+    Some(pb::Move { ply: state.ply() - 1, think_time, clock, evaluation, ..seen_move(seen) })
 }
 
 fn turn_started(state: &State, turn: &Turn) -> pb::TurnStarted {

@@ -16,7 +16,7 @@ pub use keys::key_info;
 
 use super::pb;
 use crate::arena::{GameEnd, PlayedMove};
-use crate::game::{EndReason, Filter, Outcome, Phase, Place, Setup, TimeControl, WallTime};
+use crate::game::{EndReason, EngineScore, Evaluation, Filter, Outcome, Phase, Place, Setup, TimeControl, WallTime};
 use crate::rules::script::SideStyle;
 use crate::rules::{GameKind, RulesSummary, Side};
 
@@ -150,6 +150,15 @@ fn place((held, place): (Side, &Place)) -> pb::Place {
         points: place.points,
         forfeit: place.forfeit.map_or(0, |reason| end_reason(reason).into()),
     }
+}
+
+/// `None` if the player said nothing.
+pub fn evaluation(evaluation: Evaluation) -> Option<pb::Evaluation> {
+    let score = evaluation.score.map(|score| match score {
+        EngineScore::Centipawns(value) => pb::evaluation::Score::Centipawns(value.into()),
+        EngineScore::Mate(moves) => pb::evaluation::Score::Mate(moves.into()),
+    });
+    (!evaluation.is_empty()).then(|| pb::Evaluation { score, depth: evaluation.depth.map(Into::into) })
 }
 
 pub fn time_control(control: TimeControl) -> pb::TimeControl {

@@ -80,6 +80,7 @@ async fn a_team_sees_its_own_bots_stderr_and_nobody_elses() {
         ply: 0,
         r#move: "a1".into(),
         stderr,
+        ..Default::default()
     }));
     streams[1].turn().await;
     let seat = Some(SeatId { game_id: game.id.clone(), ..Default::default() });

@@ -23,7 +23,7 @@ struct Call {
 
 impl Call {
     fn play(self, text: &str) {
-        self.reply.send(Ok(ChooseMoveResponse { r#move: text.into(), resign: false })).unwrap();
+        self.reply.send(Ok(ChooseMoveResponse { r#move: text.into(), resign: false, ..Default::default() })).unwrap();
     }
 
     fn fail(self, code: Code) {
@@ -230,7 +230,12 @@ async fn an_error_other_than_unavailable_loses_only_that_game() {
 async fn an_endpoint_can_resign() {
     let (server, mut calls) = server_and_calls();
     let game = create_game_against(&server, "carol").await;
-    calls.next().await.reply.send(Ok(ChooseMoveResponse { r#move: "b2".into(), resign: true })).unwrap();
+    calls
+        .next()
+        .await
+        .reply
+        .send(Ok(ChooseMoveResponse { r#move: "b2".into(), resign: true, ..Default::default() }))
+        .unwrap();
     assert_eq!(outcome_summary(&game.outcome().await), (Side::O, EndReason::Resigned, "resigned"));
     assert!(notations(&game.get().await).is_empty());
 }

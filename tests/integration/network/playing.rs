@@ -106,6 +106,7 @@ async fn a_bot_that_cannot_take_back_loses_by_its_first_illegal_move_and_only_th
         ply: 0,
         r#move: "?".into(),
         stderr: "lost\n".into(),
+        ..Default::default()
     }));
     assert!(alice.rejection().await.message.contains("this loses the game"));
     assert_eq!(alice.game_over().await.outcome.unwrap().reason(), EndReason::IllegalMove);

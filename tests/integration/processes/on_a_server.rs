@@ -36,6 +36,7 @@ async fn a_process_plays_a_remote_player() {
             seat_token: created.player1_token.clone(),
             r#move: text.clone(),
             ply: Some(ply),
+            ..Default::default()
         };
         client.submit_move(request).await.unwrap();
     }

@@ -97,7 +97,11 @@ impl PlayerService for StallingEndpoint {
         if turn.ply == 2 && self.0.send(turn.ply).await.is_ok() {
             std::future::pending::<()>().await;
         }
-        Ok(Response::new(ChooseMoveResponse { r#move: X_WINS[turn.ply as usize].into(), resign: false }))
+        Ok(Response::new(ChooseMoveResponse {
+            r#move: X_WINS[turn.ply as usize].into(),
+            resign: false,
+            ..Default::default()
+        }))
     }
 }
 

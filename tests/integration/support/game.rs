@@ -51,8 +51,13 @@ impl TestGame {
     }
 
     pub async fn submit(&self, token: &str, text: &str, ply: Option<u32>) -> Result<SubmitMoveResponse, Status> {
-        let request =
-            SubmitMoveRequest { game_id: self.id.clone(), seat_token: token.into(), r#move: text.into(), ply };
+        let request = SubmitMoveRequest {
+            game_id: self.id.clone(),
+            seat_token: token.into(),
+            r#move: text.into(),
+            ply,
+            ..Default::default()
+        };
         self.client.clone().submit_move(request).await.map(Response::into_inner)
     }
 

@@ -139,8 +139,13 @@ impl Organizer<'_> {
     async fn play(&self, turn: &Turn, token: &str) -> Option<(String, SubmitMoveResponse)> {
         let game_id = turn.game_id.clone();
         let text = deterministic_move(&turn.game_id, &turn.legal_moves).to_owned();
-        let request =
-            SubmitMoveRequest { game_id, seat_token: token.into(), r#move: text.clone(), ply: Some(turn.ply) };
+        let request = SubmitMoveRequest {
+            game_id,
+            seat_token: token.into(),
+            r#move: text.clone(),
+            ply: Some(turn.ply),
+            ..Default::default()
+        };
         let submit = async |mut client: Client| match client.submit_move(request.clone()).await {
             Err(status) if referee::refusal_reason(&status).as_deref() == Some("GAME_OVER") => Ok(None),
             answer => answer.map(Some),

@@ -64,7 +64,7 @@ impl<'a> SeatReporter<'a> {
             RelayReport::Ready => Message::Ready(pb::BotReady { seat: Some(seat) }),
             RelayReport::Move { ply, text, is_legal } => {
                 let stderr = if is_legal { String::new() } else { self.notes.stderr_tail() };
-                Message::Move(pb::BotMove { game_id: seat.game_id, ply, r#move: text, stderr })
+                Message::Move(pb::BotMove { game_id: seat.game_id, ply, r#move: text, stderr, evaluation: None })
             }
             RelayReport::Failed(why) => Message::Failure(pb::BotFailure {
                 seat: Some(seat),

@@ -5,6 +5,7 @@ mod report;
 use std::path::PathBuf;
 
 use self::report::{LABELS, MatchReport};
+use crate::cli::args::adjudication::AdjudicationArgs;
 use crate::cli::args::game::GameArgs;
 use crate::cli::args::players::{self, PlayerArgs};
 use crate::cli::args::sandbox::SandboxArgs;
@@ -46,7 +47,7 @@ pub struct Args {
     game: GameArgs,
     #[command(flatten)]
     players: PlayerArgs,
-    /// A file with one opening a line, such as an offset or a pos book; each pair of games takes the next
+    /// A file with one opening a line, or a PGN or EPD book; each pair of games takes the next
     #[arg(long, value_name = "FILE", conflicts_with = "random_opening")]
     openings: Option<PathBuf>,
     /// Take the openings in an order drawn from the seed
@@ -55,6 +56,8 @@ pub struct Args {
     /// Start each pair of games with this many random moves
     #[arg(long, value_name = "PLIES", value_parser = clap::value_parser!(u32).range(..=1000))]
     random_opening: Option<u32>,
+    #[command(flatten)]
+    adjudication: AdjudicationArgs,
     /// What the match goes by: points or wins [default: points, if the rules give them]
     #[arg(long, value_name = "points|wins")]
     scoring: Option<Scoring>,
@@ -259,6 +262,7 @@ impl Args {
             players_per_game: kind.usual_side_count(),
             scoring: self.scoring.unwrap_or_else(|| Scoring::usual_for(&rules)),
             no_duplicate_deals: self.no_duplicate_deals && kind.has_chance,
+            adjudication: self.adjudication.settings().map_err(Error::usage)?,
             seed: self.seed.unwrap_or_else(fresh_seed),
         };
         match plan.problems().into_iter().next() {

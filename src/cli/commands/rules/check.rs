@@ -114,8 +114,8 @@ fn count_sequences(args: &Args, scripted: &Arc<Scripted>, depth: usize) -> Resul
     }
     let side_count = args.players.unwrap_or(rules.kind().usual_side_count());
     let start = Position::deal(&rules, side_count, Deal::new(args.seed, 0)).map_err(Error::failed)?;
-    let opening = openings::split_moves(&rules, args.opening.as_deref().unwrap_or_default());
-    let opening = opening.map_err(|why| Error::Usage(format!("--opening: {why}")))?;
+    let opening = openings::split(&rules, args.opening.as_deref().unwrap_or_default());
+    let opening = opening.map_err(|why| Error::Usage(format!("--opening: {why}")))?.moves;
     let start = Opening::play_from(start, &opening).map_err(|error| Error::Usage(format!("--opening: {error}")))?;
 
     let title = title(scripted, side_count);

@@ -85,7 +85,7 @@ async fn trial(arena: &Arc<Arena>, plan: &Plan, agent: &Agent, entry: &LocalEntr
         let mut players = vec![random; seats];
         players[side.index()] = own;
         let opening = plan.opening(0).map_err(Error::failed)?;
-        let last_ply = opening.len() as u32 + seats as u32 * ENOUGH_MOVES;
+        let last_ply = opening.moves.len() as u32 + seats as u32 * ENOUGH_MOVES;
         let game = arena.open(GameRequest {
             rules: plan.rules.clone(),
             players,

@@ -14,6 +14,7 @@ use crate::cli::ui::progress::{self, ProgressDisplay};
 use crate::cli::{Error, Result, report};
 use crate::client::{Backoff, Client, is_transient, with_retries};
 use crate::config::tournament::TournamentFile;
+use crate::rules::OpeningLine;
 use crate::runner::Openings;
 use crate::text::printable;
 use crate::wire::{encode, pb};
@@ -150,7 +151,11 @@ fn to_request(file: &TournamentFile, concurrency: Option<usize>) -> pb::CreateTo
                 Some(order) => order.into_iter().map(|index| list[index as usize].clone()).collect(),
                 None => list,
             };
-            openings = in_order.into_iter().map(|moves| pb::Opening { moves }).collect();
+            let to_message = |OpeningLine { start_position, moves }| pb::Opening {
+                start_position: start_position.unwrap_or_default(),
+                moves,
+            };
+            openings = in_order.into_iter().map(to_message).collect();
         }
         Openings::RandomPlies(plies) => random_opening_plies = plies,
     }

@@ -72,6 +72,7 @@ impl TestNode {
             seat_token: self.secret.token(TokenGrant::Seat(game, Side::X)),
             r#move: "b2".into(),
             ply: Some(0),
+            ..Default::default()
         };
         let mut call = rpc::find_unary("SubmitMove").unwrap().receive(Format::Grpc, request.encode_to_vec().into());
         rpc::answer(&self.node, &Caller::anyone(), &mut *call).await?;
