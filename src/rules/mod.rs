@@ -31,7 +31,7 @@ pub use catalogue::{Catalogue, RulesSummary, is_built_in};
 pub use compiled::Compiled;
 pub use deal::{Deal, Draws};
 pub use kind::GameKind;
-pub use move_list::{MAX_FREE_TEXT_BYTES, MoveList};
+pub use move_list::{MAX_FREE_TEXT_BYTES, MoveList, PASS};
 pub use opening::{Opening, OpeningError};
 pub use opening_line::OpeningLine;
 pub use parameter::SpecError;
