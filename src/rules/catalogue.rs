@@ -171,8 +171,8 @@ impl Catalogue {
             example_spec: family.example_spec,
             example_move: family.example_move,
             kind: GameKind::CLASSIC,
-            title: "",
-            side_styles: &[],
+            title: family.title,
+            side_styles: family.side_styles,
         });
         let scripted = self.names().filter_map(|name| {
             let (script, _) = self.script(name).ok()?;
@@ -233,6 +233,10 @@ mod tests {
             ("mnk:k=4,height=6,width=7", "mnk:width=7,height=6,k=4"),
             (" Kalah : seeds = 4 ", "kalah"),
             ("gomoku:exact=false,size=15", "gomoku"),
+            ("go:komi=7.50,size=19", "go"),
+            ("go:komi=7.0,size=9", "go:size=9,komi=7"),
+            ("go:komi=-0.5", "go:komi=-0.5"),
+            ("go:komi=-0", "go:komi=0"),
             ("gomoku:exact=true,size=9", "gomoku:size=9,exact=true"),
         ] {
             assert_eq!(given.parse::<Rules>().unwrap().spec(), canonical);
@@ -242,7 +246,7 @@ mod tests {
     #[test]
     fn the_error_for_a_bad_spec_names_the_problem() {
         for (spec, expected) in [
-            ("chess", "the rules are tictactoe, mnk, gomoku"),
+            ("shogi", "the rules are tictactoe, mnk, gomoku"),
             ("tictactoe:size=0", "from 1 to 26, not \"0\""),
             ("tictactoe:size=27", "from 1 to 26"),
             ("tictactoe:side=3", "no \"side\", only size"),
@@ -252,6 +256,11 @@ mod tests {
             ("mnk:width=3,height=3,k=4", "no line of 4 fits"),
             ("gomoku:size=4", "no line of 5 fits"),
             ("gomoku:exact=1", "true or false"),
+            ("go:size=1", "from 2 to 25"),
+            ("go:size=26", "from 2 to 25"),
+            ("go:komi=6.25", "a multiple of 0.5 from -625 to 625, not \"6.25\""),
+            ("go:komi=nan", "a multiple of 0.5"),
+            ("go:komi=626", "a multiple of 0.5"),
         ] {
             let error = spec.parse::<Rules>().unwrap_err().to_string();
             assert!(error.contains(expected), "{spec}: {error}");

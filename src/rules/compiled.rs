@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::str::FromStr;
 use std::sync::{Arc, LazyLock};
 
-use super::builtin::{self, tictactoe};
+use super::builtin::{self, chess, tictactoe};
 use super::family::GameFamily;
 use super::parameter::{self, ParameterValues, SpecError};
 use super::{CompiledPosition, Move, Ruleset, Side};
@@ -14,6 +14,7 @@ use super::{CompiledPosition, Move, Ruleset, Side};
 pub struct Compiled(Arc<CompiledInner>);
 
 struct CompiledInner {
+    family: &'static GameFamily,
     spec: String,
     ruleset: Box<dyn Ruleset>,
     /// Copies of what the ruleset says, since each move needs them.
@@ -22,7 +23,7 @@ struct CompiledInner {
 }
 
 impl Compiled {
-    pub(super) fn new(family: &GameFamily, settings: &str) -> Result<Self, SpecError> {
+    pub(super) fn new(family: &'static GameFamily, settings: &str) -> Result<Self, SpecError> {
         let refuse = |problem| SpecError::BadParameters {
             name: family.name.into(),
             example: family.example_spec.into(),
@@ -30,20 +31,19 @@ impl Compiled {
         };
         let ParameterValues { spec, values } =
             ParameterValues::read(family.name, family.parameters, settings).map_err(refuse)?;
-        let values: Vec<_> = values.into_iter().map(|value| value as u8).collect();
         let ruleset = (family.build)(&values).map_err(refuse)?;
-        Ok(Self::of(spec, ruleset))
+        Ok(Self::of(family, spec, ruleset))
     }
 
-    fn of(spec: String, ruleset: Box<dyn Ruleset>) -> Self {
+    fn of(family: &'static GameFamily, spec: String, ruleset: Box<dyn Ruleset>) -> Self {
         let first_mover = ruleset.first_mover();
         let start_position = ruleset.start_position();
-        Self(Arc::new(CompiledInner { spec, ruleset, first_mover, start_position }))
+        Self(Arc::new(CompiledInner { family, spec, ruleset, first_mover, start_position }))
     }
 
     /// These rules, with the same spec and another start. Fails as [`Ruleset::starting_from`] does.
     pub fn starting_from(&self, position: &str) -> Result<Self, String> {
-        Ok(Self::of(self.0.spec.clone(), self.0.ruleset.starting_from(position)?))
+        Ok(Self::of(self.0.family, self.0.spec.clone(), self.0.ruleset.starting_from(position)?))
     }
 
     /// `None` for the usual start.
@@ -58,6 +58,20 @@ impl Compiled {
 
     pub fn spec(&self) -> &str {
         &self.0.spec
+    }
+
+    pub fn is_chess(&self) -> bool {
+        self.0.family.name == chess::FAMILY.name
+    }
+
+    /// A move in the game's notation. It may not be legal under these parameters.
+    pub fn example_move(&self) -> &'static str {
+        self.0.family.example_move
+    }
+
+    /// What the game calls a side, such as White.
+    pub fn side_name(&self, side: Side) -> Option<&'static str> {
+        self.0.family.side_styles.iter().find(|style| style.side == side).map(|style| &*style.name)
     }
 
     /// `moves` must be a game under these rules, from its start.
@@ -78,7 +92,7 @@ impl Default for Compiled {
     /// 3×3 tic-tac-toe.
     fn default() -> Self {
         static CLASSIC: LazyLock<Compiled> =
-            LazyLock::new(|| Compiled::of(tictactoe::FAMILY.name.into(), tictactoe::classic()));
+            LazyLock::new(|| Compiled::of(&tictactoe::FAMILY, tictactoe::FAMILY.name.into(), tictactoe::classic()));
         CLASSIC.clone()
     }
 }

@@ -25,6 +25,8 @@ mod viewer;
 use std::borrow::Cow;
 
 pub use board::{Board, Point};
+pub use builtin::chess::ChessPosition;
+pub use builtin::go::Go;
 pub use builtin::mnk::Mnk;
 pub use by_side::{BySide, SidePair};
 pub use catalogue::{Catalogue, RulesSummary, is_built_in};
@@ -75,6 +77,11 @@ pub trait Ruleset: Send + Sync {
         None
     }
 
+    /// The board and the komi, if this is Go.
+    fn as_go(&self) -> Option<Go> {
+        None
+    }
+
     /// The pairs of points that a drawing of the board joins, each along a row or a column.
     fn drawn_lines(&self) -> Vec<(Point, Point)> {
         Vec::new()
@@ -103,6 +110,11 @@ pub trait CompiledPosition: Send + Sync {
     /// its gain. They include an immediate win if there is one, and otherwise every move that
     /// blocks an immediate win for the opponent.
     fn promising_moves(&self, moves: &mut Vec<(Move, i32)>);
+
+    /// A search's estimate of the position for the side to move, beyond the gains of the moves that led here.
+    fn evaluation(&self) -> i32 {
+        0
+    }
 
     /// Checks a player's text against the rules, ignoring letter case and outer white space.
     fn parse(&self, text: &str) -> Result<Move, MoveError>;

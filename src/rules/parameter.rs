@@ -35,6 +35,8 @@ pub struct Parameter {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum ParameterKind {
     Between(i32, i32),
+    /// A multiple of 0.5 that is at most this far from zero. Held as a count of halves.
+    Halves(i32),
     /// Held as 0 or 1.
     Flag,
 }
@@ -48,8 +50,23 @@ pub(super) struct ParameterValues {
 
 impl Parameter {
     pub(super) const fn up_to(max: u8, key: &'static str, description: &'static str, default: Option<i32>) -> Self {
-        let kind = ParameterKind::Between(1, max as i32);
+        Self::between(1, max, key, description, default)
+    }
+
+    pub(super) const fn between(
+        min: u8,
+        max: u8,
+        key: &'static str,
+        description: &'static str,
+        default: Option<i32>,
+    ) -> Self {
+        let kind = ParameterKind::Between(min as i32, max as i32);
         Self { key: Cow::Borrowed(key), description: Cow::Borrowed(description), kind, default }
+    }
+
+    pub(super) const fn halves(max: i32, key: &'static str, description: &'static str, default_halves: i32) -> Self {
+        let kind = ParameterKind::Halves(max);
+        Self { key: Cow::Borrowed(key), description: Cow::Borrowed(description), kind, default: Some(default_halves) }
     }
 
     pub(super) const fn flag(key: &'static str, description: &'static str) -> Self {
@@ -65,6 +82,7 @@ impl Parameter {
     pub fn allowed(&self) -> String {
         match self.kind {
             ParameterKind::Between(min, max) => format!("a whole number from {min} to {max}"),
+            ParameterKind::Halves(max) => format!("a multiple of 0.5 from -{max} to {max}"),
             ParameterKind::Flag => "true or false".into(),
         }
     }
@@ -77,6 +95,7 @@ impl Parameter {
     pub(super) fn extremes(&self) -> [String; 2] {
         let ends = match self.kind {
             ParameterKind::Between(min, max) => [min, max],
+            ParameterKind::Halves(max) => [-2 * max, 2 * max],
             ParameterKind::Flag => [0, 1],
         };
         ends.map(|value| self.setting(value))
@@ -89,6 +108,7 @@ impl Parameter {
     fn text(&self, value: i32) -> String {
         match self.kind {
             ParameterKind::Between(..) => value.to_string(),
+            ParameterKind::Halves(_) => (f64::from(value) / 2.0).to_string(),
             ParameterKind::Flag => (value != 0).to_string(),
         }
     }
@@ -96,6 +116,11 @@ impl Parameter {
     fn parse(&self, text: &str) -> Result<i32, String> {
         let value = match self.kind {
             ParameterKind::Between(min, max) => text.parse().ok().filter(|number| (min..=max).contains(number)),
+            ParameterKind::Halves(max) => {
+                let number =
+                    text.parse::<f64>().ok().filter(|number| number.abs() <= max.into() && number % 0.5 == 0.0);
+                number.map(|number| (number * 2.0) as i32)
+            }
             ParameterKind::Flag => text.parse::<bool>().ok().map(i32::from),
         };
         value.ok_or_else(|| format!("{} must be {}, not {}", self.key, self.allowed(), quoted(text)))

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::script::{Script, Scripted};
-use super::{Compiled, GameKind, Mnk, Point, Side, SpecError, parameter};
+use super::{Compiled, GameKind, Go, Mnk, Point, Side, SpecError, parameter};
 
 /// A checked spec such as `tictactoe:size=4`, and the game that it names. Cheap to clone. Two are equal if their
 /// specs are.
@@ -69,6 +69,24 @@ impl Rules {
 
     pub fn as_mnk(&self) -> Option<Mnk> {
         self.compiled()?.as_mnk()
+    }
+
+    pub fn as_go(&self) -> Option<Go> {
+        self.compiled()?.as_go()
+    }
+
+    /// False for a script or a program that has the same name.
+    pub fn is_chess(&self) -> bool {
+        self.compiled().is_some_and(Compiled::is_chess)
+    }
+
+    /// A move in the game's notation. Runs no script, so it is empty if the rules are unknown or have not been loaded.
+    pub fn example_move(&self) -> &str {
+        match self {
+            Self::Compiled(rules) => rules.example_move(),
+            Self::Scripted(rules) => rules.script.example_move(),
+            Self::Unknown(_) => "",
+        }
     }
 
     /// The lines of a compiled game's board. A script gives its lines in each [`Board`](super::Board).

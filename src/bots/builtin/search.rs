@@ -156,7 +156,7 @@ impl AlphaBeta<'_> {
 mod tests {
     use super::*;
     use crate::rules::Viewer;
-    use crate::rules::{Rules, Side};
+    use crate::rules::{Opening, Rules, Side};
 
     /// The choice of a search that is given no time at all.
     fn choice_with_no_time(position: &Position, rng: &mut Rng) -> Move {
@@ -216,6 +216,40 @@ mod tests {
                 assert!(count_lines(&Position::start(&rules).unwrap(), bot, &mut Rng::new(seed, 0)) > 50);
             }
         }
+    }
+
+    #[test]
+    fn minimax_beats_random_at_chess_and_go() {
+        for spec in ["chess", "go:size=7"] {
+            let wins = wins_against_random(spec);
+            assert!(wins >= 9, "{spec}: {wins}");
+        }
+    }
+
+    #[test]
+    fn minimax_takes_a_mate_in_one_or_a_free_piece() {
+        for (fen, expected) in [
+            ("6k1/5ppp/8/8/8/7n/6P1/R3K3 w - -", "a1a8"),
+            ("rnb1kbnr/pppp1ppp/8/4p3/4P2q/5N2/PPPP1PPP/RNBQKB1R w KQkq -", "f3h4"),
+            ("4k3/8/2p5/3r4/n7/8/8/3QK3 w - -", "d1a4"),
+        ] {
+            let position = Opening::set_up(&"chess".parse().unwrap(), fen).unwrap();
+            let mut best = None;
+            search(&position, &mut Rng::new(1, 0), &|| false, |found| best = Some(found));
+            assert_eq!(position.notation(best.unwrap()), expected);
+            assert_eq!(position.notation(choice_with_no_time(&position, &mut Rng::new(1, 0))), expected);
+        }
+    }
+
+    #[test]
+    fn minimax_ends_a_game_of_go_by_passing() {
+        let mut rng = Rng::new(1, 0);
+        let mut position = Position::start(&"go:size=9".parse().unwrap()).unwrap();
+        while position.ending().is_none() {
+            position.play(choice_with_no_time(&position, &mut rng)).unwrap();
+        }
+        assert_eq!(position.verdict().unwrap().detail, "area");
+        assert!((60..400).contains(&position.ply()), "{}", position.ply());
     }
 
     fn can_win_at_once(position: &Position) -> bool {

@@ -46,7 +46,7 @@ impl SearchNode for Box<dyn CompiledPosition> {
     }
 
     fn evaluation(&self) -> i32 {
-        0
+        (**self).evaluation()
     }
 
     fn after(&self, legal: Move) -> Option<Self> {

@@ -6,6 +6,7 @@ use crate::rules::parameter::Parameter;
 
 pub static FAMILY: GameFamily = GameFamily {
     name: "gomoku",
+    title: "",
     description: "Five in a row, column or diagonal win.",
     example_spec: "gomoku:size=15,exact=true",
     example_move: "h8",
@@ -13,5 +14,6 @@ pub static FAMILY: GameFamily = GameFamily {
         Parameter::up_to(MAX_SIDE, "size", "The number of rows and of columns; at least 5.", Some(15)),
         Parameter::flag("exact", "Whether a line of six or more fails to win."),
     ],
-    build: |values| Mnk { width: values[0], height: values[0], k: 5, exact: values[1] != 0 }.checked(),
+    side_styles: &[],
+    build: |values| Mnk { width: values[0] as u8, height: values[0] as u8, k: 5, exact: values[1] != 0 }.checked(),
 };

@@ -6,10 +6,12 @@ use crate::text::quoted;
 
 pub static FAMILY: GameFamily = GameFamily {
     name: "laskermorris",
+    title: "",
     description: "Three in a line capture a stone. A side with fewer than three stones, or with no move, loses.",
     example_spec: "laskermorris",
     example_move: "h1 d1 r0",
     parameters: &[],
+    side_styles: &[],
     build: |_| Ok(Box::new(LaskerMorris)),
 };
 

@@ -12,6 +12,7 @@ pub const MAX_SIDE: u8 = 26;
 
 pub static FAMILY: GameFamily = GameFamily {
     name: "mnk",
+    title: "",
     description: "K or more in a row, column or diagonal win.",
     example_spec: "mnk:width=7,height=6,k=4",
     example_move: "d3",
@@ -20,7 +21,8 @@ pub static FAMILY: GameFamily = GameFamily {
         required("height", "The number of rows."),
         required("k", "The length of a winning line; it must fit on the board."),
     ],
-    build: |values| Mnk { width: values[0], height: values[1], k: values[2], exact: false }.checked(),
+    side_styles: &[],
+    build: |values| Mnk { width: values[0] as u8, height: values[1] as u8, k: values[2] as u8, exact: false }.checked(),
 };
 
 const fn required(key: &'static str, description: &'static str) -> Parameter {

@@ -7,11 +7,13 @@ use crate::rules::parameter::Parameter;
 
 pub static FAMILY: GameFamily = GameFamily {
     name: "tictactoe",
+    title: "",
     description: "A whole row, column or main diagonal wins.",
     example_spec: "tictactoe:size=4",
     example_move: "b2",
     parameters: &[Parameter::up_to(MAX_SIDE, "size", "The number of rows and of columns.", Some(3))],
-    build: |values| square(values[0]).checked(),
+    side_styles: &[],
+    build: |values| square(values[0] as u8).checked(),
 };
 
 pub fn classic() -> Box<dyn Ruleset> {

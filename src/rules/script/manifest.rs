@@ -1,5 +1,7 @@
 //! Reads and checks what a script or a program declares: its API version, functions, parameters and description.
 
+use std::borrow::Cow;
+
 use super::values::{self, Result, RulesValue, mismatch, optional, refuse};
 use crate::rules::move_list::normalize_spaces;
 use crate::rules::parameter::{Parameter, ParameterKind};
@@ -44,9 +46,9 @@ pub struct Manifest {
 /// How a game presents one of its sides. Either text may be empty.
 pub struct SideStyle {
     pub side: Side,
-    pub name: String,
+    pub name: Cow<'static, str>,
     /// Such as `#1a2b3c`.
-    pub colour: String,
+    pub colour: Cow<'static, str>,
 }
 
 impl Manifest {
@@ -182,8 +184,8 @@ fn side_styles<V: RulesValue>(game: &V, max_sides: usize) -> Result<Vec<SideStyl
     let colours = read("side_colours", colour)?;
     let styles = Side::first(max_sides).map(|side| SideStyle {
         side,
-        name: names.as_ref().and_then(|names| names[side].clone()).unwrap_or_default(),
-        colour: colours.as_ref().and_then(|colours| colours[side].clone()).unwrap_or_default(),
+        name: names.as_ref().and_then(|names| names[side].clone()).unwrap_or_default().into(),
+        colour: colours.as_ref().and_then(|colours| colours[side].clone()).unwrap_or_default().into(),
     });
     Ok(styles.filter(|style| !style.name.is_empty() || !style.colour.is_empty()).collect())
 }

@@ -143,6 +143,14 @@ impl Script {
         self.manifest.get_or_init(|| self.read_manifest()).as_ref().map_err(Clone::clone)
     }
 
+    /// Empty until the manifest has been read.
+    pub(super) fn example_move(&self) -> &str {
+        match self.manifest.get() {
+            Some(Ok(manifest)) => &manifest.example_move,
+            _ => "",
+        }
+    }
+
     fn read_manifest(&self) -> Result<Manifest, ScriptError> {
         if self.is_program() {
             return program::description::manifest_of(&self.source);

@@ -90,7 +90,7 @@ pub fn rules_info(family: RulesSummary<'_>) -> pb::RulesInfo {
 }
 
 fn side_style(style: &SideStyle) -> pb::SideStyle {
-    pb::SideStyle { side: side(style.side), name: style.name.clone(), colour: style.colour.clone() }
+    pb::SideStyle { side: side(style.side), name: style.name.to_string(), colour: style.colour.to_string() }
 }
 
 /// `None` for a classic game that gives no points.

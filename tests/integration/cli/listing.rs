@@ -75,7 +75,7 @@ fn games_refuses_bad_arguments() {
     call(&server, &["games", "--state", "lost"]).assert_fails(2, "waiting, running, finished");
     call(&server, &["games", "--label", "cup"]).assert_fails(2, "KEY=VALUE");
     call(&server, &["games", "--label", "cup=a", "--label", "cup=b"]).assert_fails(2, "\"cup\" is given twice");
-    call(&server, &["games", "--rules", "chess"]).assert_fails(1, "[UNKNOWN_RULES]");
+    call(&server, &["games", "--rules", "shogi"]).assert_fails(1, "[UNKNOWN_RULES]");
     run(&["games", "--server", "not a url"]).assert_fails(1, "it is not a URL");
 }
 

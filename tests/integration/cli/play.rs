@@ -112,7 +112,7 @@ fn bad_usage_is_status_2_and_a_command_that_cannot_start_is_status_1() {
     run(&["play", "random", "/"]).assert_fails(1, "permission denied");
     run(&["play", "random", "'unclosed"]).assert_fails(2, "unclosed quote");
     run(&["play", "random", " "]).assert_fails(2, "empty");
-    run(&["play", "random", "random", "--rules", "chess"]).assert_fails(2, "no rules named");
+    run(&["play", "random", "random", "--rules", "shogi"]).assert_fails(2, "no rules named");
     run(&["play", "random", "random", "--timeout", "0"]).assert_fails(2, "more than zero");
     run(&["play", "random", "random", "--opening", "a1,a1"]).assert_fails(2, "taken");
     run(&["play", "random", "true", "--opening", "a1"]).assert_fails(2, "cannot give a bot a position");

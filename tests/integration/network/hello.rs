@@ -52,7 +52,7 @@ async fn a_bad_hello_is_refused_and_claims_no_name() {
         (Hello { secret: String::new(), ..hello("alice") }, "INVALID_FIELD", "hello.secret"),
         (Hello { instance_id: "ninebytes".into(), ..hello("alice") }, "LIMIT_REACHED", "instance_id"),
         (with_capacity("alice", 11), "LIMIT_REACHED", "--max-games"),
-        (playing(&["chess"]), "UNKNOWN_RULES", "chess"),
+        (playing(&["shogi"]), "UNKNOWN_RULES", "shogi"),
         (playing(&["tictactoe"; 65]), "INVALID_FIELD", "hello.rules"),
         (Hello { resume: vec![seat_id("7", Side::X)], ..hello("alice") }, "INVALID_FIELD", "hello.resume"),
     ];

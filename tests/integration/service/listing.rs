@@ -130,7 +130,7 @@ async fn a_bad_query_is_refused() {
     for (request, field) in [(page(1, "2"), "page_token"), (ListGamesRequest { state: 9, ..page(1, "") }, "state")] {
         assert_eq!(refused(list(&client, request).await, "INVALID_FIELD").metadata["field"], field);
     }
-    for rules in ["chess", "chess:*", "*", "tictactoe:size=0"] {
+    for rules in ["shogi", "shogi:*", "*", "tictactoe:size=0"] {
         refused(list(&client, matching(filter("", rules, &[]))).await, "UNKNOWN_RULES");
         refused(Feed::open(&client, filter("", rules, &[])).await, "UNKNOWN_RULES");
     }

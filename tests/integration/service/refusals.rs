@@ -39,7 +39,7 @@ async fn an_invalid_field_is_named_and_makes_no_game() {
 async fn unknown_rules_and_bots_are_refused_with_what_would_be_right() {
     let server = Server::start(&[]);
     for (request, reason, advice) in [
-        (with_rules("chess"), "UNKNOWN_RULES", "tictactoe, mnk, gomoku"),
+        (with_rules("shogi"), "UNKNOWN_RULES", "tictactoe, mnk, gomoku"),
         (with_rules("tictactoe:size=27"), "UNKNOWN_RULES", "from 1 to 26"),
         (with_rules("mnk"), "UNKNOWN_RULES", "width is missing"),
         (CreateGameRequest { player1: bot("nobody"), ..basic_request() }, "UNKNOWN_BOT", "minimax, random"),

@@ -209,6 +209,7 @@ fn params(game: ScriptGame<'_>, settings: &[i32]) -> Json {
     let entries = parameters.map(|(parameter, &value)| match parameter.kind {
         ParameterKind::Flag => (&*parameter.key, Json::from(value != 0)),
         ParameterKind::Between(..) => (&*parameter.key, Json::from(value)),
+        ParameterKind::Halves(_) => (&*parameter.key, Json::from(f64::from(value) / 2.0)),
     });
     entries.collect()
 }

@@ -295,6 +295,7 @@ impl<'a> ScriptCall<'a> {
         let params = parameters.map(|(parameter, &value)| match parameter.kind {
             ParameterKind::Flag => (&*parameter.key, Value::Boolean(value != 0)),
             ParameterKind::Between(..) => (&*parameter.key, Value::Number(value.into())),
+            ParameterKind::Halves(_) => (&*parameter.key, Value::Number(f64::from(value) / 2.0)),
         });
         let lua = &self.sandbox.lua;
         let explain = |error| self.sandbox.bad_value_error(None, &error);
