@@ -9,6 +9,7 @@
 mod binary;
 mod bots;
 mod calls;
+mod chess;
 mod clock;
 mod cluster;
 #[path = "../../src/wire/codec.rs"]
@@ -75,7 +76,8 @@ const PARTS: [(&str, Part); 19] = [
     (neighbours::PART, |run_state| neighbours::run(run_state, neighbours::PART, 1).boxed_local()),
 ];
 
-const ONLY_WHEN_NAMED: [(&str, Part); 3] = [
+const ONLY_WHEN_NAMED: [(&str, Part); 4] = [
+    ("chess", |_| chess::run().boxed_local()),
     ("cluster", |_| cluster::run().boxed_local()),
     (neighbours::TENFOLD_PART, |run_state| neighbours::run(run_state, neighbours::TENFOLD_PART, 10).boxed_local()),
     ("compare", |_| compare::run().boxed_local()),
@@ -130,6 +132,9 @@ fn check_usage(run_state: &RunState) -> Result<(), String> {
     }
     if run_state.is_named("compare") && Binary::named_by(compare::BASELINE_VARIABLE).is_none() {
         return Err(format!("`compare` needs {}, the path of an older referee", compare::BASELINE_VARIABLE));
+    }
+    if run_state.is_named("chess") && Binary::named_by(chess::PEER_VARIABLE).is_none() {
+        return Err(format!("`chess` needs {}, the path of fastchess", chess::PEER_VARIABLE));
     }
     Ok(())
 }

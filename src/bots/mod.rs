@@ -13,11 +13,11 @@ pub use builtin::{BuiltIn, Strategy, cores, thinking_time};
 pub use endpoint::Endpoint;
 pub use forfeiting::ForfeitingBot;
 pub use program::{
-    Bubblewrap, CommandLine, LineDirection, Program, ResourceLimits, SYSTEM_PATH, SandboxSettings, Submission,
-    TracedSeat, Tracer, build, divide_cores, equal_core_sets, file_hashes, game_relay, pin_this_thread, raise_limits,
-    variables,
+    Bubblewrap, CommandLine, IdleBudget, LineDirection, Program, ResourceLimits, SYSTEM_PATH, SandboxSettings,
+    Submission, TracedSeat, Tracer, build, check_options, divide_cores, equal_core_sets, file_hashes, game_relay,
+    pin_this_thread, raise_limits, variables,
 };
-pub use protocol::{EngineOptions, GameInfo, LineEnd, Protocol, cs4341, gomocup, json};
+pub use protocol::{EngineOptions, GameInfo, LineEnd, Protocol, Reuse, cs4341, gomocup, json};
 
 use crate::arena::{Bot, Player};
 

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::arena::{Bot, GameRequest, check_fit};
-use crate::bots::{BuiltIn, ForfeitingBot, Program, Strategy};
+use crate::bots::{BuiltIn, ForfeitingBot, Program, Strategy, check_options};
+use crate::rules::Rules;
 use crate::tournament::Plan;
 
 /// What plays for a local agent: a built-in bot, or a program.
@@ -22,14 +23,16 @@ impl LocalEntry {
     }
 
     /// Describes how the agent is run. A stored tournament keeps this text, to detect changed settings.
-    pub fn describe(&self) -> String {
+    pub fn describe(&self, rules: &Rules) -> String {
         match self {
             Self::BuiltIn(strategy) => strategy.name().into(),
             // Only the staff's settings count. The contents of the folder are the student's.
             Self::Program(program) if let Some(submission) = &program.submission => submission.terms.clone(),
             // Marked, so that resuming from the wrong directory is refused instead of forfeiting the agent's games.
-            Self::Program(program) if program.why_missing().is_some() => format!("{}, missing", program.describe()),
-            Self::Program(program) => program.describe(),
+            Self::Program(program) if program.why_missing().is_some() => {
+                format!("{}, missing", program.describe(rules))
+            }
+            Self::Program(program) => program.describe(rules),
         }
     }
 
@@ -39,6 +42,14 @@ impl LocalEntry {
         check_fit(&*self.to_bot(), &GameRequest { rules: plan.rules.clone(), opening, ..GameRequest::default() })
     }
 
+    /// Checks that an engine takes its options. The error starts with `name`.
+    pub async fn check_options(&self, name: &str, rules: &Rules) -> Result<(), String> {
+        match self.program() {
+            Some(program) => check_options(name, program, rules).await,
+            None => Ok(()),
+        }
+    }
+
     /// Why the agent's program cannot be found. `None` if it can, or if the agent is built in.
     pub fn why_missing(&self) -> Option<String> {
         self.program()?.why_missing()
@@ -46,7 +57,10 @@ impl LocalEntry {
 
     /// A name that is safe to publish. A command may hold a secret, so only its program's and script's names are used.
     pub fn title(&self) -> String {
-        let Some(Program { command, dir, .. }) = self.program() else { return self.describe() };
+        let Program { command, dir, .. } = match self {
+            Self::BuiltIn(strategy) => return strategy.name().into(),
+            Self::Program(program) => &**program,
+        };
         let script = command.arguments.first().filter(|word| dir.clone().unwrap_or_default().join(word).is_file());
         let names = [&command.program].into_iter().chain(script).filter_map(|word| word.rsplit('/').next());
         names.collect::<Vec<_>>().join(" ")

@@ -1,6 +1,7 @@
 //! Reads configuration: the server's file, tournament files, opening files, and the same keys on a command line.
 
 pub mod cores;
+mod engine_options;
 mod ladder;
 pub mod local_agent;
 pub mod openings;

@@ -2,17 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::sandbox;
 use super::toml_file::{TomlFields, TomlItem};
-use crate::bots::{CommandLine, EngineOptions, LineEnd, Program, Protocol};
-use crate::text::is_unprintable;
+use super::{engine_options, sandbox};
+use crate::bots::{CommandLine, Program, Protocol, Reuse};
 
 pub fn keys() -> Vec<&'static str> {
-    [&["command", "dir", "protocol", "startup", "env", "info", "line_end", "reuse"], sandbox::KEYS].concat()
+    [&["command", "dir", "protocol", "startup", "env", "reuse"], engine_options::KEYS, sandbox::KEYS].concat()
 }
-
-/// All of an engine's `INFO` lines must fit its pipe.
-const MAX_INFO_BYTES: usize = 32 * 1024;
 
 /// `if_no_command` is the problem to report if the table has no `command`.
 pub fn read(table: &TomlItem<'_>, fields: &TomlFields<'_>, if_no_command: &str) -> Option<Program> {
@@ -22,6 +18,20 @@ pub fn read(table: &TomlItem<'_>, fields: &TomlFields<'_>, if_no_command: &str) 
 
 /// Reads the keys other than `command`. They are checked even if `command` is `None`.
 pub fn read_for(command: Option<CommandLine>, fields: &TomlFields<'_>) -> Option<Program> {
+    let program = read_values(command, fields)?;
+    engine_options::forbid_unused(&program, fields);
+    if let Some(protocol) = program.protocol
+        && protocol.reuse == Reuse::Never
+        && program.reuse == Some(true)
+    {
+        let users = Protocol::describe_those(|other| other.reuse != Reuse::Never);
+        fields.forbid(&["reuse"], &format!("is for {users}, and this bot's `protocol` is {}", protocol.name));
+    }
+    Some(program)
+}
+
+/// Like [`read_for`], but does not ask whether the keys suit the protocol.
+pub fn read_values(command: Option<CommandLine>, fields: &TomlFields<'_>) -> Option<Program> {
     let dir = fields.get("dir").and_then(|item| {
         let dir = item.path()?;
         item.check(if dir.is_dir() { Ok(dir) } else { Err(format!("{} is not a directory", dir.display())) })
@@ -29,8 +39,7 @@ pub fn read_for(command: Option<CommandLine>, fields: &TomlFields<'_>) -> Option
     let protocol = fields.get("protocol").and_then(TomlItem::parsed);
     let startup = fields.get("startup").and_then(TomlItem::duration);
     let env = variables(fields);
-    let line_end = fields.get("line_end").and_then(TomlItem::parsed);
-    let info = fields.get("info").and_then(info).unwrap_or_default();
+    let options = engine_options::read(fields);
     let reuse = fields.get("reuse").and_then(TomlItem::flag);
     let sandbox = sandbox::settings(|key| fields.get(key));
 
@@ -40,16 +49,7 @@ pub fn read_for(command: Option<CommandLine>, fields: &TomlFields<'_>) -> Option
     program.sandbox = sandbox;
     program.protocol = protocol;
     program.startup = startup.unwrap_or(program.startup);
-    if program.classic_protocol() == Protocol::Gomocup {
-        program.options = EngineOptions { info, line_end: line_end.unwrap_or_default() };
-    } else {
-        let keys: &[_] = if line_end == Some(LineEnd::CrLf) { &["info", "line_end"] } else { &["info"] };
-        let protocol = program.classic_protocol().name();
-        fields.forbid(keys, &format!("is for the gomocup protocol, and this bot's `protocol` is {protocol}"));
-    }
-    if protocol == Some(Protocol::Cs4341) && reuse == Some(true) {
-        fields.forbid(&["reuse"], "is for the json and gomocup protocols, and this bot's `protocol` is cs4341");
-    }
+    program.options = options;
     program.reuse = reuse;
     Some(program)
 }
@@ -62,17 +62,4 @@ fn variable(item: &TomlItem<'_>) -> Option<(String, String)> {
     let value = item.scalar()?;
     let has_nul = item.key.contains('\0') || value.contains('\0');
     item.check(if has_nul { Err("must not hold a NUL character") } else { Ok((item.key.to_owned(), value)) })
-}
-
-fn info(table: &TomlItem<'_>) -> Option<Vec<(String, String)>> {
-    let line = |item: &TomlItem<'_>| {
-        let key = item.key.to_owned();
-        let value = item.scalar()?;
-        let is_word = !key.is_empty() && !key.contains(|c: char| c.is_whitespace() || is_unprintable(c));
-        let fits = is_word && !value.contains(is_unprintable);
-        item.check(if fits { Ok((key, value)) } else { Err("must be one word, with a value that fits on one line") })
-    };
-    let lines: Vec<_> = table.entries().iter().filter_map(line).collect();
-    let bytes: usize = lines.iter().map(|(key, value)| "INFO  \r\n".len() + key.len() + value.len()).sum();
-    table.check(if bytes <= MAX_INFO_BYTES { Ok(lines) } else { Err(format!("is over {MAX_INFO_BYTES} bytes")) })
 }

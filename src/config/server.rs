@@ -135,6 +135,10 @@ fn named_bot(table: &TomlItem<'_>) -> Option<NamedBot> {
         None => {
             fields.forbid(ENDPOINT_KEYS, "is for a bot with an `address`");
             let program = program::read(table, &fields, "needs a `command` or an `address`");
+            if fields.get("protocol").is_none() {
+                fields
+                    .forbid(&["option"], "needs a `protocol`, such as uci, so that it can be checked before any game");
+            }
             Some(NamedBot::spawning(name?, program?))
         }
     }

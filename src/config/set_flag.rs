@@ -22,7 +22,7 @@ pub struct Setting {
     /// The player's index. `None` for all players.
     pub player: Option<usize>,
     key: String,
-    /// The key inside `env` or `info`, such as `HOME` in `env.HOME`.
+    /// The key inside `env`, `option` or `info`, such as `HOME` in `env.HOME`.
     subkey: Option<String>,
     value: String,
 }
@@ -67,7 +67,7 @@ impl Setting {
         match (self.key.as_str(), DeValue::parse(&self.value).map(Spanned::into_inner)) {
             ("command", _) => as_text,
             ("sandbox" | "pause" | "reuse", Ok(flag @ DeValue::Boolean(_))) => flag,
-            ("env" | "info", Ok(table @ DeValue::Table(_))) if self.subkey.is_none() => table,
+            ("env" | "info" | "option", Ok(table @ DeValue::Table(_))) if self.subkey.is_none() => table,
             ("readable", Ok(list @ DeValue::Array(_))) => list,
             (_, Ok(text @ DeValue::String(_))) => text,
             _ => as_text,
@@ -163,7 +163,7 @@ impl<'a> PlayerSettings<'a> {
             Ok(strategy) => {
                 self.check_needs_no_command()?;
                 // A built-in bot ignores the keys for all players, but a bad value is still reported.
-                Self { protocol: Some(Protocol::Gomocup), settings: self.settings.clone(), ..*self }.program()?;
+                self.read(|_, fields| program::read_values(None, fields))?;
                 Ok(LocalEntry::BuiltIn(strategy))
             }
             Err(_) => Ok(LocalEntry::Program(Box::new(self.program()?))),
@@ -177,7 +177,7 @@ impl<'a> PlayerSettings<'a> {
         let mut table = DeTable::new();
         table.insert(spanned(0, "command".into()), spanned(0, DeValue::String(self.word.into())));
         if let Some(protocol) = self.protocol {
-            table.insert(spanned(0, "protocol".into()), spanned(0, DeValue::String(protocol.name().into())));
+            table.insert(spanned(0, "protocol".into()), spanned(0, DeValue::String(protocol.name.into())));
         }
         for (order, setting) in (1..).zip(&self.settings) {
             setting.add_to(&mut table, order);

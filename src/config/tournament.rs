@@ -297,7 +297,7 @@ struct UncheckedAgent<'a> {
     /// Where the agent's problems are reported.
     item: TomlItem<'a>,
     key: String,
-    /// A local agent's description, or the name of a server's bot.
+    /// The name of a server's bot, or a local agent's description until [`TournamentFile::confine`] completes it.
     bot: String,
     /// `None` for a server's bot, or after a problem.
     entry: Option<LocalEntry>,
@@ -310,7 +310,7 @@ impl<'a> UncheckedAgent<'a> {
         let (entry, seating) =
             if location == AgentLocation::Local { read_local_agent(&item) } else { (None, SeatSettings::default()) };
         let bot = match location {
-            AgentLocation::Local => entry.as_ref().map(LocalEntry::describe),
+            AgentLocation::Local => entry.as_ref().map(|entry| entry.describe(&Rules::default())),
             AgentLocation::Server if item.is_table() => {
                 item.refuse_table("must be the name of one of the server's bots, since --server is given");
                 None
@@ -322,7 +322,14 @@ impl<'a> UncheckedAgent<'a> {
 
     fn submitted(item: TomlItem<'a>, key: String, team: Team) -> Self {
         let entry = LocalEntry::Program(team.unprepared().into());
-        Self { item, key, bot: entry.describe(), entry: Some(entry), seating: team.seating.clone(), team: Some(team) }
+        Self {
+            item,
+            key,
+            bot: entry.describe(&Rules::default()),
+            entry: Some(entry),
+            seating: team.seating.clone(),
+            team: Some(team),
+        }
     }
 
     fn name(&self) -> String {
@@ -379,7 +386,7 @@ impl TournamentFile {
         let programs = agents.filter_map(|(agent, entry)| Some((&*agent.name, entry.program_mut()?)));
         sandbox::confine(programs, &self.sandbox, &private)?;
         for (agent, entry) in self.plan.agents.iter_mut().zip(&self.entries) {
-            agent.bot = entry.describe();
+            agent.bot = entry.describe(&self.plan.rules);
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ use super::{Event, EventKind};
 use crate::rules::{Ending, Position, Verdict};
 
 /// The detail of an adjudicated game's outcome.
-const ADJUDICATED: &str = "adjudicated";
+pub const ADJUDICATED: &str = "adjudicated";
 
 /// Only for a game in which two sides take turns.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -28,7 +28,7 @@ mod timeout;
 mod trace_parent;
 mod usage;
 
-pub use adjudication::{Adjudication, DrawRule, WinRule};
+pub use adjudication::{ADJUDICATED, Adjudication, DrawRule, WinRule};
 pub use blame::Blame;
 pub use departure::{Departure, DepartureTime};
 pub use diagnostics::{Advice, Notes};

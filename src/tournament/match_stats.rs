@@ -7,8 +7,8 @@ use super::match_points::MatchPoints;
 use super::plan::{Plan, Scoring};
 use super::result::{GameResult, ThinkTimes};
 use super::standings::AgentScore;
-use crate::game::EndReason;
 use crate::game::run_error::CANNOT_START;
+use crate::game::{ADJUDICATED, EndReason};
 use crate::rules::Side;
 use crate::stats::{Hypothesis, Moments, Pentanomial, Sprt, are_many_repeats};
 
@@ -69,6 +69,7 @@ pub struct AgentStats {
     /// By the outcome's detail.
     pub forfeits: BTreeMap<String, Forfeits>,
     pub thinking: ThinkTimes,
+    adjudicated_losses: u32,
 }
 
 /// Games that were not decided on the board, and the first of them.
@@ -95,11 +96,11 @@ impl Forfeits {
 }
 
 impl AgentStats {
-    /// By the outcome's detail, with `on_the_board` for every loss by the rules.
+    /// By the outcome's detail, with `on_the_board` for every loss that the rules decided.
     pub fn losses_by_cause(&self) -> BTreeMap<&str, u32> {
         let forfeits = self.forfeits.iter().map(|(cause, forfeits)| (cause.as_str(), forfeits.count));
-        let on_the_board = ("on_the_board", self.score.losses - self.score.forfeits);
-        forfeits.chain([on_the_board]).filter(|&(_, count)| count > 0).collect()
+        let on_the_board = ("on_the_board", self.score.losses - self.score.forfeits - self.adjudicated_losses);
+        forfeits.chain([(ADJUDICATED, self.adjudicated_losses), on_the_board]).filter(|&(_, count)| count > 0).collect()
     }
 }
 
@@ -196,6 +197,9 @@ impl MatchStats {
             if result.has_forfeited(side) {
                 let by_cause = stats.forfeits.entry(outcome.detail.to_string());
                 by_cause.or_insert_with(|| Forfeits::starting_with(result, side)).count += 1;
+            }
+            if outcome.detail == ADJUDICATED && !result.has_forfeited(side) {
+                stats.adjudicated_losses += stats.score.losses - before.losses;
             }
             let gain = i64::from(stats.score.wins - before.wins) - i64::from(stats.score.losses - before.losses);
             lead += if agent == 0 { gain } else { -gain };

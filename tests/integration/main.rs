@@ -8,6 +8,7 @@ mod cli;
 mod cluster;
 mod contest;
 mod course;
+mod engines;
 mod layout;
 #[cfg(target_os = "linux")]
 mod machine;

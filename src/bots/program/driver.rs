@@ -13,15 +13,12 @@ use super::process::{ProgramExit, SpawnError, StopUrgency, TracedSeat};
 use super::session::{ProgramAnswer, ProgramSession};
 use super::spec::Program;
 use crate::arena::{Bot, BotKind, BotTerms, CoreLease, Pool, Seat};
-use crate::bots::protocol::{CurrentTurn, GameInfo, Protocol, TurnDetails};
+use crate::bots::protocol::{CurrentTurn, GameInfo, TurnDetails};
 use crate::game::run_error::{CANNOT_START, NO_RESOURCES};
-use crate::game::{Outcome, PlayerFailure, Tick};
+use crate::game::{EndReason, Outcome, PlayerFailure, SentMove, Tick};
 use crate::rules::{Rules, Side, Transcript, Viewer};
 use crate::text::quoted;
 use crate::wire::encode;
-
-/// How long a program may take over its protocol's handshake, in addition to its `startup`.
-const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// An opponent with this long for its move loses little to a program that runs on for some milliseconds.
 const AMPLE_TIME: Duration = Duration::from_millis(500);
@@ -41,6 +38,7 @@ impl ProgramDriver<'_> {
             side: seat.side(),
             time_control: *setup.time_control_of(seat.side()),
             has_position: !setup.opening.is_empty() || seat.resume_grace().is_some(),
+            start_position: setup.opening.start_position().map(Into::into),
         };
         let (mut session, is_ready) = match self.prepare(&seat, &game_info).await {
             Ok(prepared) => prepared,
@@ -65,14 +63,15 @@ impl ProgramDriver<'_> {
                 while seat.next_turn().await {}
                 false
             }
-            were_all_moves_played = self.play_turns(&mut seat, &mut session) => is_ready && were_all_moves_played,
+            were_all_answers_taken = self.play_turns(&mut seat, &mut session) => is_ready && were_all_answers_taken,
         };
 
-        let has_forfeited = |outcome: &Outcome| outcome.forfeit_of(seat.side()).is_some();
+        let has_failed =
+            |outcome: &Outcome| outcome.forfeit_of(seat.side()).is_some_and(|why| why != EndReason::Resigned);
         // A process that lived on could remember a deal, and meet it again from another side.
         let is_reusable = is_reusable && !game_info.kind.has_chance;
         let session_to_end = match &self.program.idle {
-            Some(idle) if is_reusable && seat.state().outcome().is_some_and(|outcome| !has_forfeited(outcome)) => {
+            Some(idle) if is_reusable && seat.state().outcome().is_some_and(|outcome| !has_failed(outcome)) => {
                 idle.keep(game_info, seat.core_lease().and_then(CoreLease::cores).cloned(), session)
             }
             _ => Some(session),
@@ -107,13 +106,9 @@ impl ProgramDriver<'_> {
         }
     }
 
-    fn startup_limit(&self) -> Duration {
-        HANDSHAKE_TIMEOUT.saturating_add(self.program.startup)
-    }
-
     /// Restarts an idle engine, or else starts a new process. Also returns whether the program became ready.
     async fn prepare(&self, seat: &Seat, game_info: &GameInfo) -> Result<(ProgramSession, bool), SpawnError> {
-        let time_limit = self.startup_limit();
+        let time_limit = self.program.startup_limit();
         let traced_seat = TracedSeat { side: seat.side(), game: seat.setup().slot.map(|slot| slot.number) };
         let cores = seat.core_lease().and_then(CoreLease::cores);
         let _turn_to_start = tokio::select! {
@@ -128,7 +123,7 @@ impl ProgramDriver<'_> {
             let Some(core_guard) = self.acquire_cores(seat, &mut session).await else { return Ok((session, false)) };
             if let Some(mut session) = idle.restart(session, time_limit, seat.finished()).await {
                 self.pause_before_first_turn(seat, &mut session, core_guard).await;
-                session.reuse_for(self.program.dialogue(game_info)?, &seat.notes());
+                session.reuse_for(self.program.dialogue(game_info).map_err(SpawnError::Program)?, &seat.notes());
                 self.program.attach_logs(&mut session.process, traced_seat, seat.notes());
                 seat.ready();
                 return Ok((session, true));
@@ -165,13 +160,13 @@ impl ProgramDriver<'_> {
         }
     }
 
-    /// Returns whether all of the program's answers were moves that were played.
+    /// Returns whether the game took all of the program's answers.
     async fn play_turns(&self, seat: &mut Seat, session: &mut ProgramSession) -> bool {
         session.process.drain_while(seat.started()).await;
         session.begin();
 
         let behaviour = &self.program.cpu_behaviour;
-        let mut were_all_moves_played = true;
+        let mut were_all_answers_taken = true;
         let mut was_running_after_move = false;
         while session.process.drain_while(seat.next_turn()).await {
             match session.monitored.time_stopped() {
@@ -182,7 +177,7 @@ impl ProgramDriver<'_> {
             }
 
             let Some(mut core_guard) = self.acquire_cores(seat, session).await else { return false };
-            were_all_moves_played &= core_guard.during_turn(seat, self.play_turn(seat, session)).await;
+            were_all_answers_taken &= core_guard.during_turn(seat, self.play_turn(seat, session)).await;
 
             was_running_after_move = session.monitored.time_stopped().is_none();
             // Observing costs more than an instant move does, so a program that goes to sleep is observed only once.
@@ -190,7 +185,7 @@ impl ProgramDriver<'_> {
                 session.process.drain_while(core_guard.hold_until_idle()).await;
             }
         }
-        were_all_moves_played
+        were_all_answers_taken
     }
 
     /// Without pausing, a program could have started up while it waited for its first turn. So before its clock starts,
@@ -198,7 +193,7 @@ impl ProgramDriver<'_> {
     async fn make_up_startup_time(&self, seat: &Seat, session: &mut ProgramSession, time_stopped: Duration) {
         let limits = opponents(seat).filter_map(|side| seat.setup().time_control_of(side).move_timeout);
         let opponents_limit = limits.max().unwrap_or_default();
-        let head_start = time_stopped.min(self.startup_limit().max(opponents_limit));
+        let head_start = time_stopped.min(self.program.startup_limit().max(opponents_limit));
         let Some(core_guard) = self.acquire_cores(seat, session).await else { return };
         tokio::select! {
             biased;
@@ -209,7 +204,7 @@ impl ProgramDriver<'_> {
         self.pause_before_first_turn(seat, session, core_guard).await;
     }
 
-    /// Returns whether the program's move was played.
+    /// Returns whether the program's move was played, or it resigned.
     async fn play_turn(&self, seat: &Seat, session: &mut ProgramSession) -> bool {
         session.prompt(seat);
         let limit = seat.start_clock();
@@ -225,7 +220,7 @@ impl ProgramDriver<'_> {
             // The game has ended. If the program lost on time, its move is awaited a little longer.
             if let Some(late_timer) = late_timer
                 && seat.clock().tick() > late_timer.due
-                && let Ok(ProgramAnswer::Move(_)) = tokio::time::timeout(late_timer.grace, session.answer()).await
+                && let Ok(ProgramAnswer::Move(..)) = tokio::time::timeout(late_timer.grace, session.answer()).await
             {
                 late_timer.record(seat.clock().tick());
             }
@@ -240,8 +235,8 @@ impl ProgramDriver<'_> {
         session.process.collect_stderr();
 
         match answer {
-            ProgramAnswer::Move(text) => {
-                if seat.submit(text.as_str().into(), seat.ply(), stamp).is_ok() {
+            ProgramAnswer::Move(text, evaluation) => {
+                if seat.submit(SentMove { text: &text, evaluation }, seat.ply(), stamp).is_ok() {
                     return true;
                 }
                 if let Some(late_timer) = late_timer {
@@ -249,6 +244,11 @@ impl ProgramDriver<'_> {
                 }
             }
             ProgramAnswer::BadMove(text, error) => seat.submit_bad(&text, error, stamp),
+            ProgramAnswer::Resignation => {
+                seat.resign();
+                return true;
+            }
+            ProgramAnswer::Failure(failure) => seat.fail(failure),
             ProgramAnswer::NoLine(error) => {
                 seat.stop_clock();
                 drop(stamp);
@@ -315,6 +315,10 @@ impl CurrentTurn for Seat {
         self.state().clocks[self.side()]
     }
 
+    fn opponents_time_left(&self) -> Option<Duration> {
+        self.state().clocks[self.setup().opponent_of(self.side())?]
+    }
+
     fn details(&self, known: usize) -> TurnDetails {
         let position = &self.state().position;
         let viewer = Viewer::Seat(self.side());
@@ -366,7 +370,7 @@ impl Bot for Program {
     fn terms(&self) -> BotTerms {
         BotTerms {
             startup: self.startup,
-            takes_opening: self.classic_protocol().takes_position(),
+            takes_opening: self.classic_protocol().takes_position,
             takes_back: false,
             is_instant: false,
             pool: Some(Pool::Processes),
@@ -374,17 +378,13 @@ impl Bot for Program {
     }
 
     fn check(&self, rules: &Rules) -> Result<(), String> {
-        let protocol = self.protocol_for(rules.kind());
-        if protocol == Protocol::Cs4341 && self.reuse == Some(true) {
-            return Err(format!("speaks cs4341 in {rules}, but `reuse` is for the json and gomocup protocols"));
-        }
-        protocol.check(rules)
+        self.check_protocol(rules, rules.kind())
     }
 
     fn takes_opening(&self, rules: &Rules) -> bool {
-        let protocol = self.protocol_for(rules.kind());
+        let protocol = self.protocol_for(rules, rules.kind());
         // If the protocol cannot carry the game at all, `check` gives the better reason.
-        protocol.takes_position() || !protocol.carries(rules.kind())
+        protocol.takes_position || !protocol.carries(rules.kind())
     }
 
     fn why_no_opening(&self) -> &'static str {

@@ -10,9 +10,9 @@ use super::launch::{LaunchContext, launch};
 use super::process::{SpawnError, StopUrgency, TracedSeat};
 use super::session::{ProgramAnswer, ProgramSession};
 use super::spec::Program;
-use crate::bots::protocol::{CurrentTurn, GameInfo, TurnDetails};
-use crate::game::{Notes, PlayerFailure};
-use crate::rules::{MoveList, SeenMove, Side, Transcript};
+use crate::bots::protocol::{CurrentTurn, GameInfo, Handshake, TurnDetails};
+use crate::game::{Evaluation, Notes, PlayerFailure};
+use crate::rules::{MoveList, SeenMove, Transcript};
 use crate::text::{is_unprintable, quoted};
 use crate::wire::{decode, pb};
 
@@ -45,11 +45,20 @@ impl CurrentTurn for RemoteTurn {
         self.turn.clock.and_then(decode::span)
     }
 
+    fn opponents_time_left(&self) -> Option<Duration> {
+        self.turn.opponent_clock.and_then(decode::span)
+    }
+
     fn details(&self, known: usize) -> TurnDetails {
         let turn = &self.turn;
         let time_left = turn.time_left.and_then(decode::span);
         // A classic game's turn names no sides, since they alternate.
-        let side_at = |ply: usize| turn.history_sides.get(ply).map_or(Side::BOTH[ply % 2], |&side| decode::side(side));
+        let own = decode::side(turn.side);
+        let side_at = |ply: usize| match turn.history_sides.get(ply) {
+            Some(&side) => decode::side(side),
+            None if ply % 2 == turn.ply as usize % 2 => own,
+            None => !own,
+        };
         let new_moves = turn.history.iter().enumerate().skip(known);
         TurnDetails {
             game_id: turn.game_id.clone(),
@@ -78,10 +87,20 @@ pub enum RelayReport {
     Move {
         ply: u32,
         text: String,
+        evaluation: Evaluation,
         is_legal: bool,
     },
+    Resignation,
     /// The rest of the sentence "it ...".
     Failed(String),
+}
+
+/// What the program was doing when its game ended.
+#[derive(PartialEq)]
+enum RelayEnd {
+    Idle,
+    /// Starting up, or thinking.
+    Busy,
 }
 
 /// Passes a remote referee's orders to a local program, and reports the program's answers.
@@ -98,7 +117,8 @@ impl<F: AsyncFn(RelayReport)> Relay<'_, F> {
     /// Returns once the relay is told to finish, or its orders stop, and the program is gone.
     pub async fn run(mut self) {
         let mut session = None;
-        if let Err(why) = self.play(&mut session).await {
+        let played = self.play(&mut session).await;
+        if let Err(why) = &played {
             (self.report)(RelayReport::Failed(why.clone())).await;
             while self.next_order().await.is_some() {
                 (self.report)(RelayReport::Failed(why.clone())).await;
@@ -109,6 +129,13 @@ impl<F: AsyncFn(RelayReport)> Relay<'_, F> {
             RelayOrder::Finish { history } if is_safe_to_send(history) => history.clone(),
             _ => Vec::new(),
         };
+        // A process that lived on could remember a deal.
+        if let Some(idle) = &self.program.idle
+            && played == Ok(RelayEnd::Idle)
+            && !self.game_info.kind.has_chance
+        {
+            session = session.and_then(|session| idle.keep(self.game_info.clone(), None, session));
+        }
         if let Some(session) = session {
             session.end(&moves).await;
         }
@@ -126,31 +153,49 @@ impl<F: AsyncFn(RelayReport)> Relay<'_, F> {
     }
 
     /// Leaves the session in `slot`, for the caller to end.
-    async fn play(&mut self, slot: &mut Option<ProgramSession>) -> Result<(), String> {
+    async fn play(&mut self, slot: &mut Option<ProgramSession>) -> Result<RelayEnd, String> {
         let traced_seat = TracedSeat { side: self.game_info.side, game: None };
+        let reused = self.restart_idle_engine(traced_seat).await;
+        let is_new = reused.is_none();
         let context = LaunchContext { game_info: &self.game_info, traced_seat, notes: self.notes.clone(), cores: None };
-        let session = match launch(self.program, context, self.finished()).await {
+        let launched = match reused {
+            Some(session) => Ok(session),
+            None => launch(self.program, context, self.finished()).await,
+        };
+        let session = match launched {
             Ok(session) => slot.insert(session),
-            Err(SpawnError::Cancelled) => return Ok(()),
+            Err(SpawnError::Cancelled) => return Ok(RelayEnd::Busy),
             Err(SpawnError::Program(why)) => return Err(self.program.cannot_start(&why).why),
             Err(SpawnError::Referee(error)) => return Err(self.program.cannot_start(&error.to_string()).why),
         };
         tokio::select! {
             biased;
             failure = session.monitored.clone().violation() => Err(failure.why),
-            played = self.follow_orders(session) => played,
+            played = self.follow_orders(session, is_new) => played,
         }
     }
 
-    async fn follow_orders(&mut self, session: &mut ProgramSession) -> Result<(), String> {
+    async fn restart_idle_engine(&self, traced_seat: TracedSeat) -> Option<ProgramSession> {
+        let idle = self.program.idle.as_ref()?;
+        let dialogue = self.program.dialogue(&self.game_info).ok()?;
+        let session = idle.wake(&self.game_info, None).await?;
+        let mut session = idle.restart(session, self.program.startup_limit(), self.finished()).await?;
+        session.reuse_for(dialogue, &self.notes);
+        self.program.attach_logs(&mut session.process, traced_seat, self.notes.clone());
+        Some(session)
+    }
+
+    async fn follow_orders(&mut self, session: &mut ProgramSession, is_new: bool) -> Result<RelayEnd, String> {
         let prepared = async {
-            session.handshake(self.program.startup).await?;
-            session.process.drain_while(tokio::time::sleep(self.head_start())).await;
+            if is_new {
+                session.handshake(self.program.startup).await?;
+                session.process.drain_while(tokio::time::sleep(self.head_start())).await;
+            }
             Ok(())
         };
         tokio::select! {
             prepared = prepared => prepared.map_err(|failure: PlayerFailure| failure.why)?,
-            () = self.finished() => return Ok(()),
+            () = self.finished() => return Ok(RelayEnd::Busy),
         }
         session.pause_if_has_moved(StopUrgency::AtOnce);
         session.begin();
@@ -161,6 +206,7 @@ impl<F: AsyncFn(RelayReport)> Relay<'_, F> {
             if let RelayOrder::Move(remote_turn) = order
                 && let turn = &remote_turn.turn
                 && !matches!(latest, RelayReport::Move { ply, .. } if ply >= turn.ply)
+                && !matches!(latest, RelayReport::Resignation)
             {
                 // The json protocol, which alone carries other games, escapes what it sends.
                 if self.game_info.kind.is_classic() && !is_safe_to_send(&turn.history) {
@@ -172,17 +218,20 @@ impl<F: AsyncFn(RelayReport)> Relay<'_, F> {
                 let legal: MoveList = turn.legal_moves.iter().collect();
                 latest = tokio::select! {
                     answer = self.answer(session, turn.ply, &legal) => answer?,
-                    () = self.finished() => break,
+                    () = self.finished() => return Ok(RelayEnd::Busy),
                 };
             }
             (self.report)(latest.clone()).await;
         }
-        Ok(())
+        Ok(RelayEnd::Idle)
     }
 
     /// The remote referee gives no extra time for starting up. So if half the first move's limit would not cover the
     /// program's `startup`, the program gets the rest before the game begins.
     fn head_start(&self) -> Duration {
+        if self.program.protocol_for(&self.game_info.rules, self.game_info.kind).handshake == Handshake::OnceLoaded {
+            return Duration::ZERO;
+        }
         let control = self.game_info.time_control;
         match control.limit_for_move(control.initial.map(|initial| initial / 10)) {
             Some(limit) => self.program.startup.saturating_sub(limit / 2),
@@ -194,10 +243,16 @@ impl<F: AsyncFn(RelayReport)> Relay<'_, F> {
         let answer = session.answer().await;
         session.process.collect_stderr();
         match answer {
-            ProgramAnswer::Move(text) => {
+            ProgramAnswer::Move(text, evaluation) => {
                 session.pause_if_has_moved(StopUrgency::AtOnce);
-                Ok(RelayReport::Move { ply, is_legal: legal.moves().len() == 0 || legal.find(&text).is_ok(), text })
+                let is_legal = legal.moves().len() == 0 || legal.find(&text).is_ok();
+                Ok(RelayReport::Move { ply, text, evaluation, is_legal })
             }
+            ProgramAnswer::Resignation => {
+                session.pause(StopUrgency::AtOnce);
+                Ok(RelayReport::Resignation)
+            }
+            ProgramAnswer::Failure(failure) => Err(failure.why),
             ProgramAnswer::BadMove(text, error) => Err(format!("sent {}, {}", quoted(&text), error.why)),
             ProgramAnswer::NoLine(error) => Err(session.diagnose(error).await.why),
         }

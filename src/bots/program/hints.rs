@@ -1,6 +1,6 @@
 //! Suggests the likely causes when a program fails before its first move.
 
-use crate::bots::protocol::{LineEnd, Protocol, gomocup};
+use crate::bots::protocol::{Handshake, LineEnd, Protocol, gomocup};
 use crate::rules::Point;
 
 const SPEAKS_GOMOCUP: &str =
@@ -14,7 +14,6 @@ const NOT_FLUSHED: &str = "it wrote nothing, so if it did print an answer, it mu
 const STILL_LOADING: &str = "if it was still loading, give it more `startup`";
 const CRLF: &str = "if it cannot read lines that end with CRLF, set `line_end` to lf";
 const PERHAPS_GOMOCUP: &str = "if it is a Gomocup engine, set `protocol` to gomocup";
-const PERHAPS_CS4341: &str = "if it is no Gomocup engine, set `protocol` to cs4341";
 
 /// What is known of a program before it runs.
 pub struct ProgramFacts {
@@ -69,29 +68,27 @@ impl<'a> FailureHint<'a> {
 impl ProgramFacts {
     /// A hint that the program speaks another protocol, if `line` or its name suggests so.
     pub fn wrong_protocol(&self, line: Option<&str>) -> Option<&'static str> {
-        match self.protocol {
-            Protocol::Json => match line? {
+        if self.protocol == Protocol::JSON {
+            match line? {
                 line if line.starts_with(['"', '{']) => Some(ANSWERS_IN_JSON),
                 // An engine's answer to a command that it does not know.
                 line if self.could_be_engine && line.starts_with("UNKNOWN") => Some(SPEAKS_GOMOCUP),
                 _ => None,
-            },
-            Protocol::Cs4341 => {
-                let speaks = self.could_be_engine && line.is_some_and(gomocup::is_engine_output);
-                (speaks || self.is_named_as_engine).then_some(SPEAKS_GOMOCUP)
             }
-            Protocol::Gomocup => {
-                let speaks = line.is_some_and(|line| Point::parse(line).is_some());
-                speaks.then_some(SPEAKS_CS4341)
-            }
+        } else if self.protocol == Protocol::CS4341 {
+            let speaks = self.could_be_engine && line.is_some_and(gomocup::is_engine_output);
+            (speaks || self.is_named_as_engine).then_some(SPEAKS_GOMOCUP)
+        } else {
+            let speaks = self.could_be_cs4341 && line.is_some_and(|line| Point::parse(line).is_some());
+            speaks.then_some(SPEAKS_CS4341)
         }
     }
 
     /// The likeliest cause comes first.
     pub fn hints(&self, evidence: &FailureEvidence<'_>) -> Vec<FailureHint<'_>> {
-        let is_gomocup = self.protocol == Protocol::Gomocup;
+        let is_gomocup = self.protocol == Protocol::GOMOCUP;
         let is_late = evidence.kind == FailureKind::OutOfTime;
-        let has_proved_protocol = is_gomocup && evidence.is_in_play;
+        let has_proved_protocol = self.protocol.handshake != Handshake::Never && evidence.is_in_play;
 
         let mut hints = Vec::new();
         if let Some(mistake) = &self.mistake {
@@ -108,10 +105,10 @@ impl ProgramFacts {
             return hints;
         }
 
-        if evidence.complains_of_json && self.protocol != Protocol::Json && !has_proved_protocol {
+        if evidence.complains_of_json && self.protocol != Protocol::JSON && !has_proved_protocol {
             hints.push(FailureHint::general(PERHAPS_JSON));
         }
-        if is_late && has_proved_protocol {
+        if is_late && has_proved_protocol && self.protocol.handshake == Handshake::Early {
             hints.push(FailureHint::general(STILL_LOADING));
         }
         if is_late && !evidence.has_written {
@@ -120,14 +117,17 @@ impl ProgramFacts {
         if is_gomocup && self.line_end == LineEnd::CrLf {
             hints.push(FailureHint::if_idle(CRLF));
         }
-        if is_late && self.protocol == Protocol::Json && self.could_be_cs4341 {
+        if is_late && self.protocol == Protocol::JSON && self.could_be_cs4341 {
             hints.push(FailureHint::if_idle(WANTS_A_COLOUR));
         }
-        if self.protocol == Protocol::Cs4341 && self.could_be_engine {
+        if self.protocol == Protocol::CS4341 && self.could_be_engine {
             hints.push(FailureHint::if_idle(PERHAPS_GOMOCUP));
         }
-        if is_gomocup && !has_proved_protocol && !self.is_named_as_engine {
-            hints.push(FailureHint::if_idle(PERHAPS_CS4341));
+        if !has_proved_protocol
+            && !self.is_named_as_engine
+            && let Some(text) = self.protocol.handshake_hint
+        {
+            hints.push(FailureHint::if_idle(text));
         }
         if is_late && !has_proved_protocol {
             hints.push(FailureHint::if_idle(STILL_LOADING));

@@ -1,27 +1,37 @@
 //! Keeps engines' processes between games, to be used again.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use parking_lot::Mutex;
-use tokio::sync::oneshot;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 use tokio::task::JoinHandle;
 
 use super::session::ProgramSession;
 use crate::arena::CoreSet;
 use crate::bots::protocol::GameInfo;
 
-/// The limit for one program. No more engines are ever idle than have played at once, unless the games' settings vary.
-const MAX_IDLE: usize = 64;
+/// Limits the idle engines of the programs that share it, since each may hold much memory.
+#[derive(Clone)]
+pub struct IdleBudget(Arc<Semaphore>);
+
+impl IdleBudget {
+    pub fn new(engines: usize) -> Self {
+        Self(Arc::new(Semaphore::new(engines.min(Semaphore::MAX_PERMITS))))
+    }
+}
 
 /// The idle engines of one program. Dropping this kills them.
-#[derive(Default)]
-pub struct IdleEngines(Mutex<IdleEngineQueue>);
+pub struct IdleEngines {
+    queue: Mutex<IdleEngineQueue>,
+    budget: IdleBudget,
+}
 
 #[derive(Default)]
 struct IdleEngineQueue {
-    engines: VecDeque<IdleEngine>,
+    engines: VecDeque<(IdleEngine, OwnedSemaphorePermit)>,
     is_closed: bool,
 }
 
@@ -60,13 +70,21 @@ impl IdleEngine {
 }
 
 impl IdleEngines {
-    /// Gives the session back if it cannot be kept.
+    pub fn new(budget: IdleBudget) -> Self {
+        Self { queue: Mutex::default(), budget }
+    }
+
+    /// Gives the session back if it cannot be kept. If the budget is used up, this program's oldest engine is killed.
     pub fn keep(&self, game_info: GameInfo, cores: Option<CoreSet>, session: ProgramSession) -> Option<ProgramSession> {
-        let mut queue = self.0.lock();
-        if queue.is_closed || queue.engines.len() >= MAX_IDLE {
+        let mut queue = self.queue.lock();
+        if queue.is_closed {
             return Some(session);
         }
-        queue.engines.push_back(IdleEngine::new(game_info, cores, session));
+        let permit = self.budget.0.clone().try_acquire_owned().ok();
+        let Some(permit) = permit.or_else(|| queue.engines.pop_front().map(|(_, permit)| permit)) else {
+            return Some(session);
+        };
+        queue.engines.push_back((IdleEngine::new(game_info, cores, session), permit));
         None
     }
 
@@ -90,7 +108,7 @@ impl IdleEngines {
         match answer {
             Some(Ok(true)) => return Some(session),
             // Waiting again before every game would cost more than reuse saves.
-            Some(Err(_)) => self.0.lock().is_closed = true,
+            Some(Err(_)) => self.queue.lock().is_closed = true,
             _ => {}
         }
         session.end(&Vec::new()).await;
@@ -98,20 +116,22 @@ impl IdleEngines {
     }
 
     fn take(&self, game_info: &GameInfo, cores: Option<&CoreSet>) -> Option<IdleEngine> {
-        let engines = &mut self.0.lock().engines;
-        let suits = |idle: &IdleEngine| {
+        let engines = &mut self.queue.lock().engines;
+        let suits = |(idle, _): &(IdleEngine, _)| {
             idle.cores.as_ref() == cores
                 && idle.game_info.time_control == game_info.time_control
                 && idle.game_info.rules.spec() == game_info.rules.spec()
         };
         let index = engines.iter().position(suits)?;
-        engines.remove(index)
+        engines.remove(index).map(|(engine, _)| engine)
     }
 
     /// Ends the idle engines, and keeps none from now on.
     pub async fn retire(&self) {
-        let queue =
-            std::mem::replace(&mut *self.0.lock(), IdleEngineQueue { is_closed: true, ..IdleEngineQueue::default() });
-        join_all(queue.engines.into_iter().map(IdleEngine::end)).await;
+        let queue = std::mem::replace(
+            &mut *self.queue.lock(),
+            IdleEngineQueue { is_closed: true, ..IdleEngineQueue::default() },
+        );
+        join_all(queue.engines.into_iter().map(|(engine, _)| engine.end())).await;
     }
 }

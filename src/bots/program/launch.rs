@@ -17,7 +17,7 @@ use super::spec::Program;
 use crate::arena::CoreSet;
 use crate::bots::protocol::{GameInfo, Protocol};
 use crate::game::Notes;
-use crate::rules::Rules;
+use crate::rules::{GameKind, Rules};
 
 /// The environment variables that tell a program about its game.
 pub mod variables {
@@ -42,7 +42,7 @@ pub async fn launch(
     context: LaunchContext<'_>,
     cancelled: impl Future<Output = ()>,
 ) -> Result<ProgramSession, SpawnError> {
-    let dialogue = program.dialogue(context.game_info)?;
+    let dialogue = program.dialogue(context.game_info).map_err(SpawnError::Program)?;
     let pauses = program.sandbox.pauses();
     let variables = game_variables(program, context.game_info);
 
@@ -151,10 +151,13 @@ fn game_variables(program: &Program, game_info: &GameInfo) -> BTreeMap<String, S
 fn known_facts(program: &Program, game_info: &GameInfo) -> ProgramFacts {
     ProgramFacts {
         mistake: program.mistake(),
-        protocol: program.protocol_for(game_info.kind),
+        protocol: program.protocol_for(&game_info.rules, game_info.kind),
         line_end: program.options.line_end,
-        is_named_as_engine: program.command.words().any(|word| Protocol::usual_for(word) == Protocol::Gomocup),
-        could_be_cs4341: Protocol::Cs4341.carries(game_info.kind),
-        could_be_engine: Protocol::Gomocup.check(&game_info.rules).is_ok(),
+        is_named_as_engine: program
+            .command
+            .words()
+            .any(|word| Protocol::usual_for(word, &game_info.rules, GameKind::CLASSIC) == Protocol::GOMOCUP),
+        could_be_cs4341: Protocol::CS4341.carries(game_info.kind),
+        could_be_engine: Protocol::GOMOCUP.check(&game_info.rules).is_ok(),
     }
 }

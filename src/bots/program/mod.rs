@@ -16,14 +16,17 @@ mod kernel;
 mod late_moves;
 mod launch;
 mod monitor;
+mod option_check;
 mod process;
 mod sandbox;
 mod session;
 mod spec;
 
 pub use cores::{divide_cores, equal_core_sets, pin_this_thread};
+pub use idle_engines::IdleBudget;
 pub use launch::variables;
 pub use monitor::ResourceLimits;
+pub use option_check::check_options;
 pub use process::{CommandLine, LineDirection, TracedSeat, Tracer, raise_limits};
 pub use sandbox::{Bubblewrap, SYSTEM_PATH, SandboxSettings};
 pub use spec::{Program, Submission};

@@ -9,8 +9,8 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use super::hints::{FailureEvidence, FailureHint, FailureKind, ProgramFacts};
 use super::monitor::{MonitoredProcess, ProgramState};
 use super::process::{Process, ReadLineError, SkippedLines, StopUrgency};
-use crate::bots::protocol::{CurrentTurn, Dialogue, NonMoveLine, ParsedLine};
-use crate::game::{Advice, Notes, PlayerFailure};
+use crate::bots::protocol::{Awaited, CurrentTurn, Dialogue, NonMoveLine, ParsedLine};
+use crate::game::{Advice, Evaluation, Notes, PlayerFailure};
 use crate::rules::{MoveError, Transcript};
 use crate::text::{self, quoted};
 
@@ -34,8 +34,10 @@ pub struct ProgramSession {
 }
 
 pub enum ProgramAnswer {
-    Move(String),
+    Move(String, Evaluation),
     BadMove(String, MoveError),
+    Resignation,
+    Failure(PlayerFailure),
     /// [`ProgramSession::diagnose`] says why.
     NoLine(ReadLineError),
 }
@@ -122,6 +124,9 @@ impl ProgramSession {
             };
             match self.dialogue.interpret(line.clone()) {
                 ParsedLine::Ready => break,
+                ParsedLine::Reply(text) => self.process.send(&text),
+                ParsedLine::Noted => {}
+                ParsedLine::Failure(failure) => return Err(failure),
                 ParsedLine::Refusal => {
                     deadline = deadline.or(Instant::now().checked_add(time_limit));
                     self.process.skip(line, NonMoveLine::Error);
@@ -135,7 +140,11 @@ impl ProgramSession {
     }
 
     pub fn handshake_timeout(&mut self, time_limit: Duration, kind: FailureKind) -> PlayerFailure {
-        let why = format!("did not answer START with OK within {}", text::duration(time_limit));
+        let time_limit = text::duration(time_limit);
+        let why = match self.dialogue.awaited() {
+            Some(Awaited { request, answer }) => format!("did not answer {request} with {answer} within {time_limit}"),
+            None => format!("was not ready within {time_limit}"),
+        };
         self.explain(PlayerFailure::new("start_timeout", why), kind)
     }
 
@@ -153,7 +162,8 @@ impl ProgramSession {
                     self.process.is_in_play = true;
                     return true;
                 }
-                ParsedLine::Refusal => break,
+                ParsedLine::Reply(text) => self.process.send(&text),
+                ParsedLine::Refusal | ParsedLine::Failure(_) => break,
                 _ => {}
             }
         }
@@ -182,20 +192,24 @@ impl ProgramSession {
     pub async fn answer(&mut self) -> ProgramAnswer {
         let answer = loop {
             match self.next_line().await.map(|line| self.dialogue.interpret(line)) {
-                Ok(ParsedLine::Move(text)) => break ProgramAnswer::Move(text),
+                Ok(ParsedLine::Move(text)) => break ProgramAnswer::Move(text, self.process.skipped_lines.evaluation()),
                 Ok(ParsedLine::BadMove(text, error)) => break ProgramAnswer::BadMove(text, error),
+                Ok(ParsedLine::Resignation) => break ProgramAnswer::Resignation,
+                Ok(ParsedLine::Failure(failure)) => break ProgramAnswer::Failure(failure),
                 Ok(ParsedLine::Reply(text)) => self.process.send(&text),
-                Ok(ParsedLine::Ready | ParsedLine::Refusal | ParsedLine::Nothing) => {}
+                Ok(ParsedLine::Ready | ParsedLine::Noted | ParsedLine::Refusal | ParsedLine::Nothing) => {}
                 Err(error) => return ProgramAnswer::NoLine(error),
             }
         };
 
         let on_malformed = match (&answer, self.facts.take()) {
-            (ProgramAnswer::Move(text), Some(facts)) => advice_on_first_move(&facts, text),
-            _ => Cow::Borrowed(USE_STDERR),
+            // Such a protocol cannot take other output for a move.
+            _ if self.process.quirks.classify_non_move.is_some() => None,
+            (ProgramAnswer::Move(text, _), Some(facts)) => Some(advice_on_first_move(&facts, text)),
+            _ => Some(Cow::Borrowed(USE_STDERR)),
         };
         self.process.skipped_lines = SkippedLines::default();
-        self.process.notes().set_advice(Advice { on_malformed: Some(on_malformed), ..Advice::default() });
+        self.process.notes().set_advice(Advice { on_malformed, ..Advice::default() });
         answer
     }
 
@@ -258,7 +272,7 @@ impl ProgramSession {
             Vec::new()
         };
 
-        let wanted = if is_in_play { "x,y" } else { "OK" };
+        let wanted = self.dialogue.awaited().map_or("a move", |awaited| awaited.answer);
         let last_line = line.map(|line| format!("its last line was {}, which is not {wanted}", quoted(line)));
         let mut general = Vec::new();
         let mut if_idle = Vec::new();

@@ -10,18 +10,21 @@ use super::command_diagnosis::{CommandDiagnosis, without_value};
 use super::cpu_behaviour::CpuBehaviour;
 use super::directory;
 use super::exit_classifier::ExitClassifier;
-use super::idle_engines::IdleEngines;
+use super::idle_engines::{IdleBudget, IdleEngines};
 use super::late_moves::LateMoves;
-use super::process::{CommandLine, Process, SpawnError, TracedSeat, Tracer, why_not_found};
+use super::process::{CommandLine, Process, TracedSeat, Tracer, why_not_found};
 use super::sandbox::{Invocation, ProgramFiles, Sandbox, SandboxSettings, activated_python};
-use crate::bots::protocol::{Dialogue, EngineOptions, GameInfo, LineEnd, Protocol};
+use crate::bots::protocol::{EngineOptions, GameInfo, LineEnd, NewDialogue, Protocol, Reuse};
 use crate::game::run_error::CANNOT_START;
 use crate::game::{Notes, PlayerFailure};
-use crate::rules::GameKind;
+use crate::rules::{GameKind, Rules};
 use crate::text::{self, quoted};
 
 /// The endings of a script that is given to an interpreter.
 const SCRIPT_ENDINGS: [&str; 7] = [".py", ".js", ".rb", ".pl", ".sh", ".lua", ".jar"];
+
+/// How long a program may take over its protocol's handshake, in addition to its `startup`.
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A bot that runs as a local process: its command and settings, and what is remembered between its games.
 #[derive(Clone)]
@@ -38,7 +41,7 @@ pub struct Program {
     pub sandbox: SandboxSettings,
     /// The sandbox that has been set up for it. If `sandbox` asks for one, the program never starts without it.
     pub confinement: Option<Arc<Sandbox>>,
-    /// Whether a match may keep its process for another game. By default only a Gomocup engine's is kept.
+    /// Whether its process may be kept for another game. By default its protocol says.
     pub reuse: Option<bool>,
     /// Set if its processes are reused between games.
     pub idle: Option<Arc<IdleEngines>>,
@@ -97,15 +100,19 @@ impl Program {
         }
     }
 
-    /// What it speaks in a game of this kind. By default that is json, unless its usual protocol can carry the game.
-    pub fn protocol_for(&self, kind: GameKind) -> Protocol {
-        let usual = Protocol::usual_for(&self.command.program);
-        self.protocol.unwrap_or(if usual.carries(kind) { usual } else { Protocol::Json })
+    /// What it speaks under these rules, which are of this kind.
+    pub fn protocol_for(&self, rules: &Rules, kind: GameKind) -> Protocol {
+        self.protocol.unwrap_or_else(|| Protocol::usual_for(&self.command.program, rules, kind))
     }
 
-    /// What it speaks in a classic game.
+    /// What it speaks in a classic game that has no protocol of its own.
     pub fn classic_protocol(&self) -> Protocol {
-        self.protocol_for(GameKind::CLASSIC)
+        self.protocol_for(&Rules::default(), GameKind::CLASSIC)
+    }
+
+    /// Says why it cannot play under these rules, which are of this kind, as the rest of "the bot ...".
+    pub fn check_protocol(&self, rules: &Rules, kind: GameKind) -> Result<(), String> {
+        self.dialogue(&GameInfo::sample(rules, kind)).map(drop)
     }
 
     /// Whether its command names a file, as a path or on `PATH`.
@@ -131,6 +138,11 @@ impl Program {
     /// The interpreter of the virtual or conda environment that is first on its `PATH`.
     pub fn activated_python(&self) -> Option<PathBuf> {
         activated_python(&self.search_path()?)
+    }
+
+    /// How long it may take over its protocol's handshake.
+    pub(super) fn startup_limit(&self) -> Duration {
+        HANDSHAKE_TIMEOUT.saturating_add(self.startup)
     }
 
     pub fn fault(&self) -> Option<&String> {
@@ -208,11 +220,12 @@ impl Program {
     }
 
     /// A text that changes whenever the way the program is run does. Variables may be secret, so only their hash shows.
-    pub fn describe(&self) -> String {
+    pub fn describe(&self, rules: &Rules) -> String {
+        let protocol = self.protocol_for(rules, GameKind::CLASSIC);
         let mut text = format!(
             "`{}` ({}, startup {}",
             shlex::try_join(self.command.words()).unwrap_or_default(),
-            self.classic_protocol().name(),
+            protocol.name,
             text::duration(self.startup)
         );
         if let Some(dir) = &self.dir {
@@ -226,12 +239,20 @@ impl Program {
             text += ", LF";
         }
         if let Some(reuse) = self.reuse
-            && reuse != self.classic_protocol().is_reused_by_default()
+            && reuse != (protocol.reuse >= Reuse::InMatches)
         {
             text += &format!(", reuse {reuse}");
         }
         for (key, value) in &self.options.info {
             text += &format!(", INFO {key} {value}");
+        }
+        for (name, value) in &self.options.options {
+            text += &format!(", option {name}={value}");
+        }
+        for (key, limit) in [("nodes", self.options.nodes), ("depth", self.options.depth)] {
+            if let Some(limit) = limit {
+                text += &format!(", {key} {limit}");
+            }
         }
         text + &self.sandbox.describe() + ")"
     }
@@ -242,11 +263,11 @@ impl Program {
         without_python == stored || self.sandbox.was_described_as(without_python, stored)
     }
 
-    /// If `reuse` allows it, keeps the process for later games, unless it fails. Clones made after this share the idle
-    /// engines.
-    pub fn reuse_engines(&mut self) {
-        if self.reuse.unwrap_or(self.classic_protocol().is_reused_by_default()) {
-            self.idle.get_or_insert_default();
+    /// Keeps its processes for later games within `budget`, if `reuse` says so or else if its protocol's is at least
+    /// `wanted`. Clones made after this share the idle engines.
+    pub fn reuse_engines(&mut self, rules: &Rules, wanted: Reuse, budget: &IdleBudget) {
+        if self.reuse.unwrap_or(self.protocol_for(rules, rules.kind()).reuse >= wanted) {
+            self.idle = Some(Arc::new(IdleEngines::new(budget.clone())));
         }
     }
 
@@ -257,9 +278,17 @@ impl Program {
         }
     }
 
-    pub(super) fn dialogue(&self, game_info: &GameInfo) -> Result<Box<dyn Dialogue>, SpawnError> {
-        let mut dialogue =
-            self.protocol_for(game_info.kind).dialogue(game_info.clone()).map_err(SpawnError::Program)?;
+    pub(super) fn dialogue(&self, game_info: &GameInfo) -> NewDialogue {
+        let protocol = self.protocol_for(&game_info.rules, game_info.kind);
+        let refuse =
+            |key, users| Err(format!("speaks {} in {}, but `{key}` is for {users}", protocol.name, game_info.rules));
+        if let Some(key) = self.options.keys_in_use().find(|key| !protocol.keys.contains(key)) {
+            return refuse(key, Protocol::describe_those(|other| other.keys.contains(&key)));
+        }
+        if self.reuse == Some(true) && protocol.reuse == Reuse::Never {
+            return refuse("reuse", Protocol::describe_those(|other| other.reuse != Reuse::Never));
+        }
+        let mut dialogue = protocol.dialogue(game_info.clone())?;
         let memory_bytes = if self.confinement.is_some() { Some(self.sandbox.memory_per_process()) } else { None };
         dialogue.configure(&self.options, memory_bytes);
         Ok(dialogue)

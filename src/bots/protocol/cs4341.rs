@@ -3,9 +3,22 @@
 use std::io::{self, BufRead, Write};
 use std::time::Duration;
 
-use super::{CurrentTurn, Dialogue, GameInfo, ParsedLine};
+use super::{CurrentTurn, Dialogue, GameInfo, Handshake, ParsedLine, ProtocolSpec, Reuse};
 use crate::rules::{Move, Position, Rules, Side, Transcript};
 use crate::text::quoted;
+
+pub(super) static SPEC: ProtocolSpec = ProtocolSpec {
+    name: "cs4341",
+    is_usual_for: |_, _| true,
+    usual_rules: &[],
+    carries_all_kinds: false,
+    takes_position: false,
+    handshake: Handshake::Never,
+    reuse: Reuse::Never,
+    keys: &[],
+    handshake_hint: None,
+    dialogue: |game_info| Ok(Box::new(Cs4341Dialogue { game_info, has_sent_colour: false, moves_known: 0 })),
+};
 
 const END: &str = "END";
 
@@ -15,7 +28,7 @@ pub fn usual_margin(rules: &Rules) -> Duration {
 }
 
 /// The referee's end of the protocol.
-pub(super) struct Cs4341Dialogue {
+struct Cs4341Dialogue {
     game_info: GameInfo,
     has_sent_colour: bool,
     /// How many of the game's moves the bot knows of.
@@ -23,10 +36,6 @@ pub(super) struct Cs4341Dialogue {
 }
 
 impl Cs4341Dialogue {
-    pub fn new(game_info: GameInfo) -> Self {
-        Self { game_info, has_sent_colour: false, moves_known: 0 }
-    }
-
     /// The line with the bot's colour, or nothing if it has been sent.
     fn unsent_colour(&mut self) -> String {
         if self.has_sent_colour {

@@ -1,9 +1,9 @@
 //! The trait that each line protocol implements, and the types that it uses.
 
-use std::str::FromStr;
 use std::time::Duration;
 
-use crate::game::TimeControl;
+use super::EngineOptions;
+use crate::game::{Evaluation, PlayerFailure, TimeControl};
 use crate::rules::{GameKind, MoveError, Rules, SeenMove, Side, Transcript};
 use crate::wire::pb;
 
@@ -18,6 +18,30 @@ pub struct GameInfo {
     pub time_control: TimeControl,
     /// The program joins a game that already has moves.
     pub has_position: bool,
+    /// The position before the game's first move. `None` for the usual one.
+    pub start_position: Option<String>,
+}
+
+impl GameInfo {
+    /// Any game under these rules.
+    pub fn sample(rules: &Rules, kind: GameKind) -> Self {
+        Self {
+            rules: rules.clone(),
+            kind,
+            side_count: kind.usual_side_count(),
+            side: Side::X,
+            time_control: TimeControl::UNLIMITED,
+            has_position: false,
+            start_position: None,
+        }
+    }
+
+    /// The limit on a move, less a reserve: an engine that is told to think for some time answers a little after it.
+    pub fn time_to_think(&self) -> Option<Duration> {
+        let limit = self.time_control.move_timeout?;
+        let reserve = (limit / 10).clamp(Duration::from_millis(20), Duration::from_millis(500));
+        Some(limit - reserve.min(limit / 2))
+    }
 }
 
 /// The turn for which a program is asked to move.
@@ -27,6 +51,8 @@ pub trait CurrentTurn {
 
     /// The program's whole-game time left.
     fn game_time_left(&self) -> Option<Duration>;
+
+    fn opponents_time_left(&self) -> Option<Duration>;
 
     /// These take time to make, so only a protocol that sends them asks. The program has had `known` moves.
     fn details(&self, known: usize) -> TurnDetails;
@@ -43,33 +69,6 @@ pub struct TurnDetails {
     pub board: pb::Board,
     /// As JSON, or empty.
     pub observation: String,
-}
-
-/// The operator's settings for the Gomocup protocol.
-#[derive(Clone, Debug, Default)]
-pub struct EngineOptions {
-    /// The keys and values to send as `INFO`. None holds a line break.
-    pub info: Vec<(String, String)>,
-    pub line_end: LineEnd,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum LineEnd {
-    #[default]
-    CrLf,
-    Lf,
-}
-
-impl FromStr for LineEnd {
-    type Err = &'static str;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        match name.to_ascii_lowercase().as_str() {
-            "crlf" => Ok(Self::CrLf),
-            "lf" => Ok(Self::Lf),
-            _ => Err("must be lf or crlf"),
-        }
-    }
 }
 
 /// The referee's end of one game's conversation. The strings that it returns are text to send.
@@ -99,6 +98,11 @@ pub trait Dialogue: Send + Sync {
     /// Asks for a move.
     fn prompt(&mut self, turn: &dyn CurrentTurn) -> String;
 
+    /// What the program has yet to answer, if the protocol has other lines than moves.
+    fn awaited(&self) -> Option<Awaited<'_>> {
+        None
+    }
+
     fn interpret(&mut self, line: String) -> ParsedLine;
 
     /// The text for the end of the game.
@@ -107,16 +111,23 @@ pub trait Dialogue: Send + Sync {
     }
 }
 
+/// For the message that says what a program did not do.
+pub struct Awaited<'a> {
+    pub request: &'a str,
+    /// Such as `OK`.
+    pub answer: &'static str,
+}
+
 /// What a protocol needs from the code that runs the process.
 #[derive(Clone, Copy, Default)]
 pub struct ProtocolQuirks {
-    /// Recognizes the lines that are not moves. They may come at any time, and are recorded with stderr.
+    /// Recognizes the lines that are not moves. They may come at any time.
     pub classify_non_move: Option<fn(&str) -> Option<NonMoveLine>>,
     /// How long the program's input stays open after the game.
     pub linger: Duration,
 }
 
-/// The kinds of line that are not moves.
+/// The kinds of line that are not moves. All but `Search` are recorded with stderr.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NonMoveLine {
     /// Marked as a log line, so it explains no failure.
@@ -125,6 +136,8 @@ pub enum NonMoveLine {
     Stray,
     /// An error message, which explains a failure unless a move follows.
     Error,
+    /// A report on the search for the next move.
+    Search(Evaluation),
 }
 
 /// What a line from the program means.
@@ -135,8 +148,13 @@ pub enum ParsedLine {
     Move(String),
     /// A move that the protocol itself finds invalid.
     BadMove(String, MoveError),
+    Resignation,
     /// Send this, and read on.
     Reply(String),
+    /// The line was expected, and needs no reply.
+    Noted,
+    /// The program cannot go on.
+    Failure(PlayerFailure),
     /// The program says that it cannot do as it was asked, though it may still do so.
     Refusal,
     Nothing,

@@ -7,10 +7,23 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{CurrentTurn, Dialogue, GameInfo, ParsedLine, TurnDetails};
-use crate::rules::{Position, Rules, SeenMove, Side};
+use super::{CurrentTurn, Dialogue, GameInfo, Handshake, ParsedLine, ProtocolSpec, Reuse, TurnDetails};
+use crate::rules::{Opening, OpeningLine, Position, Rules, SeenMove, Side};
 use crate::text::quoted;
 use crate::wire::{decode, pb};
+
+pub(super) static SPEC: ProtocolSpec = ProtocolSpec {
+    name: "json",
+    is_usual_for: |_, _| true,
+    usual_rules: &[],
+    carries_all_kinds: true,
+    takes_position: true,
+    handshake: Handshake::Never,
+    reuse: Reuse::IfAsked,
+    keys: &[],
+    handshake_hint: None,
+    dialogue: |game_info| Ok(Box::new(JsonDialogue { game_info, moves_sent: 0 })),
+};
 
 /// The line that asks for a move. `docs/bots.md` promises that each key is always there.
 #[derive(Serialize)]
@@ -25,6 +38,7 @@ struct TurnLine<'a> {
     increment_ms: Option<u128>,
     /// Null if the move is free text.
     legal_moves: Option<&'a [String]>,
+    start_position: Option<&'a str>,
     new_moves: Vec<NewMove>,
     board: JsonBoard<'a>,
     observation: Value,
@@ -49,6 +63,7 @@ struct JsonBoard<'a> {
     regions: Vec<JsonRegion<'a>>,
     panels: Vec<JsonPanel<'a>>,
     text: Option<&'a str>,
+    columns: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -103,21 +118,16 @@ impl<'a> JsonBoard<'a> {
             regions: drawing.iter().flat_map(|drawing| &drawing.regions).map(region).collect(),
             panels: drawing.iter().flat_map(|drawing| &drawing.panels).map(panel).collect(),
             text: drawing.and_then(|drawing| decode::given(&drawing.text)),
+            columns: drawing.and_then(|drawing| decode::given(&drawing.columns)),
         }
     }
 }
 
 /// The referee's end of the protocol.
-pub(super) struct JsonDialogue {
+struct JsonDialogue {
     game_info: GameInfo,
     /// How many of the game's moves the bot has been sent.
     moves_sent: usize,
-}
-
-impl JsonDialogue {
-    pub fn new(game_info: GameInfo) -> Self {
-        Self { game_info, moves_sent: 0 }
-    }
 }
 
 impl Dialogue for JsonDialogue {
@@ -141,6 +151,7 @@ impl Dialogue for JsonDialogue {
             clock_ms: clock.map(|time| time.as_millis()),
             increment_ms: control.initial.is_some().then_some(control.increment.as_millis()),
             legal_moves: (!legal_moves.is_empty()).then_some(&legal_moves),
+            start_position: game_info.start_position.as_deref(),
             new_moves: new_moves.into_iter().map(|SeenMove { side, text }| NewMove { side, text }).collect(),
             board: JsonBoard::of(&board, sides),
             observation: decode::given(&observation)
@@ -165,6 +176,7 @@ pub struct ReceivedTurn {
     clock_ms: Option<u64>,
     /// `None` if the move is free text.
     pub legal_moves: Option<Vec<String>>,
+    start_position: Option<String>,
     new_moves: Vec<NewMove>,
 }
 
@@ -183,7 +195,10 @@ impl ReceivedTurn {
         // A process's first turn of a game has all the moves.
         let mut position = match latest {
             Some(position) if self.new_moves.len() < self.ply => position,
-            _ => Position::start(&rules()?).map_err(|error| error.to_string())?,
+            _ => {
+                let start = OpeningLine { start_position: self.start_position.clone(), moves: Vec::new() };
+                Opening::play(&rules()?, &start).map_err(|error| error.to_string())?
+            }
         };
         for NewMove { text, .. } in &self.new_moves {
             let played = position.parse(text).map_err(|error| format!("read {}, {}", quoted(text), error.why))?;

@@ -11,7 +11,7 @@ use crate::rules::{Catalogue, Rules};
 
 #[derive(clap::Args)]
 pub struct GameArgs {
-    /// The game, such as tictactoe:size=4, mnk:width=7,height=6,k=4, othello or ./nim.luau:heaps=4; `referee rules` lists them [default: tictactoe]
+    /// The game, such as chess, go:size=9, mnk:width=7,height=6,k=4, othello or ./nim.luau:heaps=4; `referee rules` lists them [default: tictactoe]
     #[arg(long, value_name = "SPEC")]
     rules: Option<String>,
     /// A program that runs the game's rules, such as "python3 nim.py"; --rules may then give its parameters
@@ -26,8 +26,8 @@ pub struct GameArgs {
     /// How late a move may arrive and still count; the bots are not told of it
     #[arg(long, value_name = "DURATION", value_parser = values::duration)]
     margin: Option<Duration>,
-    /// What the commands speak: json, cs4341 or gomocup [default: json for a game that is not classic, gomocup for a
-    /// program named pbrain-*, else cs4341]
+    /// What the commands speak: json, uci, ugi, gtp, gomocup or cs4341 [default: uci for chess, gtp for go, json for a
+    /// game that is not classic, gomocup for a program named pbrain-*, else cs4341]
     #[arg(long, value_name = "NAME")]
     pub protocol: Option<Protocol>,
 }

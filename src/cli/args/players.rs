@@ -12,8 +12,8 @@ use crate::config::set_flag::{PlayerSettings, Setting};
 pub struct PlayerArgs {
     /// A player's setting, as in a tournament file, such as startup=3s;
     /// a.KEY is for the first player alone, b.KEY for the second, and so on.
-    /// The keys are name, timeout, clock, margin, command, dir, protocol, startup, env.NAME, info.NAME, line_end,
-    /// reuse, pause, sandbox, memory, total_memory, processes and readable
+    /// The keys are name, timeout, clock, margin, command, dir, protocol, startup, env.NAME, option.NAME, nodes,
+    /// depth, info.NAME, line_end, reuse, pause, sandbox, memory, total_memory, processes and readable
     #[arg(long = "set", value_name = "KEY=VALUE")]
     pub settings: Vec<Setting>,
 }

@@ -31,14 +31,14 @@ pub fn run(args: Args) -> Result {
     let rules = || rules_named(&args.rules).map_err(|why| Error::Usage(format!("--rules: {why}")));
     let protocol = match args.protocol {
         Some(protocol) => protocol,
-        None if Protocol::Cs4341.carries(rules()?.kind()) => Protocol::Cs4341,
-        None => Protocol::Json,
+        None if Protocol::CS4341.carries(rules()?.kind()) => Protocol::CS4341,
+        None => Protocol::JSON,
     };
     let mut rng = Rng::new(args.seed.unwrap_or_else(fresh_seed), 0);
     let input = io::stdin().lock();
     let output = io::stdout().lock();
-    match protocol {
-        Protocol::Cs4341 => {
+    match protocol.name {
+        "cs4341" => {
             let rules = rules()?;
             protocol.check(&rules).map_err(|why| Error::Usage(format!("the bot {why}")))?;
             let move_timeout = milliseconds_in(variables::MOVE_TIMEOUT_MS);
@@ -53,17 +53,18 @@ pub fn run(args: Args) -> Result {
                 chosen
             })?;
         }
-        Protocol::Gomocup => gomocup::play_as_engine(input, output, |problem| {
+        "gomocup" => gomocup::play_as_engine(input, output, |problem| {
             let time = bots::thinking_time(problem.time_for_move, problem.time_for_game);
             args.name.choose(problem.position, &mut rng, time)
         })?,
-        Protocol::Json => {
+        "json" => {
             let mut latest = None;
             json::play_as_bot(input, output, |turn| match args.name {
                 Strategy::Random => pick_at_random(turn, &mut rng),
                 Strategy::Minimax => search(turn, &mut latest, &mut rng),
             })?;
         }
+        other => return Err(Error::Usage(format!("the built-in bots do not speak {other}; use --protocol json"))),
     }
     Ok(())
 }

@@ -125,7 +125,7 @@ pub async fn run(profile: &Cs4341Profile, args: Args) -> Result {
     let log = if args.log { Some(open_log()?) } else { None };
     let [first, second] = [first, second].map(|word| {
         let player = bots::player_from(&word, |program| {
-            program.protocol = Some(Protocol::Cs4341);
+            program.protocol = Some(Protocol::CS4341);
             program.startup = Duration::ZERO;
             program.sandbox.pause = args.pause.choice();
             program.tracer = log.as_ref().map(|log| log.tracer(""));

@@ -73,7 +73,7 @@ pub async fn run(args: Args) -> Result {
 
     let game = match &args.server {
         None => {
-            let entries = local_entries(&settings, &sandbox, |_| false, trace.as_ref())?;
+            let entries = local_entries(&settings, &request.rules, &sandbox, |_| false, trace.as_ref()).await?;
             for (player, entry) in request.players.iter_mut().zip(entries) {
                 player.driver = entry.map(|entry| entry.to_bot());
             }
@@ -82,8 +82,8 @@ pub async fn run(args: Args) -> Result {
         Some(url) => {
             let client = args.credentials.builder(url)?.connect().await?;
             let bots = first_call(|| async { client.clone().list_bots(pb::ListBotsRequest {}).await }).await?.bots;
-            let entries =
-                local_entries(&settings, &sandbox, |word| bots.iter().any(|bot| bot.name == word), trace.as_ref())?;
+            let is_server_bot = |word: &str| bots.iter().any(|bot| bot.name == word);
+            let entries = local_entries(&settings, &request.rules, &sandbox, is_server_bot, trace.as_ref()).await?;
             let programs = entries.into_iter().map(|entry| entry?.program().cloned()).collect();
             single_game::play_on_server(client, request, programs, console, format_event).await
         }
@@ -105,8 +105,9 @@ pub async fn run(args: Args) -> Result {
 }
 
 /// Each player's bot, if it runs locally. A person and a server's bot have none.
-fn local_entries(
+async fn local_entries(
     settings: &[PlayerSettings<'_>],
+    rules: &Rules,
     sandbox: &SandboxSettings,
     is_server_bot: impl Fn(&str) -> bool,
     trace: Option<&Trace>,
@@ -121,6 +122,11 @@ fn local_entries(
     }
     let named = settings.iter().zip(&mut entries).filter_map(|(player, entry)| Some((player.word(), entry.as_mut()?)));
     players::confine(named, sandbox, &[])?;
+    for (player, entry) in settings.iter().zip(&entries) {
+        if let Some(entry) = entry {
+            entry.check_options(player.word(), rules).await.map_err(Error::Usage)?;
+        }
+    }
     Ok(entries)
 }
 

@@ -102,6 +102,7 @@ pub async fn play_on_server(
                 side_count: seats.len(),
                 time_control: asked.time_control.unwrap_or(request.time_control),
                 has_position: !request.opening.is_empty(),
+                start_position: decode::given(&game.start_position).map(Into::into),
             };
             seat.run_command(program, game_info).await
         }
@@ -131,12 +132,7 @@ pub async fn play_on_server(
         return Err(error);
     }
 
-    if !kind.is_classic()
-        && let Some(whole) = whole_game(&client, &game.id).await
-    {
-        return Ok(whole);
-    }
-    Ok(events.record)
+    Ok(whole_game(&client, &game.id).await.unwrap_or(events.record))
 }
 
 /// The kind of the game as the server has it, once it is known to take this many players.
@@ -155,7 +151,7 @@ async fn checked_kind(client: &Client, request: &GameRequest) -> Result<GameKind
     Ok(kind)
 }
 
-/// A game that has ended, with the secrets that its events lacked. `None` if the server no longer gives it.
+/// A game that has ended, with the secrets and evaluations that its events lacked. `None` if the server no longer gives it.
 async fn whole_game(client: &Client, game_id: &str) -> Option<pb::Game> {
     let request = pb::GetGameRequest { game_id: game_id.into(), ..Default::default() };
     tokio::time::timeout(LAST_CALL_TIMEOUT, client.clone().get_game(request)).await.ok()?.ok()?.into_inner().game
@@ -197,9 +193,8 @@ fn check_commands(request: &GameRequest, kind: GameKind, players: &[SeatPlayer])
     for (player, asked) in players.iter().zip(&request.players) {
         let SeatPlayer::Command(program) = player else { continue };
         let refuse = |why: &str| Error::Usage(format!("{} {why}", quoted(asked.bot.as_deref().unwrap_or_default())));
-        let protocol = program.protocol_for(kind);
-        protocol.check_as(&request.rules, kind).map_err(|why| refuse(&why))?;
-        if !request.opening.is_empty() && !protocol.takes_position() {
+        program.check_protocol(&request.rules, kind).map_err(|why| refuse(&why))?;
+        if !request.opening.is_empty() && !program.protocol_for(&request.rules, kind).takes_position {
             return Err(refuse(program.why_no_opening()));
         }
     }
@@ -270,7 +265,7 @@ impl PeopleSeats for RemoteSeats {
 
     async fn act(&mut self, side: Side, ply: u32, text: Option<String>) -> Result<Option<String>> {
         match self.0.get(&side) {
-            Some((seat, _)) => Ok(seat.act(ply, text).await?),
+            Some((seat, _)) => Ok(seat.act(ply, text.as_ref().map(Into::into)).await?),
             None => Ok(None),
         }
     }

@@ -11,7 +11,7 @@ use crate::cli::ui::console::Console;
 use crate::cli::ui::descriptions::{is_forfeit_by, last_lines_of_stderr};
 use crate::cli::{Error, Result};
 use crate::client::{Client, GameFollower, with_retries};
-use crate::game::Notes;
+use crate::game::{Notes, SentMove};
 use crate::rules::Side;
 use crate::text::quoted;
 use crate::wire::pb::game_event::Kind;
@@ -36,15 +36,16 @@ impl RemoteSeat {
         GameFollower::new(&self.client, &self.game_id, &self.token)
     }
 
-    /// Plays `text`, or resigns for `None`. Returns why the move was rejected, if it was. A refusal that the game's
+    /// Plays `sent`, or resigns for `None`. Returns why the move was rejected, if it was. A refusal that the game's
     /// events will explain is no error.
-    pub async fn act(&self, ply: u32, text: Option<String>) -> std::result::Result<Option<String>, Status> {
+    pub async fn act(&self, ply: u32, sent: Option<SentMove<'_>>) -> std::result::Result<Option<String>, Status> {
         let game_id = self.game_id.clone();
         let seat_token = self.token.clone();
-        let done = match text {
-            Some(text) => {
+        let done = match sent {
+            Some(SentMove { text, evaluation }) => {
+                let evaluation = encode::evaluation(evaluation);
                 let request =
-                    pb::SubmitMoveRequest { game_id, seat_token, r#move: text, ply: Some(ply), evaluation: None };
+                    pb::SubmitMoveRequest { game_id, seat_token, r#move: text.into(), ply: Some(ply), evaluation };
                 with_retries(|| async { self.client.clone().submit_move(request.clone()).await }).await.map(drop)
             }
             None => {
@@ -61,8 +62,8 @@ impl RemoteSeat {
     }
 
     /// A command cannot take a move back, so it resigns if the game would let it.
-    async fn play_for_command(&self, ply: u32, text: String) -> Result {
-        if self.act(ply, Some(text)).await?.is_some() && self.has_takebacks {
+    async fn play_for_command(&self, ply: u32, sent: SentMove<'_>) -> Result {
+        if self.act(ply, Some(sent)).await?.is_some() && self.has_takebacks {
             self.act(ply, None).await?;
         }
         Ok(())
@@ -80,7 +81,10 @@ impl RemoteSeat {
         let report = async |report| {
             let done = match report {
                 RelayReport::Ready => return is_ready.notify_one(),
-                RelayReport::Move { ply, text, .. } => self.play_for_command(ply, text).await,
+                RelayReport::Move { ply, text, evaluation, .. } => {
+                    self.play_for_command(ply, SentMove { text: &text, evaluation }).await
+                }
+                RelayReport::Resignation => self.act(0, None).await.map(drop).map_err(Error::from),
                 RelayReport::Failed(why) if matches!(*orders.borrow(), RelayOrder::Prepare) => Err(Error::Failed(
                     format!("{} is not one of the server's bots, and as a command it {why}", quoted(name)),
                 )),

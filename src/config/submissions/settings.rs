@@ -10,6 +10,7 @@ use crate::bots::{CommandLine, Program, SandboxSettings, Submission};
 use crate::config::toml_file::{TomlFields, TomlItem};
 use crate::config::variables::expand_command;
 use crate::config::{program, sandbox};
+use crate::rules::Rules;
 use crate::submissions::{ExpectedFiles, MAKEFILES, Workspace};
 
 const DEFAULT_TOTAL_MEMORY_BYTES: u64 = 1 << 30;
@@ -74,7 +75,7 @@ impl SubmissionSettings {
         let mut described = program.clone();
         described.sandbox.inherit(all);
         // Stores keep this, to tell whether the settings have changed.
-        let mut terms = format!("a submission, by default {}", described.describe());
+        let mut terms = format!("a submission, by default {}", described.describe(&Rules::default()));
         if let Some(script) = &build_script {
             terms += &format!(", built by `{script}`");
         }

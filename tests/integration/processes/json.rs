@@ -45,10 +45,11 @@ async fn the_first_turn_has_every_key_and_the_opening() {
         "clock_ms": 600_000,
         "increment_ms": 2000,
         "legal_moves": ["a2", "a3", "b1", "b3", "c1", "c2", "c3"],
+        "start_position": null,
         "new_moves": [{"side": "X", "move": "b2"}, {"side": "O", "move": "a1"}],
         "board": {
             "rows": ["...", ".X.", "O.."], "labels": {}, "lines": [], "scores": null, "in_hand": null,
-            "style": null, "pieces": {}, "regions": [], "panels": [], "text": null,
+            "style": null, "pieces": {}, "regions": [], "panels": [], "text": null, "columns": null,
         },
         "observation": null,
     });
@@ -174,13 +175,13 @@ fn a_stored_match_is_not_resumed_with_another_reuse() {
 fn keys_that_a_protocol_cannot_use_are_refused() {
     let run_with =
         |protocol, key| run(&["match", "cat", "random", "--games", "2", "--protocol", protocol, "--set", key]);
-    run_with("cs4341", "reuse=true").assert_fails(2, "is for the json and gomocup protocols");
+    run_with("cs4341", "reuse=true").assert_fails(2, "is for the gomocup, uci, ugi, gtp and json protocols");
 
     // With no protocol named, the game decides.
     let bot = referee_bot("random --protocol json");
     let reusing = |rules| run(&["match", &bot, &bot, "--games", "2", "--rules", rules, "--set", "reuse=true"]);
     reusing("pig:target=5").success();
-    assert!(reusing("tictactoe").stderr.contains("is for the json and gomocup protocols"));
+    assert!(reusing("tictactoe").stderr.contains("is for the gomocup, uci, ugi, gtp and json protocols"));
     run_with("json", "info.depth=1").assert_fails(2, "this bot's `protocol` is json");
 }
 

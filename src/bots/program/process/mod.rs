@@ -240,12 +240,15 @@ impl Process {
 
     fn reason_to_skip(&self, line: &str) -> Option<NonMoveLine> {
         let classify = self.quirks.classify_non_move?;
-        classify(line).filter(|&kind| self.is_in_play || kind == NonMoveLine::Log)
+        classify(line).filter(|kind| self.is_in_play || matches!(kind, NonMoveLine::Log | NonMoveLine::Search(_)))
     }
 
-    /// Records a line that is not an answer, and appends it to the program's stderr log.
+    /// Records a line that is not an answer.
     pub fn skip(&mut self, line: String, kind: NonMoveLine) {
-        self.pipes.notes.append_stderr(format!("{line}\n").as_bytes());
+        // Reports on a search would crowd all else out of the log.
+        if !matches!(kind, NonMoveLine::Search(_)) {
+            self.pipes.notes.append_stderr(format!("{line}\n").as_bytes());
+        }
         self.skipped_lines.record(line, kind);
     }
 

@@ -1,7 +1,7 @@
-//! Remembers the lines that a program wrote in place of an answer, to explain a failure.
+//! Remembers what a program wrote before its answer: reports on its search, and lines that may explain a failure.
 
 use crate::bots::protocol::NonMoveLine;
-use crate::game::PlayerFailure;
+use crate::game::{Evaluation, PlayerFailure};
 use crate::text::quoted;
 
 #[derive(Default)]
@@ -9,18 +9,31 @@ pub struct SkippedLines {
     complaint: Option<String>,
     /// The last stray line, unless a complaint came after it.
     stray: Option<String>,
+    /// The last report that had a score.
+    scored: Option<Evaluation>,
+    latest_depth: Option<u16>,
 }
 
 impl SkippedLines {
     pub fn record(&mut self, line: String, kind: NonMoveLine) {
         match kind {
             NonMoveLine::Log => {}
+            NonMoveLine::Search(Evaluation { score, depth }) => {
+                self.latest_depth = depth.or(self.latest_depth);
+                if score.is_some() {
+                    self.scored = Some(Evaluation { score, depth: self.latest_depth });
+                }
+            }
             NonMoveLine::Stray => self.stray = Some(line),
             NonMoveLine::Error => {
                 self.complaint = Some(line);
                 self.stray = None;
             }
         }
+    }
+
+    pub fn evaluation(&self) -> Evaluation {
+        self.scored.unwrap_or(Evaluation { score: None, depth: self.latest_depth })
     }
 
     pub fn stray(&self) -> Option<&str> {

@@ -5,9 +5,23 @@ use std::time::Duration;
 
 use super::syntax::{leading_point, split_keyword, to_coordinates, to_point};
 use crate::bots::protocol::{
-    CurrentTurn, Dialogue, EngineOptions, GameInfo, LineEnd, NonMoveLine, ParsedLine, ProtocolQuirks,
+    Awaited, CurrentTurn, Dialogue, EngineOptions, GameInfo, Handshake, LineEnd, NonMoveLine, ParsedLine,
+    ProtocolQuirks, ProtocolSpec, Reuse,
 };
 use crate::rules::{Mnk, MoveError, MoveFault, Point, Side, Transcript};
+
+pub static SPEC: ProtocolSpec = ProtocolSpec {
+    name: "gomocup",
+    is_usual_for: |program, _| program.starts_with("pbrain-"),
+    usual_rules: &["gomoku:*"],
+    carries_all_kinds: false,
+    takes_position: true,
+    handshake: Handshake::Early,
+    reuse: Reuse::InMatches,
+    keys: &["info", "line_end"],
+    handshake_hint: Some("if it is no Gomocup engine, set `protocol` to cs4341"),
+    dialogue: |game_info| Ok(Box::new(GomocupManager::new(game_info)?)),
+};
 
 /// The largest number in the protocol, which stands for "no limit".
 const NO_LIMIT: u64 = i32::MAX as u64;
@@ -15,7 +29,7 @@ const NO_LIMIT: u64 = i32::MAX as u64;
 /// An engine gives all of `max_memory` to its hash table. So half of its limit, up to this, is reserved for other uses.
 const MAX_RESERVED_MEMORY: u64 = 512 << 20;
 
-pub struct GomocupManager {
+struct GomocupManager {
     game_info: GameInfo,
     shape: Mnk,
     options: EngineOptions,
@@ -26,7 +40,7 @@ pub struct GomocupManager {
 }
 
 impl GomocupManager {
-    pub fn new(game_info: GameInfo) -> Result<Self, String> {
+    fn new(game_info: GameInfo) -> Result<Self, String> {
         let Some(shape) = game_info.rules.as_mnk().filter(|shape| shape.k == 5) else {
             let rules = game_info.rules;
             return Err(format!(
@@ -141,6 +155,11 @@ impl Dialogue for GomocupManager {
         format!("INFO time_left {time_left}{end}{request}{end}")
     }
 
+    fn awaited(&self) -> Option<Awaited<'_>> {
+        let (request, answer) = if self.has_been_prompted { ("TURN", "x,y") } else { ("START", "OK") };
+        Some(Awaited { request, answer })
+    }
+
     fn interpret(&mut self, line: String) -> ParsedLine {
         let (keyword, rest) = split_keyword(&line);
         match (keyword.as_str(), leading_point(rest)) {
@@ -161,22 +180,13 @@ impl Dialogue for GomocupManager {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::game::TimeControl;
+    use crate::rules::GameKind;
 
     #[test]
     fn an_engine_is_told_less_memory_than_it_has_and_a_number_that_fits_32_bits() {
         for (limit, told) in [(16 << 20, 8 << 20), (1 << 30, 1 << 29), (2 << 30, 3 << 29), (8 << 30, 2_147_483_647)] {
             let rules = "gomoku".parse().unwrap();
-            let time_control = TimeControl::default();
-            let mut manager = GomocupManager::new(GameInfo {
-                kind: crate::rules::GameKind::CLASSIC,
-                side_count: 2,
-                rules,
-                side: Side::X,
-                time_control,
-                has_position: false,
-            })
-            .unwrap();
+            let mut manager = GomocupManager::new(GameInfo::sample(&rules, GameKind::CLASSIC)).unwrap();
             manager.configure(&EngineOptions::default(), Some(limit));
             assert!(manager.begin().contains(&format!("INFO max_memory {told}\r\n")), "{limit}");
         }

@@ -5,5 +5,5 @@ mod manager;
 mod syntax;
 
 pub use engine::play_as_engine;
-pub(super) use manager::GomocupManager;
+pub(super) use manager::SPEC;
 pub use syntax::{is_engine_output, to_point};

@@ -152,6 +152,7 @@ impl<'a> RelayedGames<'a> {
                 side_count,
                 time_control,
                 has_position: !starting.opening.is_empty(),
+                start_position: decode::given(&starting.start_position).map(Into::into),
             };
             let reporting = async {
                 tokio::select! {

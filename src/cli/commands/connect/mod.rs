@@ -18,7 +18,7 @@ use self::games::RelayedGames;
 use self::offer::GameOffer;
 use self::outbox::ClientOutbox;
 use self::report_limit::ReportPriority;
-use crate::bots::{self, CommandLine, LineEnd, Program, Protocol};
+use crate::bots::{self, CommandLine, IdleBudget, LineEnd, Program, Protocol, Reuse};
 use crate::cli::args::sandbox::SandboxArgs;
 use crate::cli::args::{logging, remote};
 use crate::cli::signals::Signals;
@@ -51,8 +51,8 @@ pub struct Args {
     /// Processes at one time; a game against itself takes two [default: the number of cores]
     #[arg(long, value_name = "N", value_parser = values::at_least_one())]
     concurrency: Option<usize>,
-    /// Rules that it plays, such as tictactoe or gomoku:*; may be repeated [default: all with --protocol json; gomoku:*
-    /// for a Gomocup engine; else all classic games]
+    /// Rules that it plays, such as tictactoe or gomoku:*; may be repeated [default: by --protocol, all for json, chess
+    /// for uci, go:* for gtp, gomoku:* for gomocup, else all classic games]
     #[arg(long, value_name = "SPEC", value_parser = rules::pattern)]
     rules: Vec<RulesPattern>,
     /// Be paired on this ladder of the server's; may be repeated
@@ -65,11 +65,11 @@ pub struct Args {
     #[arg(long, env = "REFEREE_BOT_VERSION", value_name = "TEXT")]
     bot_version: Option<String>,
     /// A key of the command's, such as env.THREADS=2; may be repeated, and wins over a flag. The keys are dir, protocol,
-    /// startup, env.NAME, info.NAME, line_end, pause, sandbox, memory, total_memory, processes and readable
+    /// startup, env.NAME, option.NAME, nodes, depth, info.NAME, line_end, reuse, pause, sandbox, memory, total_memory, processes and readable
     #[arg(long = "set", value_name = "KEY=VALUE")]
     settings: Vec<Setting>,
-    /// What the command speaks: json, cs4341 or gomocup [default: json for a game that is not classic, gomocup for a
-    /// program named pbrain-*, else cs4341]
+    /// What the command speaks: json, uci, ugi, gtp, gomocup or cs4341 [default: uci for chess, gtp for go, json for a
+    /// game that is not classic, gomocup for a program named pbrain-*, else cs4341]
     #[arg(long, value_name = "NAME")]
     protocol: Option<Protocol>,
     /// How long the command needs to start; under a short time limit, games wait for that
@@ -120,11 +120,14 @@ pub async fn run(args: Args) -> Result {
     program.sandbox.readable.extend(args.readable.iter().cloned());
     let private: Vec<_> = secrets::users_secret_file().into_iter().collect();
     sandbox::confine([(args.name.as_str(), &mut program)], &args.sandbox.settings(), &private)?;
+    let rules = GameOffer::new(&program, &args.rules)?.sample_rules();
+    program.reuse_engines(&rules, Reuse::Always, &IdleBudget::new(args.capacity()));
     let offer = GameOffer::new(&program, &args.rules)?;
     let hello = args.hello(&offer)?;
     let client = args.server.credentials.builder(&args.server.url)?.connect_lazily()?;
     let _log = logging::start(&args.logging);
     secrets::hide_from_children();
+    bots::check_options(&args.name, &program, &rules).await.map_err(Error::Usage)?;
 
     let outbox = ClientOutbox::default();
     let games = RelayedGames::new(&program, hello.capacity as usize, &outbox);
@@ -133,6 +136,7 @@ pub async fn run(args: Args) -> Result {
     let outcome = session.stay_connected().await;
     outbox.close();
     session.games.shut_down().await;
+    program.retire_engines().await;
     outcome
 }
 
@@ -166,11 +170,14 @@ impl Args {
         }
     }
 
+    fn capacity(&self) -> usize {
+        self.concurrency.unwrap_or_else(bots::cores).min(bots::raise_limits())
+    }
+
     fn hello(&self, offer: &GameOffer<'_>) -> Result<pb::Hello> {
-        let capacity = self.concurrency.unwrap_or_else(bots::cores).min(bots::raise_limits());
         let mut hello = pb::Hello {
             name: self.name.clone(),
-            capacity: capacity.try_into().unwrap_or(u32::MAX),
+            capacity: self.capacity().try_into().unwrap_or(u32::MAX),
             keeps_state: true,
             answers_heartbeats: true,
             ladders: self.ladders.clone(),

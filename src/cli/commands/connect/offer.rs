@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::bots::{Program, Protocol};
+use crate::bots::Program;
 use crate::cli::{Error, Result};
 use crate::rules::{GameKind, Rules, RulesPattern};
 use crate::wire::pb;
@@ -33,14 +33,24 @@ impl<'a> GameOffer<'a> {
         self.server_kinds.is_none() && self.rules.iter().any(|(_, rules)| matches!(rules, Rules::Unknown(_)))
     }
 
+    /// One of the games on offer.
+    pub fn sample_rules(&self) -> Rules {
+        match self.rules.first() {
+            Some((_, rules)) => rules.clone(),
+            None => self.program.classic_protocol().sample_rules(),
+        }
+    }
+
     /// Adds the offer to `hello`. Fails if the program's protocol cannot carry one of the games.
     pub fn add_to(&self, hello: &mut pb::Hello) -> Result {
         let classic_protocol = self.program.classic_protocol();
         if self.rules.is_empty() {
-            hello.rules = if classic_protocol == Protocol::Gomocup { vec!["gomoku:*".into()] } else { Vec::new() };
+            hello.rules = classic_protocol.usual_rules.iter().map(|&pattern| pattern.into()).collect();
             // A program is handed the other kinds only if it is known to speak json.
-            hello.all_kinds = classic_protocol == Protocol::Json;
-            hello.takes_opening = classic_protocol.takes_position();
+            hello.all_kinds = classic_protocol.carries_all_kinds;
+            hello.takes_opening = classic_protocol.takes_position;
+            let refuse = |why| Error::Usage(format!("the program {why}; give --protocol or --rules"));
+            self.program.check_protocol(&self.sample_rules(), GameKind::CLASSIC).map_err(refuse)?;
             return Ok(());
         }
 
@@ -48,12 +58,15 @@ impl<'a> GameOffer<'a> {
         hello.takes_opening = true;
         for (pattern, rules) in &self.rules {
             let kind = self.kind_of(rules);
-            let protocol = self.program.protocol_for(kind);
-            hello.takes_opening &= protocol.takes_position();
+            let protocol = self.program.protocol_for(rules, kind);
+            hello.takes_opening &= protocol.takes_position;
             // Whether a protocol carries a classic game can depend on the game's parameters.
-            if matches!(pattern, RulesPattern::Exactly(_)) || !kind.is_classic() {
+            if matches!(pattern, RulesPattern::Exactly(_))
+                || !kind.is_classic()
+                || self.program.options.keys_in_use().any(|key| !protocol.keys.contains(&key))
+            {
                 let refuse = |why| Error::Usage(format!("--rules {pattern}: the program {why}"));
-                protocol.check_as(rules, kind).map_err(refuse)?;
+                self.program.check_protocol(rules, kind).map_err(refuse)?;
             }
         }
         Ok(())

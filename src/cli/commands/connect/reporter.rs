@@ -14,7 +14,7 @@ use super::report_limit::ReportPriority;
 use crate::bots::game_relay::RelayReport;
 use crate::game::{Activity, Notes, ReportedUsage};
 use crate::wire::pb::play_request::Message;
-use crate::wire::{decode, pb};
+use crate::wire::{decode, encode, pb};
 
 /// How often new stderr is sent while no clock runs for the seat, as during start-up.
 const STDERR_INTERVAL: Duration = Duration::from_millis(500);
@@ -62,10 +62,17 @@ impl<'a> SeatReporter<'a> {
         let seat = self.seat.clone();
         let answer = match report {
             RelayReport::Ready => Message::Ready(pb::BotReady { seat: Some(seat) }),
-            RelayReport::Move { ply, text, is_legal } => {
+            RelayReport::Move { ply, text, evaluation, is_legal } => {
                 let stderr = if is_legal { String::new() } else { self.notes.stderr_tail() };
-                Message::Move(pb::BotMove { game_id: seat.game_id, ply, r#move: text, stderr, evaluation: None })
+                Message::Move(pb::BotMove {
+                    game_id: seat.game_id,
+                    ply,
+                    r#move: text,
+                    stderr,
+                    evaluation: encode::evaluation(evaluation),
+                })
             }
+            RelayReport::Resignation => Message::Resign(pb::BotResignation { seat: Some(seat) }),
             RelayReport::Failed(why) => Message::Failure(pb::BotFailure {
                 seat: Some(seat),
                 message: format!("it {why}"),
@@ -168,7 +175,9 @@ mod tests {
         let play = async {
             reporter.begin_turn(&pb::Turn { time_left: Some(Duration::from_secs(30).into()), ..Default::default() });
             sleep(thinking).await;
-            reporter.answer(RelayReport::Move { ply: 0, text: "b2".into(), is_legal: true }).await;
+            reporter
+                .answer(RelayReport::Move { ply: 0, text: "b2".into(), evaluation: Default::default(), is_legal: true })
+                .await;
             sleep(Duration::from_mins(1)).await;
         };
         tokio::select! {

@@ -5,6 +5,7 @@ mod report;
 use std::path::PathBuf;
 
 use self::report::{LABELS, MatchReport};
+use crate::bots::{IdleBudget, Reuse};
 use crate::cli::args::adjudication::AdjudicationArgs;
 use crate::cli::args::game::GameArgs;
 use crate::cli::args::players::{self, PlayerArgs};
@@ -18,11 +19,15 @@ use crate::config::local_agent::LocalEntry;
 use crate::config::set_flag::PlayerSettings;
 use crate::config::{cores, openings, values};
 use crate::random::fresh_seed;
+use crate::rules::Rules;
 use crate::runner::Openings;
 use crate::stats::Sprt;
 use crate::text::{self, quoted};
 use crate::tournament::{Agent, MatchStats, OwnTimeControl, Plan, Scoring, TournamentFormat};
 use crate::wire::to_json;
+
+/// For each player. No more are ever idle than have played at once.
+const MAX_IDLE_ENGINES: usize = 1024;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -111,18 +116,23 @@ pub async fn run(mut args: Args) -> Result {
     let settings = args.players.for_both_players([&args.player1, &args.player2], args.game.protocol);
     let words = settings.each_ref().map(PlayerSettings::word);
     let trace = if args.trace { Some(Trace::to_stderr()?) } else { None };
-    let mut entries =
-        [entry(&settings[0], LABELS[0], trace.as_ref())?, entry(&settings[1], LABELS[1], trace.as_ref())?];
+    let rules = args.game.rules(false)?;
+    let entry = |index: usize| entry(&settings[index], &rules, LABELS[index], trace.as_ref());
+    let mut entries = [entry(0)?, entry(1)?];
     let private: Vec<_> = args.store.iter().chain(&args.openings).cloned().collect();
     players::confine(words.into_iter().zip(&mut entries), &args.sandbox.settings(), &private)?;
 
-    let plan = args.plan(&settings, &entries)?;
+    let plan = args.plan(rules, &settings, &entries)?;
     for (word, entry) in words.map(quoted).iter().zip(&entries) {
         entry.check(&plan).map_err(|why| Error::Usage(format!("{word} {why}")))?;
         if let Some(why) = entry.why_missing() {
             let message = format!("{word} cannot be started, since {why}; the built-in bots are random and minimax");
             return Err(Error::Failed(message));
         }
+    }
+
+    for (word, entry) in words.iter().zip(&entries) {
+        entry.check_options(word, &plan.rules).await.map_err(Error::Usage)?;
     }
 
     let series = LocalSeries {
@@ -157,10 +167,15 @@ pub async fn run(mut args: Args) -> Result {
     session.close(report).await
 }
 
-fn entry(settings: &PlayerSettings<'_>, label: &'static str, trace: Option<&Trace>) -> Result<LocalEntry> {
+fn entry(
+    settings: &PlayerSettings<'_>,
+    rules: &Rules,
+    label: &'static str,
+    trace: Option<&Trace>,
+) -> Result<LocalEntry> {
     let mut entry = settings.entry().map_err(Error::usage)?;
     if let Some(program) = entry.program_mut() {
-        program.reuse_engines();
+        program.reuse_engines(rules, Reuse::InMatches, &IdleBudget::new(MAX_IDLE_ENGINES));
         program.must_start = true;
         program.late_moves.get_or_insert_default();
         program.tracer = trace.map(|trace| trace.tracer(label));
@@ -212,14 +227,14 @@ impl Args {
         Ok(())
     }
 
-    fn plan(&self, settings: &[PlayerSettings<'_>; 2], entries: &[LocalEntry; 2]) -> Result<Plan> {
+    fn plan(&self, rules: Rules, settings: &[PlayerSettings<'_>; 2], entries: &[LocalEntry; 2]) -> Result<Plan> {
         let time = self.game.time();
         let agent = |index: usize| {
             let seating = settings[index].seating().map_err(Error::usage)?;
             let title = seating.name.clone().unwrap_or_else(|| entries[index].title());
             let time_control = seating.time_control(time).map(OwnTimeControl);
             let name = seating.name.unwrap_or_else(|| LABELS[index].into());
-            Ok::<_, Error>((title, Agent { name, bot: entries[index].describe(), time_control }))
+            Ok::<_, Error>((title, Agent { name, bot: entries[index].describe(&rules), time_control }))
         };
         let (first_title, first) = agent(0)?;
         let (second_title, second) = agent(1)?;
@@ -229,7 +244,6 @@ impl Args {
             beta: self.beta.unwrap_or(sprt.beta),
             ..sprt
         });
-        let rules = self.game.rules(false)?;
         let kind = rules.kind();
         if kind.min_sides > 2 {
             return Err(Error::Usage(format!(

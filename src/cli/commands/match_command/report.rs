@@ -64,7 +64,7 @@ impl MatchReport<'_> {
         }
         let kind = self.plan.rules.kind();
         let mut programs = self.entries.iter().filter_map(LocalEntry::program);
-        let takes_openings = programs.all(|program| program.protocol_for(kind).takes_position());
+        let takes_openings = programs.all(|program| program.protocol_for(&self.plan.rules, kind).takes_position);
         let remedy = match self.plan.openings {
             _ if Openings::why_refused(&self.plan.rules).is_some() => "only the bots can vary them",
             _ if !takes_openings => {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::arena::{CoreShares, Limits, Sharing, check_fit};
 use crate::auth::Keys;
-use crate::bots::Strategy;
+use crate::bots::{Strategy, check_options};
 use crate::cli::{Error, Result, secrets};
 use crate::config::server::{NamedBot, ServerConfigFile};
 use crate::config::{self, cores, sandbox};
@@ -84,6 +84,16 @@ impl Configuration {
             bots: self.bots.iter().map(|bot| (bot.name.clone(), bot.bot())).collect(),
             ladders: self.ladders.clone(),
         })
+    }
+
+    /// Checks that each engine takes its options.
+    pub async fn check_options(&self) -> Result {
+        for bot in &self.bots {
+            let Some(program) = bot.program() else { continue };
+            let rules = program.classic_protocol().sample_rules();
+            check_options(&bot.name, program, &rules).await.map_err(|why| Error::Usage(format!("the bot {why}")))?;
+        }
+        Ok(())
     }
 
     /// `None` if games run anywhere.

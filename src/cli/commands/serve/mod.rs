@@ -140,6 +140,7 @@ pub async fn run(args: Args) -> Result {
             tracing::warn!("without --tls-cert, API keys and tokens cross the network in the clear");
         }
     }
+    config.check_options().await?;
     let limits = args.limits.into_limits(config.cores.clone());
     let live_config = config.live_config(&limits)?;
     let access = args.callers.into_access(config.keys.clone());

@@ -69,7 +69,7 @@ impl Reloader {
                     // A team's name may clash only with a bot that the new configuration drops.
                     report("keys", config.as_ref().map_or(Err(error), |config| self.replace_keys(config.keys.clone())));
                 }
-                if let Err(error) = config.and_then(|config| self.offer_live_config(config)) {
+                if let Err(error) = async { self.offer_live_config(config?).await }.await {
                     report(LIVE_CONFIG, Err(error));
                 }
             }
@@ -99,11 +99,12 @@ impl Reloader {
         }
     }
 
-    fn offer_live_config(&mut self, config: Configuration) -> Result {
+    async fn offer_live_config(&mut self, config: Configuration) -> Result {
         let was_a_program = |name| self.config.catalogue.script(name).is_ok_and(|(script, _)| script.is_program());
         if let Some((_, error)) = config.catalogue.load_errors().find(|(name, _)| was_a_program(name)) {
             return Err(Error::failed(error));
         }
+        config.check_options().await?;
         let live_config = config.live_config(&self.limits)?;
         if cores::describe(&config.cores) != cores::describe(&self.limits.cores) {
             let wanted = config.describe_cores().unwrap_or_else(|| "games run on any core".into());

@@ -6,18 +6,22 @@ use std::path::{Path, PathBuf};
 use super::changes::AgentChangeTracker;
 use super::output::{self, ExistingCsv, ResultsCsv};
 use super::{Args, GAMES_PER_PAGE, agent_names, check, prepare, resolve_path};
+use crate::bots::{self, IdleBudget, Reuse};
 use crate::cli::args::visual::VisualArgs;
 use crate::cli::dashboard::LocalDashboard;
 use crate::cli::local_tournament::{LocalSeries, SeriesOutcome, SeriesSession};
 use crate::cli::ui::console::Console;
 use crate::cli::ui::places::CourseInfo;
 use crate::cli::{Error, Result, report};
+use crate::config::local_agent::LocalEntry;
 use crate::config::submissions::Rebuild;
 use crate::config::tournament::TournamentFile;
 use crate::store;
 use crate::text::quoted;
 use crate::tournament::{CrossTableDetail, Tournament};
 use crate::wire::pb;
+
+const IDLE_ENGINES_PER_CORE: usize = 4;
 
 /// What one run of the command plays, and where it writes the results.
 struct LocalTournamentRun<'a> {
@@ -58,6 +62,15 @@ pub async fn run(args: &Args, mut file: TournamentFile) -> Result {
     prepare::submissions(&mut file, &only, rebuild, &private).await?;
     file.confine(&private)?;
     Console::Stderr.print(warnings(&file, args.check)).await?;
+    for (agent, entry) in file.plan.agents.iter().zip(&file.entries) {
+        entry
+            .check_options(&agent.name, &file.plan.rules)
+            .await
+            .map_err(|why| Error::Usage(format!("the agent {why}")))?;
+    }
+    if !args.check {
+        reuse_engines(&mut file);
+    }
 
     let series = LocalSeries {
         plan: file.plan.clone(),
@@ -80,7 +93,20 @@ pub async fn run(args: &Args, mut file: TournamentFile) -> Result {
     prepare::unlock_workspace(&file);
     let run = LocalTournamentRun { args, series: &series, store: &store, course: &course, private: &private };
     let played = run.play(&mut session, replayed).await;
+    session.shut_down().await;
+    for (_, program) in series.programs() {
+        program.retire_engines().await;
+    }
     session.close(played.and_then(|tournament| args.report(&tournament, &course))).await
+}
+
+/// A submission gets a new process for each game, so that no game of its depends on an earlier one.
+fn reuse_engines(file: &mut TournamentFile) {
+    let budget = IdleBudget::new(IDLE_ENGINES_PER_CORE * bots::cores());
+    let programs = file.entries.iter_mut().filter_map(LocalEntry::program_mut);
+    for program in programs.filter(|program| program.submission.is_none()) {
+        program.reuse_engines(&file.plan.rules, Reuse::Always, &budget);
+    }
 }
 
 /// In a tournament with submissions, every agent that is not one of them is a reference bot.
