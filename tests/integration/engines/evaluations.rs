@@ -42,7 +42,7 @@ async fn nobody_sees_a_score_until_the_game_has_ended_and_a_crash_loses_none() {
     for (rules, text) in [("chess", "e2e4"), ("othello", "d3"), ("tron", "up")] {
         let workdir = Workdir::new();
         let server = workdir.serve(&[]);
-        let request = CreateGameRequest { rules: rules.into(), seed: Some(1), ..timed(unlimited()) };
+        let request = CreateGameRequest { rules: rules.into(), seed: Some(2), ..timed(unlimited()) };
         let mut game = TestGame::create(&server, request).await;
         let sent = Evaluation { score: Some(Score::Mate(-100_000)), depth: Some(7) };
         let submit = async |game: &TestGame, token: &str, evaluation| {
