@@ -5,6 +5,8 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
 use super::assets;
+use crate::rules::Catalogue;
+use crate::wire::encode;
 
 const STYLES: [&str; 4] = ["style.css", "board/style.css", "tournament/style.css", "report/style.css"];
 
@@ -31,7 +33,15 @@ pub fn replay_scripts() -> String {
     let imports = Value::from_iter(MODULES.map(|path| (path, as_url(path))));
     let map = json!({ "imports": imports });
     let first = MODULES[0];
-    format!(r#"<script type="importmap">{map}</script><script type="module">import "{first}";</script>"#)
+    let styles = format!(r#"<script type="application/json" id="side-styles">{}</script>"#, side_styles());
+    format!(r#"{styles}<script type="importmap">{map}</script><script type="module">import "{first}";</script>"#)
+}
+
+/// The names and colours that built-in games give their sides, by the game's name. None of it is a user's text.
+fn side_styles() -> Value {
+    let catalogue = Catalogue::default();
+    let styled = catalogue.summaries().filter(|summary| !summary.side_styles.is_empty());
+    Value::from_iter(styled.map(|summary| (summary.name, json!(encode::rules_info(summary).side_styles))))
 }
 
 /// A module in a `data:` URL has no folder to import from, so it names the others by their whole paths.

@@ -72,7 +72,7 @@ def test_the_filter_finds_any_name_in_any_case_and_its_boxes_follow_the_address(
     page.fill(".filter [name=name]", "")
     page.fill(".filter [name=rules]", "Gomoku" + Keys.ENTER)
     expect_results(page, ["Zoe", "Émile"])
-    page.fill(".filter [name=rules]", "chess" + Keys.ENTER)
+    page.fill(".filter [name=rules]", "checkers" + Keys.ENTER)
     page.expect(".results-card .error", "no rules named")
 
     for boxes, names in [(["", "Gomoku"], ["Zoe", "Émile"]), (["ÉMILE", ""], ["émile", "Émile"])]:

@@ -43,12 +43,22 @@
  * @property {{ x?: number, o?: number, more?: number[] }} [scores]
  * @property {Drawing} [drawing]
  */
-/** @typedef {{ style?: string, pieces?: Piece[], regions?: Region[], panels?: Panel[], text?: string }} Drawing */
+
+/**
+ * @typedef {object} Drawing
+ * @property {string} [style]
+ * @property {Piece[]} [pieces]
+ * @property {Region[]} [regions]
+ * @property {Panel[]} [panels]
+ * @property {string} [text]
+ * @property {string} [columns] The letters by which moves name the columns.
+ */
 /** @typedef {{ mark: string, side?: Side, shape?: string, glyph?: string }} Piece */
 /** @typedef {{ points?: string[], side?: Side }} Region */
 /** @typedef {{ title?: string, side?: Side, texts?: string[], cards?: string[], dice?: number[] }} Panel */
 
-/** @typedef {{ side: Side, notation?: string, thinkTime?: string, clock?: string }} Move */
+/** @typedef {{ centipawns?: number, mate?: number, depth?: number }} Evaluation */
+/** @typedef {{ side: Side, notation?: string, thinkTime?: string, clock?: string, evaluation?: Evaluation }} Move */
 /** @typedef {{ side: Side, text?: string, message: string }} Rejection */
 /** @typedef {{ ply?: number, side: Side, deadline?: string }} TurnStarted */
 /** @typedef {{ side: Side, reason: string, detail: string, message: string }} Departure */
@@ -58,6 +68,7 @@
  * @typedef {object} Outcome
  * @property {Side} [winner]
  * @property {boolean} [draw]
+ * @property {string} reason
  * @property {string} message
  * @property {string} detail
  * @property {string[]} [winningLine]
@@ -75,6 +86,7 @@
  * @property {GameKind} [kind]
  * @property {TimeControl} timeControl
  * @property {Board} board
+ * @property {Move[]} [moves]
  * @property {TurnStarted} [currentTurn]
  * @property {TurnStarted[]} [moreTurns]
  * @property {Departure[]} [departures]

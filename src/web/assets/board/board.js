@@ -5,7 +5,7 @@ import { drawGround, pathThrough } from "./ground.js";
 import { arrowKeys, entryPoint } from "./keys.js";
 import { drawPanels } from "./panels.js";
 import { drawPiece } from "./pieces.js";
-import { hasPiece, letterOf, pointsOf } from "./points.js";
+import { columnLetters, hasPiece, pointsOf } from "./points.js";
 
 /** @import { Child, View } from "../lib/dom.js" */
 /** @import { Board } from "../types.js" */
@@ -74,12 +74,14 @@ function pointButton({ name, x, y }, isTarget, isTabStop, onPick) {
 }
 
 /** @type {(board: Board, margin: number) => Child} */
-function coordinates({ rows = [] }, margin) {
+function coordinates(board, margin) {
+  const { rows = [] } = board;
+  const letters = columnLetters(board);
   /** @type {(x: number, y: number, text: string | number) => View} */
   const label = (x, y, text) => h("text", { x, y, "font-size": margin * 0.6, "aria-hidden": "true" }, text);
   return [
     rows.map((_, top) => label(-margin / 2, top + 0.5, rows.length - top)),
-    [...(rows[0] ?? "")].map((_, column) => label(column + 0.5, rows.length + margin / 2, letterOf(column))),
+    [...(rows[0] ?? "")].map((_, column) => label(column + 0.5, rows.length + margin / 2, letters[column])),
   ];
 }
 
@@ -97,6 +99,7 @@ function describe({ drawing }, points) {
 /** @type {(board: Board, options: Options) => View} */
 function drawBoard(board, options) {
   const { lines, marked = [], winning = [], tentative = [], targets = [], onPick, hasCoordinates } = options;
+  const hasOwnColours = Boolean(options.hasOwnColours);
   const width = board.rows?.[0]?.length || 1;
   const height = board.rows?.length || 1;
   const allLines = [...lines, ...(board.lines ?? []).map((line) => line.split(" "))];
@@ -106,10 +109,11 @@ function drawBoard(board, options) {
   const isLarge = points.length > MAX_TAB_STOPS;
   const tabStops = isLarge ? new Set([entryPoint(targets)]) : targetSet;
   // A bare sign would be lost among lines, or in a colour that is near the board's.
-  const hasDiscs = allLines.length > 0 || board.drawing?.style === "lines" || Boolean(options.hasOwnColours);
+  const hasDiscs = allLines.length > 0 || board.drawing?.style === "lines" || hasOwnColours;
+  const look = { hasDiscs, hasOwnColours };
 
   const svgProps = {
-    class: targets.length > MAX_RINGS ? "board crowded" : "board",
+    class: ["board", targets.length > MAX_RINGS && "crowded", hasOwnColours && "mid-tone"].filter(Boolean).join(" "),
     viewBox: `${-margin} 0 ${width + margin} ${height + margin}`,
     role: onPick ? "group" : "img",
     "aria-label": describe(board, points),
@@ -118,8 +122,9 @@ function drawBoard(board, options) {
   return h(
     "svg",
     svgProps,
+    hasOwnColours && board.drawing?.style === "lines" && h("rect", { class: "backing", width, height, rx: 0.15 }),
     drawGround(board, points, allLines, marked),
-    points.filter(hasPiece).map((point) => drawPiece(board, point, hasDiscs, tentative.includes(point.name))),
+    points.filter(hasPiece).map((point) => drawPiece(board, point, look, tentative.includes(point.name))),
     points.filter(({ label }) => label).map(labelOn),
     winning.length > 0 && h("path", { class: "winning", d: pathThrough(board, winning) }),
     hasCoordinates && coordinates(board, margin),

@@ -1,21 +1,25 @@
-// The points of a board, by name. "a1" is at the bottom left.
+// The points of a board, by the names that moves and people use. "a1" is at the bottom left.
+// A game may have its own column letters. The points of its labels, lines and regions still use the plain alphabet.
 
-/** @import { Board } from "../types.js" */
+/** @import { Board, Piece } from "../types.js" */
 /** @typedef {{ name: string, mark: string, label: string, x: number, y: number }} Point */
 
-const LETTER_A = "a".charCodeAt(0);
+const ALPHABET = "abcdefghijklmnopqrstuvwxyz";
 
-/** @type {(column: number) => string} */
-export const letterOf = (column) => String.fromCharCode(LETTER_A + column);
+/** @type {(board: Board) => string} */
+export const columnLetters = ({ drawing }) => drawing?.columns ?? ALPHABET;
 
-/** @type {(board: Board, name: string) => [column: number, top: number]} */
-const indexOfPoint = ({ rows = [] }, name) => [name.charCodeAt(0) - LETTER_A, rows.length - Number(name.slice(1))];
+/** @type {(board: Board, name: string, letters?: string) => [column: number, top: number]} */
+const indexOfPoint = (board, name, letters = columnLetters(board)) => [
+  letters.indexOf(name[0]),
+  (board.rows?.length ?? 0) - Number(name.slice(1)),
+];
 
 /**
- * The centre of a point, in SVG units.
+ * The centre of a point of a line or a region, in SVG units.
  * @type {(board: Board, name: string) => number[]}
  */
-export const centreOf = (board, name) => indexOfPoint(board, name).map((offset) => offset + 0.5);
+export const centreOf = (board, name) => indexOfPoint(board, name, ALPHABET).map((offset) => offset + 0.5);
 
 /**
  * The mark of a side or a piece, "." for an empty point, and " " where there is none.
@@ -45,8 +49,9 @@ export function pointsOf(board) {
   const labels = labelsOf(board);
   const inRow = (/** @type {string} */ row, /** @type {number} */ top) =>
     [...row].map((mark, column) => {
-      const name = letterOf(column) + (rows.length - top);
-      return { name, mark, label: labels.get(name) ?? "", x: column + 0.5, y: top + 0.5 };
+      const number = rows.length - top;
+      const label = labels.get(ALPHABET[column] + number) ?? "";
+      return { name: columnLetters(board)[column] + number, mark, label, x: column + 0.5, y: top + 0.5 };
     });
   return rows.flatMap(inRow).filter(({ mark, label }) => mark !== " " || label);
 }
@@ -58,11 +63,20 @@ export function pointsOf(board) {
  */
 export function pointsNamedBy(board, notation) {
   const runs = notation.toLowerCase().match(/(?<![a-z])[a-z]\d+(?:x?[a-z]\d+)*/g) ?? [];
-  const isLabelled = (/** @type {string} */ name) => board.labels?.some((label) => label.startsWith(`${name}=`));
+  const isLabelled = (/** @type {string} */ name) => {
+    const plainName = ALPHABET[indexOfPoint(board, name)[0]] + name.slice(1);
+    return board.labels?.some((label) => label.startsWith(`${plainName}=`));
+  };
   return runs
     .flatMap((run) => run.match(/[a-z]\d+/g) ?? [])
     .filter((name) => markAt(board, name) !== " " || isLabelled(name));
 }
+
+/**
+ * What a mark stands for, if the game defines it.
+ * @type {(board: Board, mark: string) => Piece | undefined}
+ */
+export const pieceOf = ({ drawing }, mark) => drawing?.pieces?.find((piece) => piece.mark === mark);
 
 /** @type {(point: Point) => boolean} */
 export const hasPiece = ({ mark }) => mark !== "." && mark !== " ";

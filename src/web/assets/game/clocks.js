@@ -47,7 +47,9 @@ function readClock(record, seat, ply) {
 
   const departure = departureBy(record, seat.side, ply);
   const forfeit = departure?.reason ?? outcome?.places?.find(({ side }) => side === seat.side)?.forfeit;
-  if (forfeit === "END_REASON_TIMEOUT" && !control.unlimited) return { left: 0, note: limits };
+  // Running out of time is a draw, and so no forfeit, if the opponent could not have won.
+  const drawnBy = outcome?.draw && record.lastToMove.includes(seat.side) ? outcome.reason : undefined;
+  if ((forfeit ?? drawnBy) === "END_REASON_TIMEOUT" && !control.unlimited) return { left: 0, note: limits };
   if (outcome || departure || !isLatest) return { left: clock, note: limits };
 
   const left = turn?.deadline ? (Date.parse(turn.deadline) - serverNow()) / 1000 : undefined;

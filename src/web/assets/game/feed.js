@@ -1,7 +1,9 @@
 // Follows a game's events as one viewer sees them. In a hidden game, another viewer needs them all again.
 
 import { markOf } from "../lib/format.js";
+import { redraw } from "../lib/render.js";
 import { buildUrl } from "../lib/url.js";
+import { call } from "../net/calls.js";
 import { Refusal } from "../net/connection.js";
 import { markFinished, storeSeats } from "../net/seats.js";
 import { follow } from "../net/stream.js";
@@ -72,8 +74,18 @@ export class GameFeed {
     await follow(buildUrl(`/api/games/${this.gameId}/events`, query), onMessage, { headers, signal });
     if (signal.aborted) return;
     markFinished(this.gameId);
-    // The moves that were secret are open now.
-    if (!isReplay && this.record?.game.kind?.hidden) this.watchAs({ ...viewer });
+    if (isReplay || !record) return;
+    // The moves that were secret are open now, and so are the evaluations.
+    if (record.game.kind?.hidden) this.watchAs({ ...viewer });
+    // Without its evaluations the game can still be shown.
+    else if (record.mayLackEvaluations) await this.#fetchEvaluations(record, viewer, signal).catch(() => {});
+  }
+
+  /** @param {GameRecord} record @param {Viewer} viewer @param {AbortSignal} signal */
+  async #fetchEvaluations(record, { token }, signal) {
+    const { game } = await call("GetGame", { gameId: this.gameId, seatToken: token }, { signal });
+    record.addEvaluations(game);
+    redraw();
   }
 
   /** @param {unknown} error */

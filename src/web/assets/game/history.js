@@ -1,7 +1,7 @@
 // Tracks which position is shown. Draws the controls that step through the game, and the list of its moves.
 
 import { h, isPlainKey } from "../lib/dom.js";
-import { duration, markOf, secondsOf } from "../lib/format.js";
+import { duration, formatEvaluation, markOf, secondsOf } from "../lib/format.js";
 import { currentQuery, replaceQuery } from "../lib/url.js";
 import { button, card, cardHead, placeholder } from "../lib/widgets.js";
 
@@ -11,6 +11,8 @@ import { button, card, cardHead, placeholder } from "../lib/widgets.js";
 
 // In pixels. The list scrolls to a new move only if it was within this distance of its end.
 const AT_END_TOLERANCE = 8;
+
+const EVALUATION_TITLE = "The mover's own score, and the depth of its search";
 
 export class History {
   /**
@@ -102,12 +104,13 @@ export class History {
   }
 
   /** @param {Move} move @param {number} index @param {number} stepStart @param {number} ply */
-  #moveItem({ side, notation, thinkTime }, index, stepStart, ply) {
+  #moveItem({ side, notation, thinkTime, evaluation }, index, stepStart, ply) {
     const hasLeft = !notation && index >= (this.record.departures.get(side)?.ply ?? Infinity);
     const content = [
       h("small", {}, `${index + 1}.`),
       h("b", { class: `mark ${markOf(side)}` }, markOf(side)),
       notation ? h("bdi", { title: notation }, notation) : h("i", { class: "quiet" }, hasLeft ? "left" : "hidden"),
+      evaluation && h("small", { class: "evaluation", title: EVALUATION_TITLE }, formatEvaluation(evaluation)),
       h("small", {}, !hasLeft && (thinkTime ? duration(secondsOf(thinkTime)) : "opening")),
     ];
     const state = {

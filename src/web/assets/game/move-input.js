@@ -1,6 +1,6 @@
 // Builds a person's move from their clicks, and sends it to the server.
 
-import { markAt, pointsNamedBy, withMark } from "../board/points.js";
+import { markAt, pieceOf, pointsNamedBy, withMark } from "../board/points.js";
 import { markOf } from "../lib/format.js";
 import { redraw } from "../lib/render.js";
 import { describeError, Refusal } from "../net/connection.js";
@@ -103,9 +103,20 @@ export class MoveInput {
     return marks.has(".") ? "place or slide" : "slide";
   }
 
+  /**
+   * Whether a point holds one of the mover's pieces, of those that the game defines.
+   * @param {string} point
+   */
+  #hasOwnPiece(point) {
+    const { board, side } = this.turn;
+    return pieceOf(board, markAt(board, point))?.side === side;
+  }
+
   /** The board with as much of the move as has been picked. */
   get preview() {
     const { board, side } = this.turn;
+    const [from, to] = this.picks;
+    if (to && this.#hasOwnPiece(from)) return withMark(withMark(board, from, "."), to, markAt(board, from));
     const destination = this.picks.find((point) => markAt(board, point) === ".");
     const isNamed = (/** @type {string} */ point) =>
       this.#movesAfter(this.picks).some(({ notation }) => pointsNamedBy(board, notation).includes(point));
@@ -114,8 +125,18 @@ export class MoveInput {
     return withMark(emptied, destination, markOf(side));
   }
 
+  /**
+   * Whether a click that cannot go on with the move picks up another piece instead.
+   * @param {string} point
+   */
+  #changesPiece(point) {
+    if (this.stage === "sending" || this.targets.includes(point) || !this.#hasOwnPiece(point)) return false;
+    return this.#pointsAfter([point]).length > 0;
+  }
+
   /** @param {string} point @param {boolean} needsConfirming */
   pick(point, needsConfirming) {
+    if (this.#changesPiece(point)) this.goBack();
     if (!this.targets.includes(point)) return;
     // The reason for a refusal stays while the text is put right.
     if (this.textMove) {

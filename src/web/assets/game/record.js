@@ -27,6 +27,11 @@ export class GameRecord {
   departures = new Map();
   /** @type {Finish | undefined} */
   finish;
+  /**
+   * The sides that were to move when the game ended.
+   * @type {Side[]}
+   */
+  lastToMove = [];
   eventCount = 0;
   #hasStarted = false;
   #wasLastEventMove = false;
@@ -43,6 +48,16 @@ export class GameRecord {
 
   get isWaiting() {
     return !this.#hasStarted && !this.finish;
+  }
+
+  /** The events of a running game have no evaluations. An opening's moves never do. */
+  get mayLackEvaluations() {
+    return this.moves.some(({ thinkTime, evaluation }) => thinkTime && !evaluation);
+  }
+
+  /** @param {Game} finished */
+  addEvaluations({ moves = [] }) {
+    for (const [ply, move] of this.moves.entries()) move.evaluation = moves[ply]?.evaluation;
   }
 
   /** @param {GameEvent} event */
@@ -65,6 +80,7 @@ export class GameRecord {
     }
     if (gameFinished) {
       this.finish = gameFinished;
+      this.lastToMove = [...this.turns.keys()];
       this.turns.clear();
       this.sealed.clear();
     }

@@ -2,7 +2,7 @@
 
 import { SIDES } from "./sides.js";
 
-/** @import { AwaitedPlayer, Outcome, Seat, Side, TimeControl, Tournament } from "../types.js" */
+/** @import { AwaitedPlayer, Evaluation, Outcome, Seat, Side, TimeControl, Tournament } from "../types.js" */
 
 // The `gamesTotal` of a match that has no limit on games, and that only its SPRT ends.
 const OPEN_ENDED = 2e9;
@@ -43,6 +43,17 @@ export const listOf = (items) => LIST.format(items);
 
 /** @type {(points: number) => string} */
 export const formatPoints = (points) => String(Number(points.toFixed(2))).replace("-", "−");
+
+/**
+ * Such as "+0.46/12", or "#3/20" for a mate in three.
+ * @type {(evaluation: Evaluation) => string}
+ */
+export function formatEvaluation({ centipawns, mate, depth }) {
+  const pawns = centipawns === undefined ? "" : `${centipawns > 0 ? "+" : ""}${(centipawns / 100).toFixed(2)}`;
+  const score = (mate === undefined ? pawns : `#${mate}`).replace("-", "−");
+  if (depth === undefined) return score;
+  return score ? `${score}/${depth}` : `depth ${depth}`;
+}
 
 /** @type {(count: number, noun: string) => string} */
 export const countWithNoun = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;

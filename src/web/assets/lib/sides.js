@@ -1,6 +1,7 @@
 // The sides of a game, and the names and colours that its rules may give them.
 
 /** @import { Board, RulesInfo, Side } from "../types.js" */
+/** @typedef {Pick<RulesInfo, "sideStyles">} Styled */
 
 /** @type {Side[]} */
 export const SIDES = ["SIDE_X", "SIDE_O", "SIDE_A", "SIDE_B", "SIDE_C", "SIDE_D", "SIDE_E", "SIDE_F"];
@@ -14,11 +15,11 @@ export const scoreOf = ({ scores }, side) =>
 
 /**
  * Such as "Black".
- * @type {(rules: RulesInfo | undefined, side: Side) => string | undefined}
+ * @type {(rules: Styled | undefined, side: Side) => string | undefined}
  */
 export const sideName = (rules, side) => rules?.sideStyles?.find((style) => style.side === side)?.name;
 
-/** @type {(rules: RulesInfo | undefined) => boolean} */
+/** @type {(rules: Styled | undefined) => boolean} */
 export const hasOwnColours = (rules) => Boolean(rules?.sideStyles?.some(({ colour }) => colour));
 
 /** @type {(colour: string) => string} */
@@ -30,7 +31,7 @@ function inkOn(colour) {
 /**
  * An element's `after`, which gives the sides within it the rules' colours. The page's security policy forbids a
  * `style` attribute.
- * @type {(rules: RulesInfo | undefined) => (element: HTMLElement) => void}
+ * @type {(rules: Styled | undefined) => (element: HTMLElement) => void}
  */
 export const colourSides = (rules) => (element) => {
   for (const { side, colour } of rules?.sideStyles ?? []) {

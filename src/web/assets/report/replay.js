@@ -4,7 +4,7 @@ import { drawView } from "../board/board.js";
 import { pointsOfStep } from "../board/points.js";
 import { h, patch } from "../lib/dom.js";
 import { listOf, markOf } from "../lib/format.js";
-import { SIDES, scoreOf } from "../lib/sides.js";
+import { colourSides, hasOwnColours, SIDES, scoreOf } from "../lib/sides.js";
 
 /** @import { Lines } from "../board/lines.js" */
 /** @import { Child, View } from "../lib/dom.js" */
@@ -20,6 +20,11 @@ import { SIDES, scoreOf } from "../lib/sides.js";
  * @property {number} sideCount
  * @property {string[]} winningLine
  */
+
+const spec = document.querySelector("[data-rules]")?.getAttribute("data-rules") ?? "";
+const rules = {
+  sideStyles: JSON.parse(document.querySelector("#side-styles")?.textContent ?? "{}")[spec.split(":")[0]],
+};
 
 /** @type {(boards: Boards, step: number) => Board} */
 function boardAt({ start, changes }, step) {
@@ -67,9 +72,10 @@ function show(root, replay, lines, wanted, view) {
   const named = views.length > 1 ? [] : (steps[step - 1] ?? []).map(([, notation]) => notation);
   const marked = pointsOfStep(boardAt(views[view], Math.max(step - 1, 0)), board, named);
   const winning = step === steps.length ? winningLine : [];
+  const options = { lines, marked, winning, hasCoordinates: true, hasOwnColours: hasOwnColours(rules) };
   patch(root, [
     viewPicker(views.length, view, (chosen) => show(root, replay, lines, step, chosen)),
-    h("div", { class: "stage" }, drawView(board, { lines, marked, winning, hasCoordinates: true })),
+    h("div", { class: "stage", after: colourSides(rules) }, drawView(board, options)),
     h("p", { "aria-live": "polite" }, caption(replay, step, board)),
     h(
       "nav",
