@@ -9,7 +9,7 @@ from . import _run
 from ._bot import Bot
 from ._errors import Error, RefusedError, UnavailableError
 from ._run import run
-from ._turn import Board, Move, Panel, Piece, Region, Turn
+from ._turn import Board, Evaluation, Move, Panel, Piece, Region, Turn
 
 _run.buffer_early_prints()
 
@@ -55,6 +55,7 @@ __all__ = [
     "Board",
     "Bot",
     "Error",
+    "Evaluation",
     "Move",
     "Panel",
     "Piece",

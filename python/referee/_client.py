@@ -14,7 +14,7 @@ from ._connection import Connection
 from ._errors import Error, UnavailableError
 from ._proto_turn import turn_of
 from ._retry import Retry
-from ._turn import Turn
+from ._turn import Evaluation, Turn
 
 T = TypeVar("T")
 
@@ -88,6 +88,7 @@ class Client:
         clock: float | None = None,
         increment: float | None = None,
         join_timeout: float | None = None,
+        start_position: str | None = None,
         opening: Sequence[str] = (),
         seed: int | None = None,
         random_assignment: bool = False,
@@ -110,6 +111,7 @@ class Client:
                 move_timeout=_duration(timeout), initial=_duration(clock), increment=_duration(increment)
             ),
             join_timeout=_duration(join_timeout),
+            start_position=start_position or "",
             opening=[opening] if isinstance(opening, str) else opening,
             seed=seed,
             random_assignment=random_assignment,
@@ -142,8 +144,17 @@ class Client:
         """Join a game, and yield the seat's turns until it ends. Answer each with `submit_move`."""
         return (turn_of(update.turn) for update in self._follow(game_id, 0, token) if update.HasField("turn"))
 
-    def submit_move(self, turn: Turn, token: str, move: str) -> pb.SubmitMoveResponse:
-        request = pb.SubmitMoveRequest(game_id=turn.game_id, seat_token=token, move=move, ply=turn.ply)
+    def submit_move(
+        self, turn: Turn, token: str, move: str, *, evaluation: Evaluation | None = None
+    ) -> pb.SubmitMoveResponse:
+        """Play a move. Its `evaluation` is kept with the game, and shown once that has ended."""
+        request = pb.SubmitMoveRequest(
+            game_id=turn.game_id,
+            seat_token=token,
+            move=move,
+            ply=turn.ply,
+            evaluation=None if evaluation is None else _evaluation(evaluation),
+        )
         return self.service.SubmitMove(request)
 
     def games(
@@ -236,6 +247,17 @@ def _seat(player: object) -> pb.Player:
     if player is None or isinstance(player, str):
         return pb.Player(bot=player or "")
     raise TypeError(f"a player is a bot's name or None, not {player!r:.100}; `referee.connect` gives a function a name")
+
+
+def _evaluation(evaluation: Evaluation) -> pb.Evaluation:
+    if evaluation.centipawns is not None and evaluation.mate is not None:
+        raise ValueError("an evaluation has centipawns or a mate, not both")
+    message = pb.Evaluation(depth=evaluation.depth)
+    if evaluation.centipawns is not None:
+        message.centipawns = evaluation.centipawns
+    if evaluation.mate is not None:
+        message.mate = evaluation.mate
+    return message
 
 
 def _duration(seconds: float | None) -> Duration | None:

@@ -9,6 +9,11 @@ from ._bot import Bot, choose_move
 from ._errors import Error
 from ._turn import Board, Move, Panel, Piece, Region, Turn
 
+PROTOCOL_ADVICE = (
+    "give the referee --protocol json. For this bot alone, give --set a.protocol=json "
+    '(b. for the second player), or protocol = "json" in a file'
+)
+
 
 class WrongProtocolError(Error):
     """The referee is speaking another protocol."""
@@ -21,7 +26,7 @@ def answer_turns(bot: Bot, turns: BinaryIO, moves: TextIO) -> None:
     for line in turns:
         if not line.startswith(b"{"):
             text = line.decode(errors="replace").strip()
-            raise WrongProtocolError(f"read {text!r:.100}, which is no turn in JSON: give the referee --protocol json")
+            raise WrongProtocolError(f"read {text!r:.100}, which is no turn in JSON: {PROTOCOL_ADVICE}")
         fields = json.loads(line)
         if fields["game_id"] != game_id:
             game_id = fields["game_id"]
@@ -45,6 +50,7 @@ def _turn(fields: dict[str, Any], history: list[Move]) -> Turn:
         time_left=_seconds(fields["time_left_ms"]),
         clock=_seconds(fields["clock_ms"]),
         increment=_seconds(fields["increment_ms"]),
+        start_position=fields.get("start_position"),
     )
 
 
@@ -60,6 +66,7 @@ def _board(fields: dict[str, Any]) -> Board:
         regions=[Region(it["points"], it["side"]) for it in fields["regions"]],
         panels=[Panel(it["title"], it["side"], it["texts"], it["cards"], it["dice"]) for it in fields["panels"]],
         text=fields["text"],
+        columns=fields.get("columns"),
     )
 
 

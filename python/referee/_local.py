@@ -35,6 +35,7 @@ def play(
     timeout: float | None = None,
     clock: float | None = None,
     increment: float = 0,
+    start_position: str | None = None,
     opening: Sequence[str] = (),
     seed: int | None = None,
     random_assignment: bool = False,
@@ -51,10 +52,12 @@ def play(
         rules_command: A program that runs the rules. `rules` may then give its parameters.
         timeout: Seconds for each move. The default is 5, unless there is a `clock`.
         clock: Each side's seconds for the whole game, to which each move adds `increment`.
+        start_position: For chess, the position in FEN that `opening`, or else play, starts from.
         opening: Moves that are on the board before play starts.
         seed: Fixes the dice, the cards, the built-in bots' choices and `random_assignment`.
         random_assignment: Draw who plays which side.
-        protocol: What the commands speak. The default is "cs4341" in a classic game, and otherwise "json".
+        protocol: What the commands speak. The default is "uci" in chess, "gtp" in Go, "cs4341" in another classic
+            game, and otherwise "json". A function needs none.
         flags: Further flags of `referee play`, such as "--sandbox".
     """
     if not 1 <= len(players) <= len(PREFIXES):
@@ -72,7 +75,9 @@ def play(
         "seed": seed,
         "protocol": protocol,
     }
-    arguments = [f"--{flag}={value}" for flag, value in values.items() if value is not None]
+    # A position goes in the first --opening.
+    arguments = [f"--opening={start_position}"] if start_position else []
+    arguments += [f"--{flag}={value}" for flag, value in values.items() if value is not None]
     if random_assignment:
         arguments.append("--random-assignment")
     arguments += shlex.split(flags) if isinstance(flags, str) else flags

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import json
 
 from google.protobuf.duration_pb2 import Duration
@@ -14,9 +13,8 @@ SIDES = {number: name[len("SIDE_") :] for name, number in pb.Side.items() if num
 
 
 def turn_of(turn: pb.Turn) -> Turn:
-    # A classic game's turn leaves the sides out, since X and O alternate.
+    # A classic game's turn leaves the sides out.
     sides = [SIDES[side] for side in turn.sides] or ["X", "O"]
-    movers = [SIDES[side] for side in turn.history_sides] or itertools.cycle(sides)
     has_clock = turn.HasField("clock")
     return Turn(
         game_id=turn.game_id,
@@ -25,13 +23,24 @@ def turn_of(turn: pb.Turn) -> Turn:
         side=SIDES[turn.side],
         sides=sides,
         legal_moves=list(turn.legal_moves),
-        history=list(map(Move, movers, turn.history)),
+        history=list(map(Move, _movers(turn), turn.history)),
         board=_board(turn.board, sides),
         observation=json.loads(turn.observation) if turn.observation else None,
         time_left=_seconds(turn.time_left) if turn.HasField("time_left") else None,
         clock=_seconds(turn.clock) if has_clock else None,
         increment=_seconds(turn.time_control.increment) if has_clock else None,
+        start_position=turn.start_position or None,
     )
+
+
+def _movers(turn: pb.Turn) -> list[str]:
+    """Who made each move of the history."""
+    if turn.history_sides:
+        return [SIDES[side] for side in turn.history_sides]
+    # In a classic game the sides alternate. Either may have begun, so this counts back from the side to move.
+    own = SIDES[turn.side]
+    other = "O" if own == "X" else "X"
+    return [other if moves_ago % 2 else own for moves_ago in range(len(turn.history), 0, -1)]
 
 
 def _board(board: pb.Board, sides: list[str]) -> Board:
@@ -50,6 +59,7 @@ def _board(board: pb.Board, sides: list[str]) -> Board:
             Panel(it.title, SIDES.get(it.side), list(it.texts), list(it.cards), list(it.dice)) for it in drawing.panels
         ],
         text=drawing.text or None,
+        columns=drawing.columns or None,
     )
 
 

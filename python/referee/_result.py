@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from ._turn import Move
+from ._turn import Evaluation, Move
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,11 @@ class Result:
     """A stable code that narrows `reason`. docs/api.md lists them."""
     message: str
     """Who won and why, for people."""
+    start_position: str | None
+    """In chess, the position before `moves`, in FEN. None for the usual one."""
     moves: list[Move]
+    evaluations: list[Evaluation | None]
+    """For each of `moves`, the score and depth that its engine reported."""
     seed: int
     """Pass it to `play` for the same dice, cards and choices of built-in bots."""
     game: dict[str, Any] = field(repr=False)
@@ -54,6 +58,7 @@ def result_of(game: dict[str, Any]) -> Result:
     outcome = game["outcome"]
     places = {place["side"]: place for place in outcome.get("places", [])}
     seats = [game[key] for key in ("player1", "player2") if key in game] + game.get("morePlayers", [])
+    moves = game.get("moves", [])
     return Result(
         players=[_player(seat, places.get(seat["side"], {})) for seat in seats],
         winner=outcome["winningPlayer"] - 1 if "winningPlayer" in outcome else None,
@@ -61,7 +66,9 @@ def result_of(game: dict[str, Any]) -> Result:
         reason=_reason(outcome["reason"]),
         detail=outcome.get("detail", ""),
         message=outcome["message"],
-        moves=[Move(_side(move["side"]), move.get("notation", "")) for move in game.get("moves", [])],
+        start_position=game.get("startPosition"),
+        moves=[Move(_side(move["side"]), move.get("notation", "")) for move in moves],
+        evaluations=[_evaluation(move["evaluation"]) if "evaluation" in move else None for move in moves],
         seed=int(game["seed"]),
         game=game,
     )
@@ -76,6 +83,10 @@ def _player(seat: dict[str, Any], place: dict[str, Any]) -> Player:
         forfeit=_reason(place["forfeit"]) if "forfeit" in place else None,
         stderr=seat.get("stderrTail", ""),
     )
+
+
+def _evaluation(fields: dict[str, int]) -> Evaluation:
+    return Evaluation(fields.get("centipawns"), fields.get("mate"), fields.get("depth"))
 
 
 def _side(name: str) -> str:

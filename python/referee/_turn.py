@@ -11,6 +11,16 @@ class Move(NamedTuple):
     """In a hidden game, another side's move is what the rules announce, which may be "". A side that left has ""."""
 
 
+class Evaluation(NamedTuple):
+    """What a player says of its own search, from its own point of view. The referee does not check it."""
+
+    centipawns: int | None = None
+    """In other games than chess, the engine's own unit."""
+    mate: int | None = None
+    """In place of `centipawns`: the moves until it wins or, if not above 0, until it loses."""
+    depth: int | None = None
+
+
 class Piece(NamedTuple):
     """What a mark in `Board.rows` stands for."""
 
@@ -40,7 +50,7 @@ class Board(NamedTuple):
     """One side's view of a game. docs/bots.md describes each field."""
 
     rows: list[str]
-    """The top row first. A side's name is its stone, and "." is an empty point. "a1" starts the last row."""
+    """The top row first; "a1" starts the last. "." is empty, and a mark that is not in `pieces` is a side's stone."""
     labels: dict[str, str]
     lines: list[tuple[str, str]]
     scores: dict[str, int] | None
@@ -50,6 +60,8 @@ class Board(NamedTuple):
     regions: list[Region]
     panels: list[Panel]
     text: str | None
+    columns: str | None = None
+    """The letters by which moves name the columns, as in Go, which has no "i". None for "abc..."."""
 
 
 class Turn(NamedTuple):
@@ -73,3 +85,5 @@ class Turn(NamedTuple):
     clock: float | None
     """For the whole game. This and `increment` are None if there is no such clock."""
     increment: float | None
+    start_position: str | None = None
+    """In chess, the position before `history`, in FEN. None for the usual one."""

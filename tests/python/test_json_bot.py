@@ -4,7 +4,9 @@ from referee import pb
 from support import JSON_BOT, play
 
 
-@pytest.mark.parametrize("rules", ["tictactoe", "gomoku", "laskermorris", "othello", "connect4", "ultimate", "kalah"])
+@pytest.mark.parametrize(
+    "rules", ["tictactoe", "gomoku", "laskermorris", "othello", "connect4", "ultimate", "kalah", "chess", "go:size=5"]
+)
 def test_it_plays_every_classic_game_to_its_end(rules):
     game = play(JSON_BOT, JSON_BOT, "--protocol", "json", "--rules", rules)
     assert game.outcome.reason == pb.END_REASON_RULES, game.outcome.message

@@ -22,6 +22,7 @@ BOT = [sys.executable, str(Path(__file__).with_name("scripted_bot.py"))]
 COUNTING = [sys.executable, str(Path(__file__).parent / "games" / "counting.py")]
 WAYS = ["piped", "connected", "endpoint"]
 NETWORKED = WAYS[1:]
+BLACK_TO_MOVE = "4k3/8/8/8/8/8/8/R3K3 b - - 90 60"
 
 
 @contextlib.contextmanager
@@ -85,6 +86,8 @@ def test_the_turns_are_the_same_in_all_three_ways_for_every_kind_of_game():
         ("laskermorris", 2, {}),
         ("kalah:seeds=2", 2, {}),
         ("ultimate", 2, {}),
+        ("chess", 2, {"start_position": BLACK_TO_MOVE, "opening": ["e8d8"]}),
+        ("go:size=9", 2, {"opening": ["j9"]}),
         ("pig:target=10", 3, {}),
         ("leduc", 4, {}),
         ("tron:size=6", 4, {}),
@@ -110,6 +113,9 @@ def test_the_turns_are_the_same_in_all_three_ways_for_every_kind_of_game():
 
     assert seen["piped"][0]["history"] == [["X", "b2"], ["O", "a1"], ["X", "c3"]]
     assert seen["piped"][0]["increment"] == 1.5
+    chess, go = (next(turn for turn in seen["piped"] if turn["rules"].startswith(name)) for name in ("chess", "go"))
+    assert (chess["start_position"], chess["side"], chess["history"]) == (BLACK_TO_MOVE, "X", [["O", "e8d8"]])
+    assert referee.Board(*go["board"]).columns == "abcdefghj"
     assert any(not turn["legal_moves"] and turn["observation"] for turn in seen["piped"])
     for way in NETWORKED:
         for piped, networked in zip(seen["piped"], seen[way], strict=True):

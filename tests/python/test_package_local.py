@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import referee
+from engines import GNUGO, STOCKFISH
 from support import JSON_BOT, STARTER, example, run, until
 
 pytestmark = pytest.mark.usefixtures("as_installed")
@@ -52,6 +53,40 @@ def test_a_function_meets_commands_of_either_protocol():
     assert referee.play(first, STARTER, timeout=60).reason == "rules"
     assert referee.play(JSON_BOT, example("bot"), protocol="json", timeout=60).reason == "rules"
     assert referee.play("minimax", "minimax", timeout=60).draw
+
+
+def test_a_function_meets_engines_in_their_own_protocols():
+    result = referee.play(STOCKFISH, first, rules="chess", timeout=60, flags=["--set=a.depth=5"])
+    assert (result.winner, result.detail, result.start_position) == (0, "checkmate", None)
+    assert result.evaluations[0].depth == 5
+    assert result.evaluations[-1].mate == 1
+    assert set(result.evaluations[1::2]) == {None}
+
+    result = referee.play(lambda _: "pass", GNUGO, rules="go:size=7", timeout=60)
+    assert (result.winner, result.detail) == (1, "area")
+
+
+def test_a_game_may_start_from_a_position_with_black_to_move():
+    position = "6k1/8/8/8/8/8/r4PPP/6K1 b - - 0 30"
+    turns = []
+
+    def mate(turn):
+        turns.append(turn)
+        return "a2a1"
+
+    result = referee.play(first, mate, rules="chess", start_position=position, opening=["g8g7", "g1h1"], timeout=60)
+    assert (result.winner, result.detail, result.start_position) == (1, "checkmate", position)
+    assert result.moves == [("O", "g8g7"), ("X", "g1h1"), ("O", "a2a1")]
+    assert [(turn.start_position, turn.history) for turn in turns] == [(position, result.moves[:2])]
+
+
+@pytest.mark.parametrize("rules", ["chess", "go:size=5"])
+def test_a_bot_that_is_taken_for_an_engine_says_what_to_set(rules):
+    result = referee.play(example("bot"), "random", rules=rules, timeout=60)
+    assert result.players[0].forfeit == "player_failed"
+    assert "--set a.protocol=json" in result.players[0].stderr
+    result = referee.play(example("bot"), "random", rules=rules, timeout=60, flags=["--set", "a.protocol=json"])
+    assert result.reason == "rules"
 
 
 def test_a_path_is_a_command_and_a_list_of_players_is_not():
@@ -123,7 +158,7 @@ def test_a_function_that_hangs_loses_on_time():
     ("players", "options", "complaint"),
     [
         ([first, "no-such-program"], {}, "no such program"),
-        ([first, first], {"rules": "chess"}, "chess"),
+        ([first, first], {"rules": "checkers"}, "checkers"),
         ([first, first, first], {}, "not 3"),
         ([first] * 9, {}, "1 to 8 players"),
         ([first, first], {"timeout": -1}, "--timeout"),

@@ -19,6 +19,8 @@ from support import REFEREE, ROOT, attempt, environment, until
 from web import KEYS, WITH_KEYS, bearer, call, call_grpc_web, frame, metadata, outbox, send, serving_both_ports
 
 SEED = 8_675_309_424_242
+# Sent with the moves. It is a secret from everyone, its sender included.
+EVALUATION = {"centipawns": 31_415, "depth": 27}
 
 # X, O and A are remote players, B is a connected bot, and C is a spawned one.
 SIDES = "XOABC"
@@ -195,6 +197,8 @@ class Spy:
             owners = set(re.findall(r"SECRET-(\w+)", text.upper())) - {self.side}
             if owners or str(SEED).encode() in data:
                 found[f"{self.name}: {source}"] = owners or "the seed"
+            elif '"centipawns"' in text or pb.Evaluation(**EVALUATION).SerializeToString() in data:
+                found[f"{self.name}: {source}"] = "an evaluation"
         return found
 
     def has_seen(self, text):
@@ -334,12 +338,13 @@ def test_nobody_gets_a_secret_that_is_not_theirs_until_the_game_has_ended(tmp_pa
 
         def submit(side, step, move):
             ply = len(SIDES) * (step - 1) + SIDES.index(side)
-            return seats[side].post(web, "SubmitMove", {**GAME, "ply": ply, "move": move})
+            return seats[side].post(web, "SubmitMove", {**GAME, "ply": ply, "move": move, "evaluation": EVALUATION})
 
         def move_as_b(step):
             ply = len(SIDES) * (step - 1) + SIDES.index("B")
             until(lambda: any(update.turn.ply == ply for update in updates_of_b), "B got no turn")
-            send_as_b(pb.PlayRequest(move=pb.BotMove(game_id=game, ply=ply, move=f"SECRET-B-move-{step}")))
+            move = pb.BotMove(game_id=game, ply=ply, move=f"SECRET-B-move-{step}", evaluation=EVALUATION)
+            send_as_b(pb.PlayRequest(move=move))
 
         # The first step is played. In the second, O has a move rejected, A forfeits, and the others' moves are sealed.
         move_as_b(1)
@@ -379,4 +384,5 @@ def test_nobody_gets_a_secret_that_is_not_theirs_until_the_game_has_ended(tmp_pa
         public.ask_everything(nodes[-1])
         for secret in ("X-move-2", "B-move-1", "C-view", "A-move-9"):
             assert f"SECRET-{secret}".upper() in public.seen["GetGame"].decode().upper()
+        assert [move.get("evaluation") for move in snapshot()["moves"][:5]] == [EVALUATION] * 4 + [None]
         assert not public.has_seen("SECRET-deck")

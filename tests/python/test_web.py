@@ -63,7 +63,7 @@ def test_refusals_have_their_reasons(server):
 
 def test_a_transient_refusal_has_retry_after():
     with serving_both_ports("--max-games", "1", "--shutdown-grace", "0") as (_, web):
-        answers = [send(web, "POST", "/api/CreateGame", body) for body in ["{}", "{}", '{"rules": "chess"}']]
+        answers = [send(web, "POST", "/api/CreateGame", body) for body in ["{}", "{}", '{"rules": "checkers"}']]
         waits = [(answer.status, answer.getheader("retry-after")) for answer in answers]
         assert waits == [(200, None), (429, "1"), (400, None)]
 
