@@ -84,6 +84,11 @@ impl ProgramFacts {
         }
     }
 
+    /// A hint that the program may not speak its protocol, unless it has shown that it does.
+    pub fn handshake_hint(&self, is_in_play: bool) -> Option<&'static str> {
+        if is_in_play || self.is_named_as_engine { None } else { self.protocol.handshake_hint }
+    }
+
     /// The likeliest cause comes first.
     pub fn hints(&self, evidence: &FailureEvidence<'_>) -> Vec<FailureHint<'_>> {
         let is_gomocup = self.protocol == Protocol::GOMOCUP;
@@ -123,10 +128,7 @@ impl ProgramFacts {
         if self.protocol == Protocol::CS4341 && self.could_be_engine {
             hints.push(FailureHint::if_idle(PERHAPS_GOMOCUP));
         }
-        if !has_proved_protocol
-            && !self.is_named_as_engine
-            && let Some(text) = self.protocol.handshake_hint
-        {
+        if let Some(text) = self.handshake_hint(evidence.is_in_play) {
             hints.push(FailureHint::if_idle(text));
         }
         if is_late && !has_proved_protocol {

@@ -263,7 +263,9 @@ impl ProgramSession {
         let is_in_play = process.is_in_play;
 
         let hints = if kind == FailureKind::OutOfTime && process.has_partial_answer() {
-            vec![FailureHint::general(END_THE_LINE)]
+            // The part of a line may be the prompt of a program that is not in its mode for engines.
+            let handshake_hint = self.facts.as_ref().and_then(|facts| facts.handshake_hint(is_in_play));
+            [END_THE_LINE].into_iter().chain(handshake_hint).map(FailureHint::general).collect()
         } else if let Some(facts) = &self.facts {
             let has_written = process.has_written();
             let complains_of_json = kind == FailureKind::Failed && mentions_json(&process.notes().stderr_tail());

@@ -169,7 +169,7 @@ impl Dialogue for GtpDialogue {
     }
 
     fn awaited(&self) -> Option<Awaited<'_>> {
-        self.commands.front().map(|command| Awaited { request: &command.text, answer: "a line that starts with =" })
+        self.commands.front().map(|command| Awaited { request: &command.text, answer: "a GTP response" })
     }
 
     fn interpret(&mut self, line: String) -> ParsedLine {
