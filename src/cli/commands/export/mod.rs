@@ -1,5 +1,7 @@
-//! `referee export`: writes a store's or a server's games as JSON Lines, CSV or SGF.
+//! `referee export`: writes a store's or a server's games as JSON Lines, CSV, PGN or SGF.
 
+mod checked_game;
+mod pgn;
 mod players;
 mod sgf;
 
@@ -35,7 +37,7 @@ pub struct Args {
     #[command(flatten)]
     credentials: remote::CredentialArgs,
     /// jsonl gives each game as one line of proto3 JSON; csv a row for each game; players a row of CSV for each player,
-    /// with its place and points; and sgf the games of gomoku
+    /// with its place and points; pgn the games of chess; and sgf those of Go and gomoku
     #[arg(long, default_value = "jsonl")]
     format: ExportFormat,
     #[command(flatten)]
@@ -50,6 +52,7 @@ enum ExportFormat {
     Jsonl,
     Csv,
     Players,
+    Pgn,
     Sgf,
 }
 
@@ -92,7 +95,7 @@ impl<W: Write> GameExporter<W> {
         let header = match self.format {
             ExportFormat::Csv => csv_line(COLUMNS)?,
             ExportFormat::Players => csv_line(players::COLUMNS)?,
-            ExportFormat::Jsonl | ExportFormat::Sgf => return Ok(()),
+            ExportFormat::Jsonl | ExportFormat::Pgn | ExportFormat::Sgf => return Ok(()),
         };
         Ok(self.output.write_all(&header)?)
     }
@@ -110,6 +113,10 @@ impl<W: Write> GameExporter<W> {
                     self.output.write_all(&csv_line(row)?)?;
                 }
             }
+            ExportFormat::Pgn => match pgn::game(game) {
+                Some(text) => writeln!(self.output, "{text}")?,
+                None => fits = false,
+            },
             ExportFormat::Sgf => match sgf::game(game) {
                 Some(text) => writeln!(self.output, "{text}")?,
                 None => fits = false,
@@ -125,15 +132,22 @@ impl<W: Write> GameExporter<W> {
     fn finish(mut self) -> Result {
         self.output.flush()?;
         let unfit = self.unfit;
-        let warning = match self.format {
+        let scope = match self.format {
+            ExportFormat::Pgn => Some("PGN is for chess"),
+            ExportFormat::Sgf => Some("SGF is for gomoku and Go"),
+            _ => None,
+        };
+        let warning = match scope {
             _ if unfit == 0 => return Ok(()),
-            ExportFormat::Sgf if self.whole == 0 && self.has_other_kinds => {
-                return Err(Error::usage("SGF is for gomoku, and cannot hold these games; use --format jsonl"));
+            Some(scope) if self.whole == 0 && self.has_other_kinds => {
+                return Err(Error::Usage(format!("{scope}, and cannot hold these games; use --format jsonl")));
             }
-            ExportFormat::Sgf => {
-                format!("SGF is for gomoku, so games under other rules are left out: {unfit}; --format jsonl has them")
+            Some(scope) => {
+                format!("{scope}, so games under other rules are left out: {unfit}; --format jsonl has them")
             }
-            _ => format!("these columns name only X and O, so games lack players: {unfit}; --format players has them"),
+            None => {
+                format!("these columns name only X and O, so games lack players: {unfit}; --format players has them")
+            }
         };
         let _ = writeln!(io::stderr(), "warning: {warning}");
         Ok(())
