@@ -1,12 +1,20 @@
 //! Parses openings: from a file, from a list in a config file, or from a flag.
 
+mod book;
+mod chess_line;
+mod movetext;
+mod pgn;
+#[cfg(test)]
+mod tests;
+
 use std::path::Path;
 
+use self::book::BookBuilder;
+use super::Result;
 use super::toml_file::TomlItem;
-use super::{Result, values};
 use crate::bots::gomocup;
 use crate::rules::{Mnk, Move, Opening, OpeningLine, Point, Position, Rules};
-use crate::runner::Openings;
+use crate::runner::{OpeningList, Openings};
 
 const SEPARATORS: [char; 2] = [',', ';'];
 
@@ -44,6 +52,9 @@ pub(super) fn from_keys(
 
 /// Reads one opening, without checking it.
 pub fn split(rules: &Rules, line: &str) -> std::result::Result<OpeningLine, String> {
+    if rules.is_chess() {
+        return chess_line::split(line);
+    }
     split_moves(rules, line).map(OpeningLine::from)
 }
 
@@ -85,17 +96,19 @@ fn listed_moves(rules: &Rules, list: &str) -> std::result::Result<Vec<String>, S
         return Ok(list.split(separator).map(str::trim).filter(|text| !text.is_empty()).map(Into::into).collect());
     }
 
+    if rules.compiled().is_some() {
+        return Ok(split_by_word_count(list, rules.example_move().split(' ').count()));
+    }
+
     let mut position = Position::start(rules).map_err(|error| error.to_string())?;
     let words_in_move = position.legal_moves(position.to_move()).first().map_or(1, |first| first.split(' ').count());
     let mut rest = list.trim_matches(is_gap);
     let mut moves = Vec::new();
-    if rules.script().is_some() {
-        // A script's moves may differ in length and may contain commas, so the longest legal move is taken.
-        while let Some((end, legal)) = longest_legal_move(&position, rest) {
-            moves.push(position.notation(legal));
-            position.play(legal).map_err(|error| error.to_string())?;
-            rest = rest[end..].trim_start_matches(is_gap);
-        }
+    // A script's moves may differ in length and may contain commas, so the longest legal move is taken.
+    while let Some((end, legal)) = longest_legal_move(&position, rest) {
+        moves.push(position.notation(legal));
+        position.play(legal).map_err(|error| error.to_string())?;
+        rest = rest[end..].trim_start_matches(is_gap);
     }
     moves.extend(split_by_word_count(rest, words_in_move));
     Ok(moves)
@@ -121,27 +134,50 @@ fn split_by_word_count(list: &str, words_in_move: usize) -> Vec<String> {
 
 /// Checks one opening, and gives it in canonical notation.
 pub fn parse(rules: &Rules, line: &str) -> std::result::Result<OpeningLine, String> {
-    let line = split(rules, &line.replace('"', " "))?;
+    let line = if rules.is_chess() { split(rules, line)? } else { split(rules, &line.replace('"', " "))? };
     if matches!(rules, Rules::Unknown(_)) {
         return Ok(line);
     }
     Opening::play(rules, &line).map(|position| Opening::from(&position).to_line()).map_err(|error| error.to_string())
 }
 
-/// Reads a file with one opening on each line; `#` starts a comment. The error lists every bad line.
-pub fn read(rules: &Rules, path: &Path) -> Result<Vec<OpeningLine>> {
-    let text = values::text_file(path)?.replace("\r\n", "\n");
-    let mut openings = Vec::new();
-    let mut problems = Vec::new();
-    for (number, line) in (1..).zip(text.split(['\n', '\r'])) {
+/// Reads a file with one opening on each line, where `#` starts a comment. A chess book may also be PGN. The error
+/// lists the first bad lines.
+pub fn read(rules: &Rules, path: &Path) -> Result<OpeningList> {
+    let bytes = book::read_file(path)?;
+    if rules.is_chess() {
+        // Old books have Latin-1 in their tags and comments, which are skipped.
+        return read_chess(rules, path, &encoding_rs::UTF_8.decode(&bytes).0);
+    }
+    let text = super::values::text_of(&bytes, path)?;
+    let mut book = BookBuilder::for_lines(path, &text)?;
+    for (number, line) in book::numbered_lines(&text) {
         match parse(rules, line.split('#').next().unwrap_or_default()) {
             Ok(opening) if opening.is_empty() => {}
-            Ok(opening) => openings.push(opening),
-            Err(why) => problems.push(format!("{}:{number}: {why}", path.display())),
+            Ok(opening) => book.add(&opening)?,
+            Err(why) => book.report(number, &why)?,
         }
     }
-    if openings.is_empty() && problems.is_empty() {
-        problems.push(format!("{} holds no opening", path.display()));
+    book.finish(rules)
+}
+
+fn read_chess(rules: &Rules, path: &Path, text: &str) -> Result<OpeningList> {
+    if pgn::is_pgn(path, text) {
+        let mut book = BookBuilder::new(path);
+        pgn::read(rules, text, &mut book)?;
+        return book.finish(rules);
     }
-    if problems.is_empty() { Ok(openings) } else { Err(super::Error(problems.join("\n"))) }
+    let mut book = BookBuilder::for_lines(path, text)?;
+    for (number, line) in book::numbered_lines(text).filter(|(_, line)| chess_line::has_content(line)) {
+        match parse(rules, line) {
+            _ if chess_line::is_continuation(line) => {
+                book.report(number, "the opening starts after move 1; end each opening that has several lines with *")?;
+            }
+            // A line that spells out the usual start is an opening too.
+            Ok(opening) if opening.is_empty() && !chess_line::names_position(line) => {}
+            Ok(opening) => book.add(&opening)?,
+            Err(why) => book.report(number, &why)?,
+        }
+    }
+    book.finish(rules)
 }

@@ -13,8 +13,12 @@ pub fn file(path: &Path) -> super::Result<Vec<u8>> {
 
 /// Reads UTF-8, and the UTF-16 that Windows tools write.
 pub fn text_file(path: &Path) -> super::Result<String> {
-    let bytes = file(path)?;
-    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    text_of(&file(path)?, path)
+}
+
+/// Like [`text_file`], for the `bytes` that were read from `path`.
+pub fn text_of(bytes: &[u8], path: &Path) -> super::Result<String> {
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     if !is_malformed {
         return Ok(text.into());
     }

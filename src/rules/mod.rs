@@ -119,6 +119,11 @@ pub trait CompiledPosition: Send + Sync {
     /// Checks a player's text against the rules, ignoring letter case and outer white space.
     fn parse(&self, text: &str) -> Result<Move, MoveError>;
 
+    /// Like [`Self::parse`], but also reads the notations that only people and books use, such as SAN.
+    fn parse_written(&self, text: &str) -> Result<Move, MoveError> {
+        self.parse(text)
+    }
+
     /// `legal` must have come from this position.
     fn play(&mut self, legal: Move);
 

@@ -59,16 +59,21 @@ impl Opening {
             let text = texts.get(ply as usize).map_or("", String::as_str);
             OpeningError::BadMove(format!("move {} of the opening is {}, {why}", ply + 1, quoted(text)))
         };
-        let mut step = Step::default();
-        for side in position.movers().iter() {
-            let ply = position.ply_of(side);
-            let Some(text) = texts.get(ply as usize) else {
-                let why = format!("but {} move at once, so the opening needs a move for each", position.movers());
-                return Err(refuse(ply.saturating_sub(1), &why));
-            };
-            step.moves.push((side, position.judge(side, text)?.map_err(|error| refuse(ply, &error.why))?));
+        if let (Position::Compiled { .. }, Some(text)) = (&position, texts.get(position.ply() as usize)) {
+            let legal = position.parse_written(text).map_err(|error| refuse(position.ply(), &error.why))?;
+            position.play(legal)?;
+        } else {
+            let mut step = Step::default();
+            for side in position.movers().iter() {
+                let ply = position.ply_of(side);
+                let Some(text) = texts.get(ply as usize) else {
+                    let why = format!("but {} move at once, so the opening needs a move for each", position.movers());
+                    return Err(refuse(ply.saturating_sub(1), &why));
+                };
+                step.moves.push((side, position.judge(side, text)?.map_err(|error| refuse(ply, &error.why))?));
+            }
+            position.play_step(&step)?;
         }
-        position.play_step(&step)?;
         if position.ending().is_some() {
             return Err(refuse(position.ply() - 1, "which ends the game; an opening must leave a move to play"));
         }

@@ -397,6 +397,11 @@ impl Position {
         }
     }
 
+    /// Like [`Self::parse`], but also reads the notations that only people and books use, such as SAN.
+    pub fn parse_written(&self, text: &str) -> Result<Move, MoveError> {
+        if let Self::Compiled { position, .. } = self { position.parse_written(text) } else { self.parse(text) }
+    }
+
     /// Checks the text of any of the [movers](Self::movers), as far as that needs no script.
     pub fn parse_for(&self, side: Side, text: &str) -> Result<ParsedMove, MoveError> {
         match self {

@@ -4,6 +4,7 @@
 //! finds the existing game instead of creating a second one.
 
 pub mod notices;
+mod opening_list;
 mod openings;
 #[cfg(test)]
 mod tests;
@@ -18,6 +19,7 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
+pub use opening_list::OpeningList;
 pub use openings::Openings;
 pub use workers::Workers;
 

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
+use super::OpeningList;
 use crate::compute::ThreadPool;
 use crate::random::Rng;
 use crate::rules::script::ScriptError;
@@ -23,7 +24,7 @@ static OPENING_THREAD: LazyLock<ThreadPool> = LazyLock::new(|| ThreadPool::unbou
 pub enum Openings {
     #[default]
     None,
-    List(Vec<OpeningLine>),
+    List(OpeningList),
     RandomPlies(u32),
 }
 
@@ -45,10 +46,7 @@ impl Openings {
     pub fn sample(&self) -> OpeningLine {
         let (start_position, plies) = match self {
             Self::None => (None, 0),
-            Self::List(list) => (
-                list.iter().find_map(|line| line.start_position.clone()),
-                list.iter().map(|line| line.moves.len()).max().unwrap_or(0),
-            ),
+            Self::List(list) => (list.first_position().map(Into::into), list.most_moves()),
             Self::RandomPlies(plies) => (None, *plies as usize),
         };
         OpeningLine { start_position, moves: vec![String::new(); plies] }
@@ -65,7 +63,7 @@ impl Openings {
     ) -> Result<OpeningLine, ScriptError> {
         let opening = match self {
             Self::None => None,
-            Self::List(list) => list.get(index as usize % list.len().max(1)).cloned(),
+            Self::List(list) => list.get(index as usize % list.len().max(1)),
             Self::RandomPlies(plies) => match random_opening(rules, side_count, *plies, rng(index))? {
                 // Opening 0 has been checked to exist, so it is the fallback.
                 None => random_opening(rules, side_count, *plies, rng(0))?,
@@ -98,9 +96,10 @@ impl Openings {
             Self::List(list) if list.is_empty() => problems.push((None, "there is no opening in it".into())),
             // The server that has these rules checks the openings.
             _ if matches!(rules, Rules::Unknown(_)) => {}
+            Self::List(list) if list.is_checked => {}
             Self::List(list) => {
                 for (index, line) in list.iter().enumerate() {
-                    let Err(error) = play_listed(rules, side_count, line) else { continue };
+                    let Err(error) = play_listed(rules, side_count, &line) else { continue };
                     problems.push((Some(index), error.to_string()));
                     // The script might run until its time limit on each of the others too.
                     if matches!(error, OpeningError::Script(_)) {

@@ -12,7 +12,7 @@ use crate::cli::ui::descriptions::describe_blunder;
 use crate::client::{Client, GameFollower};
 use crate::game::{Record, State};
 use crate::rules::solve::Blunder;
-use crate::rules::{Position, Rules, Side, Viewer};
+use crate::rules::{Compiled, Position, Side, Viewer};
 use crate::text::{self, printable};
 use crate::wire::pb::game_event::Kind;
 use crate::wire::pb::watch_game_response::Update;
@@ -132,12 +132,14 @@ impl GameReplay {
         let outcome = self.game.outcome.clone().unwrap_or_default();
         let (result, css_class) = result_for(&outcome, own.side);
         let blunder = self.losing_move().filter(|blunder| blunder.side == side);
+        let side_name = compiled(&self.game.rules).and_then(|rules| rules.side_name(side));
         let stderr = anstream::adapter::strip_str(&own.stderr_tail).to_string();
         html! {
             details.played {
                 summary {
                     b class=(css_class) { (result) }
                     " as " (side.to_string())
+                    @if let Some(side_name) = side_name { " (" (side_name) ")" }
                     @for (index, opponent) in opponents.enumerate() {
                         (if index == 0 { " against " } else { ", " }) (name(&opponent.name))
                     }
@@ -175,7 +177,7 @@ impl GameReplay {
     }
 
     fn losing_move(&self) -> Option<Blunder> {
-        let mut position = Position::start(&compiled(&self.game.rules)?).ok()?;
+        let mut position = Position::from(&compiled(&self.game.rules).filter(|rules| rules.is_solvable())?);
         for played in &self.game.moves {
             position.play(position.parse(&played.notation).ok()?).ok()?;
         }
@@ -224,8 +226,8 @@ pub fn in_words(detail: &str) -> String {
     detail.replace('_', " ")
 }
 
-fn compiled(spec: &str) -> Option<Rules> {
-    spec.parse().ok().map(Rules::Compiled)
+fn compiled(spec: &str) -> Option<Compiled> {
+    spec.parse().ok()
 }
 
 /// How `side` did, in a few words, and their CSS class.

@@ -84,13 +84,23 @@ async fn follow(
 
 /// Keeps a compiled game's position up to date, since it can say why a move is illegal.
 fn track(position: &mut Option<Position>, event: &Kind) -> Result {
-    if let Some(position) = position
-        && let Kind::MovePlayed(pb::MovePlayed { r#move: Some(played), .. }) = event
-    {
-        let Ok(legal) = position.parse(&played.notation) else {
-            return Err(Error::failed("the server played a move that these rules do not allow"));
-        };
-        position.apply(&Ply::Compiled(legal));
+    let Some(position) = position else { return Ok(()) };
+    match event {
+        Kind::GameCreated(pb::GameCreated { game: Some(game) }) => {
+            if let Position::Compiled { rules, .. } = position
+                && let Some(start) = decode::given(&game.start_position)
+            {
+                let refuse = |why| Error::Failed(format!("the server's start position {why}"));
+                *position = Position::from(&rules.starting_from(start).map_err(refuse)?);
+            }
+        }
+        Kind::MovePlayed(pb::MovePlayed { r#move: Some(played), .. }) => {
+            let Ok(legal) = position.parse(&played.notation) else {
+                return Err(Error::failed("the server played a move that these rules do not allow"));
+            };
+            position.apply(&Ply::Compiled(legal));
+        }
+        _ => {}
     }
     Ok(())
 }

@@ -202,7 +202,10 @@ fn grid(cells: &DrawnCells, board: &pb::Board, lines: &[(Point, Point)]) -> Stri
     }
 
     if columns > 0 {
-        let letters: Vec<_> = ('a'..='z').take(columns).map(String::from).collect();
+        let own_letters = board.drawing.as_ref().and_then(|drawing| decode::given(&drawing.columns));
+        let letters = own_letters.unwrap_or("abcdefghijklmnopqrstuvwxyz").chars().take(columns);
+        // A server chose these characters, so they are not trusted with the terminal.
+        let letters: Vec<_> = letters.map(|c| if c.is_ascii_graphic() { c } else { '?' }).map(String::from).collect();
         let _ = writeln!(drawn, "{INDENT}{DIM}{}{DIM:#}", letters.join(&" ".repeat(x_step - 1)));
     }
     drawn

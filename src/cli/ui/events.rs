@@ -106,8 +106,8 @@ impl EventFormatter {
         for seat in seats {
             let side = decode::side(seat.side);
             let own = seat.time_control.map(|own| format!(", with {}", describe_time_control(own))).unwrap_or_default();
-            let _ =
-                writeln!(text, "{} ({}): {}{own}", drawing::mark(side.mark()), side.colour(), printable(&seat.name));
+            let colour = self.rules.as_ref().and_then(|rules| rules.side_name(side)).unwrap_or(side.colour());
+            let _ = writeln!(text, "{} ({colour}): {}{own}", drawing::mark(side.mark()), printable(&seat.name));
         }
         if !self.hides_moves {
             let board = game.board.as_ref().map(|board| self.draw(board)).unwrap_or_default();

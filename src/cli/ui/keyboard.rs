@@ -20,18 +20,19 @@ pub enum MoveChecker {
 }
 
 impl MoveChecker {
-    async fn check(&self, side: Side, text: &str) -> std::result::Result<(), MoveError> {
+    /// Returns the text to submit, which differs from `text` if that is in a notation only for people.
+    async fn check(&self, side: Side, text: &str) -> std::result::Result<String, MoveError> {
         match self {
-            Self::Position(position) => position.parse(text).map(drop),
-            Self::List(legal) => legal.find(text).map(drop),
-            Self::FreeText(None) => Ok(()),
+            Self::Position(position) => position.parse_written(text).map(|legal| position.notation(legal)),
+            Self::List(legal) => legal.find(text).map(|_| text.into()),
+            Self::FreeText(None) => Ok(text.into()),
             Self::FreeText(Some(position)) => {
                 let position = position.clone();
-                let text = text.to_owned();
-                match tokio::task::spawn_blocking(move || position.judge(side, &text)).await {
-                    Ok(Ok(judged)) => judged.map(drop),
+                let typed = text.to_owned();
+                match tokio::task::spawn_blocking(move || position.judge(side, &typed)).await {
+                    Ok(Ok(judged)) => judged.map(|_| text.into()),
                     // The referee meets the script's fault too, and reports it.
-                    _ => Ok(()),
+                    _ => Ok(text.into()),
                 }
             }
         }
@@ -42,7 +43,9 @@ impl MoveChecker {
         const MAX_MOVES_SHOWN: usize = 12;
         match self {
             Self::Position(position) => {
-                format!("such as {}", position.legal_moves(side).first().map_or("", String::as_str))
+                let legal = position.legal_moves(side);
+                let pass = if legal.len() > 1 && position.parse("pass").is_ok() { ", or pass" } else { "" };
+                format!("such as {}{pass}", legal.first().map_or("", String::as_str))
             }
             Self::List(legal) => {
                 let shown: Vec<_> = legal.texts().take(MAX_MOVES_SHOWN).map(text::printable).collect();
@@ -87,7 +90,10 @@ impl Keyboard {
             if !is_listed && answer.eq_ignore_ascii_case("resign") {
                 return Ok(None);
             }
-            let Err(error) = checker.check(side, &answer).await else { return Ok(Some(answer)) };
+            let error = match checker.check(side, &answer).await {
+                Ok(legal) => return Ok(Some(legal)),
+                Err(error) => error,
+            };
             match (answer.as_str(), checker) {
                 ("?", MoveChecker::List(legal)) => {
                     let all: Vec<_> = legal.texts().map(text::printable).collect();

@@ -148,8 +148,8 @@ fn to_request(file: &TournamentFile, concurrency: Option<usize>) -> pb::CreateTo
         Openings::None => {}
         Openings::List(list) => {
             let in_order = match order {
-                Some(order) => order.into_iter().map(|index| list[index as usize].clone()).collect(),
-                None => list,
+                Some(order) => order.into_iter().filter_map(|index| list.get(index as usize)).collect(),
+                None => Vec::from_iter(list.iter()),
             };
             let to_message = |OpeningLine { start_position, moves }| pb::Opening {
                 start_position: start_position.unwrap_or_default(),

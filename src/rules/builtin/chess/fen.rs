@@ -47,7 +47,7 @@ pub fn read(text: &str) -> Result<ChessBoard, String> {
     };
     builder.halfmove_clock = match halfmoves.parse() {
         Ok(count @ 0..=100) => count,
-        _ => return Err(format!("has {} as its halfmove clock, which must be from 0 to 99", quoted(halfmoves))),
+        _ => return Err(format!("has {} as its halfmove clock, which must be from 0 to 100", quoted(halfmoves))),
     };
     builder.fullmove_number = match move_number.parse::<u16>() {
         Ok(number) => number.max(1),

@@ -20,7 +20,7 @@ static DRAWING: LazyLock<Arc<Drawing>> = LazyLock::new(|| {
     Arc::new(Drawing { style: "checkered".into(), pieces, ..Drawing::default() })
 });
 
-/// A position in chess. Beyond [`CompiledPosition`], it reads and writes FEN and SAN.
+/// A position in chess. Beyond [`CompiledPosition`], it reads and writes FEN, and writes SAN.
 #[derive(Clone)]
 pub struct ChessPosition {
     board: ChessBoard,
@@ -85,13 +85,11 @@ impl Default for ChessPosition {
 }
 
 impl ChessPosition {
-    /// Reads a position that has a move to play. The error completes the sentence `the position "..." ...`.
+    /// The error completes the sentence `the position "..." ...`.
     pub fn from_fen(text: &str) -> Result<Self, String> {
-        let position = Self { board: fen::read(text)?, repeatable: Vec::new(), ending: None };
-        match position.find_ending() {
-            Some(ending) => Err(format!("is a game that has ended: {}", ending.why())),
-            None => Ok(position),
-        }
+        let mut position = Self { board: fen::read(text)?, repeatable: Vec::new(), ending: None };
+        position.ending = position.find_ending();
+        Ok(position)
     }
 
     /// In canonical form. `None` for the usual start.
@@ -102,11 +100,6 @@ impl ChessPosition {
     /// Counts from 1, and grows after each of Black's moves.
     pub fn move_number(&self) -> u16 {
         self.board.fullmove_number()
-    }
-
-    /// Like [`CompiledPosition::parse`], but also reads SAN.
-    pub fn parse_san(&self, text: &str) -> Result<Move, MoveError> {
-        san::parse(&self.board, text.trim()).map(|legal| coordinates::encode(&self.board, legal))
     }
 
     /// `legal` must have come from this position.
@@ -191,6 +184,10 @@ impl CompiledPosition for ChessPosition {
 
     fn parse(&self, text: &str) -> Result<Move, MoveError> {
         coordinates::parse(&self.board, text.trim()).map(|legal| coordinates::encode(&self.board, legal))
+    }
+
+    fn parse_written(&self, text: &str) -> Result<Move, MoveError> {
+        san::parse(&self.board, text.trim()).map(|legal| coordinates::encode(&self.board, legal))
     }
 
     fn play(&mut self, legal: Move) {

@@ -1,6 +1,6 @@
 use super::ChessPosition;
 use crate::random::Rng;
-use crate::rules::{Compiled, CompiledPosition, Ending, MoveFault, Side};
+use crate::rules::{Compiled, CompiledPosition, Ending, MoveFault, Opening, Rules, Side};
 
 const START: &str = "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 1";
 const KIWIPETE: &str = "r3k2r/p1ppqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/PPPBBPPP/R3K2R w KQkq - 0 1";
@@ -15,7 +15,7 @@ fn after(fen: &str, moves: &str) -> ChessPosition {
     let mut position = ChessPosition::from_fen(fen).unwrap();
     for text in moves.split_whitespace() {
         assert_eq!(position.ending(), None, "before {text} in {moves}");
-        position.play(position.parse_san(text).unwrap());
+        position.play(position.parse_written(text).unwrap());
     }
     position
 }
@@ -166,7 +166,7 @@ fn san_is_read_loosely_and_written_strictly() {
     ] {
         let position = after(fen, "");
         for text in spellings.split(' ') {
-            assert_eq!(position.san(position.parse_san(text).unwrap()), san, "{text}");
+            assert_eq!(position.san(position.parse_written(text).unwrap()), san, "{text}");
         }
     }
     for (fen, text, why) in [
@@ -177,7 +177,7 @@ fn san_is_read_loosely_and_written_strictly() {
         ("7k/4P3/8/8/8/8/8/K7 w - -", "e8", "needs a piece"),
         ("4r2k/8/8/8/8/8/4N3/4K3 w - -", "Nc3", "leaves the king in check"),
     ] {
-        let error = after(fen, "").parse_san(text).unwrap_err();
+        let error = after(fen, "").parse_written(text).unwrap_err();
         assert!(error.why.contains(why), "{text}: {error:?}");
     }
 }
@@ -224,7 +224,7 @@ fn an_impossible_position_is_refused_with_the_cause() {
         ("R6k/8/6K1/8/8/8/8/8 b - -", "checkmate"),
         ("7k/8/8/8/8/8/8/K7 w - -", "material"),
     ] {
-        let error = ChessPosition::from_fen(fen).err().unwrap_or_default();
+        let error = Opening::set_up(&Rules::Compiled(chess()), fen).err().unwrap().to_string();
         assert!(error.contains(why), "{fen}: {error}");
     }
 }
@@ -236,7 +236,7 @@ fn play_on(mut position: ChessPosition, rng: &mut Rng) {
         let moves = position.duplicate().moves();
         for &legal in &moves {
             assert_eq!(position.parse(&rules.notation(legal)), Ok(legal));
-            assert_eq!(position.parse_san(&position.san(legal)), Ok(legal));
+            assert_eq!(position.parse_written(&position.san(legal)), Ok(legal));
         }
         let Some(&legal) = rng.pick(&moves) else { return };
         position.evaluation();
@@ -267,7 +267,7 @@ fn no_damaged_position_or_move_causes_a_panic() {
         assert_eq!(ChessPosition::from_fen(fen.as_ref().unwrap()).unwrap().fen_unless_usual(), fen);
         for length in (0..8).cycle().take(40) {
             let text: String = (0..length).map(|_| rng.pick(&alphabet).unwrap()).collect();
-            for legal in [position.parse(&text), position.parse_san(&text)].into_iter().flatten() {
+            for legal in [position.parse(&text), position.parse_written(&text)].into_iter().flatten() {
                 assert!(position.duplicate().moves().contains(&legal), "{fen:?} {text}");
             }
         }
