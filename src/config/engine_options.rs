@@ -1,8 +1,10 @@
 //! Reads the keys of a bot that its protocol passes on to it.
 
+use std::collections::HashSet;
+
 use super::toml_file::{TomlFields, TomlItem};
 use crate::bots::{EngineOptions, LineEnd, Program, Protocol};
-use crate::text::is_unprintable;
+use crate::text::{is_unprintable, quoted};
 
 pub const KEYS: &[&str] = &["option", "nodes", "depth", "info", "line_end"];
 
@@ -15,7 +17,7 @@ const LINE_BYTES: usize = 8;
 pub fn read(fields: &TomlFields<'_>) -> EngineOptions {
     let is_word = |name: &str| !name.contains(char::is_whitespace);
     let info = fields.get("info").and_then(|table| lines(table, is_word, "must be one word"));
-    let options = fields.get("option").and_then(|table| lines(table, |_| true, "must have a name"));
+    let options = fields.get("option").and_then(options);
     EngineOptions {
         info: info.unwrap_or_default(),
         options: options.unwrap_or_default(),
@@ -39,6 +41,16 @@ pub fn forbid_unused(program: &Program, fields: &TomlFields<'_>) {
         let advice = if key == "info" { "; an option of a UCI, UGI or GTP engine is option.NAME" } else { "" };
         fields.forbid(&[key], &format!("is for {users}, and this bot's `protocol` is {}{advice}", protocol.name));
     }
+}
+
+/// Engines ignore the letter case of a name.
+fn options(table: &TomlItem<'_>) -> Option<Vec<(String, String)>> {
+    let options = lines(table, |_| true, "must have a name")?;
+    let mut names = HashSet::new();
+    if let Some((name, _)) = options.iter().find(|(name, _)| !names.insert(name.to_ascii_lowercase())) {
+        table.report(format!("has {} twice, in different letter case", quoted(name)));
+    }
+    Some(options)
 }
 
 fn lines(table: &TomlItem<'_>, is_name: fn(&str) -> bool, rule: &str) -> Option<Vec<(String, String)>> {

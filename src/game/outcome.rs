@@ -69,6 +69,11 @@ impl Outcome {
         self.places.as_ref().is_some_and(|places| places.side_count() > 1 && places.iter().all(|place| place.rank == 1))
     }
 
+    /// Whether the side to move ran out of time against an opponent that could not have won.
+    pub fn is_drawn_on_time(&self) -> bool {
+        self.reason == EndReason::Timeout && self.is_draw()
+    }
+
     /// Why `side` forfeited, if it did.
     pub fn forfeit_of(&self, side: Side) -> Option<EndReason> {
         self.place_of(side)?.forfeit

@@ -36,6 +36,8 @@ pub struct MatchStats {
     pub may_have_more_repeats: bool,
     /// Games in which both agents failed.
     pub void: Option<Forfeits>,
+    /// Games in which an agent ran out of time, and its opponent could not have won.
+    pub drawn_on_time: Option<Forfeits>,
     games: u32,
     /// The first agent's points from the first game of a pair, if that had a result.
     first_game_points: Option<u32>,
@@ -203,6 +205,9 @@ impl MatchStats {
             }
             let gain = i64::from(stats.score.wins - before.wins) - i64::from(stats.score.losses - before.losses);
             lead += if agent == 0 { gain } else { -gain };
+        }
+        if outcome.is_drawn_on_time() {
+            self.drawn_on_time.get_or_insert_with(|| Forfeits::starting_with(result, Side::X)).count += 1;
         }
         if outcome.places.is_none() && agents.len() > 1 {
             self.void.get_or_insert_with(|| Forfeits::starting_with(result, Side::X)).count += 1;

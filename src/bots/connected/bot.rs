@@ -320,8 +320,13 @@ fn route_key(seat: &SeatHandle) -> RouteKey {
 fn has_missed_a_deadline(seat: &Seat) -> bool {
     let Some(finish) = &seat.state().finish else { return false };
     let outcome = &finish.outcome;
+    let was_late_in_a_draw = outcome.is_drawn_on_time() && seat.state().position.to_move() == seat.side();
     // A game has no places if nobody came.
-    let reason = if outcome.places.is_some() { outcome.forfeit_of(seat.side()) } else { Some(outcome.reason) };
+    let reason = if outcome.places.is_none() || was_late_in_a_draw {
+        Some(outcome.reason)
+    } else {
+        outcome.forfeit_of(seat.side())
+    };
     matches!(reason, Some(EndReason::Timeout | EndReason::NoShow)) && seat.setup().challenger().is_none()
 }
 

@@ -129,7 +129,10 @@ impl Hello {
                 return Err(Error::invalid("hello.ladders", problem));
             }
             if !opening.is_empty() && !hello.takes_opening {
-                let needed = "so hello.takes_opening must be set; with `referee connect`, the cs4341 protocol cannot";
+                let needed = format!(
+                    "so hello.takes_opening must be set; with `referee connect`, the cs4341 protocol cannot, so give \
+                     --protocol, or --rules {rules} if the game has a protocol of its own"
+                );
                 return Err(Error::invalid("hello.ladders", format!("{} has openings, {needed}", quoted(ladder))));
             }
         }

@@ -282,7 +282,10 @@ impl Program {
         let protocol = self.protocol_for(&game_info.rules, game_info.kind);
         let refuse =
             |key, users| Err(format!("speaks {} in {}, but `{key}` is for {users}", protocol.name, game_info.rules));
-        if let Some(key) = self.options.keys_in_use().find(|key| !protocol.keys.contains(key)) {
+        // A student may choose another protocol than the one that the staff's keys are for.
+        if self.submission.is_none()
+            && let Some(key) = self.options.keys_in_use().find(|key| !protocol.keys.contains(key))
+        {
             return refuse(key, Protocol::describe_those(|other| other.keys.contains(&key)));
         }
         if self.reuse == Some(true) && protocol.reuse == Reuse::Never {

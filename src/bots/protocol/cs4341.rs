@@ -16,6 +16,7 @@ pub(super) static SPEC: ProtocolSpec = ProtocolSpec {
     handshake: Handshake::Never,
     reuse: Reuse::Never,
     keys: &[],
+    reports_scores: false,
     handshake_hint: None,
     dialogue: |game_info| Ok(Box::new(Cs4341Dialogue { game_info, has_sent_colour: false, moves_known: 0 })),
 };

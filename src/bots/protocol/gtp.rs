@@ -22,11 +22,15 @@ pub(super) static SPEC: ProtocolSpec = ProtocolSpec {
     handshake: Handshake::OnceLoaded,
     reuse: Reuse::Always,
     keys: &["option"],
+    reports_scores: false,
     handshake_hint: Some(
         "it may need an argument such as --mode gtp; if it is no GTP engine, set `protocol`, as to json",
     ),
     dialogue: GtpDialogue::boxed,
 };
+
+/// Each game begins with these.
+const GAME_COMMANDS: [&str; 3] = ["boardsize", "komi", "time_settings"];
 
 const OTHELLO_SIZE: u8 = 8;
 
@@ -55,6 +59,8 @@ enum CommandPurpose {
     /// The engine may refuse it.
     Optional,
     SetOption,
+    /// An option that would have no effect.
+    SetWhatTheGameSets,
     GenerateMove,
 }
 
@@ -138,7 +144,9 @@ impl Dialogue for GtpDialogue {
     /// The protocol has no options of its own, so each is sent as a command.
     fn handshake(&mut self) -> Option<String> {
         for (name, value) in std::mem::take(&mut self.options) {
-            self.add(CommandPurpose::SetOption, format!("{name} {value}").trim().into());
+            let is_overridden = GAME_COMMANDS.iter().any(|command| name.eq_ignore_ascii_case(command));
+            let purpose = if is_overridden { CommandPurpose::SetWhatTheGameSets } else { CommandPurpose::SetOption };
+            self.add(purpose, format!("{name} {value}").trim().into());
         }
         self.restart()
     }
@@ -184,6 +192,11 @@ impl Dialogue for GtpDialogue {
             (CommandPurpose::GenerateMove, true) => ParsedLine::Move(text.into()),
             (CommandPurpose::GenerateMove | CommandPurpose::Required, false) => refused("engine_error"),
             (CommandPurpose::SetOption, false) => refused(BAD_OPTION),
+            (CommandPurpose::SetWhatTheGameSets, _) => {
+                let why =
+                    format!("cannot have {} as an option, since the rules and the clock set it", quoted(&command.text));
+                ParsedLine::Failure(PlayerFailure::new(BAD_OPTION, why))
+            }
             (CommandPurpose::Optional, _) | (_, true) => {
                 self.next_command().map_or(ParsedLine::Ready, ParsedLine::Reply)
             }

@@ -21,6 +21,7 @@ pub(super) static SPEC: ProtocolSpec = ProtocolSpec {
     handshake: Handshake::Never,
     reuse: Reuse::IfAsked,
     keys: &[],
+    reports_scores: false,
     handshake_hint: None,
     dialogue: |game_info| Ok(Box::new(JsonDialogue { game_info, moves_sent: 0 })),
 };

@@ -18,6 +18,8 @@ pub struct ProtocolSpec {
     pub reuse: Reuse,
     /// The keys of [`EngineOptions`](super::EngineOptions) that it passes on.
     pub keys: &'static [&'static str],
+    /// A move may come with the engine's score.
+    pub reports_scores: bool,
     /// For the operator of a program that does not get through the handshake.
     pub handshake_hint: Option<&'static str>,
     pub dialogue: fn(GameInfo) -> NewDialogue,

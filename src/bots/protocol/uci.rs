@@ -20,6 +20,7 @@ pub(super) static UCI: ProtocolSpec = ProtocolSpec {
     handshake: Handshake::OnceLoaded,
     reuse: Reuse::Always,
     keys: &["option", "nodes", "depth"],
+    reports_scores: true,
     handshake_hint: Some("it may need an argument such as --uci; if it is no UCI engine, set `protocol`, as to json"),
     dialogue: |game_info| UciDialogue::boxed(&UCI_WORDS, game_info),
 };
@@ -80,6 +81,8 @@ struct UciDialogue {
     /// The `position` line for the first `moves_known` moves.
     position: String,
     moves_known: usize,
+    /// The squares of the kings that may yet castle, if the engine expects that to be written as king takes rook.
+    unmoved_kings: Vec<&'static str>,
 }
 
 /// An option as an engine lists it.
@@ -197,6 +200,7 @@ impl UciDialogue {
             listed_names: Vec::new(),
             position,
             moves_known: 0,
+            unmoved_kings: Vec::new(),
         }))
     }
 
@@ -237,6 +241,16 @@ impl UciDialogue {
     fn new_game(&mut self) -> String {
         self.stage = UciStage::GettingReady;
         format!("{}\nisready\n", self.words.new_game)
+    }
+
+    fn in_engines_spelling(&mut self, played: String) -> String {
+        let Some(king) = self.unmoved_kings.iter().position(|square| played.starts_with(square)) else { return played };
+        self.unmoved_kings.remove(king);
+        match played.as_str() {
+            "e1g1" | "e8g8" => played.replace('g', "h"),
+            "e1c1" | "e8c8" => played.replace('c', "a"),
+            _ => played,
+        }
     }
 
     fn write_go(&self, text: &mut String, turn: &dyn CurrentTurn) {
@@ -290,6 +304,16 @@ impl Dialogue for UciDialogue {
     fn configure(&mut self, options: &EngineOptions, _: Option<u64>) {
         self.options.clone_from(options);
         self.setters = vec![None; options.options.len()];
+
+        let turns_on = |(name, value): &(String, String)| {
+            name.eq_ignore_ascii_case("UCI_Chess960") && value.eq_ignore_ascii_case("true")
+        };
+        if self.game_info.rules.is_chess() && options.options.iter().any(turns_on) {
+            let rights = self.game_info.start_position.as_deref().and_then(|fen| fen.split(' ').nth(2));
+            let kings = [("e1", ['K', 'Q']), ("e8", ['k', 'q'])].into_iter();
+            let may_castle = kings.filter(|(_, letters)| rights.is_none_or(|rights| rights.contains(letters)));
+            self.unmoved_kings = may_castle.map(|(square, _)| square).collect();
+        }
     }
 
     fn handshake(&mut self) -> Option<String> {
@@ -304,6 +328,7 @@ impl Dialogue for UciDialogue {
     fn prompt(&mut self, turn: &dyn CurrentTurn) -> String {
         for played in turn.moves().since(self.moves_known) {
             self.position += if self.moves_known == 0 { " moves " } else { " " };
+            let played = self.in_engines_spelling(played);
             self.position += &played;
             self.moves_known += 1;
         }

@@ -40,6 +40,7 @@ fn a_game_ends_only_when_both_engines_agree_for_long_enough() {
 fn bad_flags_and_unsuitable_games_are_refused() {
     for (flags, expected) in [
         ("--adjudicate-win 600", "is not one of score=N, moves=N"),
+        ("--adjudicate-win score=5", "reports no scores to adjudicate by"),
         ("--adjudicate-win moves=3", "needs a score"),
         ("--adjudicate-draw score=5,moves=0", "moves must be a whole number from 1"),
         ("--adjudicate-win score=5 --adjudicate-draw score=5", "must be below"),
@@ -52,9 +53,10 @@ fn bad_flags_and_unsuitable_games_are_refused() {
 
 #[test]
 fn a_stored_match_goes_on_only_under_the_same_adjudication() {
-    let workdir = Workdir::new();
-    let play =
-        |rule| workdir.run(&["match", "random", "random", "--games", "2", "--store", STORE, "--adjudicate-win", rule]);
+    let engines = MockEngines::new();
+    let engine = engines.uci("log", 0, SHUFFLE);
+    let usual = ["match", &engine, &engine, "--rules", "chess", "--games", "2", "--timeout", "60", "--store", STORE];
+    let play = |rule| engines.0.run(&[&usual[..], &["--adjudicate-win", rule]].concat());
     play("score=600").success();
     play("score=600,moves=3").success();
     play("score=500").assert_fails(1, "--adjudicate-win was score=600,moves=3, and is now score=500,moves=3");

@@ -24,7 +24,7 @@ while read -r line; do
     uci | ugi)
         echo 'id name Mock'
         echo 'option name Skill Level type spin default 20 min 0 max 20'
-        echo 'option name Ponder type check default false'
+        echo 'option name UCI_Chess960 type check default false'
         echo "${line}ok" ;;
     isready) echo readyok ;;
     position*moves*) set -- ${line#*moves}; ply=$# ;;

@@ -2,16 +2,17 @@
 
 use super::*;
 
-const NO_SUCH_OPTION: &str = "has no option \"Hash\"; it lists Skill Level, Ponder";
+const NO_SUCH_OPTION: &str = "has no option \"Hash\"; it lists Skill Level, UCI_Chess960";
 
 #[test]
 fn options_are_set_in_the_engines_spelling_before_it_must_be_ready() {
     let engines = MockEngines::new();
-    let flags = ["--timeout", "60", "--set", "option.skill level=3", "--set", "a.option.Ponder=False"];
+    let flags = ["--timeout", "60", "--set", "option.skill level=3", "--set", "a.option.UCI_Chess960=False"];
     play_under("chess", [&engines.uci("log", 0, "resign"), "random"], &flags);
     let mut heard = engines.heard("log")[2..6].to_vec();
     heard[..2].sort();
-    let expected = ["setoption name Ponder value false", "setoption name Skill Level value 3", "ucinewgame", "isready"];
+    let expected =
+        ["setoption name Skill Level value 3", "setoption name UCI_Chess960 value false", "ucinewgame", "isready"];
     assert_eq!(heard, expected);
 }
 
@@ -43,11 +44,13 @@ fn a_bad_value_or_a_key_of_another_protocol_is_refused() {
     let gtp = engines.gtp("log", "level*", "");
     for (engine, rules, setting, expected) in [
         (&uci, "chess", "option.Skill Level=21", "to be a whole number from 0 to 20, not \"21\""),
-        (&uci, "chess", "option.Ponder=a\nquit", "a value that fits on one line"),
+        (&uci, "chess", "option.UCI_Chess960=a\nquit", "a value that fits on one line"),
         (&uci, "chess", "nodes=0", "must be a whole number from 1"),
         (&uci, "chess", "info.Hash=1", "is option.NAME"),
         (&uci, "tictactoe", "option.Hash=1", "`option` is for the uci, ugi and gtp protocols"),
         (&gtp, "go", "option.level=1", "refused the command \"level 1\""),
+        (&gtp, "go", "option.komi=0", "cannot have \"komi 0\" as an option"),
+        (&uci, "chess", "option={ Hash = 1, hash = 2 }", "twice, in different letter case"),
         (&gtp, "go", "depth=1", "speaks gtp in go, but `depth` is for the uci and ugi protocols"),
     ] {
         run(&["match", engine, "random", "--games", "2", "--rules", rules, "--set", setting]).assert_fails(2, expected);

@@ -119,3 +119,25 @@ async fn connect_keeps_a_process_and_passes_its_resignation_on() {
     }
     assert_eq!(["started", "ucinewgame", "go movetime 1000"].map(|line| engines.times_heard("log", line)), [1, 2, 2]);
 }
+
+#[test]
+fn an_engine_that_castles_by_taking_its_rook_is_sent_castling_in_that_way() {
+    let engines = MockEngines::new();
+    let position = "r3k3/8/8/8/8/8/8/R3K2R w Qq - 0 1";
+    // The rook's move from e1 is spelt as castling would be.
+    let engine = engines.uci("log", 0, "e1a1 e8e7 d1e1 e7d7 e1g1 resign");
+    let flags = ["--timeout", "60", "--opening", position, "--set", "b.option.UCI_Chess960=true"];
+    let game = play_under("chess", [&engines.uci("x", 0, "e1c1 - d1e1 - e1g1"), &engine], &flags);
+    assert_eq!(notations(&game), ["e1c1", "e8e7", "d1e1", "e7d7", "e1g1"]);
+    assert_eq!(engines.times_heard("log", &format!("position fen {position} moves e1a1 e8e7 d1e1 e7d7 e1g1")), 1);
+}
+
+#[test]
+fn a_match_reports_a_draw_in_which_an_engine_ran_out_of_time() {
+    let engines = MockEngines::new();
+    engines.0.write("book.epd", "k7/8/8/8/8/8/8/KQ6 w - -\n");
+    let engine = engines.uci("log", 0, "silence");
+    let flags = ["--rules", "chess", "--games", "2", "--timeout", "100ms", "--openings", "book.epd"];
+    let report = engines.0.run(&[&["match", &engine, &engine][..], &flags].concat()).success().stdout;
+    assert!(report.contains("A player ran out of time in 2 games that it drew. Game 1: a draw"), "{report}");
+}

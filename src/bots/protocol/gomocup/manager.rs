@@ -19,6 +19,7 @@ pub static SPEC: ProtocolSpec = ProtocolSpec {
     handshake: Handshake::Early,
     reuse: Reuse::InMatches,
     keys: &["info", "line_end"],
+    reports_scores: false,
     handshake_hint: Some("if it is no Gomocup engine, set `protocol` to cs4341"),
     dialogue: |game_info| Ok(Box::new(GomocupManager::new(game_info)?)),
 };

@@ -5,7 +5,7 @@ mod report;
 use std::path::PathBuf;
 
 use self::report::{LABELS, MatchReport};
-use crate::bots::{IdleBudget, Reuse};
+use crate::bots::{IdleBudget, Protocol, Reuse};
 use crate::cli::args::adjudication::AdjudicationArgs;
 use crate::cli::args::game::GameArgs;
 use crate::cli::args::players::{self, PlayerArgs};
@@ -125,6 +125,11 @@ pub async fn run(mut args: Args) -> Result {
     let plan = args.plan(rules, &settings, &entries)?;
     for (word, entry) in words.map(quoted).iter().zip(&entries) {
         entry.check(&plan).map_err(|why| Error::Usage(format!("{word} {why}")))?;
+        let protocol = entry.program().map(|program| program.protocol_for(&plan.rules, plan.rules.kind()));
+        if !plan.adjudication.is_off() && !protocol.is_some_and(|protocol| protocol.reports_scores) {
+            let protocols = Protocol::describe_those(|protocol| protocol.reports_scores);
+            return Err(Error::Usage(format!("{word} reports no scores to adjudicate by; only {protocols} have them")));
+        }
         if let Some(why) = entry.why_missing() {
             let message = format!("{word} cannot be started, since {why}; the built-in bots are random and minimax");
             return Err(Error::Failed(message));

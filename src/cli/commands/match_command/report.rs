@@ -186,6 +186,10 @@ impl MatchReport<'_> {
         if let Some(Forfeits { count, game, message, .. }) = &self.match_stats.void {
             let _ = writeln!(text, "\nBoth failed in {}. Game {}: {message}", counted(*count, "game"), game + 1);
         }
+        if let Some(Forfeits { count, game, message, .. }) = &self.match_stats.drawn_on_time {
+            let games = counted(*count, "game");
+            let _ = writeln!(text, "\nA player ran out of time in {games} that it drew. Game {}: {message}", game + 1);
+        }
         let left_out = self.games_played.saturating_sub(self.match_stats.games());
         if left_out > 0 {
             let _ = writeln!(text, "\nLeft out: {} in which a player could not be started.", counted(left_out, "game"));
