@@ -56,7 +56,9 @@ impl Adjudication {
             }
         }
         let DrawRule { score, moves, after } = self.draw?;
-        if position.ply() < 2 * u32::from(after) || !have_all_scores(log, moves, |value| value.abs() <= score.into()) {
+        if position.ply_in_whole_game() < 2 * u32::from(after)
+            || !have_all_scores(log, moves, |value| value.abs() <= score.into())
+        {
             return None;
         }
         Some(verdict(Ending::Draw, &format!("both engines scored it within {score} of 0 for {}", counted(moves))))

@@ -54,6 +54,11 @@ pub trait Ruleset: Send + Sync {
         Side::X
     }
 
+    /// How many moves the start says were played before it.
+    fn plies_before_start(&self) -> u32 {
+        0
+    }
+
     /// The same rules with another start. The error continues the sentence `the position "..." ...`.
     fn starting_from(&self, _position: &str) -> Result<Box<dyn Ruleset>, String> {
         Err(NO_POSITIONS.into())

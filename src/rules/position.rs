@@ -201,6 +201,11 @@ impl Position {
         }
     }
 
+    /// Like [`Self::ply`], with the moves that led to a start position.
+    pub fn ply_in_whole_game(&self) -> u32 {
+        if let Self::Compiled { rules, .. } = self { rules.plies_before_start() + self.ply() } else { self.ply() }
+    }
+
     /// The sides that move in the next step.
     pub fn movers(&self) -> SideSet {
         match self {

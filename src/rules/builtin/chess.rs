@@ -47,6 +47,10 @@ impl Ruleset for Chess {
         self.start.to_move()
     }
 
+    fn plies_before_start(&self) -> u32 {
+        2 * u32::from(self.start.move_number().saturating_sub(1)) + u32::from(self.first_mover() == Side::O)
+    }
+
     fn starting_from(&self, position: &str) -> RulesetResult {
         Ok(Box::new(Self { start: ChessPosition::from_fen(position)? }))
     }

@@ -61,3 +61,10 @@ fn a_stored_match_goes_on_only_under_the_same_adjudication() {
     play("score=600,moves=3").success();
     play("score=500").assert_fails(1, "--adjudicate-win was score=600,moves=3, and is now score=500,moves=3");
 }
+
+#[test]
+fn the_earliest_move_for_a_draw_goes_by_a_positions_move_number() {
+    let book = Workdir::with_file("book.epd", "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 39");
+    let flags = ["--openings", &book.arg("book.epd"), "--adjudicate-draw", "score=10,moves=1"];
+    assert_eq!(first_game([0, 0], &flags), (4, "SIDE_UNSPECIFIED".into(), "adjudicated".into()));
+}

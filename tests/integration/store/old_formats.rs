@@ -149,6 +149,11 @@ async fn format_9_opens_whole_and_keeps_its_cursors_traceparents_and_service_key
     assert_has_format_9_results(&keyed_server(&["--store", &workdir.arg(STORE)])).await;
 }
 
+#[tokio::test]
+async fn format_9_keeps_start_positions_evaluations_and_adjudication() {
+    assert_exports_and_serves("format-9-chess.db", "format-9-chess.export.jsonl").await;
+}
+
 /// Checks the export before and after a server has opened the store, and that the server gives the same games.
 async fn assert_exports_and_serves(store: &str, export: &str) {
     let workdir = copy_of(store);
