@@ -214,7 +214,7 @@ pub fn card(title: &str, rules: &str, games: &[Markup]) -> Markup {
     let lines = compiled(rules).map(|rules| rules.drawn_lines()).unwrap_or_default();
     let lines: Value = lines.into_iter().map(|(from, to)| json!([from.to_string(), to.to_string()])).collect();
     html! {
-        section.card data-lines=(lines) {
+        section.card data-lines=(lines) data-rules=(rules) {
             h2 { (title) }
             @for game in games { (game) }
             @if games.is_empty() { p.quiet { "None so far." } }
