@@ -20,7 +20,7 @@ const STOCKFISH: &str = "/usr/games/stockfish";
 const WEAKER: &str = "option.Use NNUE=false";
 
 const PAIRS: usize = 500;
-const RUNS: usize = 5;
+const RUNS: usize = 3;
 
 /// How long a match took, and what it reported.
 struct TimedMatch {

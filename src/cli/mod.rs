@@ -65,7 +65,7 @@ enum CliCommand {
     Bots(bots::Args),
     /// List the games, print one's script, or check a script of your own
     Rules(rules::Args),
-    /// Write a store's or a server's games, oldest first, as JSON Lines, CSV or SGF
+    /// Write a store's or a server's games, oldest first, as JSON Lines, CSV, PGN or SGF
     Export(export::Args),
     /// Copy a SQLite store, even while a server uses it
     Backup(backup::Args),

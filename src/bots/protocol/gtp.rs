@@ -29,8 +29,17 @@ pub(super) static SPEC: ProtocolSpec = ProtocolSpec {
     dialogue: GtpDialogue::boxed,
 };
 
-/// Each game begins with these.
-const GAME_COMMANDS: [&str; 3] = ["boardsize", "komi", "time_settings"];
+/// What these set, the start of each game sets again.
+const GAME_COMMANDS: [&str; 8] = [
+    "boardsize",
+    "komi",
+    "time_settings",
+    "play",
+    "fixed_handicap",
+    "place_free_handicap",
+    "set_free_handicap",
+    "loadsgf",
+];
 
 const OTHELLO_SIZE: u8 = 8;
 
@@ -144,7 +153,8 @@ impl Dialogue for GtpDialogue {
     /// The protocol has no options of its own, so each is sent as a command.
     fn handshake(&mut self) -> Option<String> {
         for (name, value) in std::mem::take(&mut self.options) {
-            let is_overridden = GAME_COMMANDS.iter().any(|command| name.eq_ignore_ascii_case(command));
+            let word = name.split_whitespace().next().unwrap_or_default();
+            let is_overridden = GAME_COMMANDS.iter().any(|command| word.eq_ignore_ascii_case(command));
             let purpose = if is_overridden { CommandPurpose::SetWhatTheGameSets } else { CommandPurpose::SetOption };
             self.add(purpose, format!("{name} {value}").trim().into());
         }
@@ -193,8 +203,10 @@ impl Dialogue for GtpDialogue {
             (CommandPurpose::GenerateMove | CommandPurpose::Required, false) => refused("engine_error"),
             (CommandPurpose::SetOption, false) => refused(BAD_OPTION),
             (CommandPurpose::SetWhatTheGameSets, _) => {
-                let why =
-                    format!("cannot have {} as an option, since the rules and the clock set it", quoted(&command.text));
+                let why = format!(
+                    "cannot have {} as an option, since the rules, the opening and the clock set that",
+                    quoted(&command.text)
+                );
                 ParsedLine::Failure(PlayerFailure::new(BAD_OPTION, why))
             }
             (CommandPurpose::Optional, _) | (_, true) => {

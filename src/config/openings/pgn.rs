@@ -21,11 +21,14 @@ pub fn is_pgn(path: &Path, text: &str) -> bool {
     }
 
     // Without tags, results or move numbers must show where each game ends.
-    let is_named_pgn = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pgn"));
-    let mut scanner = MovetextScanner::default();
+    let is_named_pgn = is_named_pgn(path);
+    let mut scanner = if is_named_pgn { MovetextScanner::default() } else { MovetextScanner::for_one_line() };
     let mut last_token = None;
     let mut numbered_count = 0;
+    let mut has_broken_line = false;
     for mut line in lines() {
+        has_broken_line |=
+            chess_line::is_continuation(line) || matches!(last_token, Some(MovetextToken::Number { .. }));
         let mut has_number = false;
         while let Some(token) = scanner.next_token(&mut line) {
             has_number |= matches!(token, MovetextToken::Number { .. });
@@ -36,7 +39,16 @@ pub fn is_pgn(path: &Path, text: &str) -> bool {
         }
         numbered_count += usize::from(has_number);
     }
-    last_token == Some(MovetextToken::GameEnd) || numbered_count >= if is_named_pgn { 1 } else { lines().count() }
+    let ends_with_result = last_token == Some(MovetextToken::GameEnd);
+    if is_named_pgn {
+        ends_with_result || numbered_count > 0
+    } else {
+        has_broken_line && (ends_with_result || numbered_count == lines().count())
+    }
+}
+
+pub fn is_named_pgn(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pgn"))
 }
 
 pub fn read(rules: &Rules, text: &str, book: &mut BookBuilder<'_>) -> Result {

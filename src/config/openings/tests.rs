@@ -64,7 +64,9 @@ fn the_content_shows_where_each_opening_ends() {
     for (name, text) in [
         ("b", "1. e4 e5\n2. Nf3\n\n1. d4 d5"),
         ("b", "1. e4 e5 2.\nNf3 *\n1. d4\nd5 *"),
-        ("b", "e4 e5\nNf3 1-0 d4 d5 0-1"),
+        ("b.pgn", "e4 e5\nNf3 1-0 d4 d5 0-1"),
+        ("b", "e4 e5 Nf3\nd4 d5 *"),
+        ("b", "1. e4 e5; 2. Nf3 # Nc6 :(\n1. d4 d5 # Queen's pawn"),
         ("b", "1. e4 {a\nb} e5 Nf3\n1. d4 d5"),
         ("b.pgn", "1. e4 e5 2.\nNf3\n1. d4 d5"),
         ("b.pgn", "e2e4 e7e5 g1f3\nd2d4 d7d5"),
@@ -125,6 +127,7 @@ fn a_problem_names_the_file_the_line_and_the_cause() {
         let error = book("b", text).unwrap_err();
         assert!(error.starts_with(expected), "{text}: {error}");
     }
+    assert!(book("b.pgn", "e4 e5\nNf3 Nc6\n\nd4 d5").unwrap_err().contains("not clear where this opening ends"));
     let error = book("b", "e5\n".repeat(1000)).unwrap_err();
     assert_eq!(error.lines().nth(20), Some("b has more problems, from line 21 on"));
     assert_eq!(error.lines().count(), 21);

@@ -1,6 +1,7 @@
 //! What PGN and SGF need of a game beyond its message: its moves as the compiled rules read them, and its clocks.
 
 use crate::cli::game_rows::seats;
+use crate::game::ADJUDICATED;
 use crate::rules::{Compiled, Move};
 use crate::wire::{decode, pb};
 
@@ -26,7 +27,7 @@ pub fn moves(rules: &Compiled, game: &pb::Game) -> Option<Vec<Move>> {
 }
 
 pub fn is_adjudicated(outcome: &pb::Outcome) -> bool {
-    outcome.detail == "adjudicated"
+    outcome.detail == ADJUDICATED
 }
 
 /// X's limits, then O's.

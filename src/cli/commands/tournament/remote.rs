@@ -17,6 +17,7 @@ use crate::config::tournament::TournamentFile;
 use crate::rules::OpeningLine;
 use crate::runner::Openings;
 use crate::text::printable;
+use crate::tournament::total_games;
 use crate::wire::{encode, pb};
 
 pub enum RemoteTournamentJob<'a> {
@@ -147,9 +148,14 @@ fn to_request(file: &TournamentFile, concurrency: Option<usize>) -> pb::CreateTo
     match plan.openings {
         Openings::None => {}
         Openings::List(list) => {
+            // A whole book may not fit in one message.
+            let most_used =
+                if plan.players_per_game == 2 { plan.games_per_pair.into() } else { total_games(&file.plan) };
             let in_order = match order {
-                Some(order) => order.into_iter().filter_map(|index| list.get(index as usize)).collect(),
-                None => Vec::from_iter(list.iter()),
+                Some(order) => {
+                    order.into_iter().take(most_used as usize).filter_map(|index| list.get(index as usize)).collect()
+                }
+                None => Vec::from_iter(list.iter().take(most_used as usize)),
             };
             let to_message = |OpeningLine { start_position, moves }| pb::Opening {
                 start_position: start_position.unwrap_or_default(),
