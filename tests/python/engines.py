@@ -12,6 +12,9 @@ ETHEREAL = "/usr/games/ethereal-chess"
 # With these flags it plays by the referee's rules, and captures dead stones before it passes.
 GNUGO = "/usr/games/gnugo --mode gtp --level 0 --chinese-rules --positional-superko --capture-all-dead"
 
+# Games that run at once share the store's commits, which take most of a random game's time.
+RANDOM_PLAYERS = ["random", "random", "--concurrency=32"]
+
 # Searches are limited by depth, so this only has to outlast a busy machine.
 LONG_CLOCK = "600s+1s"
 

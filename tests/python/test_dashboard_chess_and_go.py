@@ -199,7 +199,7 @@ def test_a_report_replays_the_game(page, rules, opening, white, black, letters):
     subprocess.run(command, env=environment({}), check=True, capture_output=True)
 
     page.open(Path("out/one/index.html").resolve().as_uri())
-    page.click("summary", "as X against")
+    page.click("summary", "as X")
     for name in ("First move", "Next move", "Next move"):
         page.click(f"details[open] [aria-label='{name}']")
     page.expect("details[open] .replay p", "Move 2 of")
