@@ -58,6 +58,7 @@ const FILES: &[(&str, &str)] = files![
     "ladder/style.css",
     "ladder/summary.js",
     "lib/dom.js",
+    "lib/download.js",
     "lib/format.js",
     "lib/plot.js",
     "lib/render.js",
