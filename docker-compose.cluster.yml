@@ -1,4 +1,4 @@
-# PostgreSQL, three nodes, a balancer and two connected bots; see docs/containers.md.
+# PostgreSQL, three nodes, a balancer and two connected bots; see docs/reference/containers.md.
 x-referee: &referee
   image: referee
   # The image is built by node1, and is in no registry.

@@ -1,4 +1,4 @@
-# One referee and two connected bots; see docs/containers.md.
+# One referee and two connected bots; see docs/reference/containers.md.
 services:
   referee:
     image: referee

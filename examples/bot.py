@@ -5,7 +5,7 @@
     python3 examples/bot.py --name alice                                            # connected to `referee serve`
     python3 examples/bot.py --listen 127.0.0.1:6000                                 # as an endpoint
 
-To make it your own, change choose_move. It needs the `referee` package: see docs/python.md.
+To make it your own, change choose_move. It needs the `referee` package: see docs/reference/python.md.
 """
 
 import random

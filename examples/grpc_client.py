@@ -2,7 +2,7 @@
 """Two remote players finish a game, while a watcher keeps hanging up and resuming.
 
 This is plain gRPC, compiled from the proto file, as a client in any language would be. In Python, `referee.Client`
-does the same with retries: see docs/python.md.
+does the same with retries: see docs/reference/python.md.
 
 Start `referee serve`, then:
 

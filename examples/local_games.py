@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compares ways to play Pig, with no server. It needs the `referee` package: see docs/python.md.
+"""Compares ways to play Pig, with no server. It needs the `referee` package: see docs/reference/python.md.
 
 python3 examples/local_games.py
 """

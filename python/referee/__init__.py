@@ -1,4 +1,4 @@
-"""Bots, local games, clients and rules for the referee. See docs/python.md."""
+"""Bots, local games, clients and rules for the referee. See docs/reference/python.md."""
 
 from __future__ import annotations
 

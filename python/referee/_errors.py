@@ -12,7 +12,7 @@ class UnavailableError(Error):
 
 
 class RefusedError(Error):
-    """The server refused a call. Branch on `reason`; docs/api.md lists them."""
+    """The server refused a call. Branch on `reason`; docs/reference/api.md lists them."""
 
     def __init__(
         self, reason: str, message: str, code: str, metadata: dict[str, str], retry_after: float | None

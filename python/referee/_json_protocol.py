@@ -1,4 +1,4 @@
-"""The bot's end of the json protocol, which docs/bots.md describes."""
+"""The bot's end of the json protocol, which docs/reference/bots.md describes."""
 
 from __future__ import annotations
 

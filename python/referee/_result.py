@@ -36,7 +36,7 @@ class Result:
     reason: str
     """One of "rules", "timeout", "illegal_move", "player_failed" and "aborted"."""
     detail: str
-    """A stable code that narrows `reason`. docs/api.md lists them."""
+    """A stable code that narrows `reason`. docs/reference/api.md lists them."""
     message: str
     """Who won and why, for people."""
     start_position: str | None

@@ -47,7 +47,7 @@ class Panel(NamedTuple):
 
 
 class Board(NamedTuple):
-    """One side's view of a game. docs/bots.md describes each field."""
+    """One side's view of a game. docs/reference/bots.md describes each field."""
 
     rows: list[str]
     """The top row first; "a1" starts the last. "." is empty, and a mark that is not in `pieces` is a side's stone."""

@@ -1,4 +1,4 @@
-"""OpenSpiel's games as rules: `python3 -m referee.openspiel 'GAME(params)'`. See docs/openspiel-kaggle.md."""
+"""OpenSpiel's games as rules: `python3 -m referee.openspiel 'GAME(params)'`. See docs/reference/openspiel-kaggle.md."""
 
 from __future__ import annotations
 

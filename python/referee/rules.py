@@ -1,4 +1,4 @@
-"""Write a game's rules as one class, and run it with `--rules-command`. See docs/rules-programs.md."""
+"""Write a game's rules as one class, and run it with `--rules-command`. See docs/reference/rules-programs.md."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ __all__ = ["Rules"]
 class Rules:
     """A game's rules. One instance serves every game, so keep all that a game must remember in its state.
 
-    A subclass defines the functions of a script (docs/writing-games.md), as methods:
+    A subclass defines the functions of a script (docs/reference/scripts.md), as methods:
 
         start(params, sides)          returns the state, which may be any object
         moves(state, side)            or check(state, side, move), with suggest(state, side)

@@ -1,4 +1,4 @@
-//! Rated ladders. See `docs/contest.md`.
+//! Rated ladders. See `docs/reference/ladders.md`.
 //!
 //! A ladder's state is built by applying the entries of its append log in order. Each pairing is logged before its
 //! games are created, and each result is logged once.

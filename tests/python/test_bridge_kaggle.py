@@ -160,7 +160,7 @@ def test_the_others_play_on_after_an_action_that_only_the_environment_refuses():
 
 
 def test_the_guides_commands_work_as_printed():
-    guide = (ROOT / "docs" / "openspiel-kaggle.md").read_text(encoding="utf-8")
+    guide = (ROOT / "docs" / "reference" / "openspiel-kaggle.md").read_text(encoding="utf-8")
     for name, text in re.findall(r"Save this as `(\S+)`[^`]*```\w+\n(.*?)```", guide, re.DOTALL):
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_text(text)

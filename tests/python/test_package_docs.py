@@ -1,4 +1,4 @@
-"""The examples of docs/python.md, as they are printed."""
+"""The examples of docs/reference/python.md, as they are printed."""
 
 import re
 import shlex
@@ -12,7 +12,7 @@ from support import EXAMPLES, ROOT, line_with, run, started
 
 pytestmark = pytest.mark.usefixtures("as_installed")
 
-PAGE = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs" / "reference" / "python.md").read_text(encoding="utf-8")
 BOT, LOCAL_GAME, CLIENT, SERVICE = re.findall(r"^```python\n(.*?)^```$", PAGE, re.DOTALL | re.MULTILINE)
 _, BOT_COMMANDS = re.findall(r"^```sh\n(.*?)^```$", PAGE, re.DOTALL | re.MULTILINE)
 

@@ -40,7 +40,7 @@ def test_it_stops_if_its_name_belongs_to_another_secret(address):
 
 
 def test_it_plays_with_an_api_key_over_tls_set_up_as_the_docs_say(tmp_path):
-    page = (ROOT / "docs" / "exposing.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "reference" / "security.md").read_text(encoding="utf-8")
     (make_certificate,) = re.findall(r"^openssl req .*?[^\\]$", page, re.DOTALL | re.MULTILINE)
     run("sh", "-eu", stdin=f"cd {shlex.quote(str(tmp_path))}\n{make_certificate}")
     tls = ["--tls-cert", tmp_path / "cert.pem", "--tls-key", tmp_path / "key.pem"]

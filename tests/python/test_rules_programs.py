@@ -19,7 +19,7 @@ from support import REFEREE, ROOT, attempt, environment, play, run, serving, unt
 
 GAMES = Path(__file__).parent / "games"
 DICE = shlex.join([sys.executable, str(GAMES / "dice.py")])
-GUIDE = (ROOT / "docs" / "rules-programs.md").read_text(encoding="utf-8")
+GUIDE = (ROOT / "docs" / "reference" / "rules-programs.md").read_text(encoding="utf-8")
 
 
 @pytest.fixture(autouse=True)

@@ -1,1 +1,1 @@
-"""Kaggle's environments as rules, and a runner for its agents. See docs/openspiel-kaggle.md."""
+"""Kaggle's environments as rules, and a runner for its agents. See docs/reference/openspiel-kaggle.md."""

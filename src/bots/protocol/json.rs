@@ -26,7 +26,7 @@ pub(super) static SPEC: ProtocolSpec = ProtocolSpec {
     dialogue: |game_info| Ok(Box::new(JsonDialogue { game_info, moves_sent: 0 })),
 };
 
-/// The line that asks for a move. `docs/bots.md` promises that each key is always there.
+/// The line that asks for a move. `docs/reference/bots.md` promises that each key is always there.
 #[derive(Serialize)]
 struct TurnLine<'a> {
     game_id: &'a str,

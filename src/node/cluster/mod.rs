@@ -1,4 +1,4 @@
-//! One node among several that share a PostgreSQL database. See `docs/cluster.md`.
+//! One node among several that share a PostgreSQL database. See `docs/reference/cluster.md`.
 //!
 //! These parts last until the node is marked dead. The process then drops its whole [`Node`](super::Node), and joins
 //! again with a new one. So each `Node` becomes the coordinator at most once.

@@ -1,5 +1,5 @@
-//! Games that are not compiled in: Luau scripts (`docs/writing-games.md`) and rules programs
-//! (`docs/rules-programs.md`). Outside this folder both are a [`Script`]. Inside it, each is a `RulesEngine`.
+//! Games that are not compiled in: Luau scripts (`docs/reference/scripts.md`) and rules programs
+//! (`docs/reference/rules-programs.md`). Outside this folder both are a [`Script`]. Inside it, each is a `RulesEngine`.
 //!
 //! What the rules answer is kept: a [`Frame`] holds the move and the view for good, and a [`ScriptPosition`] holds the
 //! state and the legal moves until the next move.

@@ -15,7 +15,7 @@ fn the_shipped_games_pass() {
 
 #[test]
 fn the_card_game_in_the_manual_passes() {
-    let script = include_str!("../../../docs/writing-games.md").split("```lua\n").last().unwrap().split("```").next();
+    let script = include_str!("../../../docs/reference/scripts.md").split("```lua\n").last().unwrap().split("```").next();
     assert!(check(script.unwrap(), &[]).success().stdout.contains("for 4"));
 }
 

@@ -151,7 +151,7 @@ fn the_manuals_url_works_for_a_node_and_for_pg_dump() {
     let files = Certificates::new("db");
     let read = |name| std::fs::read_to_string(files.path(name)).unwrap();
     let cluster = Cluster::with_tls(&read("cert.pem"), &read("key.pem"), "");
-    let manual = include_str!("../../../docs/cluster.md");
+    let manual = include_str!("../../../docs/reference/cluster.md");
     let url = manual.split("export REFEREE_DATABASE_URL='").nth(1).unwrap().split('\'').next().unwrap();
     let url = format!(
         "{}&hostaddr=127.0.0.1&port={}&dbname=postgres",

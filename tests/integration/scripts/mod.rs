@@ -13,7 +13,7 @@ use crate::support::*;
 
 /// The example in the manual.
 fn nim() -> &'static str {
-    include_str!("../../../docs/writing-games.md").split("```lua\n").nth(1).unwrap().split("```").next().unwrap()
+    include_str!("../../../docs/reference/scripts.md").split("```lua\n").nth(1).unwrap().split("```").next().unwrap()
 }
 
 /// A game in which each side takes 1 or 2 from 5, and whoever takes the last wins. The code `on_two` is on line 7,

@@ -1,4 +1,4 @@
-//! Backing a store up and restoring it, as `docs/store.md` describes.
+//! Backing a store up and restoring it, as `docs/reference/store.md` describes.
 
 use std::fs;
 

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::any_game::{SOLO, TRIO, always};
 use crate::support::*;
 
-/// The two bots of `docs/tournaments.md`.
+/// The two bots of `docs/reference/tournaments.md`.
 const BOLD: &str = r#"while read -r turn; do case $turn in *'"card":"J"'*) echo call;; *'"raise"]'*) echo raise;; *) echo call;; esac; done"#;
 const CALLER: &str = "while read -r turn; do echo call; done";
 

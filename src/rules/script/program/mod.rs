@@ -1,4 +1,4 @@
-//! Rules that run as a program of their own, which speaks the protocol of `docs/rules-programs.md`.
+//! Rules that run as a program of their own, which speaks the protocol of `docs/reference/rules-programs.md`.
 
 mod channel;
 pub(super) mod description;
