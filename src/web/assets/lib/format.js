@@ -2,7 +2,7 @@
 
 import { SIDES } from "./sides.js";
 
-/** @import { AwaitedPlayer, Evaluation, Outcome, Seat, Side, TimeControl, Tournament } from "../types.js" */
+/** @import { AwaitedPlayer, Evaluation, Outcome, RulesInfo, Seat, Side, TimeControl, Tournament } from "../types.js" */
 
 // The `gamesTotal` of a match that has no limit on games, and that only its SPRT ends.
 const OPEN_ENDED = 2e9;
@@ -11,16 +11,50 @@ const LIST = new Intl.ListFormat("en");
 const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
 const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
 
-/** @type {Record<string, string>} */
+/**
+ * The words for each detail code that does not read well as it is.
+ * @type {Record<string, string>}
+ */
 const ENDINGS = {
+  line: "completed a line",
+  board_full: "board is full",
+  no_capture: "too long with no capture",
+  fifty_moves: "fifty-move rule",
+  area: "area counted",
+  discs: "discs counted",
+  seeds: "seeds counted",
+  points: "on points",
+  target: "reached the target",
+  move_limit: "move limit reached",
+  max_plies: "move limit reached",
+  too_long: "move limit reached",
   move_timeout: "out of time",
   clock: "out of time",
   illegal: "illegal move",
-  malformed: "sent no move",
+  malformed: "unreadable move",
+  cannot_start: "could not start",
+  start_timeout: "did not start in time",
+  exited: "quit early",
+  closed_output: "closed its output",
+  line_too_long: "wrote too long a line",
+  bad_option: "refused an option",
+  call_failed: "answered with an error",
+  rules_error: "error in the rules",
   join_timeout: "did not join",
   reported: "failed",
   organizer: "aborted",
   tournament: "aborted",
+  shutdown: "server stopped",
+  resources: "server overloaded",
+  internal: "server error",
+};
+
+/** @type {Record<string, string>} */
+const REASONS = {
+  END_REASON_RULES: "outplayed",
+  END_REASON_TIMEOUT: "out of time",
+  END_REASON_PLAYER_FAILED: "failed",
+  END_REASON_NO_SHOW: "did not join",
 };
 
 /**
@@ -61,8 +95,35 @@ export const countWithNoun = (count, noun) => `${count.toLocaleString("en")} ${n
 /** @type {(code: string) => string} */
 export const inWords = (code) => code.toLowerCase().replaceAll("_", " ");
 
-/** @type {(ending: Pick<Outcome, "detail">) => string} */
+/**
+ * How a game ended, in a few words, such as "out of time".
+ * @type {(ending: Pick<Outcome, "detail">) => string}
+ */
 export const describeEnding = ({ detail }) => (Object.hasOwn(ENDINGS, detail) ? ENDINGS[detail] : inWords(detail));
+
+/**
+ * Why a player lost, where only the `EndReason` is known.
+ * @type {(reason: string) => string}
+ */
+export const describeReason = (reason) => REASONS[reason] ?? inWords(reason.replace("END_REASON_", ""));
+
+/** @type {(parameter: string) => string} */
+function describeParameter(parameter) {
+  const [key, ...rest] = parameter.split("=");
+  const value = rest.join("=");
+  if (value === "true") return inWords(key);
+  return value === "false" ? `${inWords(key)} off` : `${inWords(key)} ${value}`;
+}
+
+/**
+ * Such as "Go, size 9" for `go:size=9`. Rules that are not among `allRules`, or have no title, go by their name.
+ * @type {(allRules: Pick<RulesInfo, "name" | "title">[], spec: string) => string}
+ */
+export function gameTitle(allRules, spec) {
+  const [name, ...rest] = spec.split(":");
+  const title = allRules.find((rules) => rules.name === name)?.title || name;
+  return [title, ...rest.join(":").split(",").filter(Boolean).map(describeParameter)].join(", ");
+}
 
 /** @type {(duration: string) => number} */
 export const secondsOf = (duration) => Number.parseFloat(duration);
@@ -91,12 +152,21 @@ export const mebibytes = (bytes) => `${Math.ceil((Number(bytes ?? 0) * 10) / 2 *
 /** @type {(time: string) => [string, string]} */
 export const dateAndTime = (time) => [DATE.format(new Date(time)), TIME.format(new Date(time))];
 
-/** @type {(control: TimeControl) => string} */
+/** @type {(duration: string) => string} */
+function describeLimit(duration) {
+  const seconds = secondsOf(duration);
+  return seconds >= 120 && seconds % 60 === 0 ? `${seconds / 60} min` : `${seconds} s`;
+}
+
+/**
+ * Such as "30 s each, plus 0.5 s a move".
+ * @type {(control: TimeControl) => string}
+ */
 export function describeTimeControl({ moveTimeout, initial, increment }) {
-  const plusIncrement = increment ? ` + ${secondsOf(increment)} s` : "";
-  const whole = initial && `${secondsOf(initial)} s${plusIncrement} a game`;
-  const perMove = moveTimeout && `${secondsOf(moveTimeout)} s a move`;
-  return [whole, perMove].filter(Boolean).join(", ") || "no time limit";
+  if (!initial) return moveTimeout ? `${describeLimit(moveTimeout)} a move` : "no time limit";
+  const added = increment && secondsOf(increment) > 0 && `plus ${describeLimit(increment)} a move`;
+  const longest = moveTimeout && `at most ${describeLimit(moveTimeout)} for one move`;
+  return [`${describeLimit(initial)} each`, added, longest].filter(Boolean).join(", ");
 }
 
 /** @type {(names: string[]) => string} */
