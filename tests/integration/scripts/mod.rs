@@ -13,7 +13,8 @@ use crate::support::*;
 
 /// The example in the manual.
 fn nim() -> &'static str {
-    include_str!("../../../docs/reference/scripts.md").split("```lua\n").nth(1).unwrap().split("```").next().unwrap()
+    let guide = include_str!("../../../docs/guides/write-a-game.md");
+    guide.split("<<'END'\n").nth(1).unwrap().split("END\n").next().unwrap()
 }
 
 /// A game in which each side takes 1 or 2 from 5, and whoever takes the last wins. The code `on_two` is on line 7,
