@@ -2,6 +2,24 @@
 //!
 //! [`ThreadPool`] runs work on other threads, and [`Memo`] runs it once for many callers. Work that must stay on the
 //! clock's thread takes turns at a [`Throttle`], and a [`BatchNotify`] wakes many tasks a batch at a time.
+//!
+//! `Executor::run` chooses among those from an estimate of the work's cost. Split long work into short jobs, so that it
+//! takes turns with other callers' jobs and stops when its caller goes. Charge work that a caller causes to its
+//! `CallerShares`. In a task that handles moves, wrap a long wait in `WhenWoken`.
+//!
+//! The other threads are:
+//!
+//! - `commits` for commits, and `writes` for the store's other writes.
+//! - `look-ups` for steps through an index, and `loads` for reading a finished game.
+//! - `heavy`, at a lower priority, for lists, rating fits, checks of plans, and large requests and replies.
+//! - `search` and `solver` for `minimax` on large and small boards, and `challenges` for it in teams' unrated games.
+//! - `rules`, `rules-search` and `rules-openings` for each script's live moves, searches and openings.
+//! - `freezes`, which tells a freeze of the process from a stall.
+//! - `games`, one for each share of the cores, in a local run with no store, view, script or `minimax`.
+//! - `openings` for long random openings, and `spawner` for starting programs.
+//! - `ladders` for pairing and rating.
+//! - `lease`, `elections`, `takeover` and `owner-lookup` for a cluster's database calls, and `postgres` for their I/O.
+//! - `process-monitor` for measuring and pausing programs, and `ptrace-stop` for each program that wakes itself.
 
 mod batch_notify;
 mod changes;

@@ -3,6 +3,10 @@
 //!
 //! `cargo bench -- calls watchers` runs only the parts named, and `neighbours:watchers` one load
 //! of its part. `BENCH_BINARY` names a referee to measure in place of the one that Cargo built.
+//!
+//! CPU times cover all of a process's threads, with the log at its default level and sent to `/dev/null`. The floors
+//! share the referee's runtime, allocator and build settings, including tokio's `test-util`, since Cargo builds the
+//! binary with the tests' features. The `opponents` part needs `cc` and `bwrap`.
 
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 

@@ -1,5 +1,9 @@
 //! A caller's shares of the server's time and of the disk. Work is charged as it is done, and a caller who is over a
 //! share is refused until it has paid that back.
+//!
+//! A message is charged by its size after inflating, a game in `resume` as 16 µs, and an opening as the CPU time of its
+//! script. Over its share of stream time, a caller's `usage` and `stderr` are dropped and its new streams refused. Its
+//! stream is ended by a rejected message, or once it is 20 s in debt.
 
 use std::time::Duration;
 

@@ -1,4 +1,8 @@
 //! Finds the program in what a student handed in: under a top folder, in an archive, or as one file.
+//!
+//! Data files beside a lone folder in an archive come along when it is entered. A folder that the staff unpacked, or
+//! one with files beside it, is entered only if it leads to a build file, a `bot.toml` or a file that the command
+//! names.
 
 use std::fs::DirEntry;
 use std::path::{Component, Path, PathBuf};

@@ -1,5 +1,9 @@
 //! The hashes of each agent's files, to detect a program that has changed since it played. This is also their stored
 //! form, so add to these types only with `#[serde(default)]`, and change no stored name.
+//!
+//! Of a shared directory, only the files that the command names are compared. A file that changed while a bot with no
+//! sandbox played counts as that bot's own output from then on, unless it is source code. New files that such a bot
+//! writes during `--check` do count as a change, since a check stores nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,4 +1,7 @@
 //! Counts the moves that only just lost on time.
+//!
+//! Such a move is waited for a little longer: a quarter of its limit, but from 0.1 to 1 s. The counts are not stored,
+//! so a report covers only the latest run.
 
 use std::time::Duration;
 

@@ -1,4 +1,8 @@
 //! Works out which files a command needs, and which of those are the program's own.
+//!
+//! Arguments arrive as typed. So that `python3 easy/bot.py easy/book.txt` still finds its book, the bot's directory
+//! gets a link `easy` to itself. Where there can be no such link, as for a path with `..`, the path is made absolute. A
+//! command that names no file runs in `/tmp`.
 
 use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
