@@ -14,7 +14,7 @@ from typing import Any
 
 
 def choose_move(turn: dict[str, Any]) -> str:
-    """Plays at random. Our view is in turn["board"] and turn["observation"], and docs/reference/bots.md lists the other keys."""
+    """Plays at random. Our view is in turn["board"] and turn["observation"]; see docs/reference/bots.md for more."""
     legal_moves: list[str] | None = turn["legal_moves"]
     if legal_moves is None:
         sys.exit(f"{turn['rules']} does not list its moves: change choose_move to write one from turn['observation']")

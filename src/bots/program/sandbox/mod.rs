@@ -48,8 +48,8 @@ const LAST_PID: &str = "/proc/sys/kernel/ns_last_pid";
 const PID_LIMIT: &str = "/proc/sys/kernel/pid_max";
 
 const APPARMOR_SWITCH: &str = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
-const APPARMOR_FIX: &str = "give bwrap an AppArmor profile that allows `userns`, as docs/reference/sandbox.md shows, or lift the \
-    restriction with `sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0`";
+const APPARMOR_FIX: &str = "give bwrap an AppArmor profile that allows `userns`, as docs/reference/sandbox.md \
+    shows, or lift the restriction with `sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0`";
 
 /// What the operator asked for. Whatever is unset for one bot is taken from the settings for all.
 #[derive(Clone, Debug, Default)]
