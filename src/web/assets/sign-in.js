@@ -18,7 +18,7 @@ import { fetchSession } from "./net/session.js";
  */
 async function signIn(pasted) {
   const key = parseKey(pasted);
-  if (!key) throw new Error("a key has only ASCII characters and no spaces, so check what was pasted");
+  if (!key) throw new Error("an API key has only plain letters, digits and signs, so check what was pasted");
   await fetchSession(key);
   storeKey(key);
   location.reload();
@@ -43,7 +43,7 @@ class KeyForm {
     return card(
       "narrow sign-in",
       heading,
-      h("p", { class: "quiet" }, `${advice} It is kept until this tab is closed.`),
+      h("p", { class: "quiet" }, `${advice} You stay signed in until you close this tab.`),
       h(
         "form",
         { class: "inline", onsubmit: (/** @type {Event} */ event) => this.#submit(event) },
@@ -60,8 +60,8 @@ export async function signInPage({ role }) {
   const myGames = new MyGames();
   const form = new KeyForm();
   await myGames.load();
-  const reason = role ? `A ${role} key cannot read games.` : "This server shows its games only with a key.";
-  const advice = `${reason} Give a team's, a spectator's, a service's or an organizer's.`;
+  const reason = role ? `A ${role}'s API key cannot show games.` : "This server shows its games only with an API key.";
+  const advice = `${reason} Paste the key that the organizer gave you or your team.`;
   return { view: () => [myGames.view(), form.view(h("h1", {}, "Sign in"), advice)], title: () => "Sign in" };
 }
 
@@ -81,7 +81,7 @@ export class SignInToggle {
   view() {
     return this.#form?.view(
       h("h2", {}, "Sign in"),
-      "Watching needs no key. Give one if you are a team or an organizer.",
+      "Anyone can watch. Teams and organizers sign in with their API key.",
     );
   }
 }

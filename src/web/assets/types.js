@@ -28,6 +28,7 @@
  * @property {string} [bot]
  * @property {string} [clock]
  * @property {string} [stderrTail]
+ * @property {{ ply?: number, start?: number }[]} [stderrTurns] Where each turn starts in `stderrTail`, in bytes.
  * @property {TimeControl} [timeControl]
  * @property {Usage} [usage]
  * @property {string} [botVersion]
@@ -53,7 +54,7 @@
  * @property {string} [text]
  * @property {string} [columns] The letters by which moves name the columns.
  */
-/** @typedef {{ mark: string, side?: Side, shape?: string, glyph?: string }} Piece */
+/** @typedef {{ mark: string, side?: Side, shape?: string, glyph?: string, colour?: string }} Piece */
 /** @typedef {{ points?: string[], side?: Side }} Region */
 /** @typedef {{ title?: string, side?: Side, texts?: string[], cards?: string[], dice?: number[] }} Panel */
 
@@ -117,6 +118,8 @@
  * @typedef {object} Hints
  * @property {number} ply The ply of the seat that asked, if it is to move.
  * @property {string[]} legalMoves
+ * @property {{ movesAgain: string | null } | null} forcedPass Set if the seat can only pass. It may name who moves again.
+ * @property {boolean} mayHaveToPassNext
  * @property {string | null} suggestion A random legal move, if moves are free text.
  * @property {Record<string, string[]> | null} points For each move, other points that play it in one click.
  * @property {{ ply: number, holding: string[] } | null} losingMove
@@ -136,6 +139,13 @@
  * @property {number} maxSides
  * @property {GameKind} [kind]
  * @property {{ side: Side, name?: string, colour?: string }[]} [sideStyles]
+ * @property {string} [boardStyle]
+ * @property {string} [boardColour]
+ */
+
+/**
+ * How a game looks in every position. `lines` are the pairs of points that a compiled game's board joins.
+ * @typedef {Pick<RulesInfo, "title" | "sideStyles" | "boardStyle" | "boardColour"> & { lines: string[][] }} Look
  */
 
 /**
@@ -145,6 +155,7 @@
  * @property {boolean} [available]
  * @property {number} [capacity]
  * @property {number} [seatsHeld]
+ * @property {string[]} [rules]
  * @property {string[]} [ladders]
  * @property {boolean} [acceptsChallenges]
  */
@@ -225,6 +236,7 @@
  * @property {string | null} team
  * @property {boolean} mayRead
  * @property {boolean} mayStartGames
+ * @property {{ port: number, hasTls: boolean } | null} grpc Where bots connect, unless that is the page's own address.
  * @property {string} time
  */
 
@@ -283,6 +295,7 @@
  * @property {boolean} [isPaused]
  * @property {string} [endTime]
  * @property {boolean} [hasEnded]
+ * @property {boolean} [hasOpenings]
  * @property {string[]} [notices]
  * @property {number} [playersPerGame]
  * @property {string} [scoring]
@@ -300,6 +313,7 @@
  * @property {number} [draws]
  * @property {number} [losses]
  * @property {boolean} [isPresent]
+ * @property {string} [lastGameTime]
  * @property {boolean} [isDisqualified]
  * @property {number} [meanPoints]
  * @property {number} [meanPointsMargin]
@@ -334,6 +348,16 @@
  * @property {VersionRecord[]} [versions]
  * @property {number} [playersPerGame]
  * @property {string} [scoring]
+ */
+
+/**
+ * @typedef {object} KeyInfo
+ * @property {string} [name]
+ * @property {string} role
+ * @property {string[]} [bots]
+ * @property {{ maxGames?: number, maxStreams?: number, maxCalls?: number }} [limits]
+ * @property {boolean} [isConfigured]
+ * @property {string} [issueTime]
  */
 
 export {};

@@ -3,12 +3,13 @@
 import { h } from "../lib/dom.js";
 import { describeEnding, describeTimeControl, formatClock, seatsOf, secondsOf } from "../lib/format.js";
 import { scoreOf, sideName } from "../lib/sides.js";
-import { player } from "../lib/widgets.js";
 import { serverNow } from "../net/session.js";
+import { playerName } from "./names.js";
 
 /** @import { View } from "../lib/dom.js" */
 /** @import { Tokens } from "../net/seats.js" */
 /** @import { Board, RulesInfo, Seat, Side } from "../types.js" */
+/** @import { BotLinks } from "./names.js" */
 /** @import { GameRecord } from "./record.js" */
 /** @typedef {{ left?: number, note: string }} ClockReading */
 
@@ -43,7 +44,8 @@ function readClock(record, seat, ply) {
   const isLatest = ply === record.moves.length;
   const turn = isLatest ? record.turns.get(seat.side) : undefined;
   const outcome = isLatest ? record.finish?.outcome : undefined;
-  const limits = describeTimeControl(control);
+  // The limits that all seats share are shown once, above the panels.
+  const limits = seat.timeControl ? describeTimeControl(control) : "";
 
   const departure = departureBy(record, seat.side, ply);
   const forfeit = departure?.reason ?? outcome?.places?.find(({ side }) => side === seat.side)?.forfeit;
@@ -69,8 +71,15 @@ function holdings(board, side) {
   return [score !== undefined && `score ${score}`, hand !== undefined && `${hand} in hand`];
 }
 
-/** @type {(record: GameRecord, ply: number, tokens: Tokens, rules: RulesInfo | undefined) => View[]} */
-export function seatPanels(record, ply, tokens, rules) {
+/**
+ * The limits of the seats that have none of their own, if there are such seats.
+ * @type {(record: GameRecord) => string | false}
+ */
+export const sharedLimits = ({ game }) =>
+  seatsOf(game).some((seat) => !seat.timeControl) && describeTimeControl(game.timeControl);
+
+/** @type {(record: GameRecord, ply: number, tokens: Tokens, rules: RulesInfo | undefined, bots: BotLinks) => View[]} */
+export function seatPanels(record, ply, tokens, rules, bots) {
   const isLatest = ply === record.moves.length;
   return seatsOf(record.game).map((seat) => {
     const { side } = seat;
@@ -85,7 +94,7 @@ export function seatPanels(record, ply, tokens, rules) {
     return h(
       "div",
       { class: ["seat", isToMove && "to-move", departure && "has-left"].filter(Boolean).join(" ") },
-      player(seat),
+      h("div", { class: "who" }, playerName(rules, seat, bots.href(seat)), bots.rating(seat)),
       h("time", { class: isShort && "short" }, left !== undefined && formatClock(left)),
       h(
         "small",

@@ -1,14 +1,15 @@
 // The seats that this browser holds in one game: when they join it, whose view is shown, and which of them moves.
 
 import { h } from "../lib/dom.js";
-import { markOf, seatsOf } from "../lib/format.js";
+import { seatsOf } from "../lib/format.js";
 import { SIDES } from "../lib/sides.js";
 import { button } from "../lib/widgets.js";
 import { storedSeatsOf } from "../net/seats.js";
 import { GameFeed } from "./feed.js";
+import { sideInWords } from "./names.js";
 
 /** @import { Child, View } from "../lib/dom.js" */
-/** @import { AwaitedPlayer, Session, Side } from "../types.js" */
+/** @import { AwaitedPlayer, RulesInfo, Session, Side } from "../types.js" */
 /** @import { Viewer } from "./feed.js" */
 /** @import { GameRecord, OpenTurn } from "./record.js" */
 
@@ -101,9 +102,9 @@ export class HeldSeats {
 
   /**
    * The buttons that choose a view of a hidden game: a seat that is held, or any side once the game has ended.
-   * @type {(record: GameRecord) => Child}
+   * @type {(record: GameRecord, rules: RulesInfo | undefined) => Child}
    */
-  viewPicker({ game, finish }) {
+  viewPicker({ game, finish }, rules) {
     const sides = seatsOf(game).flatMap(({ side }) => (finish || this.tokens[side] ? side : []));
     if (!game.kind?.hidden || !(finish || sides.length > 1)) return false;
     /** @type {(text: Child, side: Side | undefined) => View} */
@@ -119,7 +120,7 @@ export class HeldSeats {
       },
       h("small", {}, "View"),
       this.mayWatchInPublic && choice("Public", undefined),
-      sides.map((side) => choice(markOf(side), side)),
+      sides.map((side) => choice(sideInWords(rules, side), side)),
     );
   }
 }

@@ -1,17 +1,21 @@
 // The page of one game: its data, and where its panels go.
 
 import { drawView } from "../board/board.js";
-import { linesFor } from "../board/lines.js";
+import { lookFor } from "../board/look.js";
 import { pointsOfStep } from "../board/points.js";
+import { hostGamePanel } from "../host/panels.js";
 import { linkToLadder } from "../ladder/summary.js";
 import { h } from "../lib/dom.js";
-import { seatsOf } from "../lib/format.js";
+import { gameTitle, seatsOf } from "../lib/format.js";
 import { redraw } from "../lib/render.js";
-import { colourSides, hasOwnColours } from "../lib/sides.js";
-import { card, cardHead } from "../lib/widgets.js";
-import { loadRules, rulesOf } from "../net/rules.js";
+import { colourSides } from "../lib/sides.js";
+import { card, cardHead, errorLine } from "../lib/widgets.js";
+import { loadRules } from "../net/rules.js";
 import { latestToken } from "../net/seats.js";
-import { seatPanels } from "./clocks.js";
+import { seatPanels, sharedLimits } from "./clocks.js";
+import { historyControls, onHistoryKey } from "./controls.js";
+import { GameDownload } from "./download.js";
+import { ForcedPasses } from "./forced-passes.js";
 import { HeldSeats } from "./held-seats.js";
 import { HintsFetcher } from "./hints.js";
 import { History } from "./history.js";
@@ -19,23 +23,28 @@ import { inviteLinks, takeOfferedSeat } from "./invite.js";
 import { MoveButtons } from "./move-buttons.js";
 import { MoveEntry } from "./move-entry.js";
 import { mayHaveMissed } from "./move-input.js";
+import { MoveList } from "./move-list.js";
+import { BotLinks } from "./names.js";
+import { plotsCard } from "./plots.js";
 import { promptBar } from "./prompt.js";
 import { Resignation } from "./resign.js";
 import { resultCard } from "./result.js";
+import { stderrOfStep } from "./stderr.js";
 import { textMoveForm } from "./text-move.js";
 
 /** @import { Page } from "../app.js" */
-/** @import { Lines } from "../board/lines.js" */
 /** @import { Child } from "../lib/dom.js" */
-/** @import { Game, RulesInfo, Session } from "../types.js" */
+/** @import { Game, Look, RulesInfo, Session } from "../types.js" */
 /** @import { GameRecord } from "./record.js" */
 
 const CLOCK_TICK_MS = 100;
 
-/** @type {(game: Game) => Child} */
-function originLine({ ladder, challenger }) {
+/** @type {(game: Game, session: Session) => Child} */
+function originLine({ ladder, challenger, labels }, { mayRead }) {
   if (ladder) return h("p", { class: "origin" }, "A game of the ladder ", linkToLadder(ladder));
-  return challenger && h("p", { class: "origin" }, "An unrated challenge by ", h("bdi", {}, challenger));
+  if (challenger) return h("p", { class: "origin" }, "An unrated challenge by ", h("bdi", {}, challenger));
+  const href = mayRead && labels?.tournament && `/tournaments/${encodeURIComponent(labels.tournament)}`;
+  return href && h("p", { class: "origin" }, h("a", { href }, "Its tournament"));
 }
 
 /** @implements {Page} */
@@ -45,6 +54,7 @@ class GamePage {
   #hints = new HintsFetcher();
   #entry = new MoveEntry();
   #buttons = new MoveButtons();
+  #moveList = new MoveList();
   /** @type {RulesInfo[]} */
   #allRules;
 
@@ -55,10 +65,17 @@ class GamePage {
     this.#allRules = allRules;
     this.seats = new HeldSeats(id, session);
     this.resignation = new Resignation(id, this.seats.tokens);
+    this.bots = new BotLinks(session.mayRead);
+    this.download = new GameDownload(id);
+    this.passes = new ForcedPasses(id, this.seats.tokens);
+    document.addEventListener("visibilitychange", () => {
+      if (this.seats.feed.record?.isWaiting === false) this.passes.pollWhileHidden();
+    });
     this.work = this.seats.feed.work;
-    // This comes before the history's listener, which takes the arrow keys that are left.
     addEventListener("keydown", (event) => {
       if (this.#history?.isLatest && !this.#history.record.finish) this.#entry.onKey(event);
+      // The history takes the keys that are left.
+      if (this.#history) onHistoryKey(this.#history, event);
     });
     setInterval(() => {
       const turns = this.#history?.record.turns.values() ?? [];
@@ -67,7 +84,7 @@ class GamePage {
   }
 
   get #rules() {
-    return rulesOf(this.#allRules, this.#history?.record.game.rules ?? "");
+    return this.#history && lookFor(this.#history.record.game.rules);
   }
 
   /** @param {GameRecord} record */
@@ -80,10 +97,11 @@ class GamePage {
     const isFreeText = Boolean(record.game.kind?.freeText);
     const own = seatToken && { gameId: this.id, seatToken, side: turn.side, ply: turn.ply ?? 0, board, isFreeText };
     this.#entry.update(own || undefined, this.#hints.latest);
+    if (own && this.#hints.latest) this.passes.sendIfDue(own.side, this.#hints.latest);
   }
 
-  /** @param {History} history @param {Lines} lines */
-  #board({ record, ply, stepStart, isLatest }, lines) {
+  /** @param {History} history @param {Look} look */
+  #board({ record, ply, stepStart, isLatest }, look) {
     const moveInput = isLatest ? this.#entry.input : undefined;
     const board = record.boards[ply];
     // In a hidden game, a move may name a point of another side's view.
@@ -94,9 +112,10 @@ class GamePage {
       if (isLatest) this.#entry.pick(point, mayHaveMissed(event));
     };
     return drawView(moveInput?.preview ?? board, {
-      lines,
+      look,
+      before: picks?.length ? undefined : record.boards[stepStart],
+      player: this.seats.sides.length === 1 ? this.seats.sides[0] : undefined,
       hasCoordinates: true,
-      hasOwnColours: hasOwnColours(this.#rules),
       marked: picks?.length ? picks : pointsOfStep(record.boards[stepStart], board, named),
       tentative: moveInput?.picks,
       targets: moveInput?.targets,
@@ -105,8 +124,8 @@ class GamePage {
     });
   }
 
-  /** @param {History} history @param {Lines} lines */
-  #boardCard(history, lines) {
+  /** @param {History} history @param {Look} look */
+  #boardCard(history, look) {
     const { record, isLatest } = history;
     const { seats } = this;
     const moveInput = isLatest ? this.#entry.input : undefined;
@@ -116,42 +135,56 @@ class GamePage {
       {},
       "Whoever opens a link takes its seat. You may leave to send it: the game waits until you are back.",
     );
+    const awaited = seats.othersAwaited(record, this.#hints.latest?.awaited ?? []);
     const takesText = record.game.kind?.freeText && seats.sides.length > 0 && !record.finish;
-    const stage = ["stage", !isLatest && "past", record.game.kind && "roomy"].filter(Boolean).join(" ");
+    const stage = isLatest ? "stage" : "stage past";
     return card(
       "board-card",
-      promptBar(history, this.#entry.input, seats, seats.othersAwaited(record, this.#hints.latest?.awaited ?? [])),
+      promptBar(history, this.#entry.input, seats, awaited, this.passes.toExplain(record)),
       h(
         "div",
         { class: stage },
-        seats.viewPicker(record),
-        this.#board(history, lines),
+        seats.viewPicker(record, this.#rules),
+        this.#board(history, look),
         this.#buttons.view(moveInput),
         takesText && textMoveForm(moveInput),
         links.length > 0 && h("div", { class: "invitation" }, advice, links),
       ),
-      history.controls(),
+      historyControls(history),
     );
   }
 
   /** @param {History} history */
   #playersCard({ record, ply }) {
-    const { rules: spec, labels } = record.game;
-    const title = this.#rules?.title;
-    const tournament = this.session.mayRead && labels?.tournament;
-    const link = tournament && h("a", { href: `/tournaments/${encodeURIComponent(tournament)}` }, "Its tournament");
-    const heading = title ? [h("bdi", {}, title), title.toLowerCase() !== spec && [" ", h("small", {}, spec)]] : spec;
+    const limits = sharedLimits(record);
     return card(
       "players-card",
-      h("div", { class: "card-head" }, h("h1", {}, heading), link),
-      originLine(record.game),
-      h("div", { class: "seats" }, seatPanels(record, ply, this.seats.tokens, this.#rules)),
+      h(
+        "div",
+        { class: "card-head" },
+        h("h1", {}, h("bdi", {}, gameTitle(this.#allRules, record.game.rules))),
+        limits && h("small", { class: "limits" }, limits),
+      ),
+      originLine(record.game, this.session),
+      h("div", { class: "seats" }, seatPanels(record, ply, this.seats.tokens, this.#rules, this.bots)),
+    );
+  }
+
+  /** @param {History} history */
+  #movesCard(history) {
+    return card(
+      "moves-card",
+      cardHead("Moves", this.download.button(this.seats.feed.shown.token)),
+      errorLine(this.download.error),
+      this.#moveList.view(history, this.#rules),
+      stderrOfStep(history, this.#rules),
     );
   }
 
   /** @param {GameRecord} record */
   #seatCard(record) {
-    const resign = this.resignation.view(record, this.seats.turnIn(record)?.side ?? this.seats.feed.shown.side);
+    const side = this.seats.turnIn(record)?.side ?? this.seats.feed.shown.side;
+    const resign = this.resignation.view(record, side, this.#rules);
     const links = record.isWaiting ? [] : inviteLinks(record.game, this.seats.invites);
     const resend = links.length > 0 && h("details", {}, h("summary", {}, "Send a link again"), links);
     if (!resign && !resend) return undefined;
@@ -161,20 +194,28 @@ class GamePage {
   view() {
     const { record } = this.seats.feed;
     if (!record) return undefined;
-    this.#history ??= new History(record);
+    this.#history ??= new History(record, this.seats.sides.length === 0);
     const history = this.#history;
     history.record = record;
     this.seats.update(record, this.#hints.latest?.awaited);
     this.#updateMoveEntry(record);
-    const lines = linesFor(record.game.rules);
-    if (!lines) return undefined;
+    this.bots.update(record);
+    const look = lookFor(record.game.rules);
+    if (!look) return undefined;
 
     const seatCard = record.finish ? undefined : this.#seatCard(record);
-    const panels = [this.#playersCard(history), history.movesCard(), seatCard, resultCard(history, this.#hints.latest)];
+    const panels = [
+      this.#playersCard(history),
+      this.#movesCard(history),
+      seatCard,
+      hostGamePanel(this.session, record.game, record.finish?.outcome),
+      plotsCard(history, this.#rules),
+      resultCard(history, this.#hints.latest, this.#rules),
+    ];
     return h(
       "div",
       { class: "game", tabindex: -1, "data-focus-fallback": true, after: colourSides(this.#rules) },
-      this.#boardCard(history, lines),
+      this.#boardCard(history, look),
       h("aside", {}, panels),
     );
   }

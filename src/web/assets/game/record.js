@@ -33,6 +33,8 @@ export class GameRecord {
    */
   lastToMove = [];
   eventCount = 0;
+  /** Grows with every change. */
+  revision = 0;
   #hasStarted = false;
   #wasLastEventMove = false;
 
@@ -58,11 +60,13 @@ export class GameRecord {
   /** @param {Game} finished */
   addEvaluations({ moves = [] }) {
     for (const [ply, move] of this.moves.entries()) move.evaluation = moves[ply]?.evaluation;
+    this.revision++;
   }
 
   /** @param {GameEvent} event */
   apply({ time, turnStarted, movePlayed, moveRejected, moveSealed, sideLeft, gameFinished }) {
     this.eventCount++;
+    this.revision++;
     if (movePlayed) this.#play(movePlayed.move, movePlayed.board);
     this.#wasLastEventMove = Boolean(movePlayed);
     if (moveRejected) this.rejections.push(moveRejected);

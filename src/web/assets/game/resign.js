@@ -1,16 +1,16 @@
 // The resign button, and its confirmation.
 
 import { h } from "../lib/dom.js";
-import { markOf } from "../lib/format.js";
 import { redraw } from "../lib/render.js";
 import { SIDES } from "../lib/sides.js";
 import { button, errorLine } from "../lib/widgets.js";
 import { describeError } from "../net/connection.js";
 import { callExpectingEvent } from "../net/stream.js";
+import { sideInWords } from "./names.js";
 
 /** @import { View } from "../lib/dom.js" */
 /** @import { Tokens } from "../net/seats.js" */
-/** @import { Side } from "../types.js" */
+/** @import { RulesInfo, Side } from "../types.js" */
 /** @import { GameRecord } from "./record.js" */
 
 export class Resignation {
@@ -48,9 +48,9 @@ export class Resignation {
 
   /**
    * "Play on" takes the place of "Resign", so a double click resigns nothing.
-   * @type {(record: GameRecord, preferred: Side | undefined) => View | undefined}
+   * @type {(record: GameRecord, preferred: Side | undefined, rules: RulesInfo | undefined) => View | undefined}
    */
-  view({ departures }, preferred) {
+  view({ departures }, preferred, rules) {
     const side = [preferred, ...SIDES].find((side) => side && this.tokens[side] && !departures.has(side));
     const isSent = this.#sentSide && !departures.has(this.#sentSide);
     if (!side) return undefined;
@@ -61,7 +61,8 @@ export class Resignation {
       "div",
       { class: "resign" },
       button(confirming ? "Play on" : label, !isSent && toggle),
-      confirming && button(`Yes, resign as ${markOf(confirming)}`, () => this.#send(confirming), { class: "danger" }),
+      confirming &&
+        button(`Yes, resign as ${sideInWords(rules, confirming)}`, () => this.#send(confirming), { class: "danger" }),
       errorLine(this.#error),
     );
   }

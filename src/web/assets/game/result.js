@@ -1,12 +1,23 @@
 // The card with a game's result, its cause, each side's place, and the moves that were refused.
 
 import { h } from "../lib/dom.js";
-import { duration, formatPoints, inWords, mebibytes, seatsOf, secondsOf, withoutTerminalCodes } from "../lib/format.js";
-import { button, card, cardHead, player, row, stderrPanel, table } from "../lib/widgets.js";
+import {
+  describeReason,
+  duration,
+  formatPoints,
+  mebibytes,
+  seatsOf,
+  secondsOf,
+  withoutTerminalCodes,
+} from "../lib/format.js";
+import { button, card, cardHead, row, stderrPanel, table } from "../lib/widgets.js";
+import { playerName, withSideNames } from "./names.js";
+import { stderrParts } from "./stderr.js";
 
 /** @import { Child } from "../lib/dom.js" */
-/** @import { Finish, Hints, Rejection, Seat } from "../types.js" */
+/** @import { Finish, Hints, Rejection, RulesInfo, Seat } from "../types.js" */
 /** @import { History } from "./history.js" */
+/** @import { GameRecord } from "./record.js" */
 
 const REJECTIONS_SHOWN = 3;
 
@@ -16,11 +27,11 @@ const REJECTIONS_SHOWN = 3;
  */
 const rejectionLine = ({ text, message }, isFreeText) =>
   text && !isFreeText
-    ? h("p", { class: "quiet", title: message }, "Rejected: ", h("code", {}, withoutTerminalCodes(text)))
-    : h("p", { class: "quiet" }, `Rejected: ${message}`);
+    ? h("p", { class: "quiet", title: message }, "Refused: ", h("code", {}, withoutTerminalCodes(text)))
+    : h("p", { class: "quiet" }, `Refused: ${message}`);
 
-/** @type {(finish: Finish) => Child} */
-function placesTable(finish) {
+/** @type {(finish: Finish, rules: RulesInfo | undefined) => Child} */
+function placesTable(finish, rules) {
   const { places = [] } = finish.outcome;
   const seats = seatsOf(finish);
   const hasPoints = places.some(({ points }) => points !== undefined);
@@ -29,8 +40,8 @@ function placesTable(finish) {
     .toSorted((one, other) => one.rank - other.rank)
     .map(({ side, rank, points, forfeit }) => {
       const name = seats.find((seat) => seat.side === side)?.name ?? "";
-      const note = forfeit && h("small", {}, ` ${inWords(forfeit.replace("END_REASON_", ""))}`);
-      return row(side, [rank, [player({ name, side }), note], hasPoints && formatPoints(points ?? 0)]);
+      const note = forfeit && h("small", {}, ` ${describeReason(forfeit)}`);
+      return row(side, [rank, [playerName(rules, { name, side }), note], hasPoints && formatPoints(points ?? 0)]);
     });
   return table(["Place", "Player", hasPoints && "Points"], rows, "places");
 }
@@ -47,38 +58,45 @@ function losingMove(history, hints) {
   return h("p", {}, text, show);
 }
 
-/** @type {(seat: Seat) => Child} */
-function usageLine(seat) {
+/** @type {(seat: Seat, rules: RulesInfo | undefined) => Child} */
+function usageLine(seat, rules) {
   if (!seat.usage) return false;
   const time = duration(secondsOf(seat.usage.cpuTime));
   const memory = mebibytes(seat.usage.peakMemoryBytes);
-  return h("p", { class: "quiet" }, player(seat), ` used ${time} of CPU time and ${memory} of memory.`);
+  return h("p", { class: "quiet" }, playerName(rules, seat), ` used ${time} of CPU time and ${memory} of memory.`);
 }
 
-/** @type {(seat: Seat) => Child} */
-const versionLine = (seat) =>
+/** @type {(seat: Seat, rules: RulesInfo | undefined) => Child} */
+const versionLine = (seat, rules) =>
   seat.botVersion &&
-  h("p", { class: "quiet" }, player(seat), " played as version ", h("bdi", {}, seat.botVersion), ".");
+  h("p", { class: "quiet" }, playerName(rules, seat), " played as version ", h("bdi", {}, seat.botVersion), ".");
 
-/** @type {(finish: Finish) => Child} */
-const stderrPanels = (finish) =>
-  seatsOf(finish).map(
-    (seat) =>
-      seat.stderrTail &&
-      stderrPanel(["stderr of ", player(seat)], seat.stderrTail, seat.side !== finish.outcome.winner),
-  );
+/**
+ * A loser's is open, unless the list of moves shows what it wrote as it failed.
+ * @type {(record: GameRecord, seat: Seat, rules: RulesInfo | undefined) => Child}
+ */
+function wholeStderr(record, seat, rules) {
+  if (!seat.stderrTail) return false;
+  const isShown = stderrParts(record).some((part) => part.seat.side === seat.side && part.during === "unplayed");
+  const isOpen = !isShown && seat.side !== record.finish?.outcome.winner;
+  return stderrPanel(["stderr of ", playerName(rules, seat)], seat.stderrTail, isOpen);
+}
 
-/** @type {(history: History, hints: Hints | undefined) => Child} */
-export function resultCard(history, hints) {
-  const { game, finish, rejections } = history.record;
+/** @type {(history: History, hints: Hints | undefined, rules: RulesInfo | undefined) => Child} */
+export function resultCard(history, hints, rules) {
+  const { record } = history;
+  const { game, finish, rejections } = record;
   if (!finish && rejections.length === 0) return false;
+  const seats = finish ? seatsOf(finish) : [];
   return card(
     "verdict",
     cardHead(finish ? "Result" : "Refused moves"),
-    finish && h("p", { class: "result" }, finish.outcome.message),
-    finish && placesTable(finish),
+    finish && h("p", { class: "result" }, withSideNames(rules, game, finish.outcome.message)),
+    finish && placesTable(finish, rules),
     rejections.slice(-REJECTIONS_SHOWN).map((rejection) => rejectionLine(rejection, Boolean(game.kind?.freeText))),
-    finish && seatsOf(finish).map(versionLine),
-    finish && [seatsOf(finish).map(usageLine), stderrPanels(finish), losingMove(history, hints)],
+    seats.map((seat) => versionLine(seat, rules)),
+    seats.map((seat) => usageLine(seat, rules)),
+    seats.map((seat) => wholeStderr(record, seat, rules)),
+    finish && losingMove(history, hints),
   );
 }

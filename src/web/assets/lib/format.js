@@ -92,6 +92,9 @@ export function formatEvaluation({ centipawns, mate, depth }) {
 /** @type {(count: number, noun: string) => string} */
 export const countWithNoun = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
+/** @type {(text: string) => string} */
+export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
 /** @type {(code: string) => string} */
 export const inWords = (code) => code.toLowerCase().replaceAll("_", " ");
 

@@ -8,6 +8,7 @@ import { h } from "./dom.js";
 /** @typedef {{ value: number, label: string, kind?: string }} Level */
 
 const STEPS = [5, 10, 25, 50, 100, 200, 400, 800];
+const MAX_SAMPLES = 400;
 
 /** @type {(scale: Scale, value: number) => number} */
 const percentFromTop = ({ low, high }, value) => (100 * (high - Math.min(Math.max(value, low), high))) / (high - low);
@@ -29,6 +30,32 @@ export function roundLevels(values) {
   const first = Math.floor(min / step);
   const last = Math.ceil(max / step);
   return Array.from({ length: last - first + 1 }, (_, index) => (first + index) * step);
+}
+
+/**
+ * The least round number that is at least `value`, which must be above 0.
+ * @type {(value: number) => number}
+ */
+export function roundUp(value) {
+  const unit = 10 ** Math.floor(Math.log10(value));
+  const rounded = [1, 2, 3, 4, 5, 6, 8, 10].map((factor) => Number((factor * unit).toPrecision(1)));
+  return rounded.find((round) => round >= value) ?? value;
+}
+
+/**
+ * At most about `MAX_SAMPLES`, among them both ends and each stretch's lowest and highest, so that no spike is lost.
+ * @type {(samples: Sample[]) => Sample[]}
+ */
+export function thinned(samples) {
+  if (samples.length <= MAX_SAMPLES) return samples;
+  const length = Math.ceil((2 * samples.length) / MAX_SAMPLES);
+  const kept = new Set([samples[0], samples[samples.length - 1]]);
+  for (let start = 0; start < samples.length; start += length) {
+    const stretch = samples.slice(start, start + length);
+    kept.add(stretch.reduce((lowest, sample) => (sample[1] < lowest[1] ? sample : lowest)));
+    kept.add(stretch.reduce((highest, sample) => (sample[1] > highest[1] ? sample : highest)));
+  }
+  return samples.filter((sample) => kept.has(sample));
 }
 
 /** @type {(scale: Scale, upper: Sample[], lower: Sample[], estimate: Sample[]) => View[]} */

@@ -1,8 +1,9 @@
 // The page of a match, with the figures that the terminal has.
 
 import { h } from "../lib/dom.js";
-import { describeTimeControl } from "../lib/format.js";
+import { describeTimeControl, gameTitle } from "../lib/format.js";
 import { card, cardHead } from "../lib/widgets.js";
+import { loadRules } from "../net/rules.js";
 import { follow } from "../net/stream.js";
 import { heading, nameOf, warningCard } from "../tournament/summary.js";
 import { forfeitsCard, playersCard } from "./players.js";
@@ -10,7 +11,7 @@ import { eloPlot, llrPlot, pointsPlot } from "./plots.js";
 
 /** @import { Page } from "../app.js" */
 /** @import { Child } from "../lib/dom.js" */
-/** @import { Match } from "../types.js" */
+/** @import { Match, RulesInfo } from "../types.js" */
 
 const NO_RESULT = "none, since a player has yet to make a move";
 
@@ -50,11 +51,11 @@ function sprtCard({ figures, sprt, hasDud, history }) {
   );
 }
 
-/** @type {(match: Match) => Child} */
-function view(match) {
+/** @type {(match: Match, allRules: RulesInfo[]) => Child} */
+function view(match, allRules) {
   const { tournament, figures, isRepetitive } = match;
   const { wins, draws, losses, name } = figures.player1;
-  const facts = [tournament.rules, "match", describeTimeControl(tournament.timeControl)];
+  const facts = [gameTitle(allRules, tournament.rules), "match", describeTimeControl(tournament.timeControl)];
   const repeats = `only ${figures.distinctGames} of the ${figures.games} games differ, so the interval means little`;
   return [
     heading(tournament, facts, match.elo !== null && [h("bdi", {}, name), `: +${wins} =${draws} −${losses}`]),
@@ -66,12 +67,13 @@ function view(match) {
   ];
 }
 
-/** @type {(id: string) => Page} */
-export function matchPage(id) {
+/** @type {(id: string) => Promise<Page>} */
+export async function matchPage(id) {
+  const allRules = await loadRules();
   /** @type {Match | undefined} */
   let match;
   const work = follow(`/page/matches/${id}`, (message) => {
     match = message;
   });
-  return { view: () => match && view(match), title: () => (match ? nameOf(match.tournament) : ""), work };
+  return { view: () => match && view(match, allRules), title: () => (match ? nameOf(match.tournament) : ""), work };
 }

@@ -1,7 +1,8 @@
 // What a match's two players are, how they have done, and why they forfeited.
 
 import { h } from "../lib/dom.js";
-import { countWithNoun, describeTimeControl, duration, inWords, mebibytes } from "../lib/format.js";
+import { countWithNoun, describeEnding, describeTimeControl, duration, mebibytes } from "../lib/format.js";
+import { buildUrl } from "../lib/url.js";
 import { card, cardHead, stderrPanel } from "../lib/widgets.js";
 import { pointsText } from "../tournament/places.js";
 
@@ -12,15 +13,17 @@ import { pointsText } from "../tournament/places.js";
 function factsOf(player, hasWins) {
   const { wins, draws, losses, meanPoints, lossesByCause } = player;
   const { moves, meanMoveMs, longestMoveMs, cpuMs, peakMemoryBytes } = player;
-  const causes = Object.entries(lossesByCause).map(([cause, count]) => `${count} ${inWords(cause)}`);
+  const causes = Object.entries(lossesByCause).map(
+    ([cause, count]) => `${describeEnding({ detail: cause })}: ${count}`,
+  );
   const moveTime = (/** @type {number} */ milliseconds) => (moves > 0 ? `${milliseconds.toFixed(1)} ms` : "–");
   /** @type {[string, Child][]} */
   const results = meanPoints === null ? [] : [["Mean points", pointsText(meanPoints)]];
   if (hasWins) results.push(["Wins", wins], ["Draws", draws], ["Losses", losses]);
   return [
     ...results,
-    ["Mean move", moveTime(meanMoveMs)],
-    ["Longest", moveTime(longestMoveMs)],
+    ["Mean think time", moveTime(meanMoveMs)],
+    ["Longest think", moveTime(longestMoveMs)],
     ["CPU time", cpuMs === null ? "–" : duration(cpuMs / 1000)],
     ["Memory", peakMemoryBytes === null ? "–" : mebibytes(peakMemoryBytes)],
     ["Losses by cause", causes.join(", ") || "–"],
@@ -37,7 +40,12 @@ export function playersCard({ figures, players, elo }) {
     return h(
       "div",
       {},
-      h("h3", {}, h("bdi", {}, player.name), h("small", {}, describeTimeControl(timeControl))),
+      h(
+        "h3",
+        {},
+        h("a", { href: buildUrl("/", { name: player.name }) }, h("bdi", {}, player.name)),
+        h("small", {}, describeTimeControl(timeControl)),
+      ),
       command && h("p", {}, h("code", {}, command.replace(/^`(.*)`/s, "$1"))),
       h("dl", {}, facts),
     );
@@ -56,7 +64,7 @@ export function forfeitsCard({ figures }) {
           "h3",
           {},
           h("bdi", {}, name),
-          ` forfeited ${countWithNoun(lossesByCause[cause], "game")} (${inWords(cause)})`,
+          ` forfeited ${countWithNoun(lossesByCause[cause], "game")} (${describeEnding({ detail: cause })})`,
         ),
         h("p", {}, `Game ${game}: ${message}`),
         stderrTail && stderrPanel("Its stderr", stderrTail, true),

@@ -1,5 +1,6 @@
 // Tracks the state of the calls and streams in progress: live, offline or refused.
 
+import { describeRefusal } from "../lib/refusals.js";
 import { redraw } from "../lib/render.js";
 
 /** An error that the server itself returned, as opposed to a failed connection. */
@@ -70,6 +71,7 @@ export async function backOff(failures) {
 
 /** @type {(error: unknown) => string} */
 export function describeError(error) {
-  const text = error instanceof Error ? error.message : String(error);
+  const message = error instanceof Error ? error.message : String(error);
+  const text = error instanceof Refusal ? describeRefusal(error) : message;
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
