@@ -16,7 +16,6 @@ const FILES: &[(&str, &str)] = files![
     "board/figures.js",
     "board/ground.js",
     "board/keys.js",
-    "board/lines.js",
     "board/look.js",
     "board/panels.js",
     "board/pieces.js",

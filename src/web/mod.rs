@@ -6,6 +6,7 @@ mod assets;
 mod cs4341_state;
 mod forwarding;
 mod https_only;
+pub mod look;
 mod origin_check;
 mod page;
 mod replies;
@@ -38,6 +39,8 @@ pub struct WebSettings {
     pub tls: Option<ServerCertificate>,
     /// The names that it may be reached by, beside `localhost` and IP addresses.
     pub hosts: Vec<String>,
+    /// Where bots connect. Unset if the command serves no gRPC.
+    pub grpc_port: Option<u16>,
     /// The dashboard only shows what a command is playing.
     pub is_read_only: bool,
     /// The game that `/game-state` describes.
@@ -75,6 +78,8 @@ pub fn serve(listener: TcpListener, node: Arc<Node>, settings: WebSettings) -> A
         .route("/ladders", get(assets::page))
         .route("/ladders/{name}", get(assets::page))
         .route("/ladders/{name}/bots/{bot}", get(assets::page))
+        .route("/bots/{name}", get(assets::page))
+        .route("/keys", get(assets::page))
         .route("/assets/{*name}", get(assets::file))
         .route_layer(from_fn_with_state(state.clone(), admission::admit_keyless));
     let router = Router::new()

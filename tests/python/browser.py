@@ -67,6 +67,14 @@ class Browser:
     def texts(self, selector):
         return self.run("return [...document.querySelectorAll(arguments[0])].map((it) => it.textContent)", selector)
 
+    def cut_off(self, selector):
+        """The texts of the matches that do not fit their boxes."""
+        script = """
+        const overflows = (it) => it.scrollWidth > it.clientWidth + 1 || it.scrollHeight > it.clientHeight + 1;
+        return [...document.querySelectorAll(arguments[0])].filter(overflows).map((it) => it.textContent);
+        """
+        return self.run(script, selector)
+
     def box(self, selector):
         self.until(lambda: self.find(selector), f"no {selector}")
         return self.run("return document.querySelector(arguments[0]).getBoundingClientRect().toJSON()", selector)

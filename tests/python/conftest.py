@@ -7,6 +7,7 @@ import grpc
 import pytest
 
 from browser import Browser
+from contest import contests
 from dashboard import dashboard
 from referee import rpc
 from support import REFEREE, STARTER, environment, serving
@@ -71,3 +72,10 @@ def site():
     """The address of a new server's dashboard."""
     with dashboard() as url:
         yield url
+
+
+@pytest.fixture
+def contest(tmp_path):
+    """A function that starts a server from its config file's text and its flags."""
+    with contests(tmp_path) as start:
+        yield start

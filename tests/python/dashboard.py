@@ -110,7 +110,8 @@ def expect_board(page, description):
 
 def fill_in_game(page, url, x="me", o="minimax", rules="tictactoe", **boxes):
     page.open(url)
-    for name, choice in [("rules", rules), ("x", x), ("o", o)]:
+    page.click(f".new-game select[name=rules] option[value={rules}]")
+    for name, choice in [("x", x), ("o", o)]:
         page.click(f".new-game select[name={name}] option", choice)
     for name, text in boxes.items():
         page.fill(f".new-game input[name={name}]", text)

@@ -64,21 +64,54 @@ def test_the_filter_finds_any_name_in_any_case_and_its_boxes_follow_the_address(
     Game(any_site, ("Zoe", ""))
     page.open(any_site)
     page.expect_count(RESULTS, 3)
-    suggested = [option.get_attribute("value") for option in page.find("#names option")]
-    assert {"Émile", "Zoe", "minimax", "player2"} <= set(suggested)
     page.fill(".filter [name=name]", "ÉMILE " + Keys.ENTER)
     expect_results(page, ["émile", "Émile"])
     page.expect(".strip", "No game in play matches")
     page.fill(".filter [name=name]", "")
-    page.fill(".filter [name=rules]", "Gomoku" + Keys.ENTER)
+    page.click(".filter [name=rules] option", "Gomoku")
+    page.click(".filter button")
     expect_results(page, ["Zoe", "Émile"])
-    page.fill(".filter [name=rules]", "checkers" + Keys.ENTER)
-    page.expect(".results-card .error", "no rules named")
+    page.open(any_site + "/?rules=checkers")
+    page.expect(".results-card .error", "no game named")
 
-    for boxes, names in [(["", "Gomoku"], ["Zoe", "Émile"]), (["ÉMILE", ""], ["émile", "Émile"])]:
+    for boxes, names in [(["", "gomoku"], ["Zoe", "Émile"]), (["ÉMILE", ""], ["émile", "Émile"])]:
         page.driver.back()
         expect_results(page, names)
         assert [page.value(f".filter [name={box}]") for box in ["name", "rules"]] == boxes
+
+
+def test_search_finds_part_of_a_name_and_offers_the_other_matches(page, any_site):
+    # "ann" is too old for the page to have seen, and "Joanna" is no bot of the server's.
+    for name in ["ann", *["other"] * 15, "Joanna", "Ánnika"]:
+        Game(any_site, (name, "")).resign()
+    call(any_site, "CreateGame", player1={"bot": "minimax"}, player2={"bot": "random"})
+    page.open(any_site)
+    page.expect(FIRST_NAMES, "minimax")
+    page.fill(".filter [name=name]", "NIMA" + Keys.ENTER)
+    expect_results(page, ["minimax"])
+    page.fill(".filter [name=name]", "aNn" + Keys.ENTER)
+    expect_results(page, ["Ánnika"])
+    assert page.texts(".matches a") == ["Ánnika", "Joanna", "exactly “aNn”"]
+    page.click(".matches a", "Joanna")
+    expect_results(page, ["Joanna"])
+    page.driver.refresh()
+    page.expect(".matches [aria-current]", "Joanna")
+    assert page.value(".filter [name=name]") == "aNn"
+    page.click(".matches a", "exactly")
+    expect_results(page, ["ann"])
+
+
+def test_a_tap_on_a_bot_opens_its_page_where_a_person_can_play_it(page, site):
+    call(site, "CreateGame", player1={"bot": "random"}, player2={"bot": "minimax"})
+    with page.on_a_phone():
+        for link in [".results .to-bot", ".bots a[href='/bots/random']"]:
+            page.open(site)
+            page.act(link, lambda element: page.run("arguments[0].scrollIntoView({ block: 'center' })", element))
+            page.tap(link)
+            page.expect("h1", "random")
+        page.expect_count(RESULTS, 1)
+        page.click("button", "Start game")
+        page.expect(".seats", "random")
 
 
 def test_nothing_moves_as_games_come_and_go(page, site):

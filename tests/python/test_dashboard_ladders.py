@@ -1,108 +1,14 @@
 """Ladders on the dashboard, as the public and teams see them."""
 
-import contextlib
-import json
-import queue
-import signal
-import subprocess
-import threading
-
-import grpc
 import pytest
 from selenium.webdriver.common.keys import Keys
 
+from contest import ALICE, KEYS, ORGANIZER, cells, expect_text, key_table, ladder_table
 from dashboard import LONG_TIME_CONTROL, LOW_CONTRAST_TEXTS, RESULTS, Game, call, expect_board, sign_in, through_a_proxy
-from referee import pb, rpc
-from support import REFEREE, environment
 
-ORGANIZER = "the-organizers-long-key"
-ALICE = "the-team-alices-long-key"
 ROWS = ".ranking tbody tr"
 NAMES = ".ranking tbody a"
 ODD_NAMES = ["a/b", "100%", "%2F", "why?#not", ".", "..", "~..", "<img src=x>", "a\\b &c=d+é", "__proto__"]
-
-
-def key_table(name, key, role):
-    return f'[keys.{name}]\nkey = "{key}"\nrole = "{role}"\n'
-
-
-def ladder_table(name="main", bots=("random", "minimax"), pause="0.2s", timeout="60s"):
-    settings = f'rules = "tictactoe"\ntimeout = "{timeout}"\npause = "{pause}"\n'
-    return f"[ladders.{json.dumps(name)}]\n{settings}bots = {json.dumps(bots)}\n"
-
-
-KEYS = key_table("host", ORGANIZER, "organizer") + key_table("alice", ALICE, "team")
-
-
-def first_move(turn):
-    return turn.legal_moves[0]
-
-
-class Contest:
-    """A server with a config file, and bots that the test connects to it."""
-
-    def __init__(self, process, config, channel):
-        self.process = process
-        self.config = config
-        self.referee = rpc.RefereeServiceStub(channel)
-        self.url = process.stdout.readline().split()[-1]
-
-    def join(self, name, ladder="main", choose=first_move, key=None, **settings):
-        """Connects a bot, and returns a function that disconnects it. With no `choose`, the bot never moves."""
-        outbox = queue.SimpleQueue()
-        hello = pb.Hello(name=name, secret="a-bots-long-secret", ladders=[ladder], capacity=4, **settings)
-        outbox.put(pb.PlayRequest(hello=hello))
-        metadata = [("authorization", f"Bearer {key}")] if key else []
-        updates = self.referee.Play(iter(outbox.get, None), metadata=metadata)
-        assert next(updates).HasField("welcome")
-
-        def play():
-            with contextlib.suppress(grpc.RpcError):
-                for update in updates:
-                    if choose and update.HasField("turn"):
-                        turn = update.turn
-                        move = pb.BotMove(game_id=turn.game_id, ply=turn.ply, move=choose(turn))
-                        outbox.put(pb.PlayRequest(move=move))
-            outbox.put(None)
-
-        threading.Thread(target=play, daemon=True).start()
-        return updates.cancel
-
-    def reconfigure(self, text):
-        self.config.write_text(text)
-        self.process.send_signal(signal.SIGHUP)
-
-
-@pytest.fixture
-def contest(tmp_path):
-    """A function that starts a `Contest` from its config file's text and its flags."""
-    with contextlib.ExitStack() as stack:
-
-        def start(text, *flags):
-            config = tmp_path / "referee.toml"
-            config.write_text(text)
-            ports = ["--listen", "127.0.0.1:0", "--web", "127.0.0.1:0"]
-            command = [REFEREE, "serve", *ports, "--shutdown-grace", "0", "--config", config, *flags]
-            process = stack.enter_context(
-                subprocess.Popen(command, env=environment({}), stdout=subprocess.PIPE, text=True)
-            )
-            stack.callback(process.terminate)
-            address = process.stdout.readline().split("://")[1].split()[0]
-            return Contest(process, config, stack.enter_context(grpc.insecure_channel(address)))
-
-        yield start
-
-
-def cells(page, rows):
-    script = """
-    const rows = [...document.querySelectorAll(arguments[0])];
-    return rows.map((row) => [...row.cells].map((cell) => cell.textContent));
-    """
-    return page.run(script, rows)
-
-
-def expect_text(page, selector, text):
-    page.until(lambda: page.texts(selector) == [text], f"{selector} is not {text!r}")
 
 
 def test_a_visitor_goes_from_the_home_page_to_the_standings_and_their_games(page, contest):
@@ -129,7 +35,7 @@ def test_a_visitor_goes_from_the_home_page_to_the_standings_and_their_games(page
     page.click("a", "See the games")
     page.expect(".chip", "ladder main")
     page.expect_count(RESULTS, 2)
-    page.click(f"{RESULTS} a")
+    page.click(f"{RESULTS} td:nth-child(2) a")
     page.click(".origin a", "main")
     page.expect_count(ROWS, 2)
     page.click("header a", "Ladders")
@@ -199,7 +105,12 @@ def test_any_name_stays_text_and_works_in_links_and_on_a_reload(page, contest):
         page.driver.refresh()
         expect_text(page, ".ladder h1", name)
         assert page.find("main img") == []
+        page.click("a", "About this bot")
+        page.expect(".ladders .tiles a", "rank")
+        expect_text(page, ".ladder h1", name)
+        page.driver.back()
         page.click("a", "See its games")
+        page.expect(".chip")
         page.expect_count(RESULTS, 2)
         assert [chip.rpartition(" ")[0] for chip in page.texts(".chip")] == [f"ladder {name}", f"bot {name}"]
 
@@ -220,7 +131,7 @@ def test_a_team_signs_in_where_it_is_and_finds_its_row_and_its_challenge(page, c
     page.click(".own-place a")
     page.expect(".heading", "Your bot on the ladder main")
     page.click(".brand")
-    page.expect(".bots a", "on ladder main · accepts challenges")
+    page.expect(".bots a", "on main · accepts challenges")
     assert page.find(".new-game") == []
 
     game = call(server.url, "CreateGame", ALICE, player1={"bot": "alice"}, player2={"bot": "random"})["game"]
@@ -409,7 +320,7 @@ def test_a_ladder_of_three_that_ranks_by_points_shows_each_mean_and_whole_tables
     server.join("caller", all_kinds=True)
     server.join("clumsy", choose=lambda _: "nonsense", all_kinds=True)
     page.open(server.url + "/ladders/main")
-    page.expect(".heading", "leduc · 3 players a game")
+    page.expect(".heading", " · 3 players a game")
     page.expect(".heading", "3 games rated")
     assert cells(page, ".ranking thead tr")[0][3] == "Mean points"
     rank, bot, _, mean, *counts = cells(page, ROWS)[2]

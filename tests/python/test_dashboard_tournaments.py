@@ -63,9 +63,11 @@ def test_a_tournament_shows_who_is_level_and_shows_forfeits_and_what_decided_the
         assert page.texts(".standings td:first-child") == ["1=", "1=", "3"]
         assert page.texts(".standings td:nth-child(8)") == ["0", "0", "8"]
         assert page.texts(".standings td:nth-child(9)") == ["", "", "points"]
+        assert page.texts(".cross .turned") == page.texts(".cross td:nth-child(2)")
+        assert sorted(page.texts(".cross .turned")) == ["ann", "bob", "cy"]
         page.click("[title='ann against cy']")
         page.expect_count(RESULTS, 4)
-        page.click(".chip", "agent cy")
+        page.click(".chip", "bot cy")
         page.expect_count(RESULTS, 8)
 
 
@@ -126,9 +128,9 @@ def test_rows_hold_still_under_the_pointer_in_a_live_tournament_of_64(page):
         page.open(url + start_tournament(url, agents, gamesPerPair=8, concurrency=1))
         page.expect_count(".cross tbody tr", 64)
         page.run("document.querySelector('.standings a').focus({ focusVisible: true })")
-        order = page.texts(".standings a")
+        order = page.texts(".standings a bdi")
         page.expect_change(".standings tbody", times=4)
-        assert page.texts(".standings a") == order
+        assert page.texts(".standings a bdi") == order
 
 
 def test_tables_of_three_are_ranked_by_mean_points(page, site):

@@ -17,6 +17,21 @@ command = "python3 player.py"
 """
 
 
+def test_a_teams_page_counts_its_own_games_and_tied_bots_have_their_own_headings(page, tmp_path):
+    names = [f"The Very Long Name Of Team {number}" for number in range(3)]
+    agents = "".join(f'"{name}" = "minimax"\n' for name in names)
+    (tmp_path / "cup.toml").write_text(f'game = "tictactoe"\nformat = "round-robin"\ntimeout = 60\n[agents]\n{agents}')
+    command = [REFEREE, "tournament", "cup.toml", "--report", "out"]
+    subprocess.run(command, cwd=tmp_path, env=environment({}), check=True, capture_output=True)
+    page.open((tmp_path / "out/index.html").as_uri())
+    page.expect("p.quiet", " · 6 games")
+    assert sorted(page.texts(".turned")) == names
+    assert page.cut_off(".turned bdi") == []
+    page.open((tmp_path / "out" / names[0] / "index.html").as_uri())
+    page.expect("p.quiet", " · 4 games")
+    assert "tictactoe" not in page.texts("p.quiet")[0]
+
+
 def test_a_replay_works_from_a_file_that_was_sent_alone(page, tmp_path):
     (tmp_path / "course.toml").write_text(COURSE)
     for team in ["Zoë #1", "noisy"]:

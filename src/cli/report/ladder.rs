@@ -149,12 +149,14 @@ fn standings_csv(ladder: &pb::Ladder, folders: &AgentFolders) -> Result<Vec<u8>>
     Ok(csv)
 }
 
-fn subtitle(ladder: &pb::Ladder) -> Markup {
+/// `games` is the whole ladder's count, or one bot's.
+fn subtitle(ladder: &pb::Ladder, games: u64) -> Markup {
     let is_final = ladder.has_ended && ladder.pairings_in_play == 0;
     html! {
         p.quiet {
-            (describe_ladder_game(ladder)) " · " (describe_time_control(ladder.time_control.unwrap_or_default())) " · "
-            (ladder.games_played) " games" @if !is_final { " so far" }
+            (describe_ladder_game(ladder).replacen(&ladder.rules, &page::game_title(&ladder.rules), 1)) " · "
+            (describe_time_control(ladder.time_control.unwrap_or_default())) " · "
+            (page::count_of_games(games)) @if !is_final { " so far" }
         }
     }
 }
@@ -186,7 +188,7 @@ fn overview(ladder: &pb::Ladder) -> String {
     let body = html! {
         section.card {
             h1 { (name(&ladder.name)) }
-            (subtitle(ladder))
+            (subtitle(ladder, ladder.games_played))
             (page::notices(&ladder.notices))
             (games::links())
             p { "Every result, and whether it counts: " a href=(RESULTS) { (RESULTS) } "." }
@@ -210,7 +212,7 @@ fn bot_page(ladder: &pb::Ladder, standing: &pb::LadderStanding, games: &[Markup]
     let body = html! {
         section.card {
             h1 { (name(&standing.bot)) " on " (name(&ladder.name)) }
-            (subtitle(ladder))
+            (subtitle(ladder, u64::from(standing.wins + standing.draws + standing.losses)))
             p.verdict {
                 @if standing.is_disqualified {
                     "Disqualified"
@@ -224,7 +226,7 @@ fn bot_page(ladder: &pb::Ladder, standing: &pb::LadderStanding, games: &[Markup]
             }
             p { "Won " (standing.wins) ", drew " (standing.draws) ", lost " (standing.losses) "." }
         }
-        (replay::card("Latest games", &ladder.rules, games))
+        (replay::card("Latest games", games))
     };
     page::frame(&format!("{} · {}", standing.bot, ladder.name), true, body)
 }

@@ -55,7 +55,7 @@ fn standings(tournament: &pb::Tournament, course: &CourseInfo) -> Markup {
             table.ranking {
                 thead {
                     tr {
-                        th { "#" } th { "Agent" }
+                        th { "#" } th { "Bot" }
                         th { @if is_by_points { "Mean points (95%)" } @else { "Points" } }
                         th { "Played" }
                         @if has_wins { th { "Won" } th { "Drawn" } th { "Lost" } }
@@ -110,7 +110,7 @@ fn cross_table(tournament: &pb::Tournament, group: &pb::Group, course: &CourseIn
             table.cross {
                 thead {
                     tr {
-                        th { "#" } th { "Agent" }
+                        th { "#" } th { "Bot" }
                         th { @if tournament.scoring() == pb::Scoring::Points { "Mean" } @else { "Points" } }
                         @for place in &group.standings { th.turned title=(place.agent) { (name(&place.agent)) } }
                     }

@@ -7,6 +7,7 @@ use std::path::Path;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::cli::ui::descriptions::describe_time_control;
+use crate::rules::Catalogue;
 use crate::text::printable;
 use crate::web::report_assets;
 use crate::wire::pb;
@@ -50,14 +51,46 @@ pub fn name(name: &str) -> Markup {
     html! { bdi { (printable(name)) } }
 }
 
+/// Such as "Go, size 9" for `go:size=9`. A game that is not built in goes by its spec.
+pub fn game_title(spec: &str) -> String {
+    let (name, parameters) = spec.split_once(':').unwrap_or((spec, ""));
+    let catalogue = Catalogue::default();
+    let Some(summary) = catalogue.summaries().find(|summary| summary.name == name && !summary.look.title.is_empty())
+    else {
+        return spec.into();
+    };
+    let mut title = summary.look.title.to_owned();
+    for parameter in parameters.split(',').filter(|parameter| !parameter.is_empty()) {
+        title += ", ";
+        title += &parameter.trim_end_matches("=true").replace(['=', '_'], " ");
+    }
+    title
+}
+
 /// What was played, and how much of it.
 pub fn subtitle(tournament: &pb::Tournament) -> Markup {
     let played = tournament.games_played;
     let total = tournament.games_total;
+    let games =
+        if played == total { count_of_games(total.into()) } else { format!("{played} of {total} games so far") };
+    subtitle_with(tournament, &games)
+}
+
+/// For one agent's page, which counts only the games that this agent has `played`.
+pub fn agent_subtitle(tournament: &pb::Tournament, played: u32) -> Markup {
+    let so_far = if tournament.games_played == tournament.games_total { "" } else { " so far" };
+    subtitle_with(tournament, &(count_of_games(played.into()) + so_far))
+}
+
+pub fn count_of_games(count: u64) -> String {
+    if count == 1 { "1 game".into() } else { format!("{count} games") }
+}
+
+fn subtitle_with(tournament: &pb::Tournament, games: &str) -> Markup {
     html! {
         p.quiet {
-            (tournament.rules) " · " (describe_time_control(tournament.time_control.unwrap_or_default())) " · "
-            @if played == total { (total) " games" } @else { (played) " of " (total) " games so far" }
+            (game_title(&tournament.rules)) " · "
+            (describe_time_control(tournament.time_control.unwrap_or_default())) " · " (games)
         }
         @if !tournament.warning.is_empty() { p.error { "Warning: " (tournament.warning) "." } }
     }

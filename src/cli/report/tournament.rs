@@ -90,7 +90,7 @@ async fn write<Id>(
         }
         let body = html! {
             section.card { (summary(tournament, course, agent, &totals)) }
-            (replay::card("Games", &tournament.rules, &shown))
+            (replay::card("Games", &shown))
         };
         write_player_page(dir, &folders, agent, &page::frame(&format!("{agent} · {}", tournament.name), true, body))?;
         totals_by_agent.insert(agent.as_str(), totals);
@@ -114,7 +114,7 @@ fn summary(tournament: &pb::Tournament, course: &CourseInfo, agent: &str, totals
         totals.forfeits.iter().map(|(cause, count)| format!("{count} {}", in_words(cause))).collect();
     html! {
         h1 { (name(agent)) " in " (name(&tournament.name)) }
-        (page::subtitle(tournament))
+        (page::agent_subtitle(tournament, place.map_or(0, |place| place.standing.played)))
         @if let Some(place) = place {
             @let own = place.standing;
             @if let Some(rank) = place.rank {

@@ -1,8 +1,10 @@
 // The entry point: picks the page from the URL, and renders it.
 
+import { botPage } from "./bot/page.js";
 import { gamePage } from "./game/page.js";
 import { header } from "./header.js";
 import { homePage } from "./home/page.js";
+import { keysPage } from "./host/keys.js";
 import { ladderBotPage } from "./ladder/bot.js";
 import { LadderList, ladderListPage } from "./ladder/list.js";
 import { ladderPage } from "./ladder/page.js";
@@ -45,12 +47,14 @@ async function openPage(session, ladders) {
   if (isGame && (offeredSeat() || latestToken(storedSeatsOf(id).tokens))) return gamePage(id, session);
   if (!session.mayRead) return signInPage(session);
   if (isGame) return gamePage(id, session);
-  if (kind === "ladders" && bot) return ladderBotPage(decodeName(id), decodeName(bot), session);
+  if (kind === "keys") return keysPage(session);
+  if (kind === "bots" && id) return botPage(decodeName(id), session, ladders);
+  if (kind === "ladders" && bot) return ladderBotPage(decodeName(id), decodeName(bot), session, ladders);
   if (kind === "ladders") return id ? ladderPage(decodeName(id), session) : ladderListPage(ladders);
   if (kind !== "tournaments") return homePage(session, ladders);
   if (!id) return tournamentListPage();
-  const { isMatch } = await get(`/page/tournaments/${id}/status`, { timeoutMs: 30000 });
-  return isMatch ? matchPage(id) : tournamentPage(id);
+  const { isMatch, bots } = await get(`/page/tournaments/${id}/status?with_bots=true`, { timeoutMs: 30000 });
+  return isMatch ? matchPage(id, new Map(bots)) : tournamentPage(id, session, new Map(bots));
 }
 
 /** @type {(error: unknown) => Page} */

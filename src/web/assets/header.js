@@ -1,5 +1,6 @@
 // The bar at the top of every page.
 
+import { isHost } from "./host/actions.js";
 import { h } from "./lib/dom.js";
 import { button, card } from "./lib/widgets.js";
 import { describeError, isLive, isOffline, transientRefusal } from "./net/connection.js";
@@ -10,7 +11,7 @@ import { SignInToggle } from "./sign-in.js";
 /** @import { Child } from "./lib/dom.js" */
 /** @import { Session } from "./types.js" */
 
-const KEY_LOST = "Your key has been revoked or replaced, so you have been signed out.";
+const KEY_LOST = "Your API key has been revoked or replaced, so you have been signed out.";
 
 const signInToggle = new SignInToggle();
 
@@ -30,7 +31,7 @@ function signOut() {
 function account({ hasKeys, role, team, mayRead }) {
   if (!role) return hasKeys && mayRead && signInToggle.button();
   return [
-    h("span", { id: "role", title: team ?? "Your key's role" }, role, team && [" ", h("bdi", {}, team)]),
+    h("span", { id: "role", title: team ?? "Your API key's role" }, role, team && [" ", h("bdi", {}, team)]),
     button("Sign out", signOut, { class: "small" }),
   ];
 }
@@ -45,7 +46,12 @@ export function header(session, hasLadders) {
       "header",
       {},
       h("a", { class: "brand", href: "/" }, h("img", { src: "/assets/icon.svg", alt: "" }), "referee"),
-      h("nav", { "aria-label": "Site" }, hasLadders && h("a", { href: "/ladders" }, "Ladders")),
+      h(
+        "nav",
+        { "aria-label": "Site" },
+        hasLadders && h("a", { href: "/ladders" }, "Ladders"),
+        session && isHost(session) && h("a", { href: "/keys" }, "Keys"),
+      ),
       h("span", { id: "connection", class: kind, role: "status" }, text),
       session && account(session),
     ),

@@ -2,6 +2,8 @@
 
 mod game;
 mod overview;
+mod protocols;
+mod record;
 mod results;
 mod session;
 mod tournaments;
@@ -20,8 +22,10 @@ pub fn routes() -> Router<Arc<WebState>> {
         .route("/session", get(session::get))
         .route("/overview", get(overview::follow))
         .route("/results", get(results::get))
-        .route("/lines", get(game::lines))
+        .route("/look", get(game::look))
+        .route("/protocols", get(protocols::list))
         .route("/hints/{id}", get(game::hints))
+        .route("/record/{id}", get(record::get))
         .route("/tournaments", get(tournaments::list))
         .route("/tournaments/{id}", get(tournaments::follow))
         .route("/tournaments/{id}/status", get(tournaments::status))

@@ -12,9 +12,12 @@ use crate::node::{Node, ResultsQuery};
 use crate::web::WebState;
 use crate::web::api::{self, CallerExtension, QueryParameters};
 use crate::web::replies::{self, WebResult};
-use crate::wire::{encode, json_line, pb};
+use crate::wire::{encode, json_line};
 
 const PAGE_SIZE: usize = 15;
+
+/// The latest games keep their last boards, which a page shows while few games are in play.
+const BOARDS_KEPT: usize = 6;
 
 /// Each page finds all the games before it.
 const MAX_PAGE: usize = 10_000;
@@ -49,9 +52,12 @@ pub async fn page(node: &Node, filter: Filter, until: WallTime, page: usize) -> 
         .await?;
     let latest_end = results.games.iter().map(|&(_, end)| end).max();
     let until = if page == 1 { latest_end.unwrap_or(until) } else { until };
-    let rows = results.games.into_iter().map(|(game, end)| {
+    let rows = results.games.into_iter().enumerate().map(|(index, (mut game, end))| {
         // Labels can be large, and no row shows them.
-        let game = pb::Game { labels: Default::default(), board: None, ..game };
+        game.labels.clear();
+        if page > 1 || index >= BOARDS_KEPT {
+            game.board = None;
+        }
         json!({ "game": game, "endTime": encode::timestamp(end) })
     });
     let has_more = results.has_more && page < MAX_PAGE;

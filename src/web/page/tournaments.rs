@@ -65,14 +65,27 @@ pub async fn follow(
     api::follow_tournament(&state, &caller, &id, CrossTableDetail::SmallGroups).await
 }
 
-/// What changes with no result, and so is in no snapshot.
+#[derive(Deserialize)]
+pub struct StatusQuery {
+    #[serde(default)]
+    with_bots: bool,
+}
+
+/// What is in no snapshot: whom it waits for and, if asked, each agent's bot.
 pub async fn status(
     State(state): State<Arc<WebState>>,
     Path(id): Path<String>,
+    Query(query): Query<StatusQuery>,
     Extension(caller): CallerExtension,
 ) -> WebResult {
     let tournament = state.node.tournaments.readable_tournament(&caller, &id).await?;
-    let status = json!({ "isMatch": tournament.plan().is_match(), "awaited": tournament.in_play.awaited() });
+    let plan = tournament.plan();
+    let mut status = json!({ "isMatch": plan.is_match(), "awaited": tournament.in_play.awaited() });
+    if query.with_bots {
+        // A bot that the server does not list is described by its command, which may hold a secret.
+        let listed = plan.agents.iter().filter(|agent| state.node.arena.roster.has(&agent.bot));
+        status["bots"] = listed.map(|agent| json!([agent.name, agent.bot])).collect();
+    }
     replies::json(&state.node, json_line(&status))
 }
 

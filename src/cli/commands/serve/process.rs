@@ -80,8 +80,12 @@ impl ServerProcess {
         let server = server.await.map_err(Error::failed)?;
         let _dashboard = match &self.web_listener {
             Some(listener) => {
-                let settings =
-                    web::WebSettings { hosts: self.web_hosts.clone(), tls: self.tls.clone(), ..Default::default() };
+                let settings = web::WebSettings {
+                    hosts: self.web_hosts.clone(),
+                    tls: self.tls.clone(),
+                    grpc_port: Some(self.listener.local_addr()?.port()),
+                    ..Default::default()
+                };
                 Some(web::serve(listen(listener)?, node.clone(), settings))
             }
             None => None,

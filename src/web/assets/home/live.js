@@ -1,33 +1,30 @@
 // Running and waiting games, in a strip of fixed height. Each game keeps its slot until it ends.
 
 import { drawView } from "../board/board.js";
-import { linesFor } from "../board/lines.js";
+import { lookFor } from "../board/look.js";
+import { playerName } from "../game/names.js";
 import { h } from "../lib/dom.js";
-import { describeWait, seatsOf } from "../lib/format.js";
+import { describeWait, gameTitle, seatsOf } from "../lib/format.js";
 import { isInUse } from "../lib/render.js";
-import { colourSides, hasOwnColours } from "../lib/sides.js";
+import { colourSides } from "../lib/sides.js";
 import { card, cardHead, placeholder, playerList } from "../lib/widgets.js";
 import { rulesOf } from "../net/rules.js";
 
-/** @import { View } from "../lib/dom.js" */
+/** @import { Child, View } from "../lib/dom.js" */
 /** @import { LiveGame, Overview, RulesInfo } from "../types.js" */
 
-/** @type {(live: LiveGame, rules: RulesInfo | undefined, isGone: boolean) => View} */
-function gameCard({ game, awaited }, rules, isGone) {
-  const lines = linesFor(game.rules);
+/** @type {(live: LiveGame, allRules: RulesInfo[], caption: Child, isGone?: boolean) => View} */
+export function gameCard({ game, awaited }, allRules, caption, isGone = false) {
+  const rules = rulesOf(allRules, game.rules);
+  const look = lookFor(game.rules);
   const wait = game.state === "GAME_STATE_WAITING" && describeWait(awaited);
   const note = isGone ? "No longer listed" : wait;
   return h(
     "a",
     { key: game.id, href: `/games/${game.id}`, after: colourSides(rules) },
-    h(
-      "div",
-      { class: "thumbnail" },
-      lines && drawView(game.board, { lines, hasOwnColours: hasOwnColours(rules) }),
-      note && h("p", { class: "veil" }, note),
-    ),
-    playerList(seatsOf(game)),
-    h("small", { title: game.rules }, rules?.title ?? game.rules),
+    h("div", { class: "thumbnail" }, look && drawView(game.board, { look }), note && h("p", { class: "veil" }, note)),
+    playerList(seatsOf(game), (seat) => playerName(rules, seat)),
+    h("small", {}, caption),
   );
 }
 
@@ -60,7 +57,7 @@ export class LiveGames {
     if (this.#slots.length === 0 || !isInUse(".strip a")) this.#rearrange(listed);
     this.#slots = this.#slots.map((entry) => listed.get(entry.game.id) ?? entry);
     const cards = this.#slots.map((entry) =>
-      gameCard(entry, rulesOf(this.allRules, entry.game.rules), !listed.has(entry.game.id)),
+      gameCard(entry, this.allRules, gameTitle(this.allRules, entry.game.rules), !listed.has(entry.game.id)),
     );
     const count =
       unfinished > live.length ? `${live.length} shown, of ${unfinished.toLocaleString("en")}` : live.length;

@@ -1,14 +1,14 @@
 // The unfinished games in which this browser holds a seat. A row stays until the page is left, so no row moves.
 
 import { h } from "../lib/dom.js";
-import { seatsOf } from "../lib/format.js";
+import { gameTitle, seatsOf } from "../lib/format.js";
 import { redraw } from "../lib/render.js";
 import { card, cardHead, playerList } from "../lib/widgets.js";
 import { call, waitToPoll } from "../net/calls.js";
 import { allStoredSeats, latestToken, markFinished } from "../net/seats.js";
 
 /** @import { Tokens } from "../net/seats.js" */
-/** @import { Game } from "../types.js" */
+/** @import { Game, RulesInfo } from "../types.js" */
 /** @typedef {{ game: Game, tokens: Tokens }} MyGame */
 
 const POLL_MS = 2000;
@@ -60,14 +60,15 @@ export class MyGames {
     }
   }
 
-  view() {
+  /** @param {RulesInfo[]} allRules */
+  view(allRules = []) {
     const links = this.#games.map((entry) => {
       const [state, isUrgent] = stateOf(entry);
       return h(
         "a",
         { key: entry.game.id, href: `/games/${entry.game.id}` },
         playerList(seatsOf(entry.game)),
-        h("small", {}, entry.game.rules),
+        h("small", {}, gameTitle(allRules, entry.game.rules)),
         h("span", { class: isUrgent ? "badge urgent" : "badge" }, state),
       );
     });

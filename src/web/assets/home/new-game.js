@@ -2,12 +2,11 @@
 
 import { h } from "../lib/dom.js";
 import { markOf } from "../lib/format.js";
-import { redraw } from "../lib/render.js";
 import { SIDES, sideName } from "../lib/sides.js";
-import { boundControl, card, cardHead, errorLine, field } from "../lib/widgets.js";
+import { boundControl, card, cardHead, field } from "../lib/widgets.js";
 import { call } from "../net/calls.js";
-import { describeError } from "../net/connection.js";
 import { storeSeats } from "../net/seats.js";
+import { GameStarter, newRequestId, parseMoveTimeout } from "../net/start-game.js";
 import { RulesPicker } from "./rules-picker.js";
 
 /** @import { View } from "../lib/dom.js" */
@@ -22,9 +21,6 @@ const DEFAULT_BOT_SECONDS = 5;
 const FRIEND_JOIN_TIMEOUT = "3600s";
 // A person who types a move can make a slip, which a click on a legal move cannot.
 const SLIPS_ALLOWED = 100;
-
-/** `crypto.randomUUID` is missing from pages that are served without TLS. */
-const newRequestId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
 /** The fields of one seat, as "x", "xName" and "xSeconds". */
 class SeatFields {
@@ -80,12 +76,7 @@ class SeatFields {
   get #timeControl() {
     const typed = (this.values[`${this.prefix}Seconds`] ?? "").trim();
     if (!typed) return this.#bot ? { moveTimeout: `${DEFAULT_BOT_SECONDS}s` } : { unlimited: true };
-    // Accept a decimal comma.
-    const seconds = Number(typed.replace(/^(\d*),(\d\d?)$/, "$1.$2"));
-    if (!(seconds >= 0.001 && seconds < 1e9)) {
-      throw new Error(`the seconds for ${markOf(this.side)} must be a number from 0.001, such as 30 or 0.5`);
-    }
-    return { moveTimeout: `${seconds.toFixed(3)}s` };
+    return { moveTimeout: parseMoveTimeout(typed, `the seconds for ${markOf(this.side)}`) };
   }
 
   toPlayer() {
@@ -115,16 +106,12 @@ class SeatFields {
 
 export class NewGame {
   #allSeats = SIDES.map((side) => new SeatFields(side, side === "SIDE_X" ? ME : `${BOT_PREFIX}minimax`));
-  #isStarting = false;
-  #error = "";
+  #starter = new GameStarter();
 
-  /** @param {RulesInfo[]} rules */
-  constructor(rules) {
-    this.rules = new RulesPicker(rules);
-    // Back may restore this page from the browser's cache, with the form still busy.
-    addEventListener("pageshow", ({ persisted }) => {
-      if (persisted) location.reload();
-    });
+  /** @param {RulesInfo[]} rules @param {{ opponent?: string, spec?: string }} offered What the form starts with. */
+  constructor(rules, { opponent, spec } = {}) {
+    this.rules = new RulesPicker(rules, { spec });
+    this.opponent = opponent;
   }
 
   get #seats() {
@@ -173,41 +160,17 @@ export class NewGame {
       Object.fromEntries(seats.filter(({ role }) => role === wanted).map(({ side, token }) => [side, token]));
     if (seats.some(({ token }) => token)) storeSeats(game.id, tokensOf(ME), { invites: tokensOf(FRIEND) });
     if (myName) localStorage.setItem("name", myName);
-    location.assign(`/games/${game.id}`);
-  }
-
-  /** @param {Event} event */
-  async #submit(event) {
-    event.preventDefault();
-    if (this.#isStarting) return;
-    this.#isStarting = true;
-    this.#error = "";
-    try {
-      await this.#start();
-    } catch (error) {
-      this.#isStarting = false;
-      this.#error = describeError(error);
-      redraw();
-    }
+    return game.id;
   }
 
   /** @type {(bots: Bot[]) => View} */
   view(bots) {
     const { hidden, simultaneous, freeText } = this.rules.chosen.kind ?? {};
     const suitsMinimax = !(hidden || simultaneous || freeText) && this.rules.playerCount === 2;
-    for (const seat of this.#allSeats.slice(1)) seat.setUsualPlayer(BOT_PREFIX + (suitsMinimax ? "minimax" : "random"));
-    const form = h(
-      "form",
-      { onsubmit: (/** @type {Event} */ event) => this.#submit(event) },
-      this.rules.view(),
-      this.#seats.map((seat) => seat.view(bots, this.rules.chosen)),
-      h(
-        "button",
-        { class: "primary", "aria-busy": String(this.#isStarting) },
-        this.#isStarting ? "Starting…" : "Start game",
-      ),
-      errorLine(this.#error),
-    );
+    const opponent = this.opponent ?? (suitsMinimax ? "minimax" : "random");
+    for (const seat of this.#allSeats.slice(1)) seat.setUsualPlayer(BOT_PREFIX + opponent);
+    const seats = this.#seats.map((seat) => seat.view(bots, this.rules.chosen));
+    const form = this.#starter.form("Start game", () => this.#start(), this.rules.view(), seats);
     return card("new-game", cardHead("New game"), form);
   }
 }

@@ -1,5 +1,7 @@
 // The home page: its data, and where its panels go.
 
+import { Challenge } from "../bot/challenge.js";
+import { BotDirectory } from "../bot/directory.js";
 import { laddersPanel } from "../ladder/list.js";
 import { h } from "../lib/dom.js";
 import { redraw } from "../lib/render.js";
@@ -28,8 +30,11 @@ export async function homePage(session, ladders) {
   const myGames = new MyGames();
   const [rules] = await Promise.all([loadRules(), myGames.load()]);
   const newGame = session.mayStartGames ? new NewGame(rules) : undefined;
-  const filter = new Filter(rules);
-  const results = new ResultList();
+  const directory = new BotDirectory();
+  const filter = new Filter(rules, directory);
+  const results = new ResultList(rules, directory);
+  /** @type {Challenge | undefined} */
+  let challenge;
   let live = new LiveGames(rules);
   /** @type {Overview | undefined} */
   let overview;
@@ -39,6 +44,7 @@ export async function homePage(session, ladders) {
     /** @type {(update: Overview) => void} */
     const onMessage = (update) => {
       overview = update;
+      directory.setBots(update.bots.map(({ name }) => name));
       filter.learnNames(update);
       if (!filter.error) results.setNewest(update.results);
     };
@@ -66,20 +72,26 @@ export async function homePage(session, ladders) {
     addEventListener("popstate", readAddress);
     readAddress();
     ladders.poll().catch(reject);
+    ladders.firstLoad.then(() => directory.poll(ladders.all.map(({ name }) => name)), reject);
   });
 
   function view() {
     if (!overview || !results.hasLoaded) return undefined;
+    if (session.team && ladders.hasLoaded) {
+      const own = overview.bots.find(({ name }) => name === session.team);
+      challenge ??= new Challenge(session.team, rules, ladders.rulesOfAny(own?.ladders) ?? ladders.all[0]?.rules);
+    }
     const games = h("div", {}, live.view(overview, filter.isActive), results.view(filter));
     const sidebar = h(
       "aside",
       {},
       newGame?.view(overview.bots),
-      tournamentsPanel(overview.tournaments),
-      botsPanel(overview.bots),
+      challenge?.view(overview.bots),
+      tournamentsPanel(overview.tournaments, rules),
+      botsPanel(overview.bots, directory),
       nodesPanel(overview.nodes),
     );
-    return [myGames.view(), laddersPanel(ladders), h("div", { class: "home" }, games, sidebar)];
+    return [myGames.view(rules), laddersPanel(ladders, rules), h("div", { class: "home" }, games, sidebar)];
   }
 
   return { view, title: () => "", work };

@@ -1,52 +1,19 @@
 // Finished games, the last to end first. The server streams updates to the first page; later pages are fetched once.
 
 import { h } from "../lib/dom.js";
-import { dateAndTime, describeEnding, formatPoints, seatsOf } from "../lib/format.js";
 import { isInUse, redraw } from "../lib/render.js";
 import { buildUrl, currentQuery } from "../lib/url.js";
-import { card, cardHead, errorLine, linkedRow, pageLink, placeholder, player, table } from "../lib/widgets.js";
+import { card, cardHead, errorLine, pageLink, placeholder } from "../lib/widgets.js";
+import { resultsTable } from "../lists/results-table.js";
 import { get } from "../net/calls.js";
 import { describeError } from "../net/connection.js";
 
-/** @import { View } from "../lib/dom.js" */
-/** @import { Outcome, Result, Results, Seat } from "../types.js" */
+/** @import { BotDirectory } from "../bot/directory.js" */
+/** @import { Results, RulesInfo } from "../types.js" */
 /** @import { Filter } from "./filter.js" */
 
 // A search of a large store can take long.
 const SEARCH_TIMEOUT_MS = 60000;
-
-/** @type {(outcome: Outcome) => string} */
-function score({ winner, draw, places = [] }) {
-  if (places.length === 0) return "none";
-  if (places.length === 1) {
-    const [{ points }] = places;
-    return points === undefined ? (winner ? "won" : "lost") : formatPoints(points);
-  }
-  if (places.length > 2) return winner ? "beat" : places.some(({ rank }) => rank === 1) ? "tied" : "lost";
-  if (draw) return "½–½";
-  if (!winner) return "0–0";
-  return winner === "SIDE_X" ? "1–0" : "0–1";
-}
-
-/** @type {(result: Result) => View} */
-function resultRow({ game, endTime }) {
-  const { outcome } = game;
-  const rankOf = (/** @type {Seat} */ seat) => outcome.places?.find(({ side }) => side === seat.side)?.rank ?? 0;
-  const seats = seatsOf(game);
-  if (seats.length > 2) seats.sort((one, other) => rankOf(one) - rankOf(other));
-  const [first, ...others] = seats.map((seat) =>
-    h("span", { class: seat.side === outcome.winner && "winner" }, player(seat)),
-  );
-  const [date, time] = dateAndTime(endTime);
-  return linkedRow(`/games/${game.id}`, [
-    first,
-    h("b", {}, score(outcome)),
-    others,
-    h("span", { title: game.rules }, game.rules),
-    h("span", { title: outcome.message }, describeEnding(outcome)),
-    h("time", { datetime: endTime }, `${date}, ${time}`),
-  ]);
-}
 
 export class ResultList {
   hasLoaded = false;
@@ -58,6 +25,12 @@ export class ResultList {
   #newest;
   /** @type {Results | undefined} */
   #shown;
+
+  /** @param {RulesInfo[]} allRules @param {BotDirectory} directory */
+  constructor(allRules, directory) {
+    this.allRules = allRules;
+    this.directory = directory;
+  }
 
   /** @param {Results} results */
   setNewest(results) {
@@ -95,7 +68,7 @@ export class ResultList {
     const until = this.#pageNumber === 1 ? (this.#shown?.until ?? "") : this.#until;
     /** @type {(number: number) => string} */
     const linkTo = (number) => {
-      const query = new URLSearchParams(filter.query);
+      const query = new URLSearchParams(filter.address);
       if (number > 1) {
         query.append("page", String(number));
         if (until) query.append("until", until);
@@ -115,11 +88,7 @@ export class ResultList {
   #body(filter) {
     if (filter.error || this.#error) return errorLine(filter.error || this.#error);
     if (!this.#shown) return placeholder("Searching…");
-    if (this.#shown.rows.length > 0) {
-      const areAllPairs = this.#shown.rows.every(({ game }) => seatsOf(game).length === 2);
-      const [first, others] = areAllPairs ? ["X", "O"] : ["Player", "Others"];
-      return table([first, "Result", others, "Rules", "How", "Ended"], this.#shown.rows.map(resultRow), "results");
-    }
+    if (this.#shown.rows.length > 0) return resultsTable(this.#shown.rows, this.allRules, this.directory);
     if (this.#pageNumber > 1) return placeholder("There are not so many results.");
     return placeholder(filter.isActive ? "No finished game matches this filter." : "No game has finished yet.");
   }

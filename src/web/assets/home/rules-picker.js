@@ -1,17 +1,27 @@
 // A drop-down list of the rules, with fields for the chosen rules' parameters and number of players.
 
 import { h } from "../lib/dom.js";
+import { capitalized, gameTitle, inWords } from "../lib/format.js";
 import { boundControl, field } from "../lib/widgets.js";
 
 /** @import { Child, View } from "../lib/dom.js" */
 /** @import { Parameter, RulesInfo } from "../types.js" */
+
+/** @type {(spec: string) => URLSearchParams} */
+export const parametersOf = (spec) => new URLSearchParams(spec.replace(/^[^:]*:?/, "").replaceAll(",", "&"));
+
+/**
+ * An option for each game, which shows its title.
+ * @type {(all: RulesInfo[]) => View[]}
+ */
+export const gameOptions = (all) => all.map(({ name }) => h("option", { value: name }, gameTitle(all, name)));
 
 /**
  * A parameter with no default starts with its value in the example spec.
  * @type {(rules: RulesInfo) => Record<string, string>}
  */
 function initialValues({ exampleSpec, parameters = [] }) {
-  const example = new URLSearchParams(exampleSpec.replace(/^[^:]*:?/, "").replaceAll(",", "&"));
+  const example = parametersOf(exampleSpec);
   return Object.fromEntries(parameters.map(({ key, defaultValue }) => [key, defaultValue ?? example.get(key) ?? ""]));
 }
 
@@ -28,15 +38,19 @@ function parameterField({ key, description, defaultValue }, values) {
         h("option", { value: "true" }, "yes"),
       )
     : boundControl("input", values, key, { inputmode: "numeric" });
-  return h("div", { key, title: description }, field(key, control));
+  return h("div", { key, title: description }, field(capitalized(inWords(key)), control));
 }
 
 export class RulesPicker {
-  /** @param {RulesInfo[]} all */
-  constructor(all) {
-    this.all = all;
-    this.choice = { rules: all[0].name, players: "2" };
+  /** @param {RulesInfo[]} all @param {{ spec?: string, minPlayers?: number }} options `spec` is chosen at first. */
+  constructor(all, { spec = all[0].name, minPlayers = 1 } = {}) {
+    this.all = all
+      .filter(({ maxSides }) => maxSides >= minPlayers)
+      .map((rules) => ({ ...rules, minSides: Math.max(rules.minSides, minPlayers) }));
+    this.choice = { rules: spec.split(":")[0], players: "2" };
     this.values = new Map(all.map((rules) => [rules.name, initialValues(rules)]));
+    Object.assign(this.values.get(this.choice.rules) ?? {}, Object.fromEntries(parametersOf(spec)));
+    this.choice.rules = this.chosen.name;
   }
 
   get chosen() {
@@ -72,18 +86,17 @@ export class RulesPicker {
 
   /** @returns {Child} */
   view() {
-    const { name, title, description, parameters = [] } = this.chosen;
-    const options = this.all.map((rules) => h("option", { value: rules.name }, rules.name));
+    const { name, description, parameters = [] } = this.chosen;
     const fields = parameters.map((parameter) => parameterField(parameter, this.values.get(name) ?? {}));
     return [
       h(
         "div",
         { class: "rules-row" },
-        field("Rules", boundControl("select", this.choice, "rules", {}, options)),
+        field("Game", boundControl("select", this.choice, "rules", {}, gameOptions(this.all))),
         this.#playersField(),
         fields,
       ),
-      h("small", {}, title && [h("b", {}, title), ": "], description),
+      h("small", {}, capitalized(description)),
     ];
   }
 }

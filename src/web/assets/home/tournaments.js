@@ -5,11 +5,12 @@ import { card, cardHead, placeholder } from "../lib/widgets.js";
 import { tournamentRow } from "../tournament/summary.js";
 
 /** @import { View } from "../lib/dom.js" */
-/** @import { Tournaments } from "../types.js" */
+/** @import { RulesInfo, Tournaments } from "../types.js" */
 
-/** @type {(tournaments: Tournaments) => View} */
-export function tournamentsPanel({ rows }) {
+/** @type {(tournaments: Tournaments, allRules: RulesInfo[]) => View} */
+export function tournamentsPanel({ rows }, allRules) {
   const head = cardHead("Tournaments", h("a", { href: "/tournaments" }, "See all"));
-  const list = h("div", { class: "list" }, rows.map(tournamentRow), rows.length === 0 && placeholder("None so far."));
+  const links = rows.map((row) => tournamentRow(row, allRules));
+  const list = h("div", { class: "list" }, links, rows.length === 0 && placeholder("None so far."));
   return card("tournaments", head, list);
 }

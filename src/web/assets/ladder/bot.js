@@ -1,9 +1,14 @@
 // The page of one bot on a ladder.
 
+import { Challenge } from "../bot/challenge.js";
+import { BotDirectory } from "../bot/directory.js";
+import { hostBotPanel } from "../host/panels.js";
 import { h } from "../lib/dom.js";
 import { card, cardHead, placeholder, row, table } from "../lib/widgets.js";
+import { GameLists } from "../lists/games.js";
+import { loadRules } from "../net/rules.js";
 import { causesCard, RecentLosses } from "./losses.js";
-import { gamesPath } from "./paths.js";
+import { anyBotPath, gamesPath } from "./paths.js";
 import { ratingCard } from "./plot.js";
 import { Poller } from "./poller.js";
 import {
@@ -19,6 +24,7 @@ import {
 
 /** @import { Page } from "../app.js" */
 /** @import { Child, View } from "../lib/dom.js" */
+/** @import { LadderList } from "./list.js" */
 /** @import { LadderBot, LadderStanding, OpponentRecord, Session, VersionRecord } from "../types.js" */
 
 /** @type {(ladder: string, standing: LadderStanding, isOwn: boolean, byPoints: boolean) => View} */
@@ -47,6 +53,8 @@ function heading(ladder, standing, isOwn, byPoints) {
       linkToLadder(ladder),
       " · ",
       games,
+      " · ",
+      h("a", { href: anyBotPath(bot) }, "About this bot"),
     ),
     h("dl", {}, entries),
   );
@@ -102,11 +110,16 @@ const notOnLadder = (ladder, bot) =>
       linkToLadder(ladder),
       " or has played there.",
     ),
-    h("p", {}, "This page will show it once it joins, as it can with ", h("code", {}, "referee connect --ladder"), "."),
+    h("p", {}, "This page will show it once it joins. The ladder's page has the command for that."),
   );
 
-/** @type {(ladder: string, bot: string, session: Session) => Page} */
-export function ladderBotPage(ladder, bot, { team }) {
+/** @type {(ladder: string, bot: string, session: Session, ladders: LadderList) => Promise<Page>} */
+export async function ladderBotPage(ladder, bot, session, ladders) {
+  const { team } = session;
+  const [allRules] = await Promise.all([loadRules(), ladders.firstLoad]);
+  const directory = new BotDirectory();
+  const games = new GameLists({ ladder, bot }, allRules, directory);
+  const challenge = team && team !== bot && new Challenge(team, allRules, ladders.rulesOfAny([ladder]));
   /** @type {Poller<LadderBot>} */
   const poller = new Poller("GetLadderBot", { ladder, bot });
   const losses = new RecentLosses(bot);
@@ -118,20 +131,32 @@ export function ladderBotPage(ladder, bot, { team }) {
     if (!poller.latest) return undefined;
     const { standing, history = [], opponents = [], lossCauses = [], recentLosses = [], versions = [] } = poller.latest;
     const byPoints = ranksByPoints(poller.latest);
-    return h(
+    directory.setStanding(ladder, standing);
+    games.follow();
+    const main = h(
       "div",
-      { class: "ladder" },
-      heading(ladder, standing, bot === team, byPoints),
+      {},
       ratingCard(history, byPoints),
       versionsCard(versions, byPoints),
-      h(
-        "div",
-        { class: "career" },
-        opponentsCard(ladder, opponents, poller.latest.playersPerGame ?? 2),
-        h("div", {}, causesCard(lossCauses), losses.view(recentLosses)),
-      ),
+      opponentsCard(ladder, opponents, poller.latest.playersPerGame ?? 2),
+      games.boardsCard(),
+      games.recentCard(bot),
     );
+    const aside = h(
+      "aside",
+      {},
+      hostBotPanel(session, ladder, standing, () => poller.load()),
+      challenge && games.bots && challenge.view(games.bots, bot),
+      causesCard(lossCauses),
+      losses.view(recentLosses),
+    );
+    const body = h("div", { class: "home career" }, main, aside);
+    return h("div", { class: "ladder" }, heading(ladder, standing, bot === team, byPoints), body);
   }
 
-  return { view, title: () => `${bot} · ${ladder}`, work: poller.loadAndPoll() };
+  return {
+    view,
+    title: () => `${bot} · ${ladder}`,
+    work: Promise.all([poller.loadAndPoll(), directory.poll([ladder])]),
+  };
 }

@@ -1,7 +1,7 @@
 // Why a bot has lost.
 
 import { h } from "../lib/dom.js";
-import { dateAndTime, inWords, markOf, withoutTerminalCodes } from "../lib/format.js";
+import { capitalized, dateAndTime, describeReason, markOf, withoutTerminalCodes } from "../lib/format.js";
 import { isInUse } from "../lib/render.js";
 import { SIDES } from "../lib/sides.js";
 import { card, cardHead, placeholder, row, table } from "../lib/widgets.js";
@@ -9,21 +9,11 @@ import { card, cardHead, placeholder, row, table } from "../lib/widgets.js";
 /** @import { Child, View } from "../lib/dom.js" */
 /** @import { LadderGame, LossCause } from "../types.js" */
 
-/** @type {Record<string, string>} */
-const CAUSES = {
-  END_REASON_RULES: "Beaten on the board",
-  END_REASON_TIMEOUT: "Out of time",
-  END_REASON_ILLEGAL_MOVE: "Illegal move",
-  END_REASON_PLAYER_FAILED: "Crashed or failed",
-  END_REASON_NO_SHOW: "Did not turn up",
-  END_REASON_RESIGNED: "Resigned",
-};
-
 /** @type {(causes: LossCause[]) => View} */
 export function causesCard(causes) {
   const total = causes.reduce((sum, { losses }) => sum + losses, 0);
   const rows = causes.map(({ reason = "END_REASON_UNSPECIFIED", losses }) => {
-    const cause = CAUSES[reason] ?? inWords(reason.replace("END_REASON_", ""));
+    const cause = capitalized(describeReason(reason));
     const bar = h("progress", { max: total, value: losses, "aria-label": `${losses} of ${total}` });
     return row(reason, [cause, losses, bar]);
   });

@@ -1,12 +1,19 @@
-// The page of one ladder, with its standings.
+// The page of one ladder: its standings and games, its rules, and how to join it.
 
+import { BotDirectory } from "../bot/directory.js";
+import { hostLadderPanel } from "../host/panels.js";
+import { csvButton } from "../lib/csv.js";
 import { h } from "../lib/dom.js";
 import { dateAndTime } from "../lib/format.js";
 import { stableOrder } from "../lib/stable-order.js";
 import { card, cardHead, placeholder, table } from "../lib/widgets.js";
+import { GameLists } from "../lists/games.js";
+import { loadRules } from "../net/rules.js";
 import { warningCard } from "../tournament/summary.js";
+import { JoinCommand } from "./join.js";
 import { gamesPath } from "./paths.js";
 import { Poller } from "./poller.js";
+import { rulesCard } from "./rules.js";
 import {
   countsOf,
   describeActivity,
@@ -14,35 +21,12 @@ import {
   figuresOf,
   linkToBot,
   noSuchLadder,
-  pointsText,
   ranksByPoints,
 } from "./summary.js";
 
 /** @import { Page } from "../app.js" */
 /** @import { Child, View } from "../lib/dom.js" */
-/** @import { Ladder, LadderStanding, Session } from "../types.js" */
-
-const RANKS_BY_RATING = [
-  "Bots are ranked by score: the rating less twice its deviation (±).",
-  "The deviation shrinks as a bot plays and grows while it is away, so a few lucky games earn no high rank.",
-];
-
-const RANKS_BY_POINTS = [
-  "Bots are ranked by score: the mean points of their last 1,000 games, less an allowance for luck.",
-  "The allowance shrinks as a bot plays and grows while it is away. The ± is the mean's 95% interval.",
-  "A bot with far fewer games than the others has no score yet, and ranks below them.",
-];
-
-/** @type {(ladder: Ladder) => string} */
-function howRanksWork(ladder) {
-  const { playersPerGame = 2, lowestPoints } = ladder;
-  const sentences = [...(ranksByPoints(ladder) ? RANKS_BY_POINTS : RANKS_BY_RATING)];
-  if (ranksByPoints(ladder) && lowestPoints !== undefined)
-    sentences.push(`A forfeit counts as the lowest points on the ladder, now ${pointsText(lowestPoints)}.`);
-  if (playersPerGame > 2) sentences.push("A game is won by coming first alone, and drawn by sharing first place.");
-  sentences.push("Bots with no game come last. A disqualified bot has no rank, and its games count for nobody.");
-  return sentences.join(" ");
-}
+/** @import { Ladder, LadderStanding, RulesInfo, Session } from "../types.js" */
 
 /** @type {(ladder: Ladder, team: string) => View} */
 function teamLine({ name, standings = [] }, team) {
@@ -61,13 +45,13 @@ function scheduleLine({ isPaused, endTime, hasEnded }) {
   return sentences.length > 0 && h("p", { class: "schedule" }, sentences.join(" "));
 }
 
-/** @type {(ladder: Ladder, team: string | null) => View} */
-function heading(ladder, team) {
+/** @type {(ladder: Ladder, team: string | null, allRules: RulesInfo[]) => View} */
+function heading(ladder, team, allRules) {
   const games = h("a", { href: gamesPath(ladder.name) }, "See the games");
   return card(
     "heading",
     h("div", { class: "card-head" }, h("h1", {}, h("bdi", {}, ladder.name)), games),
-    h("p", { class: "quiet" }, describeSettings(ladder)),
+    h("p", { class: "quiet" }, describeSettings(ladder, allRules)),
     h("p", {}, describeActivity(ladder)),
     scheduleLine(ladder),
     team && teamLine(ladder, team),
@@ -91,6 +75,19 @@ function standingRow(ladder, standing, isOwn) {
   );
 }
 
+/** @type {(ladder: Ladder) => Record<string, import("../lib/csv.js").Cell>[]} */
+function csvRows(ladder) {
+  return (ladder.standings ?? []).map((standing) => {
+    const { rank, bot, rating = 0, deviation, cautiousRating = 0, isDisqualified = false } = standing;
+    const { cautiousPoints, meanPoints, meanPointsMargin, isProvisional = false } = standing;
+    const [wins, draws, losses] = countsOf(standing);
+    const figures = ranksByPoints(ladder)
+      ? { score: cautiousPoints, mean_points: meanPoints, margin: meanPointsMargin, provisional: isProvisional }
+      : { score: cautiousRating, rating, deviation };
+    return { rank, bot, ...figures, wins, draws, losses, disqualified: isDisqualified };
+  });
+}
+
 /** @type {(ladder: Ladder, team: string | null) => View} */
 function standingsCard(ladder, team) {
   const { standings = [] } = ladder;
@@ -100,16 +97,21 @@ function standingsCard(ladder, team) {
   const isFrozen = shown.some((standing, index) => standing !== standings[index]);
   const rows = shown.map((standing) => standingRow(ladder, standing, standing.bot === team));
   const scroller = { class: "scroll", tabindex: 0, role: "region", "aria-label": "Standings" };
+  const save = rows.length > 0 && csvButton(`${ladder.name}-standings.csv`, () => csvRows(ladder));
   return card(
-    "",
-    cardHead("Standings", h("small", {}, isFrozen && "held still")),
-    h("p", {}, h("small", {}, howRanksWork(ladder))),
+    "ranking-card",
+    cardHead("Standings", h("small", { class: "grow" }, isFrozen && "held still"), save),
     rows.length > 0 ? h("div", scroller, table(headings, rows, "ranking")) : placeholder("No bot has joined yet."),
   );
 }
 
-/** @type {(name: string, session: Session) => Page} */
-export function ladderPage(name, { team }) {
+/** @type {(name: string, session: Session) => Promise<Page>} */
+export async function ladderPage(name, session) {
+  const { team } = session;
+  const allRules = await loadRules();
+  const directory = new BotDirectory();
+  const games = new GameLists({ ladder: name }, allRules, directory);
+  const join = new JoinCommand(session, allRules);
   /** @type {Poller<{ ladder: Ladder }>} */
   const poller = new Poller("GetLadder", { name });
 
@@ -118,8 +120,19 @@ export function ladderPage(name, { team }) {
     if (poller.notFoundReason) return noSuchLadder(name);
     const ladder = poller.latest?.ladder;
     if (!ladder) return undefined;
+    directory.setLadder(ladder);
+    games.follow();
+    const main = h("div", {}, games.boardsCard(), standingsCard(ladder, team), games.recentCard(name));
+    const controls = hostLadderPanel(session, ladder, () => poller.load());
+    const aside = h("aside", {}, controls, join.view(ladder), rulesCard(ladder, allRules));
     const notices = ladder.notices?.map(warningCard);
-    return h("div", { class: "ladder" }, heading(ladder, team), notices, standingsCard(ladder, team));
+    return h(
+      "div",
+      { class: "ladder" },
+      heading(ladder, team, allRules),
+      notices,
+      h("div", { class: "home" }, main, aside),
+    );
   }
 
   return { view, title: () => name, work: poller.loadAndPoll() };

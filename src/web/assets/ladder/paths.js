@@ -26,5 +26,11 @@ export const ladderPath = (ladder) => `/ladders/${encodeName(ladder)}`;
 /** @type {(ladder: string, bot: string) => string} */
 export const botPath = (ladder, bot) => `${ladderPath(ladder)}/bots/${encodeName(bot)}`;
 
+/**
+ * The bot's page on the server, as opposed to that on one ladder.
+ * @type {(bot: string) => string}
+ */
+export const anyBotPath = (bot) => `/bots/${encodeName(bot)}`;
+
 /** @type {(ladder: string, bot?: string) => string} */
 export const gamesPath = (ladder, bot) => buildUrl("/", { ladder, ...(bot && { bot }) });

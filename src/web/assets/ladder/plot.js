@@ -10,6 +10,9 @@ import { pointsText } from "./summary.js";
 /** @import { Sample } from "../lib/plot.js" */
 /** @import { RatingPoint } from "../types.js" */
 
+// The time axis goes a little past the last game, so that the last step can be seen.
+const ROOM_FOR_LAST = 1.02;
+
 /**
  * What is plotted.
  * @typedef {object} Measure
@@ -61,14 +64,22 @@ function ratingPlot(history, measure) {
   const first = history[0];
   const last = history[history.length - 1];
   const sinceFirst = (/** @type {RatingPoint} */ { time }) => Date.parse(time) - Date.parse(first.time);
-  const scale = { span: Math.max(sinceFirst(last), 1), low: values[0], high: values[values.length - 1] };
+  const scale = {
+    span: Math.max(sinceFirst(last), 1) * ROOM_FOR_LAST,
+    low: values[0],
+    high: values[values.length - 1],
+  };
 
-  /** @type {(edge: number) => Sample[]} */
-  const curve = (edge) => [
-    ...history.map((point) => /** @type {Sample} */ ([sinceFirst(point), valueAt(point, edge)])),
-    // Repeat the last point, so that a single game makes a line too.
-    [scale.span, valueAt(last, edge)],
-  ];
+  /**
+   * Only a game changes the figure, so it stays level until the next point, however long the bot is away.
+   * @type {(edge: number) => Sample[]}
+   */
+  const curve = (edge) =>
+    history.flatMap((point, index) => {
+      const next = history[index + 1];
+      const times = [sinceFirst(point), next ? sinceFirst(next) : scale.span];
+      return times.map((time) => /** @type {Sample} */ ([time, valueAt(point, edge)]));
+    });
 
   const [firstDate, firstTime] = dateAndTime(first.time);
   const [lastDate, lastTime] = dateAndTime(last.time);

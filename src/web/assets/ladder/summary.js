@@ -1,17 +1,17 @@
 // Text and links that the ladders' pages share.
 
 import { h } from "../lib/dom.js";
-import { countWithNoun, describeTimeControl } from "../lib/format.js";
+import { countWithNoun, describeTimeControl, gameTitle } from "../lib/format.js";
 import { card } from "../lib/widgets.js";
 import { botPath, ladderPath } from "./paths.js";
 
 /** @import { View } from "../lib/dom.js" */
-/** @import { Ladder, LadderMean, LadderStanding, Tally } from "../types.js" */
+/** @import { Ladder, LadderMean, LadderStanding, RulesInfo, Tally } from "../types.js" */
 
-/** @type {(ladder: Ladder) => string} */
-export function describeSettings({ rules, playersPerGame = 2, timeControl }) {
+/** @type {(ladder: Ladder, allRules: RulesInfo[]) => string} */
+export function describeSettings({ rules, playersPerGame = 2, timeControl }, allRules) {
   const players = playersPerGame === 2 ? [] : [`${countWithNoun(playersPerGame, "player")} a game`];
-  return [rules, ...players, describeTimeControl(timeControl)].join(" · ");
+  return [gameTitle(allRules, rules), ...players, describeTimeControl(timeControl)].join(" · ");
 }
 
 /** @type {(ladder: { scoring?: string }) => boolean} */

@@ -72,12 +72,12 @@ export const player = ({ name, side }) =>
 
 /**
  * A game's players, on two lines.
- * @type {(seats: Seat[]) => View}
+ * @type {(seats: Seat[], draw?: (seat: Seat) => View) => View}
  */
-export function playerList(seats) {
+export function playerList(seats, draw = player) {
   const shown = seats.length > 4 ? seats.slice(0, 3) : seats;
   const rest = seats.length - shown.length;
-  return h("div", { class: "player-list" }, shown.map(player), rest > 0 && h("small", {}, `${rest} more`));
+  return h("div", { class: "player-list" }, shown.map(draw), rest > 0 && h("small", {}, `${rest} more`));
 }
 
 /** @type {(headings: Child[], rows: View[], kind?: string) => View} */
@@ -93,15 +93,6 @@ export function table(headings, rows, kind = "") {
 export function row(key, cells) {
   const shown = cells.map((cell) => cell !== false && h("td", {}, cell));
   return h("tr", { key }, shown);
-}
-
-/**
- * A row whose every cell links to `href`. It is one Tab stop.
- * @type {(href: string, cells: Child[]) => View}
- */
-export function linkedRow(href, cells) {
-  const links = cells.map((cell, index) => h("td", {}, h("a", { href, tabindex: index > 0 && -1 }, cell)));
-  return h("tr", { key: href, class: "linked" }, links);
 }
 
 /** @type {WeakSet<Element>} */

@@ -56,8 +56,10 @@ function crossTable(tournament, round, { name, standings, meetings = [] }) {
   }
 
   const headings = [
-    ["#", "Agent", isByPoints(tournament) ? "Mean" : "Points"].map((text) => h("th", { scope: "col" }, text)),
-    opponents.map(({ standing: { agent }, label }) => h("th", { key: agent, scope: "col", title: agent }, label)),
+    ["#", "Bot", isByPoints(tournament) ? "Mean" : "Points"].map((text) => h("th", { scope: "col" }, text)),
+    opponents.map(({ standing: { agent } }) =>
+      h("th", { key: agent, class: "turned", scope: "col", title: agent }, h("bdi", {}, agent)),
+    ),
   ];
   const table = h(
     "table",

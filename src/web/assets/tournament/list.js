@@ -5,6 +5,7 @@ import { redraw } from "../lib/render.js";
 import { buildUrl, currentQuery } from "../lib/url.js";
 import { card, pageLink, placeholder } from "../lib/widgets.js";
 import { get, waitToPoll } from "../net/calls.js";
+import { loadRules } from "../net/rules.js";
 import { tournamentRow } from "./summary.js";
 
 /** @import { Page } from "../app.js" */
@@ -14,8 +15,9 @@ const POLL_MS = 2000;
 
 const currentPage = () => currentQuery().get("before") ?? "";
 
-/** @type {() => Page} */
-export function tournamentListPage() {
+/** @type {() => Promise<Page>} */
+export async function tournamentListPage() {
+  const allRules = await loadRules();
   /** @type {Tournaments | undefined} */
   let list;
 
@@ -46,10 +48,11 @@ export function tournamentListPage() {
       pageLink("Newest", currentPage() !== "" && "/tournaments"),
       pageLink("Older", next !== "" && buildUrl("/tournaments", { before: next })),
     );
+    const links = rows.map((row) => tournamentRow(row, allRules));
     return card(
       "narrow all-tournaments",
       h("div", { class: "card-head" }, h("h1", {}, "Tournaments"), pager),
-      h("div", { class: "list" }, rows.map(tournamentRow), rows.length === 0 && placeholder("There are none.")),
+      h("div", { class: "list" }, links, rows.length === 0 && placeholder("There are none.")),
     );
   }
 

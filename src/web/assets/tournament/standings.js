@@ -1,10 +1,12 @@
 // The overall standings, and why they are in that order.
 
+import { anyBotPath } from "../ladder/paths.js";
+import { csvButton } from "../lib/csv.js";
 import { h } from "../lib/dom.js";
 import { duration, mebibytes, secondsOf } from "../lib/format.js";
 import { card, cardHead, row, table } from "../lib/widgets.js";
-import { hasWins, isByPoints, pointsText, scoreText, stablePlaces } from "./places.js";
-import { gamesOf } from "./summary.js";
+import { hasWins, isByPoints, placesOf, pointsText, scoreText, stablePlaces } from "./places.js";
+import { gamesOf, nameOf } from "./summary.js";
 
 /** @import { View } from "../lib/dom.js" */
 /** @import { Standing, Tournament } from "../types.js" */
@@ -61,8 +63,17 @@ function legend(tournament) {
   ].join(" ");
 }
 
-/** @type {(tournament: Tournament) => View} */
-export function standingsCard(tournament) {
+/** @type {(tournament: Tournament) => Record<string, import("../lib/csv.js").Cell>[]} */
+function csvRows(tournament) {
+  return placesOf(tournament.standings ?? []).map(({ rank, standing }) => {
+    const { agent, points = 0, played = 0, wins = 0, draws = 0, losses = 0, forfeits = 0, elo, eloMargin } = standing;
+    const mean = isByPoints(tournament) && { mean_points: standing.meanPoints, margin: standing.meanPointsMargin };
+    return { rank, bot: agent, ...mean, points, played, wins, draws, losses, forfeits, elo, elo_margin: eloMargin };
+  });
+}
+
+/** @type {(tournament: Tournament, bots: Map<string, string>) => View} */
+export function standingsCard(tournament, bots) {
   const { standings = [], usage = [], format } = tournament;
   const hasRatings = format !== "TOURNAMENT_FORMAT_GROUPS" && tournament.playersPerGame !== 1;
   const showsWins = hasWins(tournament);
@@ -74,11 +85,13 @@ export function standingsCard(tournament) {
     const agentUsage = usageByAgent.get(agent);
     const criterion = criterionOf(tournament, place);
     const isBehindOnlyInLastRound = criterion === "points" && (points ?? 0) >= (above?.points ?? 0);
+    const bot = bots.get(agent);
+    const games = gamesOf(tournament, { [`agent:${agent}`]: "" });
     return row(agent, [
       label,
-      h("a", { href: gamesOf(tournament, { [`agent:${agent}`]: "" }), title: agent }, h("bdi", {}, agent)),
+      h("a", { href: bot ? anyBotPath(bot) : games, title: agent }, h("bdi", {}, agent)),
       [h("b", {}, scoreText(tournament, place)), margin !== undefined && ` ± ${pointsText(margin)}`],
-      played ?? 0,
+      h("a", { href: games, title: `The games of ${agent}` }, played ?? 0),
       ...(showsWins ? [wins, draws, losses] : []).map((count) => count ?? 0),
       forfeits ?? 0,
       h("span", { class: "quiet" }, isBehindOnlyInLastRound ? "its last round" : criterion),
@@ -91,11 +104,14 @@ export function standingsCard(tournament) {
   const score = isByPoints(tournament) ? "Mean points (95%)" : "Points";
   const counts = [score, "Played", ...(showsWins ? ["Won", "Drawn", "Lost"] : []), "Forfeits"];
   const kind = ["standings", isByPoints(tournament) && "by-points", !showsWins && "no-wins"].filter(Boolean).join(" ");
-  const headings = ["#", "Agent", ...counts, "Behind on", hasRatings && "Elo (95%)", "CPU time", "Memory"];
+  const headings = ["#", "Bot", ...counts, "Behind on", hasRatings && "Elo (95%)", "CPU time", "Memory"];
   const rows = stablePlaces("", ".standings tbody", standings).map(standingRow);
   return card(
     "",
-    cardHead("Standings"),
+    cardHead(
+      "Standings",
+      csvButton(`${nameOf(tournament)}-standings.csv`, () => csvRows(tournament)),
+    ),
     h("div", { class: "scroll", tabindex: 0 }, table(headings, rows, kind)),
     h(
       "small",

@@ -1,12 +1,12 @@
 // How a tournament or a match stands, in a list and at the top of its page.
 
 import { h } from "../lib/dom.js";
-import { dateAndTime, isOpenEnded, progressOf, stateOf, waitingFor } from "../lib/format.js";
+import { dateAndTime, gameTitle, isOpenEnded, progressOf, stateOf, waitingFor } from "../lib/format.js";
 import { buildUrl } from "../lib/url.js";
 import { card } from "../lib/widgets.js";
 
 /** @import { Child, View } from "../lib/dom.js" */
-/** @import { Tournament, TournamentRow } from "../types.js" */
+/** @import { RulesInfo, Tournament, TournamentRow } from "../types.js" */
 
 /** @type {(tournament: Tournament) => string} */
 export const nameOf = ({ name }) => name || "Tournament";
@@ -27,10 +27,11 @@ export function gamesOf({ id }, labels = {}) {
 const stateBadge = (tournament) =>
   h("span", { class: isRunning(tournament) ? "badge urgent" : "badge" }, stateOf(tournament));
 
-/** @type {(row: TournamentRow) => View} */
-export function tournamentRow({ tournament, awaited }) {
+/** @type {(row: TournamentRow, allRules: RulesInfo[]) => View} */
+export function tournamentRow({ tournament, awaited }, allRules) {
   const [date] = dateAndTime(tournament.createTime);
-  const detail = awaited.length > 0 ? waitingFor(awaited) : `${progressOf(tournament)} · ${tournament.rules} · ${date}`;
+  const game = gameTitle(allRules, tournament.rules);
+  const detail = awaited.length > 0 ? waitingFor(awaited) : `${progressOf(tournament)} · ${game} · ${date}`;
   return h(
     "a",
     { key: tournament.id, href: `/tournaments/${tournament.id}` },
