@@ -25,6 +25,8 @@ SETTINGS = (
     "parameters",
     "side_names",
     "side_colours",
+    "board_style",
+    "board_colour",
     "simultaneous",
     "gives_points",
     "timeout_seconds",

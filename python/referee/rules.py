@@ -43,6 +43,8 @@ class Rules:
     parameters: Sequence[Mapping[str, Any]] = ()
     side_names: Mapping[str, str] | None = None
     side_colours: Mapping[str, str] | None = None
+    board_style: str | None = None
+    board_colour: str | None = None
     simultaneous: bool | None = None
     """Whether `turn` ever names several sides. If None, the referee finds out from sample games."""
     gives_points: bool | None = None

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use super::parameter::{self, Parameter, SpecError};
 use super::script::program::{self, RulesCommand};
-use super::script::{Script, ScriptError, Scripted, SideStyle, check_game_name, file, shipped};
-use super::{Compiled, GameKind, Rules, RulesPattern, builtin};
+use super::script::{Script, ScriptError, Scripted, check_game_name, file, shipped};
+use super::{Compiled, GameKind, Look, Rules, RulesPattern, builtin};
 use crate::text::quoted;
 
 /// Longer than any canonical spec.
@@ -38,9 +38,7 @@ pub struct RulesSummary<'a> {
     /// A legal first move under `example_spec`.
     pub example_move: &'a str,
     pub kind: GameKind,
-    /// Empty if the game has none but its name.
-    pub title: &'a str,
-    pub side_styles: &'a [SideStyle],
+    pub look: Look<'a>,
 }
 
 impl Catalogue {
@@ -171,8 +169,7 @@ impl Catalogue {
             example_spec: family.example_spec,
             example_move: family.example_move,
             kind: GameKind::CLASSIC,
-            title: family.title,
-            side_styles: family.side_styles,
+            look: family.look,
         });
         let scripted = self.names().filter_map(|name| {
             let (script, _) = self.script(name).ok()?;
@@ -184,8 +181,7 @@ impl Catalogue {
                 example_spec: name,
                 example_move: &manifest.example_move,
                 kind: manifest.kind,
-                title: &manifest.title,
-                side_styles: &manifest.side_styles,
+                look: manifest.look(),
             })
         });
         compiled.chain(scripted)

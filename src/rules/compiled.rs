@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 use super::builtin::{self, chess, tictactoe};
 use super::family::GameFamily;
 use super::parameter::{self, ParameterValues, SpecError};
-use super::{CompiledPosition, Move, Ruleset, Side};
+use super::{CompiledPosition, Look, Move, Ruleset, Side};
 
 /// A compiled game's [`Ruleset`], with its canonical spec. Cheap to clone.
 #[derive(Clone)]
@@ -69,9 +69,8 @@ impl Compiled {
         self.0.family.example_move
     }
 
-    /// What the game calls a side, such as White.
-    pub fn side_name(&self, side: Side) -> Option<&'static str> {
-        self.0.family.side_styles.iter().find(|style| style.side == side).map(|style| &*style.name)
+    pub fn look(&self) -> Look<'static> {
+        self.0.family.look
     }
 
     /// `moves` must be a game under these rules, from its start.

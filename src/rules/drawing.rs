@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Side;
 
 /// The values of [`Drawing::style`].
-pub const STYLES: [&str; 6] = ["squares", "checkered", "lines", "hexagons", "holes", "pits"];
+pub const STYLES: [&str; 7] = ["squares", "grid", "checkered", "lines", "hexagons", "holes", "pits"];
 
 /// The values of [`Piece::shape`].
 pub const SHAPES: [&str; 5] = ["disc", "ring", "cross", "square", "dot"];
@@ -41,6 +41,9 @@ pub struct Piece {
     pub shape: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub glyph: String,
+    /// Such as `#1a2b3c`. Empty for its side's.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub colour: String,
 }
 
 /// Points that are tinted for a side, or else outlined.

@@ -3,20 +3,17 @@
 use std::borrow::Cow;
 
 use super::parameter::Parameter;
-use super::script::SideStyle;
-use super::{Ruleset, Side};
+use super::{Look, Ruleset, Side, SideStyle};
 
 /// A compiled game whose parameters have not been chosen yet.
 pub struct GameFamily {
     pub name: &'static str,
-    /// Empty if the name serves.
-    pub title: &'static str,
+    pub look: Look<'static>,
     pub description: &'static str,
     pub example_spec: &'static str,
     /// A legal first move under `example_spec`.
     pub example_move: &'static str,
     pub parameters: &'static [Parameter],
-    pub side_styles: &'static [SideStyle],
     /// Gets a checked value for each of `parameters`, in order. A flag is 0 or 1, and halves are counted.
     pub build: fn(&[i32]) -> RulesetResult,
 }
@@ -24,10 +21,17 @@ pub struct GameFamily {
 /// The error says why the values do not make a game.
 pub type RulesetResult = Result<Box<dyn Ruleset>, String>;
 
+/// The colour of a wooden board.
+pub const WOOD: &str = "#e2b96f";
+
+pub const fn side_style(side: Side, name: &'static str, colour: &'static str) -> SideStyle {
+    SideStyle { side, name: Cow::Borrowed(name), colour: Cow::Borrowed(colour) }
+}
+
 pub const fn white(side: Side) -> SideStyle {
-    SideStyle { side, name: Cow::Borrowed("White"), colour: Cow::Borrowed("#f5f5f0") }
+    side_style(side, "White", "#f5f5f0")
 }
 
 pub const fn black(side: Side) -> SideStyle {
-    SideStyle { side, name: Cow::Borrowed("Black"), colour: Cow::Borrowed("#1c1c1c") }
+    side_style(side, "Black", "#1c1c1c")
 }

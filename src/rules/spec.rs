@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::script::{Script, Scripted};
-use super::{Compiled, GameKind, Go, Mnk, Point, Side, SpecError, parameter};
+use super::{Compiled, GameKind, Go, Look, Mnk, Point, Side, SpecError, parameter};
 
 /// A checked spec such as `tictactoe:size=4`, and the game that it names. Cheap to clone. Two are equal if their
 /// specs are.
@@ -86,6 +86,15 @@ impl Rules {
             Self::Compiled(rules) => rules.example_move(),
             Self::Scripted(rules) => rules.script.example_move(),
             Self::Unknown(_) => "",
+        }
+    }
+
+    /// The first call for a script runs it.
+    pub fn look(&self) -> Look<'_> {
+        match self {
+            Self::Compiled(rules) => rules.look(),
+            Self::Scripted(rules) => rules.script.look(),
+            Self::Unknown(_) => Look::default(),
         }
     }
 

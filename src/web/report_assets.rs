@@ -5,19 +5,20 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
 use super::assets;
-use crate::rules::Catalogue;
-use crate::wire::encode;
 
 const STYLES: [&str; 4] = ["style.css", "board/style.css", "tournament/style.css", "report/style.css"];
 
 /// The first, and all that it imports. Each lies one folder deep.
-const MODULES: [&str; 10] = [
+const MODULES: [&str; 13] = [
     "report/replay.js",
     "board/board.js",
+    "board/changes.js",
+    "board/figures.js",
     "board/ground.js",
     "board/keys.js",
     "board/panels.js",
     "board/pieces.js",
+    "board/pits.js",
     "board/points.js",
     "lib/dom.js",
     "lib/format.js",
@@ -33,15 +34,7 @@ pub fn replay_scripts() -> String {
     let imports = Value::from_iter(MODULES.map(|path| (path, as_url(path))));
     let map = json!({ "imports": imports });
     let first = MODULES[0];
-    let styles = format!(r#"<script type="application/json" id="side-styles">{}</script>"#, side_styles());
-    format!(r#"{styles}<script type="importmap">{map}</script><script type="module">import "{first}";</script>"#)
-}
-
-/// The names and colours that built-in games give their sides, by the game's name. None of it is a user's text.
-fn side_styles() -> Value {
-    let catalogue = Catalogue::default();
-    let styled = catalogue.summaries().filter(|summary| !summary.side_styles.is_empty());
-    Value::from_iter(styled.map(|summary| (summary.name, json!(encode::rules_info(summary).side_styles))))
+    format!(r#"<script type="importmap">{map}</script><script type="module">import "{first}";</script>"#)
 }
 
 /// A module in a `data:` URL has no folder to import from, so it names the others by their whole paths.

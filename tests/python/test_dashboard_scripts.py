@@ -36,19 +36,10 @@ def test_othello_shows_its_score_and_takes_a_click(page, site):
     page.expect(".seat small", "score 4")
 
 
-def test_a_column_of_connect4_is_played_by_any_of_its_points_or_by_a_button(page, site):
-    start_game(page, site, "me", "me", "connect4")
-    pick(page, "c6")
-    expect_board(page, "X: c1. O: none")
-    page.click(".move-buttons button", "c")
-    expect_board(page, "X: c1. O: c2")
-
-
-def test_kalah_is_played_by_its_labels_and_a_pass_is_a_button(page, site):
+def test_kalah_is_played_by_its_labels_and_a_pass_is_sent(page, site):
     start_game(page, site, "me", "me", "kalah")
     page.expect_count(".label", 14)
     pick(page, "d1")
-    page.click(".prompt button", "pass")
     page.expect(".moves", "pass")
     page.expect_count(".target", 5)
 

@@ -12,8 +12,9 @@ use crate::cli::ui::descriptions::describe_blunder;
 use crate::client::{Client, GameFollower};
 use crate::game::{Record, State};
 use crate::rules::solve::Blunder;
-use crate::rules::{Compiled, Position, Side, Viewer};
+use crate::rules::{Position, Rules, Side, Viewer};
 use crate::text::{self, printable};
+use crate::web::look::look_of;
 use crate::wire::pb::game_event::Kind;
 use crate::wire::pb::watch_game_response::Update;
 use crate::wire::{decode, encode, pb, refusal_reason};
@@ -22,6 +23,8 @@ use crate::wire::{decode, encode, pb, refusal_reason};
 pub struct GameReplay {
     /// Its `board` is the one at the start of the game.
     pub game: pb::Game,
+    /// Only a store has a script that is not built in.
+    rules: Rules,
     /// The board after each move. In a hidden game, these are X's.
     boards: Vec<pb::Board>,
     /// The number of moves after each step. Moves that were made at once are one step.
@@ -44,6 +47,7 @@ impl GameReplay {
             replay
         };
         let mut replay = seen_by(Side::X);
+        replay.rules = record.setup.rules.clone();
         replay.other_views = replay.sides_with_other_views().map(seen_by).collect();
         replay
     }
@@ -51,6 +55,7 @@ impl GameReplay {
     /// `None` if the server has pruned the game.
     pub async fn download(client: &Client, game_id: &str) -> Result<Option<Self>> {
         let Some(mut replay) = Self::download_view(client, game_id, Side::X).await? else { return Ok(None) };
+        replay.rules = Rules::parse_lenient(&replay.game.rules);
         for side in replay.sides_with_other_views() {
             let Some(view) = Self::download_view(client, game_id, side).await? else { return Ok(None) };
             replay.other_views.push(view);
@@ -132,7 +137,7 @@ impl GameReplay {
         let outcome = self.game.outcome.clone().unwrap_or_default();
         let (result, css_class) = result_for(&outcome, own.side);
         let blunder = self.losing_move().filter(|blunder| blunder.side == side);
-        let side_name = compiled(&self.game.rules).and_then(|rules| rules.side_name(side));
+        let side_name = self.rules.look().side_name(side);
         let stderr = anstream::adapter::strip_str(&own.stderr_tail).to_string();
         html! {
             details.played {
@@ -177,7 +182,7 @@ impl GameReplay {
     }
 
     fn losing_move(&self) -> Option<Blunder> {
-        let mut position = Position::from(&compiled(&self.game.rules).filter(|rules| rules.is_solvable())?);
+        let mut position = Position::from(self.rules.compiled().filter(|rules| rules.is_solvable())?);
         for played in &self.game.moves {
             position.play(position.parse(&played.notation).ok()?).ok()?;
         }
@@ -200,6 +205,7 @@ impl GameReplay {
             json!({ "start": view.game.board, "changes": Value::from_iter(self.steps().filter_map(change_in)) })
         });
         json!({
+            "look": look_of(&self.rules),
             "steps": Value::from_iter(steps),
             "views": Value::from_iter(views),
             "ownView": side.index().min(self.other_views.len()),
@@ -209,12 +215,10 @@ impl GameReplay {
     }
 }
 
-/// The card that holds a player's `games`, which are under the rules with this spec.
-pub fn card(title: &str, rules: &str, games: &[Markup]) -> Markup {
-    let lines = compiled(rules).map(|rules| rules.drawn_lines()).unwrap_or_default();
-    let lines: Value = lines.into_iter().map(|(from, to)| json!([from.to_string(), to.to_string()])).collect();
+/// The card that holds a player's `games`.
+pub fn card(title: &str, games: &[Markup]) -> Markup {
     html! {
-        section.card data-lines=(lines) data-rules=(rules) {
+        section.card {
             h2 { (title) }
             @for game in games { (game) }
             @if games.is_empty() { p.quiet { "None so far." } }
@@ -224,10 +228,6 @@ pub fn card(title: &str, rules: &str, games: &[Markup]) -> Markup {
 
 pub fn in_words(detail: &str) -> String {
     detail.replace('_', " ")
-}
-
-fn compiled(spec: &str) -> Option<Compiled> {
-    spec.parse().ok()
 }
 
 /// How `side` did, in a few words, and their CSS class.

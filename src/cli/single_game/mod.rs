@@ -63,7 +63,7 @@ async fn follow(
         // the turn, so that it does not break into what is being typed.
         let mut held_back = String::from("\n");
         {
-            let mut turn = pin!(people.take_turn(seats, &mut keyboard, (side, ply), position.clone()));
+            let mut turn = pin!(people.take_turn(seats, &mut keyboard, rules, (side, ply), position.clone()));
             while turns.is_open(side) {
                 tokio::select! {
                     biased;

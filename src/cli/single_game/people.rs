@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use crate::cli::Result;
 use crate::cli::ui::console::Console;
-use crate::cli::ui::drawing;
+use crate::cli::ui::drawing::ViewPrinter;
 use crate::cli::ui::keyboard::{Keyboard, MoveChecker};
 use crate::cli::ui::private_screen::PrivateScreen;
-use crate::rules::{GameKind, Position, Side, SideSet};
+use crate::rules::{GameKind, PASS, Position, Rules, Side, SideSet};
 use crate::text::printable;
 use crate::wire::pb::game_event::Kind;
 use crate::wire::{decode, pb};
@@ -47,6 +47,7 @@ impl People {
         self,
         seats: &mut impl PeopleSeats,
         keyboard: &mut Keyboard,
+        rules: &Rules,
         (side, ply): (Side, u32),
         compiled: Option<Position>,
     ) -> Result {
@@ -58,6 +59,14 @@ impl People {
         };
         let Some(PersonTurn { board, checker }) = turn else { return Ok(()) };
 
+        // In a hidden game, an instant pass would tell the others that there was no choice.
+        if !self.kind.is_hidden && checker.allows_only_a_pass(side) {
+            keyboard.console.print(format!("{side} passes, since the rules give it no other move this turn.")).await?;
+            if seats.act(side, ply, Some(PASS.into())).await?.is_none() {
+                return Ok(());
+            }
+        }
+
         let has_own_view = self.sides.len() > 1 && self.kind.is_hidden;
         if has_own_view {
             let prompt = format!("{side} is to move. Press Enter to see its view, once the others look away: ");
@@ -68,7 +77,7 @@ impl People {
         let console = keyboard.console;
         let screen = self.private_screen(console);
         if has_own_view || screen.is_some() {
-            console.print(format!("\n{}\n", drawing::board_of_sides(&board, &[], self.side_count))).await?;
+            console.print(format!("\n{}\n", ViewPrinter::new(rules, self.side_count).draw(&board, None))).await?;
         }
 
         loop {

@@ -7,11 +7,11 @@ use anstyle::Style;
 use super::descriptions::{
     describe_blunder, describe_time_control, describe_usage, is_forfeit_by, last_lines_of_stderr,
 };
-use super::drawing::{self, DIM, side_mark};
+use super::drawing::{DIM, ViewPrinter, side_mark};
 use super::table;
 use crate::cli::game_rows::seats_by_side;
 use crate::rules::solve::losing_move;
-use crate::rules::{Compiled, Move, SideSet};
+use crate::rules::{Compiled, Move, Rules, SideSet};
 use crate::text::{self, printable, rounded};
 use crate::wire::pb::game_event::Kind;
 use crate::wire::{decode, pb};
@@ -27,7 +27,7 @@ pub struct EventFormatter {
     /// Kept only where the game is small enough to solve.
     moves: Vec<Move>,
     kind: pb::GameKind,
-    side_count: usize,
+    printer: ViewPrinter,
     /// The sides that have forfeited.
     left: SideSet,
     last_board: pb::Board,
@@ -69,20 +69,13 @@ impl EventFormatter {
         }
     }
 
-    fn draw(&self, board: &pb::Board) -> String {
-        let lines = self.rules.as_ref().map(|rules| rules.drawn_lines()).unwrap_or_default();
-        drawing::board_of_sides(board, &lines, self.side_count)
-    }
-
     /// Of moves that are made at once, only the last changes the board. So a step gets one drawing.
     fn draw_after_move(&mut self, board: &pb::Board) -> String {
-        if self.kind.own_order {
-            if *board == self.last_board {
-                return String::new();
-            }
-            self.last_board = board.clone();
+        if self.kind.own_order && *board == self.last_board {
+            return String::new();
         }
-        self.draw(board) + "\n"
+        let before = std::mem::replace(&mut self.last_board, board.clone());
+        self.printer.draw(board, Some(&before)) + "\n"
     }
 
     fn describe_move(&self, played: &pb::Move) -> String {
@@ -97,20 +90,21 @@ impl EventFormatter {
 
     fn describe_start(&mut self, game: &pb::Game) -> String {
         let seats = seats_by_side(game);
-        self.rules = game.rules.parse().ok();
+        let rules = Rules::parse_lenient(&game.rules);
+        self.rules = rules.compiled().cloned();
         self.kind = game.kind.unwrap_or_default();
-        self.side_count = seats.len();
+        self.printer = ViewPrinter::new(&rules, seats.len());
         self.last_board = game.board.clone().unwrap_or_default();
         let mut text =
             format!("{}, {}\n", printable(&game.rules), describe_time_control(game.time_control.unwrap_or_default()));
         for seat in seats {
             let side = decode::side(seat.side);
             let own = seat.time_control.map(|own| format!(", with {}", describe_time_control(own))).unwrap_or_default();
-            let colour = self.rules.as_ref().and_then(|rules| rules.side_name(side)).unwrap_or(side.colour());
-            let _ = writeln!(text, "{} ({colour}): {}{own}", drawing::mark(side.mark()), printable(&seat.name));
+            let colour = rules.look().side_name(side).unwrap_or(side.colour());
+            let _ = writeln!(text, "{} ({colour}): {}{own}", side_mark(seat.side), printable(&seat.name));
         }
         if !self.hides_moves {
-            let board = game.board.as_ref().map(|board| self.draw(board)).unwrap_or_default();
+            let board = game.board.as_ref().map(|board| self.printer.draw(board, None)).unwrap_or_default();
             let _ = writeln!(text, "\n{board}");
         }
         text

@@ -4,7 +4,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader, Stdin};
 
 use super::console::Console;
 use crate::cli::Result;
-use crate::rules::{MAX_FREE_TEXT_BYTES, MoveError, MoveList, Position, Side};
+use crate::rules::{MAX_FREE_TEXT_BYTES, MoveError, MoveList, PASS, Position, Side};
 use crate::text::{self, quoted};
 
 /// Longer than any move, so that a move that is too long is refused whole, and not read as two.
@@ -20,6 +20,14 @@ pub enum MoveChecker {
 }
 
 impl MoveChecker {
+    pub fn allows_only_a_pass(&self, side: Side) -> bool {
+        match self {
+            Self::Position(position) | Self::FreeText(Some(position)) => position.legal_moves(side) == [PASS],
+            Self::List(legal) => legal.texts().eq([PASS]),
+            Self::FreeText(None) => false,
+        }
+    }
+
     /// Returns the text to submit, which differs from `text` if that is in a notation only for people.
     async fn check(&self, side: Side, text: &str) -> std::result::Result<String, MoveError> {
         match self {

@@ -16,7 +16,7 @@ use crate::game::{BY_ORGANIZER, Record, SentMove, TraceParent};
 use crate::node::catalogue::CurrentCatalogue;
 use crate::node::rpc::RpcRequest;
 use crate::node::streams::{self, Replies, Subscriber};
-use crate::rules::{Side, Viewer};
+use crate::rules::{Rules, Side, Viewer};
 use crate::text;
 use crate::wire::{Format, decode, encode, pb, trace_context};
 
@@ -126,6 +126,11 @@ impl GameService {
         let with_game = |game| pb::GetGameResponse { game: Some(game) };
         encode_with_game(self.executor_for(seat), game.record(), viewer, request.caller, request.format, with_game)
             .await
+    }
+
+    /// The rules that `spec` names now. A stored game may have others, which are then unknown.
+    pub fn rules_named(&self, spec: &str) -> Rules {
+        self.catalogue.get().look_up(spec).unwrap_or_else(|_| Rules::Unknown(spec.into()))
     }
 
     pub async fn list_rules(&self, mut request: RpcRequest<'_, pb::ListRulesRequest>) -> Result<Bytes, Error> {

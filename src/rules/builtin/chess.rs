@@ -15,16 +15,20 @@ use cozy_chess::{Board as ChessBoard, Color};
 
 pub use self::position::ChessPosition;
 use crate::rules::family::{GameFamily, RulesetResult, black, white};
-use crate::rules::{CompiledPosition, Move, Ruleset, Side};
+use crate::rules::{CompiledPosition, Look, Move, Ruleset, Side};
 
 pub static FAMILY: GameFamily = GameFamily {
     name: "chess",
-    title: "Chess",
+    look: Look {
+        title: "Chess",
+        side_styles: &[white(Side::X), black(Side::O)],
+        board_style: "checkered",
+        board_colour: "#efd9b4",
+    },
     description: "Checkmate wins. X is White, and moves are in UCI notation.",
     example_spec: "chess",
     example_move: "e2e4",
     parameters: &[],
-    side_styles: &[white(Side::X), black(Side::O)],
     build: |_| Ok(Box::new(Chess { start: ChessPosition::default() })),
 };
 

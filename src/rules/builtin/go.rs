@@ -8,9 +8,9 @@ mod suggestions;
 mod tests;
 
 use self::position::GoPosition;
-use crate::rules::family::{GameFamily, black, white};
+use crate::rules::family::{GameFamily, WOOD, black, white};
 use crate::rules::parameter::Parameter;
-use crate::rules::{CompiledPosition, Move, Point, Ruleset, Side};
+use crate::rules::{CompiledPosition, Look, Move, Point, Ruleset, Side};
 
 /// The columns' letters, from the left. There is no I.
 const COLUMNS: &str = "abcdefghjklmnopqrstuvwxyz";
@@ -21,7 +21,12 @@ const PASS: Move = Move(0);
 
 pub static FAMILY: GameFamily = GameFamily {
     name: "go",
-    title: "Go",
+    look: Look {
+        title: "Go",
+        side_styles: &[black(Side::X), white(Side::O)],
+        board_style: "lines",
+        board_colour: WOOD,
+    },
     description: "Surround stones to capture them. After two passes, the larger area wins. X is Black.",
     example_spec: "go:size=9,komi=6.5",
     example_move: "e5",
@@ -29,7 +34,6 @@ pub static FAMILY: GameFamily = GameFamily {
         Parameter::between(2, MAX_SIZE, "size", "The number of rows and of columns.", Some(19)),
         Parameter::halves(MAX_SIZE as i32 * MAX_SIZE as i32, "komi", "The points that are added to White's area.", 15),
     ],
-    side_styles: &[black(Side::X), white(Side::O)],
     build: |values| Ok(Box::new(Go { size: values[0] as u8, komi_halves: values[1] })),
 };
 

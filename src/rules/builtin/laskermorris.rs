@@ -1,17 +1,21 @@
 //! Lasker Morris: Nine Men's Morris with ten stones, in which placing and sliding may alternate.
 
-use crate::rules::family::GameFamily;
-use crate::rules::{Board, CompiledPosition, Ending, Move, MoveError, Point, Ruleset, Side, SidePair, Verdict};
+use crate::rules::family::{GameFamily, side_style};
+use crate::rules::{Board, CompiledPosition, Ending, Look, Move, MoveError, Point, Ruleset, Side, SidePair, Verdict};
 use crate::text::quoted;
 
 pub static FAMILY: GameFamily = GameFamily {
     name: "laskermorris",
-    title: "",
+    look: Look {
+        title: "Lasker Morris",
+        side_styles: &[side_style(Side::X, "Blue", "#1450b8"), side_style(Side::O, "Orange", "#ff8a1f")],
+        board_style: "lines",
+        board_colour: "#f0dcb0",
+    },
     description: "Three in a line capture a stone. A side with fewer than three stones, or with no move, loses.",
     example_spec: "laskermorris",
     example_move: "h1 d1 r0",
     parameters: &[],
-    side_styles: &[],
     build: |_| Ok(Box::new(LaskerMorris)),
 };
 

@@ -5,14 +5,14 @@ use std::hint::select_unpredictable;
 
 use crate::rules::family::{GameFamily, RulesetResult};
 use crate::rules::parameter::Parameter;
-use crate::rules::{Board, CompiledPosition, Ending, Move, MoveError, Point, Ruleset, Side, Verdict};
+use crate::rules::{Board, CompiledPosition, Ending, Look, Move, MoveError, Point, Ruleset, Side, Verdict};
 
 /// One column for each letter.
 pub const MAX_SIDE: u8 = 26;
 
 pub static FAMILY: GameFamily = GameFamily {
     name: "mnk",
-    title: "",
+    look: Look { title: "K in a row", side_styles: &[], board_style: "grid", board_colour: "" },
     description: "K or more in a row, column or diagonal win.",
     example_spec: "mnk:width=7,height=6,k=4",
     example_move: "d3",
@@ -21,7 +21,6 @@ pub static FAMILY: GameFamily = GameFamily {
         required("height", "The number of rows."),
         required("k", "The length of a winning line; it must fit on the board."),
     ],
-    side_styles: &[],
     build: |values| Mnk { width: values[0] as u8, height: values[1] as u8, k: values[2] as u8, exact: false }.checked(),
 };
 

@@ -1,18 +1,17 @@
 //! Tic-tac-toe on N×N. The only lines of N are the rows, the columns and the main diagonals.
 
 use super::mnk::{MAX_SIDE, Mnk};
-use crate::rules::Ruleset;
 use crate::rules::family::GameFamily;
 use crate::rules::parameter::Parameter;
+use crate::rules::{Look, Ruleset};
 
 pub static FAMILY: GameFamily = GameFamily {
     name: "tictactoe",
-    title: "",
+    look: Look { title: "Tic-tac-toe", side_styles: &[], board_style: "grid", board_colour: "" },
     description: "A whole row, column or main diagonal wins.",
     example_spec: "tictactoe:size=4",
     example_move: "b2",
     parameters: &[Parameter::up_to(MAX_SIDE, "size", "The number of rows and of columns.", Some(3))],
-    side_styles: &[],
     build: |values| square(values[0] as u8).checked(),
 };
 

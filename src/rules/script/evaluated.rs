@@ -71,6 +71,11 @@ impl ScriptProgress {
 }
 
 impl EvaluatedState {
+    /// The side that has earned another move, for which the others must pass.
+    pub fn moves_again(&self) -> Option<Side> {
+        self.progress.moves_again
+    }
+
     /// `None` unless `side` is to move.
     pub fn options_of(&self, side: Side) -> Option<&MoverOptions> {
         if self.movers.contains(side) { self.options.get(self.movers.count_before(side)) } else { None }

@@ -1,11 +1,10 @@
 //! Reads and checks what a script or a program declares: its API version, functions, parameters and description.
 
-use std::borrow::Cow;
-
 use super::values::{self, Result, RulesValue, mismatch, optional, refuse};
+use crate::rules::drawing::STYLES;
 use crate::rules::move_list::normalize_spaces;
 use crate::rules::parameter::{Parameter, ParameterKind};
-use crate::rules::{GameKind, Side};
+use crate::rules::{GameKind, Look, Side, SideStyle};
 use crate::text::printable;
 
 const API: i32 = 1;
@@ -29,6 +28,8 @@ pub struct Manifest {
     pub max_plies: u32,
     pub kind: GameKind,
     pub side_styles: Vec<SideStyle>,
+    pub board_style: String,
+    pub board_colour: String,
     /// The script defines `points`, which says where a person clicks.
     pub has_click_points: bool,
     pub has_suggest: bool,
@@ -41,14 +42,6 @@ pub struct Manifest {
     pub example_move: String,
     /// Likely mistakes that do not keep the game from running.
     pub warnings: Vec<String>,
-}
-
-/// How a game presents one of its sides. Either text may be empty.
-pub struct SideStyle {
-    pub side: Side,
-    pub name: Cow<'static, str>,
-    /// Such as `#1a2b3c`.
-    pub colour: Cow<'static, str>,
 }
 
 impl Manifest {
@@ -90,12 +83,17 @@ impl Manifest {
             survives_forfeits: max_sides > 2 && defines("leave"),
         };
         let title = optional(game.field("title"), |title| values::text("`title`", &title, MAX_TITLE_BYTES))?;
+        let board_style =
+            optional(game.field("board_style"), |style| values::one_of("`board_style`", &style, &STYLES))?;
+        let board_colour = optional(game.field("board_colour"), |colour| values::colour("`board_colour`", &colour))?;
         Ok(Self {
             title: title.unwrap_or_default(),
             description: description(game.field("description"))?,
             max_plies: max_plies.cast_unsigned(),
             kind,
             side_styles: side_styles(game, max_sides.into())?,
+            board_style: board_style.unwrap_or_default(),
+            board_colour: board_colour.unwrap_or_default(),
             parameters: optional(game.field("parameters"), parameters)?.unwrap_or_default(),
             has_click_points: defines("points"),
             has_suggest: defines("suggest"),
@@ -105,6 +103,15 @@ impl Manifest {
             example_move: String::new(),
             warnings: warnings(game, kind)?,
         })
+    }
+
+    pub fn look(&self) -> Look<'_> {
+        Look {
+            title: &self.title,
+            side_styles: &self.side_styles,
+            board_style: &self.board_style,
+            board_colour: &self.board_colour,
+        }
     }
 
     pub fn defaults(&self) -> Vec<i32> {
@@ -181,21 +188,13 @@ fn side_styles<V: RulesValue>(game: &V, max_sides: usize) -> Result<Vec<SideStyl
         })
     };
     let names = read("side_names", |name| values::text("a side's name", name, MAX_SIDE_NAME_BYTES))?;
-    let colours = read("side_colours", colour)?;
+    let colours = read("side_colours", |colour| values::colour("a side's colour", colour))?;
     let styles = Side::first(max_sides).map(|side| SideStyle {
         side,
         name: names.as_ref().and_then(|names| names[side].clone()).unwrap_or_default().into(),
         colour: colours.as_ref().and_then(|colours| colours[side].clone()).unwrap_or_default().into(),
     });
     Ok(styles.filter(|style| !style.name.is_empty() || !style.colour.is_empty()).collect())
-}
-
-fn colour(value: &impl RulesValue) -> Result<String> {
-    let text = values::text("a side's colour", value, MAX_SIDE_NAME_BYTES)?;
-    match text.as_bytes() {
-        [b'#', digits @ ..] if digits.len() == 6 && digits.iter().all(u8::is_ascii_hexdigit) => Ok(text),
-        _ => mismatch("a side's colour", "like \"#1a2b3c\"", value),
-    }
 }
 
 /// Reads an optional description, and joins its lines into one.

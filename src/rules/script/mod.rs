@@ -44,7 +44,6 @@ use parking_lot::Mutex;
 pub use budget::time_spent;
 pub use error::ScriptError;
 pub use frame::{Frame, FrameMove, StepEnd};
-pub use manifest::SideStyle;
 pub use position::ScriptPosition;
 pub use source::{ScriptSource, check_game_name};
 pub use terms::{GameTerms, PointRange};
@@ -56,7 +55,7 @@ use self::program::RulesProgram;
 use self::sampling::OpenQuestions;
 use self::vm::Vm;
 use super::parameter::{self, Parameter, ParameterValues, SpecError};
-use super::{Deal, GameKind, Step};
+use super::{Deal, GameKind, Look, Step};
 use crate::compute::{ThreadPool, ThreadPriority};
 use crate::text::quoted;
 
@@ -136,6 +135,11 @@ impl Script {
     /// The first call runs the script.
     pub fn kind(&self) -> GameKind {
         self.manifest().map_or(GameKind::CLASSIC, |manifest| manifest.kind)
+    }
+
+    /// The first call runs the script.
+    pub fn look(&self) -> Look<'_> {
+        self.manifest().map(Manifest::look).unwrap_or_default()
     }
 
     /// The first call runs the script.

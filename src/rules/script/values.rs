@@ -64,6 +64,24 @@ pub fn is_word(value: &impl RulesValue, word: &str) -> bool {
     value.as_text().is_some_and(|text| &*text == word)
 }
 
+pub fn one_of(what: &str, value: &impl RulesValue, words: &[&str]) -> Result<String> {
+    match words.iter().find(|&&word| is_word(value, word)) {
+        Some(&word) => Ok(word.into()),
+        None => mismatch(what, &format!("one of {}", words.join(", ")), value),
+    }
+}
+
+pub fn colour(what: &str, value: &impl RulesValue) -> Result<String> {
+    let is_colour = |text: &str| match text.as_bytes() {
+        [b'#', digits @ ..] => digits.len() == 6 && digits.iter().all(u8::is_ascii_hexdigit),
+        _ => false,
+    };
+    match value.as_text() {
+        Some(text) if is_colour(&text) => Ok(text.to_owned()),
+        _ => mismatch(what, "like \"#1a2b3c\"", value),
+    }
+}
+
 /// The values of `keys` in a table. Any other key is an error, so that a typo is not mistaken for an omitted field.
 pub fn fields<V: RulesValue, const COUNT: usize>(what: &str, value: V, keys: [&str; COUNT]) -> Result<[V; COUNT]> {
     let mut found = [const { V::NIL }; COUNT];

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::values::{self, Result, RulesValue, fields, list, mismatch, optional, refuse};
+use super::values::{self, Result, RulesValue, fields, list, mismatch, one_of, optional, refuse};
 use super::view::ScriptView;
 use crate::rules::drawing::{Drawing, Panel, Piece, Region, SHAPES, STYLES};
 use crate::rules::{Board, BySide, Point, Side};
@@ -77,13 +77,6 @@ fn scores(table: impl RulesValue, side_count: usize) -> Result<BySide<i32>> {
     })
 }
 
-fn one_of(what: &str, value: &impl RulesValue, words: &[&str]) -> Result<String> {
-    match words.iter().find(|&&word| values::is_word(value, word)) {
-        Some(&word) => Ok(word.into()),
-        None => mismatch(what, &format!("one of {}", words.join(", ")), value),
-    }
-}
-
 /// Reads the pieces, sorted by mark. A piece of a side that this game lacks is left out, so that one table can serve
 /// any number of players.
 fn pieces(table: impl RulesValue, side_count: usize) -> Result<Vec<Piece>> {
@@ -93,12 +86,19 @@ fn pieces(table: impl RulesValue, side_count: usize) -> Result<Vec<Piece>> {
             Some(&[mark]) if mark.is_ascii_graphic() && mark != b'.' => char::from(mark),
             _ => return mismatch("a key of the view's `pieces`", "one ASCII character other than .", &key),
         };
-        let [side, shape, glyph] = fields("a piece of the view", piece, ["side", "shape", "glyph"])?;
+        let [side, shape, glyph, colour] = fields("a piece of the view", piece, ["side", "shape", "glyph", "colour"])?;
         let side = optional(side, |side| values::side("a piece's `side`", &side, Side::MAX))?;
         let shape = optional(shape, |shape| one_of("a piece's `shape`", &shape, &SHAPES))?;
         let glyph = optional(glyph, |glyph| values::text("a piece's `glyph`", &glyph, MAX_LABEL_BYTES))?;
+        let colour = optional(colour, |colour| values::colour("a piece's `colour`", &colour))?;
         if side.is_none_or(|side| side.index() < side_count) {
-            pieces.push(Piece { mark, side, shape: shape.unwrap_or_default(), glyph: glyph.unwrap_or_default() });
+            pieces.push(Piece {
+                mark,
+                side,
+                shape: shape.unwrap_or_default(),
+                glyph: glyph.unwrap_or_default(),
+                colour: colour.unwrap_or_default(),
+            });
         }
         Ok(())
     })?;

@@ -11,24 +11,23 @@ use serde_json::json;
 
 use crate::compute::Cost;
 use crate::random::{Rng, fresh_seed};
-use crate::rules::{Point, Position, Rules, Side};
+use crate::rules::{PASS, Point, Position, Side};
+use crate::web::look::look_of;
 use crate::web::replies::{self, WebResult};
 use crate::web::{WebState, api};
 use crate::wire::json_line;
 
 #[derive(Deserialize)]
-pub struct LinesQuery {
+pub struct LookQuery {
     rules: String,
 }
 
-/// The pairs of points that a drawing of a compiled game's board joins.
-pub async fn lines(State(state): State<Arc<WebState>>, Query(query): Query<LinesQuery>) -> WebResult {
-    let rules = Rules::parse_or_unknown(&query.rules)?;
-    let lines: Vec<_> = rules.drawn_lines().into_iter().map(|(from, to)| [from.to_string(), to.to_string()]).collect();
-    replies::json(&state.node, json_line(&lines))
+/// How a game's boards are drawn. It needs no key, since a guest has only a seat.
+pub async fn look(State(state): State<Arc<WebState>>, Query(query): Query<LookQuery>) -> WebResult {
+    replies::json(&state.node, json_line(&look_of(&state.node.games.rules_named(&query.rules))))
 }
 
-/// What is in no event: the legal moves, the move that lost, and whom it waits for.
+/// What is in no event: the legal moves, a forced pass, the move that lost, and whom it waits for.
 pub async fn hints(
     State(state): State<Arc<WebState>>,
     Extension(caller): api::CallerExtension,
@@ -49,11 +48,19 @@ pub async fn hints(
     };
     // A person in play may be waiting with the clock running, and only a finished game is solved.
     let cost = if position.ending().is_some() { Cost::MAX } else { 128 };
+    // In a hidden game, an instant pass would tell the others that there was no choice.
+    let passes_are_sent = !is_hidden && !game.has_ended();
     let work_out = move || {
+        let legal_moves = mover.map(|side| position.legal_moves(side)).unwrap_or_default();
+        let must_pass = passes_are_sent && own_turn.is_some() && legal_moves == [PASS];
+        let script_position = position.script_position();
+        let moves_again = script_position.and_then(|position| position.moves_again()).map(Side::name);
         let blunder = position.losing_move().map(|blunder| json!({ "ply": blunder.ply, "holding": blunder.holding }));
         Ok(json_line(&json!({
             "ply": own_turn.map_or(position.ply(), |side| position.ply_of(side)),
-            "legalMoves": mover.map(|side| position.legal_moves(side)).unwrap_or_default(),
+            "legalMoves": legal_moves,
+            "forcedPass": must_pass.then(|| json!({ "movesAgain": moves_again })),
+            "mayHaveToPassNext": passes_are_sent && own_turn.is_none() && script_position.is_some(),
             "points": help.points,
             "suggestion": help.suggestion,
             "losingMove": blunder,

@@ -33,8 +33,8 @@ fn drawing(Drawing { style, pieces, regions, panels, text, columns }: Drawing) -
     }
 }
 
-fn piece(piece: Piece) -> pb::Piece {
-    pb::Piece { mark: piece.mark.into(), side: piece.side.map_or(0, side), shape: piece.shape, glyph: piece.glyph }
+fn piece(Piece { mark, side: owner, shape, glyph, colour }: Piece) -> pb::Piece {
+    pb::Piece { mark: mark.into(), side: owner.map_or(0, side), shape, glyph, colour }
 }
 
 fn region(region: Region) -> pb::Region {

@@ -2,6 +2,7 @@
 
 mod any_game;
 mod audit;
+mod boards;
 mod chess_and_go;
 mod config;
 mod cs4341;

@@ -87,7 +87,7 @@ async fn a_board_has_its_games_labels_lines_scores_and_stones_in_hand() {
     assert_eq!(first_board("laskermorris").await["in_hand"], json!({"X": 10, "O": 10}));
     assert_eq!(first_board("othello").await["scores"], json!({"X": 2, "O": 2}));
     assert_eq!(first_board("kalah").await["labels"]["b1"], "4");
-    assert_eq!(first_board("ultimate").await["lines"][0].as_array().unwrap().len(), 2);
+    assert_eq!(first_board("ultimate").await["regions"][0]["points"].as_array().unwrap().len(), 9);
 }
 
 #[test]

@@ -156,7 +156,7 @@ fn show_turn(SampleTurn { side, board, legal, observation }: &SampleTurn) -> Str
 }
 
 fn draw(board: &Board) -> String {
-    drawing::board(&encode::board(board.clone()), &[])
+    drawing::board(&encode::board(board.clone()))
 }
 
 fn describe(title: &str, side_count: usize, games: u32, findings: &ScriptCheckStats) -> String {

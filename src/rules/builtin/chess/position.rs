@@ -15,6 +15,7 @@ static DRAWING: LazyLock<Arc<Drawing>> = LazyLock::new(|| {
         side: Some(if mark.is_ascii_uppercase() { Side::X } else { Side::O }),
         shape: String::new(),
         glyph: glyph.into(),
+        colour: String::new(),
     };
     let pieces = "KQRBNPkqrbnp".chars().zip("♔♕♖♗♘♙♚♛♜♝♞♟".chars()).map(piece).collect();
     Arc::new(Drawing { style: "checkered".into(), pieces, ..Drawing::default() })

@@ -14,7 +14,13 @@ const SEARCH_WIDTH: usize = 12;
 
 /// By the size of the board.
 static DRAWINGS: LazyLock<Vec<Arc<Drawing>>> = LazyLock::new(|| {
-    let stone = |side: Side| Piece { mark: side.mark(), side: Some(side), shape: "disc".into(), glyph: String::new() };
+    let stone = |side: Side| Piece {
+        mark: side.mark(),
+        side: Some(side),
+        shape: "disc".into(),
+        glyph: String::new(),
+        colour: String::new(),
+    };
     let drawing = |size: usize| Drawing {
         style: "lines".into(),
         pieces: Side::BOTH.map(stone).into(),

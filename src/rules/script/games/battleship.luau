@@ -13,6 +13,9 @@ local game = {
 	description = "Place your fleet in secret, then take turns to shoot. Whoever sinks the other's fleet wins.",
 	max_plies = 2 + 2 * SIZE * SIZE,
 	hidden = true,
+	side_names = { X = "Silver", O = "Gold" },
+	side_colours = { X = "#c3cad4", O = "#e3c16b" },
+	board_colour = "#1c62a3",
 }
 
 local function name_of(column, row)
@@ -171,8 +174,8 @@ function game.view(state, viewer)
 		pieces = {
 			["#"] = { side = own, shape = "square" },
 			["-"] = { shape = "dot" }, -- a miss
-			["*"] = { glyph = "✹" }, -- a hit
-			["+"] = { glyph = "✖" }, -- a ship that has sunk
+			["*"] = { shape = "square", glyph = "✹", colour = "#ff9d42" }, -- a hit
+			["+"] = { shape = "square", glyph = "✖", colour = "#c62222" }, -- a ship that has sunk
 		},
 		text = text,
 	}

@@ -7,8 +7,13 @@ local DIRECTIONS = { { 1, 0 }, { 0, 1 }, { 1, 1 }, { 1, -1 } }
 
 local game = {
 	api = 1,
+	title = "Connect Four",
 	description = "Drop a stone into a column. Four in a row, column or diagonal win.",
 	max_plies = WIDTH * HEIGHT,
+	side_names = { X = "Red", O = "Yellow" },
+	side_colours = { X = "#d92626", O = "#ffd21f" },
+	board_style = "holes",
+	board_colour = "#1b56c9",
 }
 
 -- "X", "O", or nil for a point that is empty or off the board.

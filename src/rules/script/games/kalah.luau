@@ -12,9 +12,13 @@ local OPPONENT = { X = "O", O = "X" }
 
 local game = {
 	api = 1,
+	title = "Kalah",
 	description = "Sow the seeds of one of your pits. When either row is empty, the most seeds win.",
 	max_plies = 1000,
 	parameters = { { key = "seeds", min = 1, max = 12, default = 4, description = "The seeds in each pit." } },
+	side_names = { X = "South", O = "North" },
+	board_style = "pits",
+	board_colour = "#c8904f",
 }
 
 local function is_pit_of(side, place)
@@ -33,9 +37,14 @@ local function is_over(seeds)
 	return seeds_in_row(seeds, "X") == 0 or seeds_in_row(seeds, "O") == 0
 end
 
--- At the end, each side also counts what is left in its own row.
-local function score(seeds, side)
-	return seeds[STORE[side]] + (if is_over(seeds) then seeds_in_row(seeds, side) else 0)
+-- At the end, each side puts what is left in its own row into its store.
+local function clear_rows(seeds)
+	for side, store in STORE do
+		for pit = FIRST_PIT[side], store - 1 do
+			seeds[store] += seeds[pit]
+			seeds[pit] = 0
+		end
+	end
 end
 
 function game.start(params)
@@ -65,9 +74,6 @@ function game.play(seeds, side, move)
 			in_hand -= 1
 		end
 	end
-	if place == STORE[side] then
-		return "again"
-	end
 
 	-- A last seed in an empty pit of one's own captures the seeds opposite, if there are any.
 	local opposite = #PLACES - place
@@ -75,14 +81,17 @@ function game.play(seeds, side, move)
 		seeds[STORE[side]] += 1 + seeds[opposite]
 		seeds[place], seeds[opposite] = 0, 0
 	end
-	return nil
+	if is_over(seeds) then
+		clear_rows(seeds)
+	end
+	return if place == STORE[side] then "again" else nil
 end
 
 function game.result(seeds)
 	if not is_over(seeds) then
 		return nil
 	end
-	local x, o = score(seeds, "X"), score(seeds, "O")
+	local x, o = seeds[STORE.X], seeds[STORE.O]
 	return {
 		winner = if x > o then "X" elseif o > x then "O" else "draw",
 		detail = "seeds",
@@ -90,7 +99,7 @@ function game.result(seeds)
 	}
 end
 
--- With no `worth`, minimax goes by these scores.
+-- A label where the rows have no point is drawn as a store. With no `worth`, minimax goes by these scores.
 function game.view(seeds)
 	local labels = {}
 	for place, name in PLACES do
@@ -99,7 +108,7 @@ function game.view(seeds)
 	return {
 		rows = { " ...... ", " ...... " },
 		labels = labels,
-		scores = { X = score(seeds, "X"), O = score(seeds, "O") },
+		scores = { X = seeds[STORE.X], O = seeds[STORE.O] },
 	}
 end
 

@@ -18,6 +18,7 @@ local game = {
 	sides = { min = 2, max = 6 },
 	chance = true,
 	hidden = true,
+	board_colour = "#17613a",
 }
 
 local function draw(deck)

@@ -12,8 +12,12 @@ local OPPONENT = { X = "O", O = "X" }
 
 local game = {
 	api = 1,
+	title = "Othello",
 	description = "Trap the opponent's discs to turn them over. When neither side can place, the most discs win.",
 	max_plies = 2 * SIZE * SIZE,
+	side_names = { X = "Black", O = "White" },
+	side_colours = { X = "#1c1c1c", O = "#f5f5f0" },
+	board_colour = "#1d8449",
 }
 
 local function cell_at(column, row)

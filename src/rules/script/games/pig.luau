@@ -12,6 +12,7 @@ local game = {
 	sides = { min = 2, max = 6 },
 	chance = true,
 	parameters = { { key = "target", min = 1, max = 1000, default = 100, description = "The score that wins." } },
+	board_colour = "#7a2231",
 }
 
 local function end_turn(state)
@@ -101,7 +102,7 @@ function game.view(state)
 	return {
 		scores = state.scores,
 		panels = {
-			{ title = "Last roll", dice = { state.die } },
+			{ title = "Last roll", dice = { state.die or 0 } }, -- 0 is a die with no face up
 			{ title = "This turn", side = state.to_move, texts = { state.turn_total } },
 			{ title = "Target", texts = { state.target } },
 		},

@@ -19,6 +19,9 @@ local game = {
 	sides = { min = 2, max = 4 },
 	chance = true,
 	parameters = { { key = "size", min = 4, max = 26, default = 16, description = "The board's width and height." } },
+	side_names = { X = "Cyan", O = "Orange", A = "Green", B = "Pink" },
+	side_colours = { X = "#2fd8f5", O = "#ff9d2e", A = "#7be85c", B = "#ff7ad9" },
+	board_colour = "#101a2e",
 }
 
 -- Each row of the board is a string, and row 1 is at the bottom. A point off the board has no mark.

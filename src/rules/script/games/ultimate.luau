@@ -11,8 +11,10 @@ local CENTRE = 5
 
 local game = {
 	api = 1,
+	title = "Ultimate tic-tac-toe",
 	description = "Win three small boards in a line. Each move sends the opponent to the board in the same place.",
 	max_plies = 81,
+	board_style = "grid",
 }
 
 local function point_name(board, cell)
@@ -78,19 +80,16 @@ function game.result(state)
 	return { winner = owner, detail = "line", why = "three boards in a line", line = line }
 end
 
--- Lines along its rows and columns hold each small board together.
-local function grids()
-	local lines = {}
-	for board = 1, 9 do
-		for index = 1, 6 do
-			table.insert(lines, { point_name(board, LINES[index][1]), point_name(board, LINES[index][3]) })
-		end
+local function points_of(board)
+	local points = {}
+	for cell = 1, 9 do
+		points[cell] = point_name(board, cell)
 	end
-	return lines
+	return points
 end
 
 function game.view(state)
-	local rows, marks, won = {}, {}, { X = 0, O = 0, full = 0, ["."] = 0 }
+	local rows, marks = {}, {}
 	for row = 1, 9 do
 		for column = 1, 9 do
 			local board, cell = board_and_cell(column, row)
@@ -98,10 +97,18 @@ function game.view(state)
 		end
 		rows[10 - row] = table.concat(marks)
 	end
-	for _, owner in state.owners do
-		won[owner] += 1
+
+	-- Each small board is outlined. One that is also tinted for a side gets that side's sign.
+	local regions, won = {}, { X = 0, O = 0 }
+	for board, owner in state.owners do
+		local points = points_of(board)
+		table.insert(regions, { points = points })
+		if won[owner] then
+			won[owner] += 1
+			table.insert(regions, { points = points, side = owner })
+		end
 	end
-	return { rows = rows, lines = grids(), scores = { X = won.X, O = won.O } }
+	return { rows = rows, regions = regions, scores = won }
 end
 
 -- For minimax: each line that only one side has marks in counts for that side, and more so with two.

@@ -2,9 +2,10 @@
 
 import { h } from "../lib/dom.js";
 import { markOf } from "../lib/format.js";
+import { colourBoard } from "../lib/sides.js";
 
 /** @import { Child, View } from "../lib/dom.js" */
-/** @import { Board, Panel } from "../types.js" */
+/** @import { Board, Look, Panel } from "../types.js" */
 
 // For each face, the places of its pips on a grid of three by three.
 const PIPS = [[], [4], [2, 6], [2, 4, 6], [0, 2, 6, 8], [0, 2, 4, 6, 8], [0, 2, 3, 5, 6, 8]];
@@ -12,7 +13,9 @@ const PIPS = [[], [4], [2, 6], [2, 4, 6], [0, 2, 6, 8], [0, 2, 4, 6, 8], [0, 2, 
 /** @type {(name: string) => View} */
 function playingCard(name) {
   if (name === "?") return h("span", { class: "playing-card face-down", role: "img", "aria-label": "face-down card" });
-  return h("span", { class: /[♥♦]/.test(name) ? "playing-card red" : "playing-card" }, name);
+  const [, rank, suit] = name.match(/^(.{1,2})([♠♥♦♣])$/) ?? [];
+  const face = suit ? [h("span", { class: "rank" }, rank), h("span", { class: "suit" }, suit)] : name;
+  return h("span", { class: /[♥♦]/.test(name) ? "playing-card red" : "playing-card" }, face);
 }
 
 /** @type {(face: number) => View} */
@@ -22,7 +25,8 @@ function die(face) {
   const kind = face
     ? { class: "die", "aria-label": `die: ${face}` }
     : { class: "die face-down", "aria-label": "covered die" };
-  return h("svg", { ...kind, viewBox: "0 0 4 4", role: "img" }, h("path", { d: pips.join("") }));
+  const unknown = !face && h("path", { class: "unknown", d: "M1.4 1.45c0-.8 1.2-.8 1.2 0 0 .5-.6.4-.6 1M2 3.1h0" });
+  return h("svg", { ...kind, viewBox: "0 0 4 4", role: "img" }, h("path", { d: pips.join("") }), unknown);
 }
 
 /** @type {(panel: Panel) => View} */
@@ -42,13 +46,13 @@ function drawPanel({ title, side, texts = [], cards = [], dice = [] }) {
   );
 }
 
-/** @type {(board: Board) => Child} */
-export function drawPanels({ drawing }) {
+/** @type {(board: Board, look: Look) => Child} */
+export function drawPanels({ rows, drawing }, look) {
   const { panels = [], text } = drawing ?? {};
   if (panels.length === 0 && !text) return false;
   return h(
     "div",
-    { class: "off-board" },
+    { class: look.boardColour && !rows?.length ? "off-board table" : "off-board", after: colourBoard(look) },
     panels.length > 0 && h("div", { class: "panels" }, panels.map(drawPanel)),
     text && h("p", { class: text.includes("\n") ? "view-text preformatted" : "view-text" }, text),
   );

@@ -2,7 +2,18 @@
 // A game may have its own column letters. The points of its labels, lines and regions still use the plain alphabet.
 
 /** @import { Board, Piece } from "../types.js" */
-/** @typedef {{ name: string, mark: string, label: string, x: number, y: number }} Point */
+/** @typedef {Board & { isTurned?: boolean }} ShownBoard A turned board has "a1" at the top right. */
+
+/**
+ * @typedef {object} Point
+ * @property {string} name
+ * @property {string} mark
+ * @property {string} label
+ * @property {number} column From 0, for "a".
+ * @property {number} row From 0, for "1".
+ * @property {number} x Of its centre, in SVG units.
+ * @property {number} y
+ */
 
 const ALPHABET = "abcdefghijklmnopqrstuvwxyz";
 
@@ -16,10 +27,17 @@ const indexOfPoint = (board, name, letters = columnLetters(board)) => [
 ];
 
 /**
- * The centre of a point of a line or a region, in SVG units.
- * @type {(board: Board, name: string) => number[]}
+ * The centre of a point, in SVG units.
+ * @type {(board: ShownBoard, column: number, top: number) => number[]}
  */
-export const centreOf = (board, name) => indexOfPoint(board, name, ALPHABET).map((offset) => offset + 0.5);
+export const centreAt = ({ rows = [], isTurned }, column, top) =>
+  isTurned ? [rows[0].length - column - 0.5, rows.length - top - 0.5] : [column + 0.5, top + 0.5];
+
+/**
+ * The centre of a point of a line or a region.
+ * @type {(board: ShownBoard, name: string) => number[]}
+ */
+export const centreOf = (board, name) => centreAt(board, ...indexOfPoint(board, name, ALPHABET));
 
 /**
  * The mark of a side or a piece, "." for an empty point, and " " where there is none.
@@ -42,7 +60,7 @@ const labelsOf = ({ labels = [] }) => new Map(labels.map((label) => [label.split
 
 /**
  * The points that can hold a stone or that have a label.
- * @type {(board: Board) => Point[]}
+ * @type {(board: ShownBoard) => Point[]}
  */
 export function pointsOf(board) {
   const rows = board.rows ?? [];
@@ -51,7 +69,8 @@ export function pointsOf(board) {
     [...row].map((mark, column) => {
       const number = rows.length - top;
       const label = labels.get(ALPHABET[column] + number) ?? "";
-      return { name: columnLetters(board)[column] + number, mark, label, x: column + 0.5, y: top + 0.5 };
+      const [x, y] = centreAt(board, column, top);
+      return { name: columnLetters(board)[column] + number, mark, label, column, row: number - 1, x, y };
     });
   return rows.flatMap(inRow).filter(({ mark, label }) => mark !== " " || label);
 }

@@ -1,6 +1,6 @@
 // Builds a person's move from their clicks, and sends it to the server.
 
-import { markAt, pieceOf, pointsNamedBy, withMark } from "../board/points.js";
+import { markAt, pieceOf, pointsNamedBy, pointsOf, withMark } from "../board/points.js";
 import { markOf } from "../lib/format.js";
 import { redraw } from "../lib/render.js";
 import { describeError, Refusal } from "../net/connection.js";
@@ -25,6 +25,12 @@ export function mayHaveMissed(event) {
   return event.currentTarget.getBoundingClientRect().width < (isTouch ? MIN_TOUCH_TARGET : MIN_MOUSE_TARGET);
 }
 
+/**
+ * Whether a move is the letter of the column in which its points lie. All of that column is then its button.
+ * @type {(notation: string, points: string[]) => boolean}
+ */
+const namesColumn = (notation, points) => points.length > 0 && points.every((point) => point[0] === notation);
+
 /** The state of entering one move. Each turn has a new one. */
 export class MoveInput {
   /**
@@ -46,6 +52,10 @@ export class MoveInput {
     /** An entry for each sequence of clicks that plays a move. An entry with no clicks becomes a button. */
     this.legal = legalMoves.flatMap((notation) => {
       const alternatives = points && Object.hasOwn(points, notation) ? points[notation] : [];
+      if (namesColumn(notation, alternatives)) {
+        const column = pointsOf(turn.board).filter(({ name }) => name[0] === notation);
+        return column.map(({ name }) => ({ notation, clicks: [name] }));
+      }
       const ways = [pointsNamedBy(turn.board, notation), ...alternatives.map((point) => [point])];
       const distinct = new Map(ways.map((clicks) => [clicks.join(), { notation, clicks }]));
       return [...distinct.values()];
@@ -155,7 +165,7 @@ export class MoveInput {
     if (this.stage === "confirming") this.picks.pop();
     this.picks.push(point);
     this.stage = this.chosen ? "confirming" : "picking";
-    if (this.chosen && !needsConfirming) this.send();
+    if (this.chosen && (!needsConfirming || namesColumn(this.chosen, this.picks))) this.send();
   }
 
   goBack() {

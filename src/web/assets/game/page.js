@@ -10,7 +10,6 @@ import { gameTitle, seatsOf } from "../lib/format.js";
 import { redraw } from "../lib/render.js";
 import { colourSides } from "../lib/sides.js";
 import { card, cardHead, errorLine } from "../lib/widgets.js";
-import { loadRules } from "../net/rules.js";
 import { latestToken } from "../net/seats.js";
 import { seatPanels, sharedLimits } from "./clocks.js";
 import { historyControls, onHistoryKey } from "./controls.js";
@@ -34,7 +33,7 @@ import { textMoveForm } from "./text-move.js";
 
 /** @import { Page } from "../app.js" */
 /** @import { Child } from "../lib/dom.js" */
-/** @import { Game, Look, RulesInfo, Session } from "../types.js" */
+/** @import { Game, Look, Session } from "../types.js" */
 /** @import { GameRecord } from "./record.js" */
 
 const CLOCK_TICK_MS = 100;
@@ -55,14 +54,11 @@ class GamePage {
   #entry = new MoveEntry();
   #buttons = new MoveButtons();
   #moveList = new MoveList();
-  /** @type {RulesInfo[]} */
-  #allRules;
 
-  /** @param {string} id @param {Session} session @param {RulesInfo[]} allRules */
-  constructor(id, session, allRules) {
+  /** @param {string} id @param {Session} session */
+  constructor(id, session) {
     this.id = id;
     this.session = session;
-    this.#allRules = allRules;
     this.seats = new HeldSeats(id, session);
     this.resignation = new Resignation(id, this.seats.tokens);
     this.bots = new BotLinks(session.mayRead);
@@ -157,12 +153,13 @@ class GamePage {
   /** @param {History} history */
   #playersCard({ record, ply }) {
     const limits = sharedLimits(record);
+    const named = { name: record.game.rules.split(":")[0], title: this.#rules?.title };
     return card(
       "players-card",
       h(
         "div",
         { class: "card-head" },
-        h("h1", {}, h("bdi", {}, gameTitle(this.#allRules, record.game.rules))),
+        h("h1", {}, h("bdi", {}, gameTitle([named], record.game.rules))),
         limits && h("small", { class: "limits" }, limits),
       ),
       originLine(record.game, this.session),
@@ -228,7 +225,6 @@ class GamePage {
 
 /** @type {(id: string, session: Session) => Promise<Page>} */
 export async function gamePage(id, session) {
-  // The rules only add names and colours, and a guest with no key may not list them.
-  const [allRules] = await Promise.all([session.mayRead ? loadRules() : [], takeOfferedSeat(id)]);
-  return new GamePage(id, session, allRules);
+  await takeOfferedSeat(id);
+  return new GamePage(id, session);
 }

@@ -1,12 +1,15 @@
 // The line above the board, which says what is going on and what to do next.
 
+import { lookFor } from "../board/look.js";
 import { h } from "../lib/dom.js";
-import { describeWait, listOf, markOf, seatsOf } from "../lib/format.js";
+import { describeWait, listOf, seatsOf } from "../lib/format.js";
 import { button } from "../lib/widgets.js";
 import { isOffline } from "../net/connection.js";
+import { sideInWords, withSideNames } from "./names.js";
 
 /** @import { Child, View } from "../lib/dom.js" */
 /** @import { AwaitedPlayer, Side } from "../types.js" */
+/** @import { ForcedPass } from "./forced-passes.js" */
 /** @import { HeldSeats } from "./held-seats.js" */
 /** @import { History } from "./history.js" */
 /** @import { MoveInput } from "./move-input.js" */
@@ -23,10 +26,12 @@ const INSTRUCTIONS = {
 };
 
 /** @type {(record: GameRecord, side: Side) => string} */
-const nameOf = ({ game }, side) => `${seatsOf(game).find((seat) => seat.side === side)?.name} (${markOf(side)})`;
+const nameOf = ({ game }, side) =>
+  `${seatsOf(game).find((seat) => seat.side === side)?.name} (${sideInWords(lookFor(game.rules), side)})`;
 
 /** @type {(record: GameRecord, moveInput: MoveInput) => string} */
 function instruction({ game, rejections }, moveInput) {
+  if (moveInput.legal.length === 1 && moveInput.legalMoveNamed("pass")) return "Your only move is to pass.";
   if (!moveInput.textMove) return INSTRUCTIONS[moveInput.step];
   const refused = rejections.filter(({ side }) => side === moveInput.turn.side).length;
   return refused < (game.illegalMovesAllowed ?? 0) ? "Your move." : "Your move. An illegal one forfeits the game.";
@@ -63,7 +68,10 @@ function promptToWait(record, seats) {
   const text = `${listOf(movers.map((side) => nameOf(record, side)))} to move.`;
   const unseen = record.game.kind?.hidden && !seats.turnIn(record) && movers.find((side) => seats.tokens[side]);
   if (unseen && seats.sides.length > 1) {
-    const action = button(`Show ${markOf(unseen)}'s view`, () => seats.show(unseen), { key: "show", class: "primary" });
+    const action = button(`Show ${sideInWords(lookFor(record.game.rules), unseen)}'s view`, () => seats.show(unseen), {
+      key: "show",
+      class: "primary",
+    });
     return { text, kind: "yours", action };
   }
   const own = seats.sides.length === 1 && record.sealed.get(seats.sides[0]);
@@ -83,13 +91,30 @@ function choosePrompt(history, moveInput, seats, awaited) {
     const text = `An earlier position: move ${ply} of ${record.moves.length}.${moveInput ? " It is your move." : ""}`;
     return { text, kind: "past", action: button("Show the latest", () => history.goTo(Infinity)) };
   }
-  if (record.finish) return { text: record.finish.outcome.message, kind: "over" };
+  const { game, finish } = record;
+  if (finish) return { text: withSideNames(lookFor(game.rules), game, finish.outcome.message), kind: "over" };
   if (record.isWaiting) return { text: `${describeWait(awaited)}.` };
   return moveInput ? promptForMove(record, moveInput, seats) : promptToWait(record, seats);
 }
 
-/** @type {(history: History, moveInput: MoveInput | undefined, seats: HeldSeats, awaited: AwaitedPlayer[]) => View} */
-export function promptBar(history, moveInput, seats, awaited) {
-  const { text, kind = "", action } = choosePrompt(history, moveInput, seats, awaited);
+/** @type {(record: GameRecord, seats: HeldSeats, pass: ForcedPass) => string} */
+function explainPass(record, seats, { side, movesAgain }) {
+  const who = seats.sides.length > 1 ? nameOf(record, side) : "You";
+  if (movesAgain) return `${who} passed, since ${nameOf(record, movesAgain)} earned another move.`;
+  return `${who} had no legal move, and so passed.`;
+}
+
+/**
+ * @param {History} history
+ * @param {MoveInput | undefined} moveInput
+ * @param {HeldSeats} seats
+ * @param {AwaitedPlayer[]} awaited
+ * @param {ForcedPass} [pass] One that was sent for the person.
+ * @returns {View}
+ */
+export function promptBar(history, moveInput, seats, awaited, pass) {
+  const { text: usual, kind = "", action } = choosePrompt(history, moveInput, seats, awaited);
+  const explains = pass && ["", "yours"].includes(kind) && !moveInput?.picks.length && moveInput?.turn.ply !== pass.ply;
+  const text = explains ? `${explainPass(history.record, seats, pass)} ${usual}` : usual;
   return h("div", { class: `prompt ${kind}` }, h("p", { "aria-live": "polite", title: text }, text), action);
 }

@@ -1,6 +1,6 @@
 // The sides of a game, and the names and colours that its rules may give them.
 
-/** @import { Board, RulesInfo, Side } from "../types.js" */
+/** @import { Board, Look, RulesInfo, Side } from "../types.js" */
 /** @typedef {Pick<RulesInfo, "sideStyles">} Styled */
 
 /** @type {Side[]} */
@@ -31,7 +31,7 @@ function inkOn(colour) {
 /**
  * An element's `after`, which gives the sides within it the rules' colours. The page's security policy forbids a
  * `style` attribute.
- * @type {(rules: Styled | undefined) => (element: HTMLElement) => void}
+ * @type {(rules: Styled | undefined) => (element: HTMLElement | SVGElement) => void}
  */
 export const colourSides = (rules) => (element) => {
   for (const { side, colour } of rules?.sideStyles ?? []) {
@@ -39,4 +39,24 @@ export const colourSides = (rules) => (element) => {
     element.style.setProperty(`--colour-${SIDES.indexOf(side)}`, colour);
     element.style.setProperty(`--ink-${SIDES.indexOf(side)}`, inkOn(colour));
   }
+};
+
+/**
+ * Like `colourSides`, and also gives the board its colour.
+ * @type {(look: Look) => (element: HTMLElement | SVGElement) => void}
+ */
+export const colourBoard = (look) => (element) => {
+  colourSides(look)(element);
+  if (!look.boardColour) return;
+  element.style.setProperty("--board", look.boardColour);
+  element.style.setProperty("--board-ink", inkOn(look.boardColour));
+};
+
+/**
+ * An `after` for a piece that has a colour of its own.
+ * @type {(colour: string) => (element: SVGElement) => void}
+ */
+export const colourPiece = (colour) => (element) => {
+  element.style.setProperty("--side", colour);
+  element.style.setProperty("--ink", inkOn(colour));
 };

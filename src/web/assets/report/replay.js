@@ -4,27 +4,22 @@ import { drawView } from "../board/board.js";
 import { pointsOfStep } from "../board/points.js";
 import { h, patch } from "../lib/dom.js";
 import { listOf, markOf } from "../lib/format.js";
-import { colourSides, hasOwnColours, SIDES, scoreOf } from "../lib/sides.js";
+import { SIDES, scoreOf, sideName } from "../lib/sides.js";
 
-/** @import { Lines } from "../board/lines.js" */
 /** @import { Child, View } from "../lib/dom.js" */
-/** @import { Board } from "../types.js" */
+/** @import { Board, Look, Side } from "../types.js" */
 /** @typedef {{ rows?: [index: number, row: string][], height?: number } & Omit<Board, "rows">} Change */
 /** @typedef {{ start: Board, changes: Change[] }} Boards The first board, and what each step changed. */
 
 /**
  * @typedef {object} Replay
+ * @property {Look} look
  * @property {[side: string, notation: string][][]} steps Each has the moves that were made at once.
  * @property {Boards[]} views One for each side of a hidden game, and otherwise one for all.
  * @property {number} ownView
  * @property {number} sideCount
  * @property {string[]} winningLine
  */
-
-const spec = document.querySelector("[data-rules]")?.getAttribute("data-rules") ?? "";
-const rules = {
-  sideStyles: JSON.parse(document.querySelector("#side-styles")?.textContent ?? "{}")[spec.split(":")[0]],
-};
 
 /** @type {(boards: Boards, step: number) => Board} */
 function boardAt({ start, changes }, step) {
@@ -38,12 +33,13 @@ function boardAt({ start, changes }, step) {
 }
 
 /** @type {(replay: Replay, step: number, board: Board) => string} */
-function caption({ steps, sideCount }, step, board) {
-  const moves = steps[step - 1]?.map(([side, notation]) => (notation ? `${side} plays ${notation}` : `${side} leaves`));
+function caption({ look, steps, sideCount }, step, board) {
+  const nameOf = (/** @type {string} */ mark) => sideName(look, /** @type {Side} */ (`SIDE_${mark}`)) ?? mark;
+  const moves = steps[step - 1]?.map(([mark, move]) => `${nameOf(mark)} ${move ? `plays ${move}` : "leaves"}`);
   const text = moves ? `Move ${step} of ${steps.length}: ${moves.join(", ")}` : "The start";
   if (!board.scores) return text;
   const scores = SIDES.slice(0, sideCount).map(
-    (side, index) => `${markOf(side)}${index === 0 ? " has" : ""} ${scoreOf(board, side)}`,
+    (side, index) => `${nameOf(markOf(side))}${index === 0 ? " has" : ""} ${scoreOf(board, side)}`,
   );
   return `${text}. ${listOf(scores)}`;
 }
@@ -58,11 +54,11 @@ function viewPicker(count, shown, choose) {
   return count > 1 && h("div", group, h("small", {}, "View"), choices);
 }
 
-/** @type {(root: HTMLElement, replay: Replay, lines: Lines, wanted: number, view: number) => void} */
-function show(root, replay, lines, wanted, view) {
-  const { steps, views, winningLine } = replay;
+/** @type {(root: HTMLElement, replay: Replay, wanted: number, view: number) => void} */
+function show(root, replay, wanted, view) {
+  const { look, steps, views, winningLine } = replay;
   const step = Math.min(Math.max(wanted, 0), steps.length);
-  const goTo = (/** @type {number} */ to) => show(root, replay, lines, to, view);
+  const goTo = (/** @type {number} */ to) => show(root, replay, to, view);
   /** @type {(text: string, name: string, to: number) => View} */
   const jump = (text, name, to) => h("button", { type: "button", "aria-label": name, onclick: () => goTo(to) }, text);
   const oninput = (/** @type {{ target: HTMLInputElement }} */ { target }) => goTo(target.valueAsNumber);
@@ -70,12 +66,13 @@ function show(root, replay, lines, wanted, view) {
   const board = boardAt(views[view], step);
   // In a hidden game, a move may name a point of another side's view.
   const named = views.length > 1 ? [] : (steps[step - 1] ?? []).map(([, notation]) => notation);
-  const marked = pointsOfStep(boardAt(views[view], Math.max(step - 1, 0)), board, named);
+  const before = boardAt(views[view], Math.max(step - 1, 0));
+  const marked = pointsOfStep(before, board, named);
   const winning = step === steps.length ? winningLine : [];
-  const options = { lines, marked, winning, hasCoordinates: true, hasOwnColours: hasOwnColours(rules) };
+  const options = { look, before, marked, winning, hasCoordinates: true };
   patch(root, [
-    viewPicker(views.length, view, (chosen) => show(root, replay, lines, step, chosen)),
-    h("div", { class: "stage", after: colourSides(rules) }, drawView(board, options)),
+    viewPicker(views.length, view, (chosen) => show(root, replay, step, chosen)),
+    h("div", { class: "stage" }, drawView(board, options)),
     h("p", { "aria-live": "polite" }, caption(replay, step, board)),
     h(
       "nav",
@@ -89,14 +86,12 @@ function show(root, replay, lines, wanted, view) {
   ]);
 }
 
-const lines = JSON.parse(document.querySelector("[data-lines]")?.getAttribute("data-lines") ?? "[]");
-
 /** @type {(game: HTMLDetailsElement) => void} */
 function showOnceOpened(game) {
   const root = /** @type {HTMLElement} */ (game.querySelector("[data-replay]"));
   if (!game.open || root.firstChild) return;
   const replay = JSON.parse(root.dataset.replay ?? "");
-  show(root, replay, lines, Infinity, replay.ownView);
+  show(root, replay, Infinity, replay.ownView);
   const stderr = game.querySelector("pre");
   stderr?.scrollTo(0, stderr.scrollHeight);
 }
