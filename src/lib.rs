@@ -31,6 +31,7 @@ mod client;
 mod compute;
 mod config;
 mod error;
+mod export;
 mod game;
 mod grpc;
 mod ladder;
@@ -83,7 +84,7 @@ pub mod proto {
         Panel, PauseLadderRequest, PauseLadderResponse, Piece, Place, PlayRequest, PlayResponse, Player, RatingPoint,
         Region, ReinstateBotRequest, ReinstateBotResponse, ResignRequest, ResignResponse, ResumeLadderRequest,
         ResumeLadderResponse, RevokeKeyRequest, RevokeKeyResponse, Role, RotateKeyRequest, RotateKeyResponse, Round,
-        RulesInfo, RulesParameter, Scores, Scoring, Seat, SeatId, Side, SideLeft, SideStyle, Standing,
+        RulesInfo, RulesParameter, Scores, Scoring, Seat, SeatId, Side, SideLeft, SideStyle, Standing, StderrTurn,
         SubmitMoveRequest, SubmitMoveResponse, TimeControl, Tournament, TournamentFormat, TournamentGame,
         TournamentState, Turn, TurnStarted, Usage, VersionRecord, VoidLadderGameRequest, VoidLadderGameResponse,
         WatchGameRequest, WatchGameResponse, WatchGamesRequest, WatchGamesResponse, WatchResultsRequest,

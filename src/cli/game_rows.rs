@@ -16,12 +16,6 @@ pub fn csv_line(cells: impl IntoIterator<Item: AsRef<[u8]>>) -> Result<Vec<u8>> 
     writer.into_inner().map_err(Error::failed)
 }
 
-/// X's seat, then O's, which is empty in a game of one.
-pub fn seats(game: &pb::Game) -> [pb::Seat; 2] {
-    let seat = |side| decode::seats(game).find(|seat| seat.side() == side);
-    [pb::Side::X, pb::Side::O].map(|side| seat(side).cloned().unwrap_or_default())
-}
-
 /// Every seat, in the order of the sides.
 pub fn seats_by_side(game: &pb::Game) -> Vec<&pb::Seat> {
     let mut seats: Vec<_> = decode::seats(game).collect();
@@ -42,7 +36,7 @@ pub fn enum_cell(name: &str, prefix: &str) -> String {
 
 pub fn row(game: &pb::Game) -> Result<[String; COLUMNS.len()]> {
     let outcome = game.outcome.clone().unwrap_or_default();
-    let [x, o] = seats(game);
+    let [x, o] = decode::seats_of_x_and_o(game);
     let moves: Vec<_> = game.moves.iter().map(|played| played.notation.as_str()).collect();
     Ok([
         game.id.clone(),

@@ -1,15 +1,12 @@
 //! What a bot's driver records to explain a loss: stderr, hints, usage and the bot's version.
 
 use std::borrow::Cow;
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{Activity, Micros, PlayerFailure, Usage, UsageSource};
-use crate::text;
-
-const STDERR_TAIL_BYTES: usize = 4096;
+use super::stderr::StderrBuffer;
+use super::{Activity, Micros, PlayerFailure, StderrTail, Usage, UsageSource};
 
 const UNFLUSHED_HINT: &str = ", as when it has not flushed its answer";
 
@@ -19,7 +16,7 @@ pub struct Notes(Arc<Mutex<NotesInner>>);
 
 #[derive(Debug, Default)]
 struct NotesInner {
-    stderr: VecDeque<u8>,
+    stderr: StderrBuffer,
     /// Whatever is appended next replaces `stderr`.
     is_stderr_provisional: bool,
     advice: Advice,
@@ -58,32 +55,47 @@ impl Advice {
     }
 }
 
-impl Notes {
-    pub fn append_stderr(&self, bytes: &[u8]) {
-        let notes = &mut *self.0.lock();
-        let stderr = &mut notes.stderr;
-        if !bytes.is_empty() && notes.is_stderr_provisional {
-            notes.is_stderr_provisional = false;
-            stderr.clear();
+impl NotesInner {
+    fn stderr_to_append_to(&mut self) -> &mut StderrBuffer {
+        if std::mem::take(&mut self.is_stderr_provisional) {
+            self.stderr = StderrBuffer::default();
         }
-        let kept = &bytes[bytes.len().saturating_sub(STDERR_TAIL_BYTES)..];
-        let excess = (stderr.len() + kept.len()).saturating_sub(STDERR_TAIL_BYTES);
-        stderr.drain(..excess);
-        stderr.extend(kept);
+        &mut self.stderr
+    }
+}
+
+impl Notes {
+    /// What is appended to stderr from now on belongs to the turn at `ply`.
+    pub fn begin_turn(&self, ply: u32) {
+        self.0.lock().stderr.current_ply = Some(ply);
+    }
+
+    pub fn append_stderr(&self, bytes: &[u8]) {
+        if !bytes.is_empty() {
+            self.0.lock().stderr_to_append_to().append(bytes);
+        }
+    }
+
+    pub fn append_stderr_tail(&self, tail: &StderrTail) {
+        if !tail.text.is_empty() {
+            self.0.lock().stderr_to_append_to().append_tail(tail);
+        }
     }
 
     /// Replaces the stderr so far, until more is appended.
-    pub fn set_provisional_stderr(&self, bytes: &[u8]) {
+    pub fn set_provisional_stderr(&self, tail: &StderrTail) {
         let mut notes = self.0.lock();
-        notes.stderr = bytes[bytes.len().saturating_sub(STDERR_TAIL_BYTES)..].to_vec().into();
+        notes.stderr = StderrBuffer::default();
+        notes.stderr.append_tail(tail);
         notes.is_stderr_provisional = true;
     }
 
+    pub fn stderr(&self) -> StderrTail {
+        self.0.lock().stderr.tail()
+    }
+
     pub fn stderr_tail(&self) -> String {
-        let mut notes = self.0.lock();
-        let tail = text::from_bytes(notes.stderr.make_contiguous());
-        // Escapes are longer than the bytes that they stand for.
-        tail[tail.ceil_char_boundary(tail.len().saturating_sub(STDERR_TAIL_BYTES))..].to_owned()
+        self.stderr().text
     }
 
     pub fn set_advice(&self, advice: Advice) {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Departure, Evaluation, Micros, Outcome, Usage, WallTime};
+use super::{Departure, Evaluation, Micros, Outcome, StderrTail, Usage, WallTime};
 use crate::rules::{BySide, MoveFault, Ply, Side};
 
 /// One entry of a game's log. Its sequence number is its position in the log, counted from 1.
@@ -18,6 +18,7 @@ impl Event {
         const SETUP_BYTES: usize = 1024;
         const ROW_BYTES: usize = 128;
         const SMALL_EVENT_BYTES: usize = 48;
+        const TURN_BYTES: usize = 12;
         match &self.kind {
             EventKind::Created => SETUP_BYTES,
             EventKind::TurnStarted { .. } => SMALL_EVENT_BYTES,
@@ -30,7 +31,8 @@ impl Event {
                 ROW_BYTES + escaped_bytes(&rejection.text) + escaped_bytes(&rejection.message)
             }
             EventKind::Finished(finish) => {
-                let stderr: usize = finish.stderr_tails.iter().map(|tail| escaped_bytes(tail)).sum();
+                let of_tail = |tail: &StderrTail| escaped_bytes(&tail.text) + TURN_BYTES * tail.turns.len();
+                let stderr: usize = finish.stderr.iter().map(of_tail).sum();
                 2 * ROW_BYTES + escaped_bytes(&finish.outcome.message) + stderr
             }
         }
@@ -104,7 +106,7 @@ impl Rejection {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finish {
     pub outcome: Outcome,
-    pub stderr_tails: BySide<String>,
+    pub stderr: BySide<StderrTail>,
     /// What each connected bot said its version was.
     pub versions: BySide<Option<Arc<str>>>,
     pub usage: BySide<Option<Box<Usage>>>,

@@ -681,7 +681,7 @@ impl Game {
         let notes = std::mem::replace(&mut self.notes, no_notes);
         let finish = Arc::new(Finish {
             outcome,
-            stderr_tails: notes.map(|notes| notes.as_ref().map(Notes::stderr_tail).unwrap_or_default()),
+            stderr: notes.map(|notes| notes.as_ref().map(Notes::stderr).unwrap_or_default()),
             versions: notes.map(|notes| notes.as_ref()?.version()),
             usage: notes.map(|notes| notes.as_ref()?.usage().map(Box::new)),
         });

@@ -21,6 +21,7 @@ mod rejections;
 mod script_task;
 mod setup;
 mod state;
+mod stderr;
 #[cfg(test)]
 mod tests;
 mod time;
@@ -48,6 +49,7 @@ pub use setup::{CreatedBy, Entrant, GameId, IdempotencyKey, Labels, Origin, Setu
 #[cfg(test)]
 pub use state::EVENTS_APPLIED;
 pub use state::{State, Turn};
+pub use stderr::{StderrTail, StderrTurn};
 pub use time::{Micros, Now, Tick, TimeControl, WallTime};
 pub use trace_parent::TraceParent;
 pub use usage::{Activity, ReportedUsage, Usage, UsageSource};

@@ -53,7 +53,7 @@ impl GameResult {
 
         let EventKind::Finished(finish) = &record.events.last()?.kind else { return None };
         let failed = sides.filter(|&side| outcome.place_of(side).is_none_or(|place| place.forfeit.is_some()));
-        let stderr_tails = failed.map(|side| (side, finish.stderr_tails[side].clone())).collect();
+        let stderr_tails = failed.map(|side| (side, finish.stderr[side].text.clone())).collect();
         Some(Self {
             number,
             id: record.setup.id,

@@ -25,7 +25,7 @@ const HEADERS_PASSED_ON: [&str; 5] =
 fn target_of(path: &str) -> Option<Target> {
     let (page, rest) = path.strip_prefix("/page/").map(|rest| rest.split_once('/').unwrap_or((rest, "")))?;
     match page {
-        "hints" => decode::game_id(rest).ok().map(Target::Game),
+        "hints" | "record" => decode::game_id(rest).ok().map(Target::Game),
         "overview" | "tournaments" | "matches" => Some(Target::Coordinator),
         _ => None,
     }

@@ -6,7 +6,9 @@ use super::pb;
 use crate::arena::{GameQuery, GameRequest, Player, player_field};
 use crate::auth::{KeyLimits, KeyTerms, Role};
 use crate::error::{Error, Limit};
-use crate::game::{EngineScore, Evaluation, Filter, GameId, IdempotencyKey, Phase, TimeControl, TournamentId};
+use crate::game::{
+    EngineScore, Evaluation, Filter, GameId, IdempotencyKey, Phase, StderrTail, StderrTurn, TimeControl, TournamentId,
+};
 use crate::rules::{Catalogue, GameKind, OpeningLine, Rules, Side};
 
 const DEFAULT_PAGE_SIZE: usize = 50;
@@ -42,6 +44,12 @@ pub fn seat_id(seat: &pb::SeatId) -> Result<(GameId, Option<Side>), Error> {
 /// A game's seats, from player1's on.
 pub fn seats(game: &pb::Game) -> impl Iterator<Item = &pb::Seat> {
     game.player1.iter().chain(&game.player2).chain(&game.more_players)
+}
+
+/// X's seat, then O's, which is empty in a game of one.
+pub fn seats_of_x_and_o(game: &pb::Game) -> [pb::Seat; 2] {
+    let seat = |side| seats(game).find(|seat| seat.side() == side);
+    [pb::Side::X, pb::Side::O].map(|side| seat(side).cloned().unwrap_or_default())
 }
 
 /// The message does not say how many sides the rules take, so if that is not just two, any number is allowed.
@@ -142,6 +150,10 @@ pub fn evaluation(sent: Option<pb::Evaluation>) -> Evaluation {
         pb::evaluation::Score::Mate(moves) => EngineScore::mate(moves.into()),
     });
     Evaluation::new(score, depth.map(Into::into))
+}
+
+pub fn stderr_tail(text: String, turns: &[pb::StderrTurn]) -> StderrTail {
+    StderrTail::checked(text, turns.iter().map(|&pb::StderrTurn { ply, start }| StderrTurn { ply, start }))
 }
 
 pub fn key_terms(request: pb::CreateKeyRequest, max_name_bytes: usize) -> Result<KeyTerms, Error> {

@@ -734,6 +734,8 @@ class RulesInfo(_message.Message):
     KIND_FIELD_NUMBER: _builtins.int
     TITLE_FIELD_NUMBER: _builtins.int
     SIDE_STYLES_FIELD_NUMBER: _builtins.int
+    BOARD_STYLE_FIELD_NUMBER: _builtins.int
+    BOARD_COLOUR_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The part of a spec before the colon."""
     description: _builtins.str
@@ -747,6 +749,10 @@ class RulesInfo(_message.Message):
     max_sides: _builtins.int
     title: _builtins.str
     """For people. Empty if the game has none but its name."""
+    board_style: _builtins.str
+    """The `Drawing.style` of a view that gives none. May be empty."""
+    board_colour: _builtins.str
+    """The board's colour, or the table's in a game with no board, such as "#1a2b3c". May be empty."""
     @_builtins.property
     def parameters(self) -> _containers.RepeatedCompositeFieldContainer[Global___RulesParameter]:
         """In canonical order. A canonical spec leaves out those at their default."""
@@ -772,10 +778,12 @@ class RulesInfo(_message.Message):
         kind: Global___GameKind | None = ...,
         title: _builtins.str = ...,
         side_styles: _abc.Iterable[Global___SideStyle] | None = ...,
+        board_style: _builtins.str = ...,
+        board_colour: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["description", b"description", "example_move", b"example_move", "example_spec", b"example_spec", "kind", b"kind", "max_sides", b"max_sides", "min_sides", b"min_sides", "name", b"name", "parameters", b"parameters", "side_styles", b"side_styles", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["board_colour", b"board_colour", "board_style", b"board_style", "description", b"description", "example_move", b"example_move", "example_spec", b"example_spec", "kind", b"kind", "max_sides", b"max_sides", "min_sides", b"min_sides", "name", b"name", "parameters", b"parameters", "side_styles", b"side_styles", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1494,6 +1502,7 @@ class BotMove(_message.Message):
     MOVE_FIELD_NUMBER: _builtins.int
     STDERR_FIELD_NUMBER: _builtins.int
     EVALUATION_FIELD_NUMBER: _builtins.int
+    STDERR_TURNS_FIELD_NUMBER: _builtins.int
     game_id: _builtins.str
     ply: _builtins.int
     move: _builtins.str
@@ -1501,6 +1510,10 @@ class BotMove(_message.Message):
     """Added to the seat's `stderr_tail`, to explain a move that may be refused."""
     @_builtins.property
     def evaluation(self) -> Global___Evaluation: ...
+    @_builtins.property
+    def stderr_turns(self) -> _containers.RepeatedCompositeFieldContainer[Global___StderrTurn]:
+        """When `stderr` was written. Default: during this turn."""
+
     def __init__(
         self,
         *,
@@ -1509,10 +1522,11 @@ class BotMove(_message.Message):
         move: _builtins.str = ...,
         stderr: _builtins.str = ...,
         evaluation: Global___Evaluation | None = ...,
+        stderr_turns: _abc.Iterable[Global___StderrTurn] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["evaluation", b"evaluation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["evaluation", b"evaluation", "game_id", b"game_id", "move", b"move", "ply", b"ply", "stderr", b"stderr"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["evaluation", b"evaluation", "game_id", b"game_id", "move", b"move", "ply", b"ply", "stderr", b"stderr", "stderr_turns", b"stderr_turns"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1571,22 +1585,26 @@ class BotFailure(_message.Message):
     SEAT_FIELD_NUMBER: _builtins.int
     MESSAGE_FIELD_NUMBER: _builtins.int
     STDERR_FIELD_NUMBER: _builtins.int
+    STDERR_TURNS_FIELD_NUMBER: _builtins.int
     message: _builtins.str
     """Why, for the outcome's message. Cut to 1024 bytes."""
     stderr: _builtins.str
     """Added to the seat's `stderr_tail`."""
     @_builtins.property
     def seat(self) -> Global___SeatId: ...
+    @_builtins.property
+    def stderr_turns(self) -> _containers.RepeatedCompositeFieldContainer[Global___StderrTurn]: ...
     def __init__(
         self,
         *,
         seat: Global___SeatId | None = ...,
         message: _builtins.str = ...,
         stderr: _builtins.str = ...,
+        stderr_turns: _abc.Iterable[Global___StderrTurn] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["seat", b"seat"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["message", b"message", "seat", b"seat", "stderr", b"stderr"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["message", b"message", "seat", b"seat", "stderr", b"stderr", "stderr_turns", b"stderr_turns"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1639,21 +1657,25 @@ class BotStderr(_message.Message):
 
     SEAT_FIELD_NUMBER: _builtins.int
     TAIL_FIELD_NUMBER: _builtins.int
+    STDERR_TURNS_FIELD_NUMBER: _builtins.int
     tail: _builtins.str
     """Its last 4096 bytes replace the seat's stderr so far. The `stderr` of a later
     move or failure replaces it in turn.
     """
     @_builtins.property
     def seat(self) -> Global___SeatId: ...
+    @_builtins.property
+    def stderr_turns(self) -> _containers.RepeatedCompositeFieldContainer[Global___StderrTurn]: ...
     def __init__(
         self,
         *,
         seat: Global___SeatId | None = ...,
         tail: _builtins.str = ...,
+        stderr_turns: _abc.Iterable[Global___StderrTurn] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["seat", b"seat"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["seat", b"seat", "tail", b"tail"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["seat", b"seat", "stderr_turns", b"stderr_turns", "tail", b"tail"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -2153,6 +2175,7 @@ class Seat(_message.Message):
     TIME_CONTROL_FIELD_NUMBER: _builtins.int
     USAGE_FIELD_NUMBER: _builtins.int
     BOT_VERSION_FIELD_NUMBER: _builtins.int
+    STDERR_TURNS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     bot: _builtins.str
     """Empty for a remote player."""
@@ -2180,6 +2203,10 @@ class Seat(_message.Message):
         and for a connected bot that sent `usage`.
         """
 
+    @_builtins.property
+    def stderr_turns(self) -> _containers.RepeatedCompositeFieldContainer[Global___StderrTurn]:
+        """When each part of `stderr_tail` was written, in order. At most the last 200."""
+
     def __init__(
         self,
         *,
@@ -2191,14 +2218,42 @@ class Seat(_message.Message):
         time_control: Global___TimeControl | None = ...,
         usage: Global___Usage | None = ...,
         bot_version: _builtins.str = ...,
+        stderr_turns: _abc.Iterable[Global___StderrTurn] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["clock", b"clock", "time_control", b"time_control", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bot", b"bot", "bot_version", b"bot_version", "clock", b"clock", "name", b"name", "side", b"side", "stderr_tail", b"stderr_tail", "time_control", b"time_control", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bot", b"bot", "bot_version", b"bot_version", "clock", b"clock", "name", b"name", "side", b"side", "stderr_tail", b"stderr_tail", "stderr_turns", b"stderr_turns", "time_control", b"time_control", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Seat: _TypeAlias = Seat  # noqa: Y015
+
+@_typing.final
+class StderrTurn(_message.Message):
+    """A bot's stderr, from `start` up to the next entry's, was written during its turn
+    at `ply` or after it. That ply may be one that it failed to play.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PLY_FIELD_NUMBER: _builtins.int
+    START_FIELD_NUMBER: _builtins.int
+    ply: _builtins.int
+    start: _builtins.int
+    """In bytes of UTF-8."""
+    def __init__(
+        self,
+        *,
+        ply: _builtins.int = ...,
+        start: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ply", b"ply", "start", b"start"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StderrTurn: _TypeAlias = StderrTurn  # noqa: Y015
 
 @_typing.final
 class Usage(_message.Message):
@@ -2350,7 +2405,9 @@ class Drawing(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     COLUMNS_FIELD_NUMBER: _builtins.int
     style: _builtins.str
-    """"squares", "checkered", "lines", "hexagons", "holes" or "pits"; or empty."""
+    """"squares", "grid", "checkered", "lines", "hexagons", "holes" or "pits".
+    Empty for `RulesInfo.board_style`.
+    """
     text: _builtins.str
     """Anything else. It may have several lines."""
     columns: _builtins.str
@@ -2391,6 +2448,7 @@ class Piece(_message.Message):
     SIDE_FIELD_NUMBER: _builtins.int
     SHAPE_FIELD_NUMBER: _builtins.int
     GLYPH_FIELD_NUMBER: _builtins.int
+    COLOUR_FIELD_NUMBER: _builtins.int
     mark: _builtins.str
     side: Global___Side.ValueType
     """Unspecified if it is nobody's, as a wall is."""
@@ -2398,6 +2456,8 @@ class Piece(_message.Message):
     """"disc", "ring", "cross", "square" or "dot"; or empty."""
     glyph: _builtins.str
     """A short text to draw, such as a chess king; or empty."""
+    colour: _builtins.str
+    """Such as "#1a2b3c". Empty for its side's colour."""
     def __init__(
         self,
         *,
@@ -2405,10 +2465,11 @@ class Piece(_message.Message):
         side: Global___Side.ValueType = ...,
         shape: _builtins.str = ...,
         glyph: _builtins.str = ...,
+        colour: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["glyph", b"glyph", "mark", b"mark", "shape", b"shape", "side", b"side"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["colour", b"colour", "glyph", b"glyph", "mark", b"mark", "shape", b"shape", "side", b"side"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -16,7 +16,7 @@ use self::search::search;
 use crate::arena::{Bot, BotKind, BotTerms, Seat};
 use crate::compute::{ThreadPool, ThreadPriority};
 use crate::game::RULES_ERROR;
-use crate::random::Rng;
+use crate::random::{Rng, fresh_seed};
 use crate::rules::{Move, Position, Rules};
 use crate::text::quoted;
 
@@ -104,6 +104,8 @@ pub fn thinking_time(for_move: Option<Duration>, for_game: Option<Duration>) -> 
 pub struct BuiltIn {
     strategy: Strategy,
     pause: Duration,
+    /// In how many moves of a hundred it plays at random, whatever its strategy.
+    mistakes: u32,
 }
 
 impl BuiltIn {
@@ -113,7 +115,11 @@ impl BuiltIn {
 
     /// A bot that waits before each move, so that people can follow the game.
     pub fn paced(strategy: Strategy, pause: Duration) -> Self {
-        Self { strategy, pause }
+        Self { strategy, pause, mistakes: 0 }
+    }
+
+    pub fn with_mistakes(self, in_a_hundred: u32) -> Self {
+        Self { mistakes: in_a_hundred, ..self }
     }
 
     /// Makes a thread for each kind of search now, since none can be made while the machine is out of processes.
@@ -129,9 +135,16 @@ impl BuiltIn {
         if !self.pause.is_zero() {
             seat.start_clock();
             tokio::time::sleep(self.pause).await;
+            // A slow game that is only for show must not hold up a shutdown.
+            if seat.is_closing() {
+                seat.leave_to_shutdown();
+                seat.finished().await;
+                return None;
+            }
         }
+        let is_mistake = self.mistakes > 0 && fresh_seed() % 100 < self.mistakes.into();
         // The sample game that `check` goes by may have had no simultaneous moves, although this game has.
-        if self.strategy == Strategy::Random || seat.state().is_simultaneous_step() {
+        if self.strategy == Strategy::Random || is_mistake || seat.state().is_simultaneous_step() {
             return Self::choose_at_random(seat, rng).await;
         }
         let best = Self::choose_by_search(seat, rng).await?;

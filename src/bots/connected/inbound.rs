@@ -111,7 +111,7 @@ impl InboundHalf {
                 MessageOutcome::Progress
             }),
             Some(Request::Failure(failure)) => self.with_seat(failure.seat, |seat| {
-                seat.notes().append_stderr(failure.stderr.as_bytes());
+                seat.notes().append_stderr_tail(&decode::stderr_tail(failure.stderr, &failure.stderr_turns));
                 let why = decode::given(text::cut(&failure.message, MAX_FAILURE_BYTES)).unwrap_or("it gave no reason");
                 seat.fail(PlayerFailure::new("reported", format!("failed: {}", printable(why))));
                 MessageOutcome::Progress
@@ -125,7 +125,7 @@ impl InboundHalf {
             }
             Some(Request::Stderr(sent)) => {
                 if let Ok(seat) = self.find_seat(&sent.seat.unwrap_or_default()) {
-                    seat.notes().set_provisional_stderr(sent.tail.as_bytes());
+                    seat.notes().set_provisional_stderr(&decode::stderr_tail(sent.tail, &sent.stderr_turns));
                 }
                 MessageOutcome::Optional
             }
@@ -176,7 +176,9 @@ impl InboundHalf {
         let game = decode::game_id(&bot_move.game_id)?;
         let seat = self.bot.seat_for_move(game, bot_move.ply)?;
         if !bot_move.stderr.is_empty() {
-            seat.notes().append_stderr(bot_move.stderr.as_bytes());
+            let this_turn = [pb::StderrTurn { ply: bot_move.ply, start: 0 }];
+            let turns = if bot_move.stderr_turns.is_empty() { &this_turn[..] } else { &bot_move.stderr_turns };
+            seat.notes().append_stderr_tail(&decode::stderr_tail(bot_move.stderr.clone(), turns));
         }
         let sent = SentMove { text: &bot_move.r#move, evaluation: decode::evaluation(bot_move.evaluation) };
         match seat.submit_forwarded(sent, bot_move.ply, stamp) {

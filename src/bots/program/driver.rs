@@ -206,7 +206,7 @@ impl ProgramDriver<'_> {
 
     /// Returns whether the program's move was played, or it resigned.
     async fn play_turn(&self, seat: &Seat, session: &mut ProgramSession) -> bool {
-        session.prompt(seat);
+        session.prompt(seat, seat.ply());
         let limit = seat.start_clock();
         session.monitored.begin_turn(limit);
         let late_timer = self.late_move_timer(seat, limit);

@@ -212,7 +212,7 @@ impl<F: AsyncFn(RelayReport)> Relay<'_, F> {
                 if self.game_info.kind.is_classic() && !is_safe_to_send(&turn.history) {
                     return Err("was sent a game that its rules do not allow".into());
                 }
-                session.prompt(&*remote_turn);
+                session.prompt(&*remote_turn, turn.ply);
                 let limit = self.game_info.time_control.limit_for_move(remote_turn.game_time_left());
                 session.monitored.begin_turn(limit);
                 let legal: MoveList = turn.legal_moves.iter().collect();

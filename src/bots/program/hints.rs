@@ -112,6 +112,9 @@ impl ProgramFacts {
 
         if evidence.complains_of_json && self.protocol != Protocol::JSON && !has_proved_protocol {
             hints.push(FailureHint::general(PERHAPS_JSON));
+            if self.protocol.handshake == Handshake::OnceLoaded {
+                return hints;
+            }
         }
         if is_late && has_proved_protocol && self.protocol.handshake == Handshake::Early {
             hints.push(FailureHint::general(STILL_LOADING));

@@ -178,12 +178,13 @@ impl ProgramSession {
         self.process.send(&self.dialogue.begin());
     }
 
-    pub fn prompt(&mut self, turn: &dyn CurrentTurn) {
+    pub fn prompt(&mut self, turn: &dyn CurrentTurn, ply: u32) {
         // What the program wrote after its last move explains nothing about this move.
         if self.has_moved() {
             self.process.skipped_lines = SkippedLines::default();
         }
         self.process.begin_turn();
+        self.process.notes().begin_turn(ply);
         let prompt = self.dialogue.prompt(turn);
         self.resume_and_send(&prompt);
     }

@@ -19,6 +19,10 @@ pub struct DatabaseArgs {
 }
 
 impl DatabaseArgs {
+    pub fn is_given(&self) -> bool {
+        self.database_url.is_some()
+    }
+
     pub fn is_from_environment(&self) -> bool {
         self.database_url.is_some() && self.database_url == std::env::var(VARIABLE).ok()
     }

@@ -130,7 +130,7 @@ fn has_passed(findings: &AuditFindings) -> bool {
 }
 
 fn as_text(player: &str, rules: &Compiled, findings: &AuditFindings) -> String {
-    let draw = |moves: &[Move]| drawing::board(&encode::board(rules.position_after(moves).board()), &[]);
+    let draw = |moves: &[Move]| drawing::board(&encode::board(rules.position_after(moves).board()));
     let listed = |moves: &[Move]| rules.notations(moves).join(" ");
     let position = |moves: &[Move]| {
         if moves.is_empty() { "on the empty board".into() } else { format!("after {}", listed(moves)) }
@@ -162,7 +162,7 @@ fn as_text(player: &str, rules: &Compiled, findings: &AuditFindings) -> String {
             position(&line.moves),
             draw(&line.moves)
         );
-        text += &descriptions::last_lines_of_stderr(player, line.side, &line.finish.stderr_tails[line.side]);
+        text += &descriptions::last_lines_of_stderr(player, line.side, &line.finish.stderr[line.side].text);
         let _ = writeln!(text, "{}", line.finish.outcome.message);
     }
     if let Some(inconsistency) = &findings.inconsistency {
@@ -201,7 +201,7 @@ fn as_json(player: &str, rules: &Compiled, findings: &AuditFindings) -> Value {
             "losingMove": blunder,
             "detail": line.finish.outcome.detail,
             "message": line.finish.outcome.message,
-            "stderrTail": line.finish.stderr_tails[line.side],
+            "stderrTail": line.finish.stderr[line.side].text,
         })
     };
     let two_answers = findings.inconsistency.as_ref().map(|inconsistency| {

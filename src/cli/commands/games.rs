@@ -8,7 +8,7 @@ use crate::cli::args::database::DatabaseArgs;
 use crate::cli::args::filter::GameFilterArgs;
 use crate::cli::args::remote;
 use crate::cli::game_reader::StoredGameReader;
-use crate::cli::game_rows::{seats, seats_by_side};
+use crate::cli::game_rows::seats_by_side;
 use crate::cli::ui::console::Console;
 use crate::cli::ui::table;
 use crate::store::GameCursor;
@@ -104,7 +104,7 @@ async fn from_server(args: &Args, output: &mut GameListOutput) -> Result<bool> {
 }
 
 fn row(game: &pb::Game) -> [String; 6] {
-    let [x, o] = seats(game).map(|seat| seat.name);
+    let [x, o] = decode::seats_of_x_and_o(game).map(|seat| seat.name);
     let others = seats_by_side(game).into_iter().skip(2);
     let others: Vec<_> = others.map(|seat| format!("{} ({})", seat.name, decode::side(seat.side))).collect();
     let state = match (&game.outcome, &game.current_turn) {

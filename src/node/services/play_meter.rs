@@ -12,7 +12,7 @@ use crate::error::Error;
 pub const ORDINARY_MESSAGE_BYTES: usize = 16 * 1024;
 
 /// Room for any report of usage or stderr.
-const MAX_REPORT_BYTES: usize = 4096 + 256;
+const MAX_REPORT_BYTES: usize = 4096 + 2560;
 
 /// Surplus reports are dropped. Only a caller who goes on until its debt is this long has its stream ended.
 const MAX_DEBT: Duration = Duration::from_secs(20);

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::game::{Activity, Departure, DepartureTime, EndReason, Finish, Micros, Outcome, Place, Usage};
+use crate::game::{
+    Activity, Departure, DepartureTime, EndReason, Finish, Micros, Outcome, Place, StderrTail, StderrTurn, Usage,
+};
 use crate::rules::{BySide, Side};
 
 /// Each list has an item for each side, in order, unless it is left out.
@@ -17,6 +19,9 @@ pub struct StoredFinish {
     message: String,
     line: Vec<String>,
     stderr: Vec<String>,
+    /// Each is a ply, and where its part of `stderr` starts.
+    #[serde(default, skip_serializing_if = "are_all_empty")]
+    stderr_turns: Vec<Vec<[u32; 2]>>,
     #[serde(default, skip_serializing_if = "are_all_none")]
     usage: Vec<Option<Box<StoredUsage>>>,
     #[serde(default, skip_serializing_if = "are_all_none")]
@@ -58,6 +63,10 @@ fn are_all_none<T>(values: &[Option<T>]) -> bool {
     values.iter().all(Option::is_none)
 }
 
+fn are_all_empty<T>(lists: &[Vec<T>]) -> bool {
+    lists.iter().all(Vec::is_empty)
+}
+
 const ACTIVITIES: [(Activity, &str); 3] =
     [(Activity::Computing, "computing"), (Activity::WaitingForCore, "waiting_for_core"), (Activity::Asleep, "asleep")];
 
@@ -93,7 +102,7 @@ fn plain_places(ranks: [u8; 2], reason: EndReason) -> BySide<Place> {
 }
 
 pub fn encode(finish: &Finish) -> StoredFinish {
-    let Finish { outcome, stderr_tails, versions, usage } = finish.clone();
+    let Finish { outcome, stderr, versions, usage } = finish.clone();
     let is_plain = |(ranks, _): &&([u8; 2], &str)| outcome.places == Some(plain_places(*ranks, outcome.reason));
     let (result, places) = match (&outcome.places, PLAIN_RESULTS.iter().find(is_plain)) {
         (None, _) => ("none", Vec::new()),
@@ -106,7 +115,11 @@ pub fn encode(finish: &Finish) -> StoredFinish {
         detail: outcome.detail.into(),
         message: outcome.message,
         line: outcome.winning_line,
-        stderr: stderr_tails.into_iter().collect(),
+        stderr_turns: stderr
+            .iter()
+            .map(|tail| tail.turns.iter().map(|turn| [turn.ply, turn.start]).collect())
+            .collect(),
+        stderr: stderr.into_iter().map(|tail| tail.text).collect(),
         usage: usage.iter().map(|usage| usage.as_deref().map(encode_usage).map(Box::new)).collect(),
         versions: versions.into_iter().collect(),
         places,
@@ -114,7 +127,7 @@ pub fn encode(finish: &Finish) -> StoredFinish {
 }
 
 pub fn decode(stored: StoredFinish, side_count: usize) -> Result<Finish, String> {
-    let StoredFinish { result, reason, detail, message, line, stderr, usage, versions, places } = stored;
+    let StoredFinish { result, reason, detail, message, line, stderr, stderr_turns, usage, versions, places } = stored;
     let reason = value_of(&REASONS, &reason)?;
     let places = match &*result {
         "none" => None,
@@ -126,10 +139,14 @@ pub fn decode(stored: StoredFinish, side_count: usize) -> Result<Finish, String>
     }
     Ok(Finish {
         outcome: Outcome { places, reason, detail: detail.into(), message, winning_line: line, run_error: None },
-        stderr_tails: padded(stderr, side_count).collect(),
+        stderr: padded(stderr, side_count).zip(padded(stderr_turns, side_count)).map(decode_stderr).collect(),
         versions: padded(versions, side_count).collect(),
         usage: padded(usage, side_count).map(decode_usage).collect::<Result<_, _>>()?,
     })
+}
+
+fn decode_stderr((text, turns): (String, Vec<[u32; 2]>)) -> StderrTail {
+    StderrTail::checked(text, turns.into_iter().map(|[ply, start]| StderrTurn { ply, start }))
 }
 
 fn padded<T: Default>(items: Vec<T>, side_count: usize) -> impl Iterator<Item = T> {

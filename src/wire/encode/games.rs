@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use uuid::Uuid;
 
-use super::{board, duration, end_reason, evaluation, kind, outcome, side, sides, time_control, timestamp};
+use super::{
+    board, duration, end_reason, evaluation, kind, outcome, side, sides, stderr_tail, time_control, timestamp,
+};
 use crate::auth::StderrAccess;
 use crate::game::{AcceptedMove, Departure, Evaluation, Event, EventKind, Record, Rejection, State, Turn};
 use crate::rules::{SeenMove, Side, Viewer};
@@ -214,9 +216,9 @@ fn side_left(state: &State, departure: &Departure, viewer: Viewer) -> pb::SideLe
 fn seat(state: &State, held: Side, stderr: &StderrAccess) -> pb::Seat {
     let entrant = &state.setup.entrants[held];
     let finish = state.finish.as_ref();
-    let stderr_tail = match finish {
-        Some(finish) if stderr.shows(entrant) => finish.stderr_tails[held].clone(),
-        _ => String::new(),
+    let (stderr_tail, stderr_turns) = match finish {
+        Some(finish) if stderr.shows(entrant) => stderr_tail(finish.stderr[held].clone()),
+        _ => Default::default(),
     };
     pb::Seat {
         name: entrant.name.clone(),
@@ -225,6 +227,7 @@ fn seat(state: &State, held: Side, stderr: &StderrAccess) -> pb::Seat {
         clock: state.clocks[held].map(duration),
         time_control: entrant.time_control.as_deref().copied().map(time_control),
         stderr_tail,
+        stderr_turns,
         bot_version: finish.and_then(|finish| finish.versions[held].as_deref()).unwrap_or_default().into(),
         usage: finish.and_then(|finish| finish.usage[held].as_deref()).map(|&usage| usage.into()),
     }

@@ -16,9 +16,11 @@ pub use keys::key_info;
 
 use super::pb;
 use crate::arena::{GameEnd, PlayedMove};
-use crate::game::{EndReason, EngineScore, Evaluation, Filter, Outcome, Phase, Place, Setup, TimeControl, WallTime};
-use crate::rules::script::SideStyle;
-use crate::rules::{GameKind, RulesSummary, Side};
+use crate::game::{
+    EndReason, EngineScore, Evaluation, Filter, Outcome, Phase, Place, Setup, StderrTail, StderrTurn, TimeControl,
+    WallTime,
+};
+use crate::rules::{GameKind, Look, RulesSummary, Side, SideStyle};
 
 pub fn played(played: PlayedMove) -> pb::SubmitMoveResponse {
     pb::SubmitMoveResponse {
@@ -84,8 +86,18 @@ pub fn rules_info(family: RulesSummary<'_>) -> pb::RulesInfo {
         min_sides: family.kind.min_sides.into(),
         max_sides: family.kind.max_sides.into(),
         kind: kind(family.kind),
-        title: family.title.into(),
-        side_styles: family.side_styles.iter().map(side_style).collect(),
+        ..look(family.look)
+    }
+}
+
+/// Only the fields that say how a game looks.
+pub fn look(look: Look<'_>) -> pb::RulesInfo {
+    pb::RulesInfo {
+        title: look.title.into(),
+        side_styles: look.side_styles.iter().map(side_style).collect(),
+        board_style: look.board_style.into(),
+        board_colour: look.board_colour.into(),
+        ..pb::RulesInfo::default()
     }
 }
 
@@ -159,6 +171,10 @@ pub fn evaluation(evaluation: Evaluation) -> Option<pb::Evaluation> {
         EngineScore::Mate(moves) => pb::evaluation::Score::Mate(moves.into()),
     });
     (!evaluation.is_empty()).then(|| pb::Evaluation { score, depth: evaluation.depth.map(Into::into) })
+}
+
+pub fn stderr_tail(tail: StderrTail) -> (String, Vec<pb::StderrTurn>) {
+    (tail.text, tail.turns.into_iter().map(|StderrTurn { ply, start }| pb::StderrTurn { ply, start }).collect())
 }
 
 pub fn time_control(control: TimeControl) -> pb::TimeControl {

@@ -15,7 +15,8 @@ fn the_shipped_games_pass() {
 
 #[test]
 fn the_card_game_in_the_manual_passes() {
-    let script = include_str!("../../../docs/reference/scripts.md").split("```lua\n").last().unwrap().split("```").next();
+    let script =
+        include_str!("../../../docs/reference/scripts.md").split("```lua\n").last().unwrap().split("```").next();
     assert!(check(script.unwrap(), &[]).success().stdout.contains("for 4"));
 }
 
@@ -44,6 +45,8 @@ fn each_mistake_is_named() {
         ("game.result = function() return { points = {} } end", "the `points` of X must be a number"),
         ("game.point_range = function() return { min = -1, max = 0 } end", "O gets -2 points, but `point_range` is from -1"),
         ("game.sides = 9", "must be a whole number from 1 to 8"),
+        ("game.board_colour = 'green'", "`board_colour` must be like"),
+        ("game.board_style = 'round'", "`board_style` must be one of squares, grid"),
         ("game.side_colours = { X = 'url(x)' }", "a side's colour must be like"),
         ("game.observe = function() return table.create(2e4, -1 / 3e100) end", "over the limit of 256 KiB"),
         (

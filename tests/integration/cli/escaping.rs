@@ -41,7 +41,7 @@ async fn noisy_games(server: &Server) -> Vec<String> {
     let by_failure = TestGame::create(server, CreateGameRequest { player1: bot("bob"), ..basic_request() }).await;
     assert!(matches!(bob.next().await.unwrap(), Update::Turn(_)));
     let seat = Some(SeatId { game_id: by_failure.id.clone(), ..Default::default() });
-    bob.send(Message::Failure(BotFailure { seat, message: noise(), stderr: noise() }));
+    bob.send(Message::Failure(BotFailure { seat, message: noise(), stderr: noise(), ..Default::default() }));
     by_failure.outcome().await;
 
     let by_output = server.start_game(["noisy", "random"], basic_request()).await;

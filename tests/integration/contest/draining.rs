@@ -106,3 +106,16 @@ async fn updating_a_bot_with_connect_costs_no_game_and_its_versions_are_compared
         .collect();
     assert_eq!(games, [("two", 2), ("one", 2)]);
 }
+
+#[tokio::test]
+async fn connect_stops_if_its_server_goes_while_it_drains_with_nothing_to_play() {
+    let server = Server::start(&[]);
+    let mut bot = ConnectProcess::start(&server.url, "alice", &[], "cat");
+    await_streams(&server, "alice", 1).await;
+    signal(server.process_id(), Signal::STOP);
+    bot.process.wait_for_stderr("connected as").await;
+    signal(bot.process.id(), Signal::TERM);
+    bot.process.wait_for_stderr("taking no new games").await;
+    drop(server);
+    bot.process.finish().await.success();
+}

@@ -24,7 +24,7 @@ const LAYERS: &[&[&str]] = &[
     &["auth"],
     &["arena"],
     &["wire"],
-    &["client"],
+    &["client", "export"],
     &["bots"],
     &["stats"],
     &["audit", "submissions"],

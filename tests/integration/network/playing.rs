@@ -184,6 +184,7 @@ async fn a_reported_failure_loses_with_its_message_and_stderr() {
         seat: Some(seat_id(&game.id, Side::Unspecified)),
         message: format!("out of \x1b[31mmemory{}", "#".repeat(5000)),
         stderr: "line 7\n".into(),
+        ..Default::default()
     }));
     let outcome = alice.game_over().await.outcome.unwrap();
     assert_eq!(outcome_summary(&outcome), (Side::O, EndReason::PlayerFailed, "reported"));

@@ -85,7 +85,7 @@ async fn reported_stderr_is_bounded_and_is_replaced_by_later_stderr() {
         stream.turn().await;
         let seat = Some(seat_id(&game.id, Side::X));
         for tail in tails {
-            stream.send(Message::Stderr(BotStderr { seat: seat.clone(), tail: tail.into() }));
+            stream.send(Message::Stderr(BotStderr { seat: seat.clone(), tail: tail.into(), ..Default::default() }));
         }
         stream.send(Message::Failure(BotFailure {
             seat: seat.clone(),
@@ -95,7 +95,7 @@ async fn reported_stderr_is_bounded_and_is_replaced_by_later_stderr() {
         stream.game_over().await;
         assert_eq!(stderr_of_x(&game).await, expected);
 
-        stream.send(Message::Stderr(BotStderr { seat, tail: "too late".into() }));
+        stream.send(Message::Stderr(BotStderr { seat, tail: "too late".into(), ..Default::default() }));
         stream.assert_no_update().await;
     }
 }

@@ -11,3 +11,4 @@ mod quirks;
 #[cfg(target_os = "linux")]
 mod resources;
 mod reuse;
+mod stderr_turns;

@@ -8,7 +8,7 @@ mod reporter;
 
 use std::path::PathBuf;
 use std::pin::pin;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, TryFutureExt, stream};
 use tonic::{Response, Status};
@@ -34,6 +34,9 @@ use crate::wire::{pb, refusal_reason, retry_after};
 
 /// How long a stopping bot waits for the server to read its last messages.
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// How long a stopping bot with no game tries to reach a server that may have another of its pairing's games for it.
+const PAIRING_TIMEOUT: Duration = Duration::from_mins(1);
 
 const DRAIN: Message = Message::Drain(pb::Drain {});
 
@@ -196,6 +199,7 @@ impl ConnectSession<'_> {
     async fn stay_connected(&mut self) -> Result {
         let mut backoff = Backoff::for_reconnecting();
         let mut last_error = None;
+        let mut last_connected = Instant::now();
         while let PlayStreamEnd::Broken { status, was_welcomed } = self.connect_and_play().await? {
             if !should_reconnect(&status) {
                 return Err(status.into());
@@ -203,6 +207,11 @@ impl ConnectSession<'_> {
             if was_welcomed {
                 backoff = Backoff::for_reconnecting();
                 last_error = None;
+                last_connected = Instant::now();
+            }
+            let may_owe_a_game = !self.hello.ladders.is_empty() && last_connected.elapsed() < PAIRING_TIMEOUT;
+            if self.is_draining && self.games.is_empty() && !may_owe_a_game {
+                break;
             }
             let error = describe(&status);
             if last_error.as_ref() != Some(&error) {

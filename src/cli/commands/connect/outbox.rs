@@ -7,8 +7,9 @@ use futures_util::{Stream, stream};
 use tokio::sync::mpsc;
 
 use super::report_limit::{ReportPriority, SendBudget};
-use crate::wire::pb;
+use crate::game::StderrTail;
 use crate::wire::pb::play_request::Message;
+use crate::wire::{encode, pb};
 
 /// A game waits if this many answers are queued.
 const MAX_ANSWERS: usize = 1024;
@@ -82,12 +83,12 @@ impl ClientOutbox {
     }
 
     /// Returns whether `stderr`, or at least its end, was sent.
-    pub fn offer_stderr(&self, seat: &pb::SeatId, stderr: &str, priority: ReportPriority) -> bool {
+    pub fn offer_stderr(&self, seat: &pb::SeatId, stderr: &StderrTail, priority: ReportPriority) -> bool {
         let mut queues = self.0.borrow_mut();
         let Some(queues) = queues.as_mut() else { return false };
-        let Some(length) = queues.budget.take_stderr(stderr.len(), priority) else { return false };
-        let tail = stderr[stderr.ceil_char_boundary(stderr.len() - length)..].to_owned();
-        queues.reports.try_send(Message::Stderr(pb::BotStderr { seat: Some(seat.clone()), tail })).is_ok()
+        let Some(length) = queues.budget.take_stderr(stderr.text.len(), priority) else { return false };
+        let (tail, stderr_turns) = encode::stderr_tail(stderr.last_bytes(length));
+        queues.reports.try_send(Message::Stderr(pb::BotStderr { seat: Some(seat.clone()), tail, stderr_turns })).is_ok()
     }
 }
 

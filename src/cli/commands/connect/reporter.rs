@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use super::outbox::ClientOutbox;
 use super::report_limit::ReportPriority;
 use crate::bots::game_relay::RelayReport;
-use crate::game::{Activity, Notes, ReportedUsage};
+use crate::game::{Activity, Notes, ReportedUsage, StderrTail};
 use crate::wire::pb::play_request::Message;
 use crate::wire::{decode, encode, pb};
 
@@ -30,7 +30,7 @@ pub struct SeatReporter<'a> {
     turn: watch::Sender<Option<(Instant, Duration)>>,
     /// What the server was last sent, so that a change can be told from a repeat.
     sent_activity: Cell<Option<Activity>>,
-    sent_stderr: RefCell<String>,
+    sent_stderr: RefCell<StderrTail>,
 }
 
 impl<'a> SeatReporter<'a> {
@@ -54,7 +54,7 @@ impl<'a> SeatReporter<'a> {
     /// Call it on a new stream: earlier reports may have been lost, or the server restarted.
     pub fn reset_sent_state(&self) {
         self.sent_activity.set(None);
-        self.sent_stderr.replace(String::new());
+        self.sent_stderr.take();
     }
 
     pub async fn answer(&self, report: RelayReport) {
@@ -63,21 +63,27 @@ impl<'a> SeatReporter<'a> {
         let answer = match report {
             RelayReport::Ready => Message::Ready(pb::BotReady { seat: Some(seat) }),
             RelayReport::Move { ply, text, evaluation, is_legal } => {
-                let stderr = if is_legal { String::new() } else { self.notes.stderr_tail() };
+                let (stderr, stderr_turns) =
+                    if is_legal { Default::default() } else { encode::stderr_tail(self.notes.stderr()) };
                 Message::Move(pb::BotMove {
                     game_id: seat.game_id,
                     ply,
                     r#move: text,
                     stderr,
+                    stderr_turns,
                     evaluation: encode::evaluation(evaluation),
                 })
             }
             RelayReport::Resignation => Message::Resign(pb::BotResignation { seat: Some(seat) }),
-            RelayReport::Failed(why) => Message::Failure(pb::BotFailure {
-                seat: Some(seat),
-                message: format!("it {why}"),
-                stderr: self.notes.stderr_tail(),
-            }),
+            RelayReport::Failed(why) => {
+                let (stderr, stderr_turns) = encode::stderr_tail(self.notes.stderr());
+                Message::Failure(pb::BotFailure {
+                    seat: Some(seat),
+                    message: format!("it {why}"),
+                    stderr,
+                    stderr_turns,
+                })
+            }
         };
         // The usage goes with no activity, since the activity of this turn must not explain the loss of a later one.
         let has_sent_usage = self.outbox.send_answer(answer, self.usage(None), self.priority_of(None)).await;
@@ -125,7 +131,7 @@ impl<'a> SeatReporter<'a> {
     }
 
     fn report_stderr(&self, priority: ReportPriority) {
-        let stderr = self.notes.stderr_tail();
+        let stderr = self.notes.stderr();
         if stderr != *self.sent_stderr.borrow() && self.outbox.offer_stderr(&self.seat, &stderr, priority) {
             self.sent_stderr.replace(stderr);
         }

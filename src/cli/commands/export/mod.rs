@@ -1,9 +1,6 @@
 //! `referee export`: writes a store's or a server's games as JSON Lines, CSV, PGN or SGF.
 
-mod checked_game;
-mod pgn;
 mod players;
-mod sgf;
 
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
@@ -18,6 +15,7 @@ use crate::cli::game_reader::StoredGameReader;
 use crate::cli::game_rows::{COLUMNS, csv_line, row};
 use crate::cli::{Error, Result, download};
 use crate::client::Client;
+use crate::export::{pgn, sgf};
 use crate::rules::Viewer;
 use crate::store::GameCursor;
 use crate::wire::{encode, pb, to_json};

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::demo;
 use crate::arena::{CoreShares, Limits, Sharing, check_fit};
 use crate::auth::Keys;
 use crate::bots::{Strategy, check_options};
@@ -19,6 +20,7 @@ pub struct ConfigSources {
     pub bots: Vec<NamedBot>,
     pub no_pause: bool,
     pub cores: Option<usize>,
+    pub has_demo_ladder: bool,
     /// What no bot may see.
     pub private: Vec<PathBuf>,
 }
@@ -30,6 +32,7 @@ pub struct Configuration {
     pub bots: Vec<NamedBot>,
     pub ladders: Vec<ladder::LadderSettings>,
     pub cores: CoreShares,
+    has_demo_ladder: bool,
 }
 
 impl ConfigSources {
@@ -51,7 +54,14 @@ impl ConfigSources {
             Some(size) => cores::of_size(size, &programs)?,
             None => cores::for_server(&programs),
         };
-        Ok(Configuration { keys: config.keys, catalogue, bots, ladders: config.ladders, cores })
+        Ok(Configuration {
+            keys: config.keys,
+            catalogue,
+            bots,
+            ladders: config.ladders,
+            cores,
+            has_demo_ladder: self.has_demo_ladder,
+        })
     }
 
     /// Apart from [`Self::read`], since a broken or slow script or bot must not keep a key from being withdrawn. Blocks.
@@ -79,11 +89,15 @@ impl Configuration {
         for ladder in &self.ladders {
             check_ladder(ladder, &self.bots, limits)?;
         }
-        Ok(LiveConfig {
+        let mut config = LiveConfig {
             catalogue: self.catalogue.clone(),
             bots: self.bots.iter().map(|bot| (bot.name.clone(), bot.bot())).collect(),
             ladders: self.ladders.clone(),
-        })
+        };
+        if self.has_demo_ladder {
+            demo::add_ladder(&mut config);
+        }
+        Ok(config)
     }
 
     /// Checks that each engine takes its options.

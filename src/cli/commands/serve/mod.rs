@@ -74,7 +74,7 @@ pub struct Args {
     /// Allow an address other than loopback with no API keys; whoever reaches it can do anything
     #[arg(long, env = "REFEREE_NO_AUTH", value_parser = BoolishValueParser::new())]
     no_auth: bool,
-    /// Keep a few slow games between built-in bots going
+    /// Keep a few slow games between built-in bots going and, except in a cluster, a ladder named demo
     #[arg(long, env = "REFEREE_DEMO", value_parser = BoolishValueParser::new())]
     demo: bool,
     /// How long running games get to finish after SIGTERM or Ctrl-C; a second signal ends the wait
@@ -116,6 +116,8 @@ pub async fn run(args: Args) -> Result {
         bots: args.bots,
         no_pause: args.no_pause,
         cores: args.cores,
+        // The nodes of a cluster must agree on their ladders, although only some may have the demo.
+        has_demo_ladder: args.demo && !args.storage.database.is_given(),
     };
     let config = sources.read()?;
     let web_address = (!args.no_web).then_some(args.web);

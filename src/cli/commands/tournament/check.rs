@@ -111,7 +111,7 @@ async fn trial(arena: &Arc<Arena>, plan: &Plan, agent: &Agent, entry: &LocalEntr
             side,
             detail: detail.into(),
             message: message.into(),
-            stderr_tail: finish.stderr_tails[side].clone(),
+            stderr_tail: finish.stderr[side].text.clone(),
         };
         // With three or more players, the game goes on after a forfeit.
         if let Some(departure) = state.departure_of(side) {

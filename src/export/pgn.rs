@@ -3,7 +3,6 @@
 use std::fmt::Write;
 
 use super::checked_game::{self, is_adjudicated, seconds};
-use crate::cli::game_rows::seats;
 use crate::rules::{ChessPosition, Compiled, CompiledPosition, Side};
 use crate::text::{self, printable};
 use crate::wire::pb::evaluation::Score;
@@ -46,7 +45,7 @@ fn tags(game: &pb::Game) -> String {
     };
     let label = |key: &str| game.labels.get(key).map(String::as_str);
     let created = checked_game::create_time(game);
-    let [white, black] = seats(game);
+    let [white, black] = decode::seats_of_x_and_o(game);
     tag("Event", decode::given(&game.ladder).or(label("tournament")).unwrap_or("?"));
     tag("Site", "?");
     tag("Date", &created.map_or("????.??.??".into(), |time| time.format("%Y.%m.%d").to_string()));

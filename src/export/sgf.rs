@@ -3,10 +3,9 @@
 use std::fmt::Write;
 
 use super::checked_game::{self, is_adjudicated, seconds};
-use crate::cli::game_rows::seats;
 use crate::rules::{Compiled, Go, Mnk, Point};
 use crate::text::printable;
-use crate::wire::pb;
+use crate::wire::{decode, pb};
 
 /// The game as one line of SGF. `None` unless its rules are Go, or five in a line.
 pub fn game(game: &pb::Game) -> Option<String> {
@@ -52,7 +51,7 @@ fn go_game(game: &pb::Game, rules: &Compiled, go: Go) -> Option<String> {
 
 /// The players, the result and the game's id.
 fn game_info(game: &pb::Game, margin: &str) -> String {
-    let [black, white] = seats(game).map(|seat| escaped(&seat.name));
+    let [black, white] = decode::seats_of_x_and_o(game).map(|seat| escaped(&seat.name));
     let mut text = format!("PB[{black}]PW[{white}]");
     if let Some(outcome) = &game.outcome {
         let _ = write!(text, "RE[{}]GC[{}]", result(outcome, margin), escaped(&outcome.message));

@@ -1,6 +1,5 @@
 //! What PGN and SGF need of a game beyond its message: its moves as the compiled rules read them, and its clocks.
 
-use crate::cli::game_rows::seats;
 use crate::game::ADJUDICATED;
 use crate::rules::{Compiled, Move};
 use crate::wire::{decode, pb};
@@ -32,7 +31,7 @@ pub fn is_adjudicated(outcome: &pb::Outcome) -> bool {
 
 /// X's limits, then O's.
 pub fn time_controls(game: &pb::Game) -> [pb::TimeControl; 2] {
-    seats(game).map(|seat| seat.time_control.or(game.time_control).unwrap_or_default())
+    decode::seats_of_x_and_o(game).map(|seat| seat.time_control.or(game.time_control).unwrap_or_default())
 }
 
 /// To the millisecond, such as `10` or `0.25`. `None` if the span is unset.
