@@ -157,7 +157,7 @@ def test_evaluations_appear_once_a_game_from_a_position_has_ended(page, site):
     game.play("O", "g7g6", evaluation={"depth": 3})
     game.play("X", "h1g1", evaluation={"mate": -1, "depth": 2})
     expect_moves(page, ["g8g7", "g1h1", "g7g6", "h1g1"])
-    assert page.texts(".moves .mark") == ["O", "X", "O", "X"]
+    assert [mark.accessible_name for mark in page.find(".moves .mark")] == ["Black", "White", "Black", "White"]
     assert page.find(".evaluation") == []
 
     game.play("O", "a2a1", evaluation={"mate": 1})

@@ -81,12 +81,12 @@ def test_the_move_list_follows_only_a_reader_who_is_at_its_end(page, site):
 def test_the_clock_shows_the_limit_that_ends_the_turn(page, site):
     for control, figure, note in [
         ({"initial": "3000s", "moveTimeout": "130s"}, ("2:0", "1:"), ("49:", "50:00")),
-        ({"initial": "130s", "moveTimeout": "3000s"}, ("2:0", "1:"), ("130 s a game",)),
+        ({"initial": "130s", "moveTimeout": "3000s"}, ("2:0", "1:"), ("130 s each",)),
     ]:
         page.open(site + Game(site, timeControl=control).path)
         page.expect_change(".to-move time")
         assert page.texts(".to-move time")[0].startswith(figure)
-        assert page.texts(".to-move small")[0].startswith(note)
+        assert any(text.startswith(note) for text in page.texts(".to-move small, .limits"))
 
 
 def test_lasker_morris_says_when_to_capture_and_shows_the_half_made_move(page, site):
@@ -127,10 +127,15 @@ def test_stderr_opens_at_its_end_wraps_and_stays_text_without_colour_codes(page)
         start_game(page, url, HOSTILE, "random")
         page.expect(".seat", HOSTILE)
         page.expect("code", "<i>")
-        page.expect("pre", "<b>0")
-        assert page.texts("pre")[0].endswith(f"100\n<b>{'0' * 300}</b>\n")
-        hidden = "const it = document.querySelector('pre'); return [it.scrollWidth - it.clientWidth, it.scrollTop > 0, "
-        assert page.run(hidden + "it.scrollHeight - it.scrollTop - it.clientHeight < 2]") == [0, True, True]
+        page.run("document.querySelector('.verdict details').open = true")
+        page.expect(".verdict pre", "<b>0")
+        assert page.texts(".verdict pre")[0].endswith(f"100\n<b>{'0' * 300}</b>\n")
+        hidden = """
+        const it = document.querySelector(".verdict pre");
+        const below = it.scrollHeight - it.scrollTop - it.clientHeight;
+        return [it.scrollWidth - it.clientWidth, it.scrollTop > 0, below < 2];
+        """
+        page.until(lambda: page.run(hidden) == [0, True, True], "stderr is not wrapped and at its end")
         page.expect(".verdict p", "of CPU time and")
         assert page.find("main img") == []
         page.open(url)

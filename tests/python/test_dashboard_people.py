@@ -43,7 +43,7 @@ def test_two_people_play_by_a_link_for_which_the_friend_needs_no_key(page, frien
         friend.click("button", "Yes, resign as O")
         page.expect(".mine a", "Finished")
         page.driver.refresh()
-        page.expect(".results a", "Ann")
+        page.expect(".results td", "Ann")
         assert page.find(".mine") == []
 
 
@@ -73,9 +73,10 @@ def test_a_bot_keeps_a_limit_against_a_person_who_has_none(page, site):
 def test_a_key_is_taken_in_curly_quotes_shows_its_role_and_can_be_dropped(page):
     with dashboard(env=KEYS) as url:
         page.open(url)
-        for wrong, message in [("not-this-servers-key", "not one of this server's"), ("ключ", "only ASCII")]:
+        for wrong, message in [("not-this-servers-key", "not one of this server's"), ("ключ", "only plain letters")]:
             sign_in(page, wrong)
             page.expect(".error", message)
+            assert "Bearer" not in page.texts(".error")[0]
         sign_in(page, f" \u201c{SPECTATOR}\u201d")
         page.expect("#role", "spectator")
         page.expect(".bots a", "minimax")

@@ -8,7 +8,7 @@ import { playerName } from "./names.js";
 
 /** @import { View } from "../lib/dom.js" */
 /** @import { Tokens } from "../net/seats.js" */
-/** @import { Board, RulesInfo, Seat, Side } from "../types.js" */
+/** @import { Board, Look, Seat, Side } from "../types.js" */
 /** @import { BotLinks } from "./names.js" */
 /** @import { GameRecord } from "./record.js" */
 /** @typedef {{ left?: number, note: string }} ClockReading */
@@ -78,7 +78,7 @@ function holdings(board, side) {
 export const sharedLimits = ({ game }) =>
   seatsOf(game).some((seat) => !seat.timeControl) && describeTimeControl(game.timeControl);
 
-/** @type {(record: GameRecord, ply: number, tokens: Tokens, rules: RulesInfo | undefined, bots: BotLinks) => View[]} */
+/** @type {(record: GameRecord, ply: number, tokens: Tokens, rules: Look | undefined, bots: BotLinks) => View[]} */
 export function seatPanels(record, ply, tokens, rules, bots) {
   const isLatest = ply === record.moves.length;
   return seatsOf(record.game).map((seat) => {
@@ -90,6 +90,7 @@ export function seatPanels(record, ply, tokens, rules, bots) {
     const who = [tokens[side] && "you", sideName(rules, side)];
     const [score, hand] = holdings(record.boards[ply], side);
     const facts = [...who, state, score, hand, note].filter(Boolean);
+    if (facts.length === 0) facts.push(seat.bot ? "bot" : "player");
     const isShort = isToMove && left !== undefined && left < SHORT_OF_TIME_SECONDS;
     return h(
       "div",

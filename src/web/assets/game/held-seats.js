@@ -9,7 +9,7 @@ import { GameFeed } from "./feed.js";
 import { sideInWords } from "./names.js";
 
 /** @import { Child, View } from "../lib/dom.js" */
-/** @import { AwaitedPlayer, RulesInfo, Session, Side } from "../types.js" */
+/** @import { AwaitedPlayer, Look, Session, Side } from "../types.js" */
 /** @import { Viewer } from "./feed.js" */
 /** @import { GameRecord, OpenTurn } from "./record.js" */
 
@@ -102,7 +102,7 @@ export class HeldSeats {
 
   /**
    * The buttons that choose a view of a hidden game: a seat that is held, or any side once the game has ended.
-   * @type {(record: GameRecord, rules: RulesInfo | undefined) => Child}
+   * @type {(record: GameRecord, rules: Look | undefined) => Child}
    */
   viewPicker({ game, finish }, rules) {
     const sides = seatsOf(game).flatMap(({ side }) => (finish || this.tokens[side] ? side : []));

@@ -8,7 +8,7 @@ import { sideMark } from "./names.js";
 import { stderrParts } from "./stderr.js";
 
 /** @import { View } from "../lib/dom.js" */
-/** @import { RulesInfo } from "../types.js" */
+/** @import { Look } from "../types.js" */
 /** @import { History } from "./history.js" */
 /** @import { GameRecord } from "./record.js" */
 
@@ -19,7 +19,7 @@ const BLOCK = 40;
 
 const EVALUATION_TITLE = "The mover's own evaluation, and the depth of its search";
 
-/** @type {(record: GameRecord, index: number, rules: RulesInfo | undefined, stderr: string | undefined) => View[]} */
+/** @type {(record: GameRecord, index: number, rules: Look | undefined, stderr: string | undefined) => View[]} */
 function rowContent({ moves, departures }, index, rules, stderr) {
   const { side, notation, thinkTime, evaluation } = moves[index];
   const hasLeft = !notation && index >= (departures.get(side)?.ply ?? Infinity);
@@ -60,7 +60,7 @@ export class MoveList {
     if (ply >= pinnedPly) this.#jumpsFollowed = jumps;
   }
 
-  /** @type {(history: History, rules: RulesInfo | undefined) => View} */
+  /** @type {(history: History, rules: Look | undefined) => View} */
   view(history, rules) {
     const { record, ply, stepStart } = history;
     const count = record.moves.length;

@@ -9,18 +9,18 @@ import { sideName } from "../lib/sides.js";
 import { call } from "../net/calls.js";
 
 /** @import { Child, View } from "../lib/dom.js" */
-/** @import { Game, Ladder, RulesInfo, Seat, Side } from "../types.js" */
+/** @import { Game, Ladder, Look, Seat, Side } from "../types.js" */
 /** @import { GameRecord } from "./record.js" */
 
 /**
  * Such as "Black", or else "X".
- * @type {(rules: RulesInfo | undefined, side: Side) => string}
+ * @type {(rules: Look | undefined, side: Side) => string}
  */
 export const sideInWords = (rules, side) => sideName(rules, side) || markOf(side);
 
 /**
  * A dot of the side's colour if the rules give it a name and a colour, and else its letter.
- * @type {(rules: RulesInfo | undefined, side: Side) => View}
+ * @type {(rules: Pick<Look, "sideStyles"> | undefined, side: Side) => View}
  */
 export function sideMark(rules, side) {
   const { name, colour } = rules?.sideStyles?.find((style) => style.side === side) ?? {};
@@ -28,7 +28,7 @@ export function sideMark(rules, side) {
   return h("b", { class: `mark side-dot ${markOf(side)}`, role: "img", "aria-label": name, title: name });
 }
 
-/** @type {(rules: RulesInfo | undefined, seat: Pick<Seat, "name" | "side">, href?: string) => View} */
+/** @type {(rules: Pick<Look, "sideStyles"> | undefined, seat: Pick<Seat, "name" | "side">, href?: string) => View} */
 export function playerName(rules, { name, side }, href) {
   const text = h("bdi", {}, name);
   return h("span", { class: "player", title: name }, sideMark(rules, side), href ? h("a", { href }, text) : text);
@@ -36,7 +36,7 @@ export function playerName(rules, { name, side }, href) {
 
 /**
  * Turns "alice (X) wins" in one of the server's messages into "alice (White) wins".
- * @type {(rules: RulesInfo | undefined, game: Game, message: string) => string}
+ * @type {(rules: Look | undefined, game: Game, message: string) => string}
  */
 export function withSideNames(rules, game, message) {
   let text = message;

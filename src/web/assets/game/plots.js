@@ -10,7 +10,7 @@ import { pointOfView, seriesOf } from "./series.js";
 
 /** @import { Child, View } from "../lib/dom.js" */
 /** @import { Scale } from "../lib/plot.js" */
-/** @import { RulesInfo } from "../types.js" */
+/** @import { Look } from "../types.js" */
 /** @import { History } from "./history.js" */
 /** @import { GameRecord } from "./record.js" */
 /** @import { Series } from "./series.js" */
@@ -36,7 +36,7 @@ function figuresOf(record) {
   return figures;
 }
 
-/** @type {(kind: Series["kind"], record: GameRecord, rules: RulesInfo | undefined) => string} */
+/** @type {(kind: Series["kind"], record: GameRecord, rules: Look | undefined) => string} */
 function titleOf(kind, record, rules) {
   if (kind !== "evaluation") return kind === "score" ? "Score" : "Think time";
   const side = pointOfView(record);
@@ -45,7 +45,7 @@ function titleOf(kind, record, rules) {
 
 /**
  * Each side's latest figure in the position after `ply` moves.
- * @type {(figure: Figure, ply: number, rules: RulesInfo | undefined) => View}
+ * @type {(figure: Figure, ply: number, rules: Look | undefined) => View}
  */
 function legend({ lines, describe }, ply, rules) {
   const entries = lines.map(({ seat, samples }) => {
@@ -55,7 +55,7 @@ function legend({ lines, describe }, ply, rules) {
   return h("ul", { class: "readings" }, entries);
 }
 
-/** @type {(figure: Figure, history: History, rules: RulesInfo | undefined) => View} */
+/** @type {(figure: Figure, history: History, rules: Look | undefined) => View} */
 function gamePlot(figure, history, rules) {
   const { kind, scale, lines, curves, label } = figure;
   const { ply, record } = history;
@@ -86,7 +86,7 @@ function gamePlot(figure, history, rules) {
   );
 }
 
-/** @type {(history: History, rules: RulesInfo | undefined) => Child} */
+/** @type {(history: History, rules: Look | undefined) => Child} */
 export function plotsCard(history, rules) {
   const plots = figuresOf(history.record).map((figure) => gamePlot(figure, history, rules));
   return plots.length > 0 && card("plots-card", plots);

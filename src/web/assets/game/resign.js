@@ -10,7 +10,7 @@ import { sideInWords } from "./names.js";
 
 /** @import { View } from "../lib/dom.js" */
 /** @import { Tokens } from "../net/seats.js" */
-/** @import { RulesInfo, Side } from "../types.js" */
+/** @import { Look, Side } from "../types.js" */
 /** @import { GameRecord } from "./record.js" */
 
 export class Resignation {
@@ -48,7 +48,7 @@ export class Resignation {
 
   /**
    * "Play on" takes the place of "Resign", so a double click resigns nothing.
-   * @type {(record: GameRecord, preferred: Side | undefined, rules: RulesInfo | undefined) => View | undefined}
+   * @type {(record: GameRecord, preferred: Side | undefined, rules: Look | undefined) => View | undefined}
    */
   view({ departures }, preferred, rules) {
     const side = [preferred, ...SIDES].find((side) => side && this.tokens[side] && !departures.has(side));

@@ -15,7 +15,7 @@ import { playerName, withSideNames } from "./names.js";
 import { stderrParts } from "./stderr.js";
 
 /** @import { Child } from "../lib/dom.js" */
-/** @import { Finish, Hints, Rejection, RulesInfo, Seat } from "../types.js" */
+/** @import { Finish, Hints, Rejection, Look, Seat } from "../types.js" */
 /** @import { History } from "./history.js" */
 /** @import { GameRecord } from "./record.js" */
 
@@ -30,7 +30,7 @@ const rejectionLine = ({ text, message }, isFreeText) =>
     ? h("p", { class: "quiet", title: message }, "Refused: ", h("code", {}, withoutTerminalCodes(text)))
     : h("p", { class: "quiet" }, `Refused: ${message}`);
 
-/** @type {(finish: Finish, rules: RulesInfo | undefined) => Child} */
+/** @type {(finish: Finish, rules: Look | undefined) => Child} */
 function placesTable(finish, rules) {
   const { places = [] } = finish.outcome;
   const seats = seatsOf(finish);
@@ -58,7 +58,7 @@ function losingMove(history, hints) {
   return h("p", {}, text, show);
 }
 
-/** @type {(seat: Seat, rules: RulesInfo | undefined) => Child} */
+/** @type {(seat: Seat, rules: Look | undefined) => Child} */
 function usageLine(seat, rules) {
   if (!seat.usage) return false;
   const time = duration(secondsOf(seat.usage.cpuTime));
@@ -66,14 +66,14 @@ function usageLine(seat, rules) {
   return h("p", { class: "quiet" }, playerName(rules, seat), ` used ${time} of CPU time and ${memory} of memory.`);
 }
 
-/** @type {(seat: Seat, rules: RulesInfo | undefined) => Child} */
+/** @type {(seat: Seat, rules: Look | undefined) => Child} */
 const versionLine = (seat, rules) =>
   seat.botVersion &&
   h("p", { class: "quiet" }, playerName(rules, seat), " played as version ", h("bdi", {}, seat.botVersion), ".");
 
 /**
  * A loser's is open, unless the list of moves shows what it wrote as it failed.
- * @type {(record: GameRecord, seat: Seat, rules: RulesInfo | undefined) => Child}
+ * @type {(record: GameRecord, seat: Seat, rules: Look | undefined) => Child}
  */
 function wholeStderr(record, seat, rules) {
   if (!seat.stderrTail) return false;
@@ -82,7 +82,7 @@ function wholeStderr(record, seat, rules) {
   return stderrPanel(["stderr of ", playerName(rules, seat)], seat.stderrTail, isOpen);
 }
 
-/** @type {(history: History, hints: Hints | undefined, rules: RulesInfo | undefined) => Child} */
+/** @type {(history: History, hints: Hints | undefined, rules: Look | undefined) => Child} */
 export function resultCard(history, hints, rules) {
   const { record } = history;
   const { game, finish, rejections } = record;

@@ -5,7 +5,7 @@ import { seatsOf, withoutTerminalCodes } from "../lib/format.js";
 import { playerName } from "./names.js";
 
 /** @import { Child } from "../lib/dom.js" */
-/** @import { Move, RulesInfo, Seat } from "../types.js" */
+/** @import { Move, Look, Seat } from "../types.js" */
 /** @import { History } from "./history.js" */
 /** @import { GameRecord } from "./record.js" */
 
@@ -61,7 +61,7 @@ function describeTime({ during, turn }) {
 
 /**
  * Keeps its height from move to move, so that a playback does not shake the page.
- * @type {(history: History, rules: RulesInfo | undefined) => Child}
+ * @type {(history: History, rules: Look | undefined) => Child}
  */
 export function stderrOfStep({ record, ply, stepStart }, rules) {
   const parts = stderrParts(record);

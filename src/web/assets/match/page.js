@@ -51,29 +51,37 @@ function sprtCard({ figures, sprt, hasDud, history }) {
   );
 }
 
-/** @type {(match: Match, allRules: RulesInfo[]) => Child} */
-function view(match, allRules) {
+/** @type {(match: Match, allRules: RulesInfo[], bots: Map<string, string>) => Child} */
+function view(match, allRules, bots) {
   const { tournament, figures, isRepetitive } = match;
   const { wins, draws, losses, name } = figures.player1;
   const facts = [gameTitle(allRules, tournament.rules), "match", describeTimeControl(tournament.timeControl)];
   const repeats = `only ${figures.distinctGames} of the ${figures.games} games differ, so the interval means little`;
   return [
-    heading(tournament, facts, match.elo !== null && [h("bdi", {}, name), `: +${wins} =${draws} −${losses}`]),
+    heading(
+      tournament,
+      facts,
+      match.elo !== null && [h("bdi", {}, name), ` won ${wins}, drew ${draws} and lost ${losses}`],
+    ),
     h("div", { class: "plots" }, pointsCard(match), eloCard(match), sprtCard(match)),
-    playersCard(match),
+    playersCard(match, bots),
     forfeitsCard(match),
     warningCard(isRepetitive && repeats),
     warningCard(figures.warning),
   ];
 }
 
-/** @type {(id: string) => Promise<Page>} */
-export async function matchPage(id) {
+/** @type {(id: string, bots: Map<string, string>) => Promise<Page>} */
+export async function matchPage(id, bots) {
   const allRules = await loadRules();
   /** @type {Match | undefined} */
   let match;
   const work = follow(`/page/matches/${id}`, (message) => {
     match = message;
   });
-  return { view: () => match && view(match, allRules), title: () => (match ? nameOf(match.tournament) : ""), work };
+  return {
+    view: () => match && view(match, allRules, bots),
+    title: () => (match ? nameOf(match.tournament) : ""),
+    work,
+  };
 }

@@ -1,8 +1,8 @@
 // What a match's two players are, how they have done, and why they forfeited.
 
+import { anyBotPath } from "../ladder/paths.js";
 import { h } from "../lib/dom.js";
 import { countWithNoun, describeEnding, describeTimeControl, duration, mebibytes } from "../lib/format.js";
-import { buildUrl } from "../lib/url.js";
 import { card, cardHead, stderrPanel } from "../lib/widgets.js";
 import { pointsText } from "../tournament/places.js";
 
@@ -22,18 +22,23 @@ function factsOf(player, hasWins) {
   if (hasWins) results.push(["Wins", wins], ["Draws", draws], ["Losses", losses]);
   return [
     ...results,
-    ["Mean think time", moveTime(meanMoveMs)],
-    ["Longest think", moveTime(longestMoveMs)],
+    ["Mean move", moveTime(meanMoveMs)],
+    ["Longest", moveTime(longestMoveMs)],
     ["CPU time", cpuMs === null ? "–" : duration(cpuMs / 1000)],
     ["Memory", peakMemoryBytes === null ? "–" : mebibytes(peakMemoryBytes)],
     ["Losses by cause", causes.join(", ") || "–"],
   ];
 }
 
-/** @type {(match: Match) => View} */
-export function playersCard({ figures, players, elo }) {
+/**
+ * `bots` gives the server's bot for each player that has one.
+ * @type {(match: Match, bots: Map<string, string>) => View}
+ */
+export function playersCard({ figures, players, elo }, bots) {
   const columns = [figures.player1, figures.player2].map((player, index) => {
     const { command, timeControl } = players[index];
+    const bot = bots.get(player.name);
+    const name = h("bdi", {}, player.name);
     const facts = factsOf(player, elo !== null).map(([term, value]) =>
       h("div", {}, h("dt", {}, term), h("dd", {}, value)),
     );
@@ -43,7 +48,7 @@ export function playersCard({ figures, players, elo }) {
       h(
         "h3",
         {},
-        h("a", { href: buildUrl("/", { name: player.name }) }, h("bdi", {}, player.name)),
+        bot ? h("a", { href: anyBotPath(bot) }, name) : name,
         h("small", {}, describeTimeControl(timeControl)),
       ),
       command && h("p", {}, h("code", {}, command.replace(/^`(.*)`/s, "$1"))),
