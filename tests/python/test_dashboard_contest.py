@@ -188,6 +188,7 @@ def test_an_organizer_pauses_disqualifies_and_voids(page, contest):
 
     page.click(f"{RESULTS} td:nth-child(2) a")
     page.act(".host button", lambda button: ActionChains(page.driver).double_click(button).perform(), "Void")
+    page.expect_count(".confirm", 0)
     page.click(".host button", "Void")
     page.click(".confirm button", "No")
     page.expect_count(".confirm", 0)

@@ -155,9 +155,9 @@ def test_the_form_is_near_the_top_of_a_phone_with_its_errors_and_the_rules_param
         page.expect(".new-game .error", "size must be")
         assert page.box(".new-game .error")["bottom"] < 600
         start_game(page, site, "me", "me", "mnk", width="5", height="4")
-        page.expect("h1", "mnk:width=5,height=4")
+        page.expect("h1", ", width 5, height 4")
         fill_in_game(page, site, rules="gomoku")
         page.click("select[name=exact] option", "yes")
         page.click("button", "Start game")
-        page.expect("h1", "gomoku:exact=true")
+        page.expect("h1", "Gomoku, exact")
     assert len(call(site, "ListGames")["games"]) == 2

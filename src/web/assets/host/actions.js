@@ -58,7 +58,7 @@ export class HostActions {
     const isAsking = this.#asking === id;
     const run = () => this.run(id, action);
     const toggle = () => {
-      this.#asking = isAsking ? "" : id;
+      this.#asking = this.#asking === id ? "" : id;
     };
     const confirmation = h(
       "div",

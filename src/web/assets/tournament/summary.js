@@ -59,7 +59,7 @@ export function heading(tournament, facts, status) {
       h("span", {}, progressOf(tournament)),
       h("a", { href: gamesOf(tournament) }, "See the games"),
     ),
-    h("p", { class: "news", "aria-live": "polite" }, status),
+    h("p", { class: isRunning(tournament) ? "news" : "news final", "aria-live": "polite" }, status),
     message && h("p", { class: "error" }, message),
   );
 }
