@@ -77,7 +77,7 @@ def screen(request, page):
 
 def start(page, url, rules, *players, **boxes):
     page.open(url)
-    page.click(".new-game select[name=rules] option", rules)
+    page.click(f".new-game select[name=rules] option[value={rules}]")
     if len(players) != 2:
         page.click(".new-game select[name=players] option", str(len(players)))
     for mark, player in zip(MARKS.lower(), players, strict=False):
@@ -122,7 +122,7 @@ def test_a_person_plays_pig_against_two_bots(screen, site):
 
 def test_a_person_plays_leduc_against_the_bot_that_the_form_offers(screen, site):
     screen.open(site)
-    screen.click(".new-game select[name=rules] option", "leduc")
+    screen.click(".new-game select[name=rules] option[value=leduc]")
     screen.click("button", "Start game")
     screen.expect(".move-buttons button", "call")
     assert re.fullmatch("[JQK][♠♥]", screen.texts(".panel.X .playing-card")[0])
@@ -187,7 +187,7 @@ def test_tron_is_played_by_arrows_and_clicks_and_moves_at_once_are_one_step(scre
     screen.expect(".move-buttons button", "left")
     assert screen.box(".move-buttons :last-child")["y"] == screen.box(".move-buttons :first-child")["y"]
     screen.type("body", Keys.ARROW_LEFT)
-    screen.expect(".prompt", "A-ray (A) to move. You have played left.")
+    screen.expect(".prompt", "A-ray (Green) to move. You have played left.")
     screen.type("body", Keys.ARROW_LEFT)
     assert screen.find(".moves li, .prompt.past") == []
     game.play(A="up")
@@ -197,8 +197,8 @@ def test_tron_is_played_by_arrows_and_clicks_and_moves_at_once_are_one_step(scre
     screen.expect(".has-left", "left: resigned")
     screen.click(".move-buttons button", "right")
     game.play(X="up")
-    screen.expect(".result", "X-ray (X) wins")
-    assert screen.texts(".places .mark") == ["X", "O", "A"]
+    screen.expect(".result", "X-ray (Cyan) wins")
+    assert [mark.get_attribute("title") for mark in screen.find(".places .mark")] == ["Cyan", "Orange", "Green"]
     screen.expect(".moves i", "left")
     for ply in [3, 0]:
         screen.type("body", Keys.ARROW_LEFT)
@@ -239,7 +239,7 @@ def test_battleship_is_played_by_typing_clicking_and_suggestions(screen, site):
     screen.click("button", "Resign")
     screen.click("button", "Yes, resign")
     screen.until(lambda: screen.texts(".moves bdi")[1].count("-") == 5, "the other fleet is still secret")
-    show_view(screen, "O")
+    show_view(screen, "Gold")
     screen.expect(".stone.O")
 
 
@@ -267,7 +267,10 @@ def test_every_part_of_a_view_is_drawn_as_text_for_one_to_eight_players(page, tm
 
         page.open(url)
         page.expect_count(RESULTS, 2)
-        assert page.texts(f"{RESULTS} td:first-child .mark") == ["F", "X"]
+        assert [mark.accessible_name or mark.text for mark in page.find(f"{RESULTS} td:first-child .mark")] == [
+            "F",
+            "<i>Black",
+        ]
         assert page.texts(f"{RESULTS} td:nth-child(2)") == ["beat", "2"]
 
 
@@ -281,7 +284,7 @@ def open_report(page, tmp_path, monkeypatch):
         (tmp_path / "cup.toml").write_text(f'game = "{rules}"\nformat = "round-robin"\ntimeout = 60\n{agents}')
         run(REFEREE, "tournament", "cup.toml", "--report", "out", *flags)
         page.open((tmp_path / "out/ann/index.html").as_uri())
-        page.click("summary", "as O against bob")
+        page.click("summary", "as O")
         page.click("[aria-label='First move']")
 
     return play
@@ -299,7 +302,7 @@ def test_a_report_opens_at_the_agents_own_view_and_has_the_others(page, open_rep
 def test_a_report_replays_moves_at_once_as_one_step(page, open_report):
     open_report("tron")
     page.click("[aria-label='Next move']")
-    assert re.match(r"Move 1 of \d+: X plays \w+, O plays \w+", page.texts(".replay p")[0])
+    assert re.match(r"Move 1 of \d+: Cyan plays \w+, Orange plays \w+", page.texts(".replay p")[0])
 
 
 def test_a_report_does_not_quote_an_opponent_who_forfeits_in_the_same_step(page, open_report):

@@ -39,8 +39,8 @@ impl DrawnCell {
 }
 
 /// A column and a row, counted from the bottom left.
-type GridIndex = (usize, usize);
-type DrawnCells = BTreeMap<GridIndex, DrawnCell>;
+type CellIndex = (usize, usize);
+type DrawnCells = BTreeMap<CellIndex, DrawnCell>;
 
 /// One view's rows, and how to draw them.
 #[derive(Clone, Copy)]
@@ -102,7 +102,7 @@ impl<'a> TerminalGrid<'a> {
         drawn + &self.column_letters(&layout)
     }
 
-    fn ground(self, index: Option<GridIndex>) -> Style {
+    fn ground(self, index: Option<CellIndex>) -> Style {
         let Some(palette) = self.palette else { return Style::new() };
         let is_dark = self.style == "checkered" && index.is_some_and(|(column, row)| (column + row).is_multiple_of(2));
         palette.ink().on(palette.background(is_dark))
@@ -148,7 +148,7 @@ impl<'a> TerminalGrid<'a> {
             (Some(_), Some(figure), ..) => SOLID_FIGURES[figure],
             (Some(_), _, "", "disc") => "●",
             (Some(_), _, "", "square") => "■",
-            (Some(_), _, "", "dot") => "•",
+            (Some(_), _, "", "dot") => "○",
             (_, _, "", _) => &piece.mark,
             (_, _, glyph, _) => glyph,
         };
@@ -177,7 +177,7 @@ impl<'a> TerminalGrid<'a> {
     }
 
     /// Gives the empty points of a side's region its colour. In a region that is outlined too, they get its letter.
-    fn tint_regions(self, cells: &mut DrawnCells, empty: &BTreeSet<GridIndex>) {
+    fn tint_regions(self, cells: &mut DrawnCells, empty: &BTreeSet<CellIndex>) {
         for region in self.regions() {
             let Some(side) = decode::given_side(region.side) else { continue };
             let is_taken = self.outlined().any(|outlined| outlined.points == region.points);
@@ -189,7 +189,7 @@ impl<'a> TerminalGrid<'a> {
     }
 
     /// A label follows the stone on its point, or replaces an empty point. A pit is `( 4)`, and a store `[12]`.
-    fn add_labels(self, cells: &mut DrawnCells, empty: &BTreeSet<GridIndex>) {
+    fn add_labels(self, cells: &mut DrawnCells, empty: &BTreeSet<CellIndex>) {
         for (name, label) in self.board.labels.iter().filter_map(|label| label.split_once('=')) {
             let Some(index) = index_of(name).filter(|_| !label.is_empty()) else { continue };
             let label = printable(text::cut(label, MAX_LABEL_BYTES));
@@ -255,11 +255,11 @@ impl<'a> TerminalGrid<'a> {
     }
 }
 
-fn index_of(name: &str) -> Option<GridIndex> {
+fn index_of(name: &str) -> Option<CellIndex> {
     Point::parse(name).map(|point| (point.column.into(), point.row.into()))
 }
 
-fn indices(region: &pb::Region) -> impl Iterator<Item = GridIndex> {
+fn indices(region: &pb::Region) -> impl Iterator<Item = CellIndex> {
     region.points.iter().filter_map(|name| index_of(name))
 }
 

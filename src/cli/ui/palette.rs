@@ -22,7 +22,7 @@ const CUBE_LEVELS: [u8; 6] = [0, 95, 135, 175, 215, 255];
 const FIRST_OF_CUBE: u8 = 16;
 
 /// White pieces must stand out, and a terminal cannot outline them.
-const MAX_BOARD_BRIGHTNESS: u32 = 155;
+const MAX_BOARD_BRIGHTNESS: u32 = 175;
 /// On a darker board than this, what is nobody's is light.
 const DARK_BOARD: u32 = 120;
 

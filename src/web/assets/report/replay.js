@@ -44,11 +44,11 @@ function caption({ look, steps, sideCount }, step, board) {
   return `${text}. ${listOf(scores)}`;
 }
 
-/** @type {(count: number, shown: number, choose: (view: number) => void) => Child} */
-function viewPicker(count, shown, choose) {
+/** @type {(look: Look, count: number, shown: number, choose: (view: number) => void) => Child} */
+function viewPicker(look, count, shown, choose) {
   const choices = SIDES.slice(0, count).map((side, view) => {
     const props = { type: "button", class: "small", "aria-pressed": String(view === shown) };
-    return h("button", { ...props, onclick: () => choose(view) }, markOf(side));
+    return h("button", { ...props, onclick: () => choose(view) }, sideName(look, side) ?? markOf(side));
   });
   const group = { class: "views", role: "group", "aria-label": "Whose view" };
   return count > 1 && h("div", group, h("small", {}, "View"), choices);
@@ -71,7 +71,7 @@ function show(root, replay, wanted, view) {
   const winning = step === steps.length ? winningLine : [];
   const options = { look, before, marked, winning, hasCoordinates: true };
   patch(root, [
-    viewPicker(views.length, view, (chosen) => show(root, replay, step, chosen)),
+    viewPicker(look, views.length, view, (chosen) => show(root, replay, step, chosen)),
     h("div", { class: "stage" }, drawView(board, options)),
     h("p", { "aria-live": "polite" }, caption(replay, step, board)),
     h(
