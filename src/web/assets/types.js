@@ -118,7 +118,7 @@
  * @typedef {object} Hints
  * @property {number} ply The ply of the seat that asked, if it is to move.
  * @property {string[]} legalMoves
- * @property {{ movesAgain: string | null } | null} forcedPass Set if the seat can only pass. It may name who moves again.
+ * @property {{ movesAgain: string | null } | null} forcedPass Set if the seat can only pass.
  * @property {boolean} mayHaveToPassNext
  * @property {string | null} suggestion A random legal move, if moves are free text.
  * @property {Record<string, string[]> | null} points For each move, other points that play it in one click.
