@@ -152,7 +152,7 @@ def test_the_form_is_near_the_top_of_a_phone_with_its_errors_and_the_rules_param
     with page.on_a_phone():
         fill_in_game(page, site, rules="gomoku", size="99")
         page.click("button", "Start game")
-        page.expect(".new-game .error", "size must be")
+        page.expect(".new-game .error", "Size must be")
         assert page.box(".new-game .error")["bottom"] < 600
         start_game(page, site, "me", "me", "mnk", width="5", height="4")
         page.expect("h1", ", width 5, height 4")

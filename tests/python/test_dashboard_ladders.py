@@ -105,14 +105,22 @@ def test_any_name_stays_text_and_works_in_links_and_on_a_reload(page, contest):
         page.driver.refresh()
         expect_text(page, ".ladder h1", name)
         assert page.find("main img") == []
-        page.click("a", "About this bot")
-        page.expect(".ladders .tiles a", "rank")
-        expect_text(page, ".ladder h1", name)
-        page.driver.back()
         page.click("a", "See its games")
         page.expect(".chip")
         page.expect_count(RESULTS, 2)
         assert [chip.rpartition(" ")[0] for chip in page.texts(".chip")] == [f"ladder {name}", f"bot {name}"]
+
+
+@pytest.mark.parametrize("name", ["a/b <i>", ".."])
+def test_a_bot_of_any_name_has_a_page_that_lists_its_ladders(page, contest, name):
+    server = contest(ladder_table(bots=[]))
+    server.join(name)
+    page.open(server.url)
+    page.click(".bots a", name)
+    expect_text(page, ".ladder h1", name)
+    page.click(".ladders .tiles a", "rank 1")
+    page.click("a", "About this bot")
+    page.expect(".ladders .tiles a", "main")
 
 
 def test_a_team_signs_in_where_it_is_and_finds_its_row_and_its_challenge(page, contest):
