@@ -169,12 +169,14 @@ fn read_chess(rules: &Rules, path: &Path, text: &str) -> Result<OpeningList> {
     }
     let mut book = BookBuilder::for_lines(path, text)?;
     let lines = || book::numbered_lines(text).filter(|(_, line)| chess_line::has_content(line));
-    let gaps = || lines().zip(lines().skip(1)).map(|((before, _), (after, _))| after - before);
-    let has_paragraphs = pgn::is_named_pgn(path) && gaps().any(|gap| gap == 1) && gaps().any(|gap| gap > 1);
+    let has_unclear_ends = pgn::has_unclear_ends(path, text);
     for (number, line) in lines() {
         match parse(rules, line) {
-            _ if has_paragraphs && !chess_line::names_position(line) => {
-                book.report(number, "it is not clear where this opening ends; end each one with *")?;
+            _ if has_unclear_ends && !chess_line::names_position(line) => {
+                book.report(
+                    number,
+                    "it is not clear where this opening ends; end each one with *, in a file named .pgn",
+                )?;
             }
             _ if chess_line::is_continuation(line) => {
                 book.report(number, "the opening starts after move 1; end each opening that has several lines with *")?;

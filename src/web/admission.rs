@@ -19,7 +19,8 @@ pub async fn admit(State(state): State<Arc<WebState>>, mut request: Request, nex
     let path = request.uri().path().to_owned();
     let connection = request.extensions().get().cloned();
     let pending = node.admission.identify_caller(&headers, connection.as_ref(), AuthRequirement::RoleOrToken).await?;
-    let game = path.strip_prefix("/page/hints/").or_else(|| path.strip_prefix("/api/games/")?.strip_suffix("/events"));
+    let of_page = path.strip_prefix("/page/hints/").or(path.strip_prefix("/page/record/"));
+    let game = of_page.or_else(|| path.strip_prefix("/api/games/")?.strip_suffix("/events"));
     let has_token = || game.is_some_and(|game| node.games.is_seat_token(game, api::text_of(&headers, "seat-token")));
     request.extensions_mut().insert(node.admission.admit(pending, has_token).await?);
     Ok(next.run(request).await)

@@ -99,10 +99,13 @@ def test_space_plays_and_pauses_at_the_chosen_speed(page, site):
     tick(page)
     expect_move(page, 3)
 
-    # A step by hand pauses, and Space is then the focused button's.
+    # A step by hand pauses, and Space plays on from there although the button has the focus.
     page.click("[aria-label='Previous move']")
+    assert periods(page) == []
     press_space(page)
-    expect_move(page, 1)
+    assert periods(page) == [100]
+    expect_move(page, 2)
+    press_space(page)
     assert periods(page) == []
 
     page.type("input[type=range]", Keys.SPACE)
@@ -222,6 +225,11 @@ def test_stderr_is_shown_beside_the_move_during_which_it_was_written(page):
         page.click(".moves button", "b2")
         page.expect(".move-stderr", "No stderr was kept for this move.")
         assert page.texts(".verdict pre") == ["réfléchi ♞\n<b>lost\n"]
+
+        # The game's file gets passed on, so it has no stderr.
+        record = page.run("return fetch(location.pathname.replace('/games/', '/page/record/')).then((r) => r.text())")
+        assert "talker" in record
+        assert "<b>lost" not in record
 
 
 def test_a_bots_name_links_to_its_page_on_the_ladder_or_on_the_server(page, tmp_path):

@@ -226,8 +226,25 @@ pub fn card(title: &str, games: &[Markup]) -> Markup {
     }
 }
 
+/// The cause of a forfeit, in the dashboard's words.
 pub fn in_words(detail: &str) -> String {
-    detail.replace('_', " ")
+    let words = match detail {
+        "move_timeout" | "clock" => "out of time",
+        "illegal" => "illegal move",
+        "malformed" => "unreadable move",
+        "cannot_start" => "could not start",
+        "start_timeout" => "did not start in time",
+        "exited" => "quit early",
+        "closed_output" => "closed its output",
+        "line_too_long" => "wrote too long a line",
+        "bad_option" => "refused an option",
+        "call_failed" => "answered with an error",
+        "rules_error" => "error in the rules",
+        "join_timeout" => "did not join",
+        "reported" => "failed",
+        other => other,
+    };
+    words.replace('_', " ")
 }
 
 /// How `side` did, in a few words, and their CSS class.

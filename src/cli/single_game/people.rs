@@ -61,7 +61,8 @@ impl People {
 
         // In a hidden game, an instant pass would tell the others that there was no choice.
         if !self.kind.is_hidden && checker.allows_only_a_pass(side) {
-            keyboard.console.print(format!("{side} passes, since the rules give it no other move this turn.")).await?;
+            let why = "it has no move, or its opponent has earned another";
+            keyboard.console.print(format!("{side} passes, since {why}.")).await?;
             if seats.act(side, ply, Some(PASS.into())).await?.is_none() {
                 return Ok(());
             }

@@ -60,9 +60,12 @@ pub fn usage_cells(usage: Option<pb::Usage>) -> [String; 2] {
 pub fn describe_time_control(control: pb::TimeControl) -> String {
     let duration = |span: Option<_>| span.and_then(decode::span).map(text::duration);
     let parts = [
-        duration(control.move_timeout).map(|limit| format!("{limit} a move")),
-        duration(control.initial).map(|initial| format!("{initial} a side")),
-        duration(control.increment).map(|increment| format!("plus {increment} after each move")),
+        duration(control.initial).map(|initial| format!("{initial} each")),
+        duration(control.increment).map(|increment| format!("plus {increment} a move")),
+        duration(control.move_timeout).map(|limit| match control.initial {
+            Some(_) => format!("at most {limit} for one move"),
+            None => format!("{limit} a move"),
+        }),
         duration(control.margin).map(|margin| format!("a margin of {margin}")),
         control.unlimited.then(|| "no time limit".into()),
     ];

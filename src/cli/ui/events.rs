@@ -100,7 +100,9 @@ impl EventFormatter {
         for seat in seats {
             let side = decode::side(seat.side);
             let own = seat.time_control.map(|own| format!(", with {}", describe_time_control(own))).unwrap_or_default();
-            let colour = rules.look().side_name(side).unwrap_or(side.colour());
+            // The cs4341 protocol's colours keep its spelling.
+            let name = rules.look().side_name(side).filter(|name| !name.eq_ignore_ascii_case(side.colour()));
+            let colour = name.unwrap_or(side.colour());
             let _ = writeln!(text, "{} ({colour}): {}{own}", side_mark(seat.side), printable(&seat.name));
         }
         if !self.hides_moves {

@@ -47,7 +47,29 @@ pub fn is_pgn(path: &Path, text: &str) -> bool {
     }
 }
 
-pub fn is_named_pgn(path: &Path) -> bool {
+/// For a text that is [not PGN](is_pgn): whether results or blank lines suggest that an opening has several lines.
+pub fn has_unclear_ends(path: &Path, text: &str) -> bool {
+    let mut lines_with_result = 0;
+    let mut lines_without = 0;
+    let mut paragraphs = 0;
+    let mut is_after_blank = true;
+    for (_, mut line) in numbered_lines(text) {
+        is_after_blank |= line.is_empty();
+        if !chess_line::has_content(line) || chess_line::names_position(line) {
+            continue;
+        }
+        paragraphs += usize::from(std::mem::take(&mut is_after_blank));
+        let mut scanner = MovetextScanner::for_one_line();
+        match std::iter::from_fn(|| scanner.next_token(&mut line)).last() {
+            Some(MovetextToken::GameEnd) => lines_with_result += 1,
+            _ => lines_without += 1,
+        }
+    }
+    let has_paragraphs = is_named_pgn(path) && (2..lines_with_result + lines_without).contains(&paragraphs);
+    has_paragraphs || (lines_with_result > 1 && lines_without > 0)
+}
+
+fn is_named_pgn(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pgn"))
 }
 

@@ -66,6 +66,7 @@ fn the_content_shows_where_each_opening_ends() {
         ("b", "1. e4 e5 2.\nNf3 *\n1. d4\nd5 *"),
         ("b.pgn", "e4 e5\nNf3 1-0 d4 d5 0-1"),
         ("b", "e4 e5 Nf3\nd4 d5 *"),
+        ("b.pgn", "# One\ne4 e5 Nf3\n# Two\nd4 d5"),
         ("b", "1. e4 e5; 2. Nf3 # Nc6 :(\n1. d4 d5 # Queen's pawn"),
         ("b", "1. e4 {a\nb} e5 Nf3\n1. d4 d5"),
         ("b.pgn", "1. e4 e5 2.\nNf3\n1. d4 d5"),
@@ -128,6 +129,7 @@ fn a_problem_names_the_file_the_line_and_the_cause() {
         assert!(error.starts_with(expected), "{text}: {error}");
     }
     assert!(book("b.pgn", "e4 e5\nNf3 Nc6\n\nd4 d5").unwrap_err().contains("not clear where this opening ends"));
+    assert!(book("b", "e4 e5\nNf3 Nc6 *\nd4 d5\nc4 e6 *").unwrap_err().contains("not clear where"));
     let error = book("b", "e5\n".repeat(1000)).unwrap_err();
     assert_eq!(error.lines().nth(20), Some("b has more problems, from line 21 on"));
     assert_eq!(error.lines().count(), 21);

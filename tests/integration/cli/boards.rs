@@ -13,7 +13,9 @@ fn a_forced_pass_is_sent_and_explained() {
     let server = Server::start(&[]);
     for place in [&[][..], &["--server", &server.url]] {
         let shown = typed_game(&[&["--rules", "kalah"], place].concat(), "d1\nb1\n");
-        for expected in ["O passes, since the rules give it no other move", "2. O plays pass", "3. X plays b1"] {
+        for expected in
+            ["O passes, since it has no move, or its opponent has earned another", "2. O plays pass", "3. X plays b1"]
+        {
             assert!(shown.contains(expected), "{expected}: {shown}");
         }
     }

@@ -12,9 +12,7 @@ fn the_last_line_matches_the_original_referee_and_earlier_lines_say_who_won_and_
     for (script, [blue, orange]) in FixedGame::all().iter().zip([["BLUE", "ORANGE"], ["blue", "orange"]]) {
         let won = run_cs4341(script, &script.blue(), &["-t", "30"]);
         assert_eq!(won.last_line(), format!("Game over! Winner: {blue}"));
-        assert!(
-            won.stdout.replace("(Orange)", "(orange)").contains(&format!("\nO (orange): {}\n", sh(&script.orange())))
-        );
+        assert!(won.stdout.contains(&format!("\nO (orange): {}\n", sh(&script.orange()))));
         assert!(!won.stdout.contains("X plays"));
 
         let lost = run_cs4341(script, "echo ouch >&2; exit 4", &["-t", "30"]);

@@ -62,7 +62,7 @@ fn a_bad_setting_is_refused_with_its_cause() {
 fn odds_follow_a_player_from_side_to_side_and_are_part_of_what_is_resumed() {
     let workdir = Workdir::new();
     let args = |odds| ["match", "random", "minimax", "--games", "2", "--margin", "1", "--store", "m.db", "--set", odds];
-    assert!(workdir.run(&args("b.clock=60+1")).success().stdout.contains("B: minimax, with 60 s a side, plus 1 s"));
+    assert!(workdir.run(&args("b.clock=60+1")).success().stdout.contains("B: minimax, with 60 s each, plus 1 s"));
     workdir.run(&args("b.clock=50+1")).assert_fails(1, r#"the clock of "B" was 60 s, and is now 50 s"#);
     workdir.write(
         "cup.toml",

@@ -19,8 +19,10 @@ const ICONS = {
 function isSpaceFree(event) {
   const { target } = event;
   if (!(target instanceof Element)) return isPlainKey(event);
-  // The slider keeps the focus after a drag, and has no use for Space.
-  return target.matches(".steps input") || (isPlainKey(event) && !target.closest(USES_SPACE));
+  // The slider, a step or a move keeps the focus after a click, and playing on from there is what comes next.
+  return (
+    target.matches(".steps input, .steps button, .moves button") || (isPlainKey(event) && !target.closest(USES_SPACE))
+  );
 }
 
 /** @type {(history: History, event: KeyboardEvent) => void} */

@@ -62,7 +62,7 @@ function voidPanel({ id, ladder }) {
     hasVoided = true;
   };
   return panel(
-    "A void game counts for nobody on its ladder.",
+    "A void game counts for nobody on its ladder. Its bots' pages show whether this one is void already.",
     actions.button("Void this game", makeVoid, { question: "This cannot be undone." }),
   );
 }
