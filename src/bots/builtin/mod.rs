@@ -100,6 +100,9 @@ pub fn thinking_time(for_move: Option<Duration>, for_game: Option<Duration>) -> 
     shares.into_iter().flatten().fold(MAX_THINKING_TIME, Duration::min).saturating_sub(RESERVE)
 }
 
+/// Games that are only for show go on all the time, so they must leave the cores mostly free.
+const PACED_THINKING_TIME: Duration = Duration::from_millis(50);
+
 /// A bot that runs inside the referee.
 pub struct BuiltIn {
     strategy: Strategy,
@@ -191,6 +194,7 @@ impl BuiltIn {
         let time = thinking_time(seat.start_clock(), seat.state().clocks[seat.side()]);
         // Time in the queue counts as thinking time, so that a long queue makes the search shallow instead of late.
         let time = time.saturating_sub(queued_at.elapsed());
+        let time = if self.pause.is_zero() { time } else { time.min(PACED_THINKING_TIME) };
         if !time.is_zero() {
             // Waits until the search ends, or the time is up.
             let _ = tokio::time::timeout(time, best.wait_for(|_| false)).await;
