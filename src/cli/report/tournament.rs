@@ -110,8 +110,12 @@ fn summary(tournament: &pb::Tournament, course: &CourseInfo, agent: &str, totals
     let ranked = places.iter().filter(|place| place.rank.is_some()).count();
     let place = places.iter().find(|place| place.standing.agent == agent);
     let usage = tournament.usage.iter().find(|used| used.agent == agent).and_then(|used| used.usage);
-    let forfeits: Vec<_> =
-        totals.forfeits.iter().map(|(cause, count)| format!("{count} {}", in_words(cause))).collect();
+    // Several causes have the same words.
+    let mut by_words = BTreeMap::new();
+    for (cause, &count) in &totals.forfeits {
+        *by_words.entry(in_words(cause)).or_insert(0) += count;
+    }
+    let forfeits: Vec<_> = by_words.iter().map(|(words, count)| format!("{count} {words}")).collect();
     html! {
         h1 { (name(agent)) " in " (name(&tournament.name)) }
         (page::agent_subtitle(tournament, place.map_or(0, |place| place.standing.played)))

@@ -47,26 +47,29 @@ pub fn is_pgn(path: &Path, text: &str) -> bool {
     }
 }
 
-/// For a text that is [not PGN](is_pgn): whether results or blank lines suggest that an opening has several lines.
+/// For a text that is [not PGN](is_pgn): whether results or gaps suggest that an opening has several lines.
 pub fn has_unclear_ends(path: &Path, text: &str) -> bool {
     let mut lines_with_result = 0;
     let mut lines_without = 0;
     let mut paragraphs = 0;
-    let mut is_after_blank = true;
+    let mut is_after_gap = true;
+    let mut do_all_start_at_move_1 = true;
     for (_, mut line) in numbered_lines(text) {
-        is_after_blank |= line.is_empty();
+        is_after_gap |= !chess_line::has_content(line);
         if !chess_line::has_content(line) || chess_line::names_position(line) {
             continue;
         }
-        paragraphs += usize::from(std::mem::take(&mut is_after_blank));
+        paragraphs += usize::from(std::mem::take(&mut is_after_gap));
         let mut scanner = MovetextScanner::for_one_line();
-        match std::iter::from_fn(|| scanner.next_token(&mut line)).last() {
+        let mut tokens = std::iter::from_fn(|| scanner.next_token(&mut line)).peekable();
+        do_all_start_at_move_1 &= tokens.peek() == Some(&MovetextToken::Number { number: 1, is_for_black: false });
+        match tokens.last() {
             Some(MovetextToken::GameEnd) => lines_with_result += 1,
             _ => lines_without += 1,
         }
     }
     let has_paragraphs = is_named_pgn(path) && (2..lines_with_result + lines_without).contains(&paragraphs);
-    has_paragraphs || (lines_with_result > 1 && lines_without > 0)
+    !do_all_start_at_move_1 && (has_paragraphs || (lines_with_result > 1 && lines_without > 0))
 }
 
 fn is_named_pgn(path: &Path) -> bool {

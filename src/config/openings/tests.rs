@@ -130,6 +130,8 @@ fn a_problem_names_the_file_the_line_and_the_cause() {
     }
     assert!(book("b.pgn", "e4 e5\nNf3 Nc6\n\nd4 d5").unwrap_err().contains("not clear where this opening ends"));
     assert!(book("b", "e4 e5\nNf3 Nc6 *\nd4 d5\nc4 e6 *").unwrap_err().contains("not clear where"));
+    assert!(book("b.pgn", "e4 e5\nNf3 Nc6\n# Two\nd4 d5").unwrap_err().contains("not clear where"));
+    assert_eq!(book("b", "1. e4 *\n1. d4 *\n1. c4").unwrap(), ["e2e4", "d2d4", "c2c4"]);
     let error = book("b", "e5\n".repeat(1000)).unwrap_err();
     assert_eq!(error.lines().nth(20), Some("b has more problems, from line 21 on"));
     assert_eq!(error.lines().count(), 21);

@@ -87,6 +87,7 @@ async fn the_demo_plays_whole_games_and_holds_up_no_shutdown() {
     assert_eq!(game.outcome.unwrap().reason(), EndReason::Rules);
     assert_eq!(game.labels["demo"], "true");
     assert!(server.log().matches("a demo game of").count() >= 5, "{}", server.log());
+    assert!(!server.log().contains("ratings are lost"), "{}", server.log());
     let ladder = run(&["ladder", "demo", "--server", &server.url]).success().stdout;
     assert!(ladder.contains("demo-expert"), "{ladder}");
 

@@ -145,6 +145,8 @@ pub async fn run(args: Args) -> Result {
     config.check_options().await?;
     let limits = args.limits.into_limits(config.cores.clone());
     let live_config = config.live_config(&limits)?;
+    // The demo's ladder is not worth a warning.
+    let has_ladders = !config.ladders.is_empty();
     let access = args.callers.into_access(config.keys.clone());
     let trust = PeerTrust::new(trusted.into());
     let mut signals = Signals::catch()?;
@@ -176,7 +178,7 @@ pub async fn run(args: Args) -> Result {
         live_config,
         storage: args.storage.storage(listener.local_addr()?, tls.is_some(), trust)?,
     };
-    if !settings.live_config.ladders.is_empty() && matches!(settings.storage, Storage::Memory) {
+    if has_ladders && matches!(settings.storage, Storage::Memory) {
         tracing::warn!("without --store or --database-url, the ladders' ratings are lost when the server stops");
     }
     let process = ServerProcess {
