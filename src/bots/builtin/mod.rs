@@ -150,7 +150,7 @@ impl BuiltIn {
         if self.strategy == Strategy::Random || is_mistake || seat.state().is_simultaneous_step() {
             return Self::choose_at_random(seat, rng).await;
         }
-        let best = Self::choose_by_search(seat, rng).await?;
+        let best = self.choose_by_search(seat, rng).await?;
         Some(seat.state().position.notation(best))
     }
 
@@ -172,7 +172,7 @@ impl BuiltIn {
         })
     }
 
-    async fn choose_by_search(seat: &Seat, mut rng: Rng) -> Option<Move> {
+    async fn choose_by_search(&self, seat: &Seat, mut rng: Rng) -> Option<Move> {
         let queued_at = Instant::now();
         let position = seat.state().position.clone();
         let threads = match &seat.setup().rules {
