@@ -9,10 +9,10 @@ async fn a_server_offers_its_folders_scripts_by_name_and_takes_no_path() {
     let workdir = workdir_with(&[("nim", nim()), ("torn", "return {"), (".nim", "swap")]);
     let server = serve(&workdir);
     let listed = server.client().await.list_rules(ListRulesRequest {}).await.unwrap().into_inner().rules;
-    let names: Vec<_> = listed.iter().skip(4).map(|rules| &*rules.name).collect();
+    let names: Vec<_> = listed.iter().skip(6).map(|rules| &*rules.name).collect();
     assert_eq!(names, ["othello", "connect4", "ultimate", "kalah", "pig", "leduc", "tron", "battleship", "nim"]);
-    assert_eq!(listed[12].example_move, "1 from 1");
-    assert_eq!(listed[12].parameters[0].default_value, "3");
+    assert_eq!(listed[14].example_move, "1 from 1");
+    assert_eq!(listed[14].parameters[0].default_value, "3");
     assert!(run(&["rules", "--server", &server.url]).success().stdout.contains("heaps=3"));
 
     let client = server.client().await;
