@@ -91,7 +91,7 @@ export class Filter {
     goTo(this.#urlFor(name ?? part, part));
   }
 
-  /** A link for each name that has what is typed. The last is for that text alone, which may be an old player's name. */
+  /** A link for each name that has what is typed. The last is for that text, which may be an old name. */
   #matches() {
     const part = this.#typed.name.trim();
     const found = this.#namesContaining(part);
